@@ -1,0 +1,1 @@
+"""Statistics, reading and simulation. Nothing here draws."""

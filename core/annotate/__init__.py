@@ -1,0 +1,1 @@
+"""Produce and re-measure annotations with a model server."""

@@ -1,0 +1,88 @@
+"""The gate: rows whose student reward is above it never get a teacher."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rarscope.core.arrays import Floats, Ints, Mask
+from rarscope.core.errors import Notice, RarscopeError
+from rarscope.core.measurement import Counts, Measurement
+from rarscope.core.table import Table
+
+_TOLERANCE = 1e-9
+# Binomial counts thin out gradually, so this many rows on the top count with none above it is a cut, not chance.
+_ROWS_THAT_SHOW_A_CUT = 40
+
+
+def infer_gate(original: Measurement, gated: Mask) -> float | None:
+    """The highest labelled student reward, if the file shows a cut there.
+
+    `gated` marks the skipped rows that the gate may explain, which leaves out those skipped for an error. A file
+    whose skipped rows were deleted still shows the cut as a cliff in its student counts.
+    """
+    if original.student is None:
+        return None
+    known = ~np.isnan(original.student)
+    passed = original.student[known & ~np.isnan(original.delta)]
+    if not len(passed):
+        return None
+    top = float(passed.max())
+    stopped = original.student[known & gated]
+    if len(stopped):
+        return top if stopped.min() > top else None
+    cliff = 0.5 <= top < 1 and np.count_nonzero(passed == top) >= _ROWS_THAT_SHOW_A_CUT
+    return top if (cliff or (gated.any() and top < 1)) and original.counts is not None else None
+
+
+def passes(student: Floats, gate: float) -> Mask:
+    return student <= gate + _TOLERANCE
+
+
+def largest_passing_count(k: Ints, gate: float) -> Ints:
+    return np.floor(k * (gate + _TOLERANCE)).astype(np.int64)
+
+
+def with_gate(table: Table, gate: float) -> Table:
+    """The table under another gate. A lower one skips more rows; a higher one cannot invent teachers."""
+    if not 0 <= gate <= 1:
+        raise RarscopeError(f"The gate is {gate:g}; it is a student reward, so give a value from 0 to 1.")
+    student = table.original.student
+    if student is None:
+        raise RarscopeError(
+            f"{table.name} has no student reward to gate on. Add student_reward, or leave the gate out."
+        )
+    waiting = 0 if table.gate is None else np.count_nonzero(passes(student, gate) & ~passes(student, table.gate))
+    if waiting:
+        message = (
+            f"A gate of {gate:g} would admit {waiting:,} skipped rows that have no teacher yet: annotate them first. "
+            f"The figures use the file's own gate, {table.gate:g}."
+        )
+        return replace(table, notices=(*table.notices, Notice("gate_raised", message)))
+    stopped = student > gate + _TOLERANCE
+    if not (table.labelled & ~stopped).any():
+        raise RarscopeError(f"A gate of {gate:g} skips every row of {table.name}. Raise it.")
+    heldout = None if table.heldout is None else table.heldout.without_teacher(stopped)
+    original = table.original.without_teacher(stopped)
+    return replace(table, original=original, heldout=heldout, gate=gate, gate_inferred=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Ungated:
+    """Deltas and weights whose weighted figures are free of the gate's bias."""
+
+    delta: Floats
+    weight: Floats
+
+
+def remove_gate_bias(counts: Counts, gate: float) -> Ungated:
+    """Gate on k - 1 student samples and score on the one left out, averaged over which one is left out.
+
+    With c the largest passing count, a row below c passes whichever sample is left out. A row at c passes only
+    when a correct one is: c times in k, and the student then scores 1.
+    """
+    top = largest_passing_count(counts.student_k, gate)
+    on_edge = (counts.student == top) & (top < counts.student_k)
+    return Ungated(
+        delta=np.where(on_edge, (counts.teacher - counts.teacher_k) / counts.teacher_k, counts.delta),
+        weight=np.where(on_edge, top / counts.student_k, 1.0),
+    )
