@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from rarscope.core.errors import RarscopeError
+from rarscope.dashboard.commands.annotate import annotate, remeasure
 
 
 class _PlainErrors(click.Group):
@@ -20,3 +21,7 @@ class _PlainErrors(click.Group):
 @click.group(cls=_PlainErrors)
 def main() -> None:
     """See what a delta_RaR selection will really deliver."""
+
+
+main.add_command(annotate)
+main.add_command(remeasure)
