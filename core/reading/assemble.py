@@ -1,0 +1,182 @@
+"""The one reading path: any source in, a validated table out."""
+
+from collections.abc import Mapping
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.errors import RarscopeError
+from rarscope.core.gate import with_gate
+from rarscope.core.measurement import SampleLists
+from rarscope.core.reading import cells, joins, limits, runs
+from rarscope.core.reading.clusters import suggest_cluster, with_cluster
+from rarscope.core.reading.detectors import find_detectors
+from rarscope.core.reading.formats import Request, load
+from rarscope.core.reading.names import SIDES
+from rarscope.core.reading.outcomes import read_outcomes, require_labelled
+from rarscope.core.reading.roles import Overrides, ask_for_roles, assign_roles, find_column, has_deltas
+from rarscope.core.reading.sheet import Sheet, settle_types
+from rarscope.core.reading.skips import settle_gate, stated_skips
+from rarscope.core.reading.sources import Progress, Source
+from rarscope.core.reading.totals import drop_totals
+from rarscope.core.table import Table
+
+
+def read_frame(source: Source) -> pd.DataFrame:
+    """Any supported file as a tidy frame, with no roles demanded. Ids, questions and answers stay as typed."""
+    sheet, _ = load(source, Request())
+    settle_types(sheet)
+    return sheet.frame.reset_index(drop=True)
+
+
+def read_table(
+    source: Source,
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    k: int | None = None,
+    gate: float | None = None,
+    cluster: str | None = None,
+    teacher: Source | None = None,
+    scores: Source | None = None,
+    remeasured: Source | None = None,
+    metric: str | None = None,
+    progress: Progress | None = None,
+) -> Table:
+    """Read and validate annotations.
+
+    Args:
+        source: A path (a file, a folder of Parquet shards or hf://datasets/...), a DataFrame or an `Upload`.
+        columns: Role -> column, where names do not tell. None or "" says that a role has no column. See `ROLES`.
+        k: Samples a side, for a file without sample lists.
+        gate: Skip the rows whose student reward is above this.
+        cluster: A column whose equal values mark questions that are not independent.
+        teacher: The teacher's run, paired by id. `source` is then the student's.
+        scores: A file of detector scores, joined by id.
+        remeasured: A file of fresh samples on both sides, joined by id.
+        metric: The scorer, metric or filter to take from a harness log that has several.
+        progress: Called with the fraction done and what is being done.
+
+    Raises:
+        RarscopeError: For any bad input. `RolesNeeded`, `MetricNeeded` and `SecondRunNeeded` say what to supply.
+    """
+    if k is not None and not (isinstance(k, Real) and 1 <= k <= limits.MAX_SAMPLES and k == int(k)):
+        raise RarscopeError(f"k is {k}. Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}.")
+    overrides = dict(columns or {})
+    report = progress or (lambda fraction, message: None)
+    step = 0.8 / sum(given is not None for given in (source, teacher, scores, remeasured))
+    opened = 0
+
+    def open_sheet(given: Source, roles: Overrides, *, optional: bool = False) -> tuple[Sheet, str]:
+        nonlocal opened
+        request = Request(
+            wanted=[name for name in roles.values() if name],
+            as_text=[name for name in (roles.get("id"), roles.get("question")) if name],
+            metric=metric,
+            progress=lambda fraction, message: report(step * (opened + min(fraction, 1)), message),
+        )
+        sheet, digest = load(given, request)
+        opened += 1
+        if optional:
+            roles = {role: name for role, name in roles.items() if name and find_column(sheet, name)}
+        _prepare(sheet, roles)
+        return sheet, digest
+
+    report(0.0, "Opening the file")
+    sheet, digest = open_sheet(source, overrides)
+    own_roles = dict(sheet.roles)
+    if teacher is not None:
+        sheet = runs.pair_runs(sheet, open_sheet(teacher, overrides, optional=True)[0], k)
+    elif not has_deltas(sheet.roles):
+        sheet = runs.gather_samples(sheet, round_given="round" in overrides)
+    if not has_deltas(sheet.roles):
+        ask_for_roles(sheet, "has no columns that give a delta: it needs delta, or a result for each side.")
+    if remeasured is not None:
+        joins.join_remeasured(sheet, open_sheet(remeasured, overrides, optional=True)[0], k)
+    if scores is not None:
+        joins.join_scores(sheet, open_sheet(scores, joins.id_only(own_roles), optional=True)[0])
+    report(0.8, "Checking the rows")
+    table = _build(sheet, digest, None if k is None else int(k))
+    if gate is not None:
+        table = with_gate(table, gate)
+    if cluster:
+        table = with_cluster(table, find_column(sheet, cluster) or cluster)
+    report(1.0, "Done")
+    return table
+
+
+def _prepare(sheet: Sheet, overrides: Overrides) -> None:
+    assign_roles(sheet, overrides)
+    if not sheet.is_log:
+        drop_totals(sheet)
+    settle_types(sheet, as_text=[sheet.roles[role] for role in ("id", "question", "rewrite") if role in sheet.roles])
+
+
+def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
+    skipped = stated_skips(sheet)
+    outcomes = read_outcomes(sheet, k, skipped)
+    require_labelled(sheet, outcomes.original, skipped)
+    preselected = _preselected(sheet)
+    gate, gate_inferred = settle_gate(sheet, outcomes.original, may_infer=preselected is None)
+    _note_duplicate_ids(sheet)
+    detectors = find_detectors(sheet, outcomes.original)
+    frame = sheet.frame.reset_index(drop=True)
+    samples: list[SampleLists | None] = []
+    for side, lists in zip(SIDES, outcomes.lists, strict=True):
+        if lists is not None:
+            frame[sheet.roles[f"{side}_samples"]] = lists.to_column()  # one spelling, and the same memory
+        samples.append(SampleLists(lists.values, lists.offsets) if lists is not None and lists.binary else None)
+    table = Table(
+        name=sheet.name,
+        digest=digest,
+        frame=frame,
+        positions=np.arange(len(frame)),
+        original=outcomes.original,
+        heldout=outcomes.heldout,
+        student_samples=samples[0],
+        teacher_samples=samples[1],
+        detectors=detectors,
+        roles=dict(sheet.roles),
+        k_inferred=outcomes.k_inferred,
+        no_counts_reason=outcomes.no_counts_reason,
+        gate=gate,
+        gate_inferred=gate_inferred,
+        suggested_cluster=suggest_cluster(frame, sheet.roles.get("question")),
+        preselected=preselected,
+        simulated=_is_simulated(sheet),
+        notices=tuple(sheet.notices),
+    )
+    return table
+
+
+def _preselected(sheet: Sheet) -> str | None:
+    column = sheet.named("rarscope_selection")
+    rules = [] if column is None else cells.text(sheet.frame[column]).drop_null().unique().to_pylist()
+    if not any(rules):
+        return None
+    rule = "; ".join(rules[:3])
+    sheet.note(
+        "preselected",
+        f"These rows were already selected ({rule}). The model and the noise-only test take them for a whole file "
+        "and would be fooled: open the full file for those.",
+    )
+    return rule
+
+
+def _is_simulated(sheet: Sheet) -> bool:
+    column = sheet.named("simulated")
+    if column is None or cells.is_list(values := sheet.frame[column]) or values.dtype == object:
+        return False
+    return all(str(value).strip().lower() in ("true", "simulated", "yes", "1", "1.0") for value in values.unique())
+
+
+def _note_duplicate_ids(sheet: Sheet) -> None:
+    if "id" not in sheet.roles:
+        return
+    ids = sheet.frame[sheet.roles["id"]]
+    if ids.nunique() < ids.count():
+        sheet.note(
+            "duplicate_ids",
+            f"An earlier id appears again on {sheet.rows_label((ids.duplicated() & ids.notna()).to_numpy())}. Each "
+            "row counts as a question of its own: remove the repeats, or cluster by the id.",
+        )

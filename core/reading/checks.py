@@ -1,0 +1,194 @@
+"""Checks of a table's consistency and of its text, as a careful dataset card reports them."""
+
+import json
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from rarscope.core.arrays import Floats
+from rarscope.core.reading import cells
+from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
+from rarscope.core.reading.names import SIDES
+from rarscope.core.table import Table
+
+# An answer this short has no room for reasoning.
+_TRANSCRIBING = {"tokens": 20, "characters": 80}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One check's outcome. `message` is plain text; for a skipped check it says what would unlock it."""
+
+    name: str
+    status: Literal["ok", "warning", "skipped"]
+    message: str
+
+
+def check_table(table: Table) -> tuple[Check, ...]:
+    """Run every check. This reads the text columns, which `read_table` leaves alone."""
+    return (
+        _delta(table),
+        _rewards(table),
+        _skips(table),
+        _ids(table),
+        _boxed_rewrites(table),
+        _teacher_lengths(table),
+        _capped(table),
+    )
+
+
+def _from_notices(table: Table, name: str, codes: tuple[str, ...], *, lacking: str | None, fine: str) -> Check:
+    if found := [notice.message for notice in table.notices if notice.code in codes]:
+        return Check(name, "warning", " ".join(found))
+    return Check(name, "skipped", lacking) if lacking else Check(name, "ok", fine)
+
+
+def _delta(table: Table) -> Check:
+    sides = all(any(f"{side}_{kind}" in table.roles for kind in ("reward", "samples", "correct")) for side in SIDES)
+    return _from_notices(
+        table,
+        "Delta against rewards",
+        ("delta_disagrees",),
+        lacking=None if sides and "delta" in table.roles else "Needs a delta column and results for both sides.",
+        fine="Every delta is the teacher's reward minus the student's.",
+    )
+
+
+def _rewards(table: Table) -> Check:
+    comparable = any({f"{side}_reward", f"{side}_samples"} <= table.roles.keys() for side in SIDES)
+    return _from_notices(
+        table,
+        "Rewards against lists",
+        ("rewards_disagree",),
+        lacking=None if comparable else "Needs both a reward column and a list of samples.",
+        fine="Every reward is the mean of its original samples.",
+    )
+
+
+def _skips(table: Table) -> Check:
+    skipped = int((~table.labelled).sum())
+    if not skipped:
+        fine = "No row is skipped."
+    else:
+        fine = f"The student's reward is above the gate, {table.gate or 0:g}, on all {skipped:,} skipped rows and no others."
+    return _from_notices(
+        table,
+        "Skips against the gate",
+        ("gate_mismatch", "unexplained_skips", "skipped_with_values", "zero_filled"),
+        lacking="Needs student_reward." if table.original.student is None else None,
+        fine=fine,
+    )
+
+
+def _ids(table: Table) -> Check:
+    lacking = None if "id" in table.roles else "Needs an id column."
+    return _from_notices(table, "Duplicate ids", ("duplicate_ids",), lacking=lacking, fine="No id appears twice.")
+
+
+def _find(table: Table, *names: str) -> pd.Series | None:
+    columns = {cells.slug(column): column for column in table.frame.columns}
+    return next((table.column(columns[name]) for name in names if name in columns), None)
+
+
+def _values(column: pd.Series | None) -> Floats:
+    """Every number in a column of numbers or of lists of them."""
+    if column is None:
+        return np.empty(0)
+    lists = _lists(column)
+    values = cells.read_numbers(column).values if lists is None else lists.values.astype(np.float64)
+    return values[np.isfinite(values)]
+
+
+def _lists(column: pd.Series) -> Lists | None:
+    try:
+        return read_lists(column) if holds_lists(column) else None
+    except BrokenList:
+        return None
+
+
+def _boxed_rewrites(table: Table) -> Check:
+    name = "Answers in rewrites"
+    rewrites = cells.text(table.column(table.roles["rewrite"])) if "rewrite" in table.roles else None
+    lengths = [] if rewrites is None else pc.utf8_length(rewrites).drop_null().to_numpy()
+    written = int(np.count_nonzero(lengths))
+    if rewrites is None or not written:
+        return Check(name, "skipped", "Needs a rewrite column.")
+    boxed = int(cells.matches(rewrites, r"\\boxed\s*\{").sum())
+    tokens = _values(_find(table, "rewrite_tokens"))
+    median = (
+        f"{np.median(tokens):,.0f} tokens" if len(tokens) else f"{np.median([*filter(None, lengths)]):,.0f} characters"
+    )
+    message = f"{boxed:,} of {written:,} rewrites contain \\boxed{{}}. The median rewrite has {median}."
+    if boxed:
+        return Check(name, "warning", f"{message} A rewrite that states the answer inflates that row's delta.")
+    return Check(name, "ok", message)
+
+
+def _teacher_lengths(table: Table) -> Check:
+    name = "Teacher's answer length"
+    lengths, unit = _answer_lengths(table, "teacher")
+    if not len(lengths):
+        return Check(name, "skipped", "Needs teacher_tokens or teacher_texts.")
+    short = lengths < _TRANSCRIBING[unit]
+    message = (
+        f"The median teacher answer has {np.median(lengths):,.0f} {unit}; {short.sum():,} of {len(lengths):,} have "
+        f"fewer than {_TRANSCRIBING[unit]}."
+    )
+    student, student_unit = _answer_lengths(table, "student")
+    student_short = np.mean(student < _TRANSCRIBING[student_unit]) if len(student) else 0
+    if len(student):
+        message += f" The student's median is {np.median(student):,.0f} {student_unit}."
+    # Where the student is as brief, the task asks for short answers.
+    if short.mean() > student_short + 0.1:
+        return Check(name, "warning", f"{message} So short a teacher may only be copying an answer from the rewrite.")
+    return Check(name, "ok", message)
+
+
+def _answer_lengths(table: Table, side: str) -> tuple[Floats, str]:
+    tokens = _values(_find(table, f"{side}_tokens", f"{side}_answer_tokens", f"{side}_token_counts"))
+    texts = _find(table, *(f"{side}_{kind}" for kind in ("texts", "responses", "completions", "text", "response")))
+    if len(tokens) or texts is None:
+        return tokens, "tokens"
+    return np.array([len(text) for cell in texts.dropna().tolist() for text in _texts(cell)], dtype=float), "characters"
+
+
+def _texts(cell: object) -> list[str]:
+    if isinstance(cell, str) and cell.startswith("["):
+        try:
+            cell = json.loads(cell)
+        except ValueError:
+            import ast
+
+            try:
+                cell = ast.literal_eval(cell)
+            except (ValueError, SyntaxError):
+                pass
+    return [text for text in (cell if isinstance(cell, list) else [cell]) if isinstance(text, str)]
+
+
+def _capped(table: Table) -> Check:
+    name = "Capped samples"
+    parts, capped, graded_right = [], 0, 0
+    for side in SIDES:
+        column = _find(table, f"{side}_capped", f"{side}_truncated", f"{side}_n_capped")
+        flags = _values(column)
+        if column is None or not len(flags):
+            continue
+        lists = _lists(column)
+        capped += int(flags.sum())
+        parts.append(f"{flags.sum():,.0f}{f' of {len(flags):,}' if lists else ''} {side} samples")
+        if lists is not None and f"{side}_samples" in table.roles:
+            grades = read_lists(table.column(table.roles[f"{side}_samples"]))
+            start, shared = np.zeros_like(lists.lengths), np.minimum(lists.lengths, grades.lengths)
+            graded_right += np.count_nonzero(lists.between(start, shared).values * grades.between(start, shared).values)
+    if not parts:
+        return Check(name, "skipped", "Needs student_capped or teacher_capped.")
+    message = f"{' and '.join(parts)} ran out of tokens. None is dropped: each counts with its grade in the file."
+    if graded_right:
+        return Check(name, "warning", f"{message} {graded_right:,} are graded correct, but should count as wrong.")
+    if capped:
+        return Check(name, "warning", f"{message} They count as wrong, so the token limit has a part in the deltas.")
+    return Check(name, "ok", "No sample ran out of tokens.")

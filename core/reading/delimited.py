@@ -1,0 +1,219 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarscope.core.errors import RarscopeError
+from rarscope.core.reading import cells, limits, names
+from rarscope.core.reading.lists import usual_grades
+from rarscope.core.reading.sheet import Sheet, find_header, frame_of
+from rarscope.core.reading.sources import File, Progress
+
+# A spreadsheet runs text that starts like this, so exports put an apostrophe before it. Text that already has
+# apostrophes there gets one more, which makes the escape reversible.
+FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
+
+_HEAD_CHARACTERS = 2**17  # the csv module's limit on one cell
+_CHUNK_CELLS = 600_000
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    header: list[str]
+    lines_before_data: int
+    width: int  # of the widest of the first rows
+    padded: bool  # a space follows each separator
+    decimal_comma: bool
+
+
+def read_delimited(file: File, wanted: Collection[str], as_text: Collection[str], progress: Progress) -> Sheet:
+    """`wanted` are names that the header is expected to hold; `as_text` are columns to keep as typed."""
+    layout = _find_layout(file, wanted)
+    header = [name.strip() for name in layout.header]
+    exported = "rarscope_format" in header
+    if exported:
+        header = _unescape(pa.array(header)).to_pylist()
+    typed = {place for place, name in enumerate(header) if not (names.stays_text(name) or name in as_text)}
+    columns = None
+    while columns is None:
+        columns = _read_columns(file, layout, typed, progress)
+    ends_empty = columns[-1].null_count > 0
+    if exported:
+        columns = [_unescape(column) if pa.types.is_large_string(column.type) else column for column in columns]
+    sheet = Sheet(file.name, frame_of(file.name, header, _release(columns)))
+    if ends_empty:
+        _report_short_rows(file, layout, sheet)
+    return sheet
+
+
+def _unescape(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
+
+
+def _release(columns: list[pa.ChunkedArray]) -> Iterator[pd.Series]:
+    """Convert one column at a time, so that the file is never in memory twice."""
+    while columns:
+        column = columns.pop(0)
+        yield cells.series(column.combine_chunks() if cells.is_list_type(column.type) else column)
+        pa.default_memory_pool().release_unused()
+
+
+def _find_layout(file: File, wanted: Collection[str]) -> _Layout:
+    with file.text() as text:
+        head = text.read(_HEAD_CHARACTERS)
+    if "\0" in head:
+        raise RarscopeError(f"{file.name} is not a table in a known format. Save it as CSV (UTF-8), Parquet or xlsx.")
+    if not head.strip():
+        raise RarscopeError(f"{file.name} is empty. Give a file with a header and a row a question.")
+    candidates = []
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+        rows, lines = zip(*((row, reader.line_num) for _, row in zip(range(200), reader, strict=False)), strict=True)
+        place, known = find_header(rows, wanted)
+        width = len(rows[place])
+        alike = Counter(map(len, rows[place:]))[width] / len(rows) if width > 1 else 0
+        candidates.append(((known, alike, width), separator, rows[place:], lines[place]))
+    _, separator, (header, *body), lines_before_data = max(candidates, key=lambda candidate: candidate[0])
+    limits.check_shape(file.name, columns=len(header))
+    header_line = io.StringIO(head, newline="").readlines()[lines_before_data - 1]
+    short_cells = pa.array([cell for row in body for cell in row if len(cell) < 30], pa.string())
+    return _Layout(
+        separator,
+        header,
+        lines_before_data,
+        width=min(max(map(len, [header, *body])), limits.MAX_COLUMNS),
+        padded=2 * header_line.count(f"{separator} ") >= len(header),
+        decimal_comma=cells.decimal_mark(short_cells) == ",",
+    )
+
+
+def _chunks(file: File, layout: _Layout, progress: Progress) -> Iterator[pd.DataFrame]:
+    stored = file.stored()
+    with file.text(stored) as text:
+        for _ in range(layout.lines_before_data):
+            text.readline()
+        try:
+            for chunk in pd.read_csv(
+                text,
+                sep=layout.separator,
+                names=range(layout.width + 1),  # one to spare, to catch rows that run past the header
+                header=None,
+                index_col=False,
+                dtype="str",
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=layout.padded,
+                chunksize=_CHUNK_CELLS // layout.width,
+                low_memory=False,
+            ):
+                progress(stored.tell() / file.size, f"Reading {file.name}")
+                yield chunk
+        except pd.errors.ParserError as error:
+            raise _explain(file, error) from error
+
+
+def _explain(file: File, error: Exception) -> RarscopeError:
+    if unclosed := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+        return RarscopeError(
+            f"{file.name}, row {int(unclosed[1]) + 1:,}: a quote opens and never closes. "
+            "Close it, or copy the file again if it was cut off."
+        )
+    if ragged := re.search(r"fields in line (\d+), saw (\d+)", str(error)):
+        return RarscopeError(
+            f"{file.name}, row {int(ragged[1]):,} has {ragged[2]} cells, more than the header. "
+            "Put quotes around text that holds the separator."
+        )
+    return RarscopeError(f"{file.name} is not valid CSV ({str(error).strip()}). Save it again.")
+
+
+def _read_columns(file: File, layout: _Layout, typed: set[int], progress: Progress) -> list[pa.ChunkedArray] | None:
+    """Every column, with those in `typed` turned into numbers or grades chunk by chunk, to save memory.
+
+    A column that proves to be text leaves `typed`. If some of its text is gone by then, the answer is None: read again.
+    """
+    parts: list[list[pa.Array]] = [[] for _ in layout.header]
+    rows, intact = 0, True
+    for chunk in _chunks(file, layout, progress):
+        _refuse_extra_cells(file, layout, chunk, rows)
+        for place, name in enumerate(layout.header):
+            text = cells.arrow(chunk[place])
+            compact = _compact(text, name, layout) if place in typed and text.null_count < len(text) else None
+            seen = {cells.is_list_type(part.type) for part in parts[place] if part.null_count < len(part)}
+            if place in typed and text.null_count < len(text):
+                if compact is None or seen - {cells.is_list_type(compact.type)}:
+                    typed.remove(place)
+                    intact &= not seen
+            parts[place].append(text if compact is None else compact)
+        rows += len(chunk)
+        limits.check_shape(file.name, rows=rows)
+    return [_join(parts.pop(0), place in typed) for place in range(len(parts))] if intact else None
+
+
+def _compact(text: pa.Array, name: str, layout: _Layout) -> pa.Array | None:
+    if names.names_samples(name) and (grades := usual_grades(text)):
+        return grades.to_arrow()
+    # Among decimal commas 1.234 may be a whole number, which takes the full column to judge.
+    return None if layout.decimal_comma else cells.plain_numbers(text)
+
+
+def _join(parts: list[pa.Array], typed: bool) -> pa.ChunkedArray:
+    kinds = {part.type for part in parts if part.null_count < len(part)}
+    kind = pa.large_string() if not typed else kinds.pop() if len(kinds) == 1 else pa.float64()
+    cast = [part.cast(kind) if part.null_count < len(part) else pa.nulls(len(part), kind) for part in parts]
+    return pa.chunked_array(cast, kind)
+
+
+def _refuse_extra_cells(file: File, layout: _Layout, chunk: pd.DataFrame, rows_before: int) -> None:
+    for place in range(len(layout.header), layout.width + 1):
+        extra = chunk[place].dropna().str.strip()
+        if (extra != "").any():
+            first = (extra != "").idxmax()
+            raise RarscopeError(
+                f"{file.name}, row {rows_before + int(np.argmax(chunk.index == first)) + 1:,} has more cells than the "
+                f"header: {cells.quote(extra[first])} is under no column. Name the column, or put quotes around "
+                "text and numbers that hold the separator."
+            )
+
+
+def _report_short_rows(file: File, layout: _Layout, sheet: Sheet) -> None:
+    """pandas fills short rows in silence, but a lost separator or a cut-off file looks just the same."""
+    import pyarrow.csv
+
+    short: list[str] = []
+
+    def collect(row: pyarrow.csv.InvalidRow) -> str:
+        filled = [cell for cell in row.text.split(layout.separator) if cell.strip()]
+        if row.actual_columns < row.expected_columns and len(filled) > 1 and not layout.padded:
+            short.append(row.text)
+        return "skip"
+
+    with file.unpacked() as stream:
+        pyarrow.csv.read_csv(
+            stream,
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=2**24,
+                skip_rows=layout.lines_before_data,
+                column_names=[str(place) for place in range(len(layout.header))],
+                encoding=file.encoding,
+            ),
+            pyarrow.csv.ParseOptions(layout.separator, newlines_in_values=True, invalid_row_handler=collect),
+            pyarrow.csv.ConvertOptions(include_columns=["none"], include_missing_columns=True),
+        )
+    if short:
+        sheet.note(
+            "short_rows",
+            f"{file.name} has {cells.plural(len(short), 'row')} with fewer cells than the header, first "
+            f"{cells.quote(short[0])}. The last cells were read as empty: check that no separator was lost and "
+            "that the file is not cut off.",
+        )

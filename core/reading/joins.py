@@ -1,0 +1,206 @@
+"""Second files joined by id: detector scores, and fresh samples."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.arrays import Ints, Mask
+from rarscope.core.errors import RarscopeError
+from rarscope.core.reading import cells, runs
+from rarscope.core.reading.lists import Lists
+from rarscope.core.reading.names import ROLES, SIDES
+from rarscope.core.reading.outcomes import Outcomes, read_outcomes
+from rarscope.core.reading.roles import has_deltas
+from rarscope.core.reading.sheet import Sheet, mostly_numbers
+from rarscope.core.reading.skips import stated_skips
+
+_BOTH_SIDES = (
+    "Held-out needs fresh samples on both sides: re-sampling only the teacher leaves about half the winner's curse "
+    "in place, because the student's unlucky draw stays in the delta."
+)
+
+
+def id_only(roles: Mapping[str, str]) -> dict[str, str]:
+    return {"id": roles["id"]} if "id" in roles else {}
+
+
+def _places(sheet: Sheet, other: Sheet) -> Ints:
+    """Where each row of `sheet` is in `other`, or -1. Ids of `other` must be unique by now."""
+    ours, theirs = sheet.ids(), other.ids()
+    places = theirs.get_indexer(ours)
+    if (places < 0).all():
+        raise RarscopeError(
+            f"{sheet.name} and {other.name} share no id: one has {cells.some(ours)} and the other "
+            f"{cells.some(theirs)}. Write the ids the same way in both."
+        )
+    if len(unknown := theirs[~theirs.isin(ours)]):
+        message = f"{cells.plural(len(unknown), 'id')} of {other.name} left out, not being in {sheet.name}"
+        sheet.note("unmatched_ids", f"{message}: {cells.some(unknown)}.")
+    return places
+
+
+def join_scores(sheet: Sheet, scores: Sheet) -> None:
+    """Add the columns of `scores`. They never take a role, and never replace a column of the main file."""
+    id_column = scores.roles.get("id")
+    _drop_repeats(scores)
+    places = _places(sheet, scores)
+    columns = {str(name): column for name, column in scores.frame.items() if name != id_column}
+    if not any(cells.is_number(c) or (cells.is_text(c) and mostly_numbers(c)) for c in columns.values()):
+        raise RarscopeError(f"{scores.name} has no column of numbers beside its id. Add a column for each detector.")
+    for name, column in columns.items():
+        joined = column.reset_index(drop=True).reindex(places).set_axis(sheet.frame.index)
+        if column.dtype == bool:
+            joined = joined.astype("boolean")
+        if name in sheet.frame.columns:
+            if cells.text(joined[places >= 0]).equals(cells.text(sheet.frame[name][places >= 0])):
+                continue
+            sheet.note("renamed_column", f"Both files have a '{name}'; that of {scores.name} is '{name} (scores)'.")
+            name = f"{name} (scores)"
+        sheet.frame[name] = joined
+    if (places < 0).any():
+        message = f"{scores.name} has no scores for {sheet.rows_label(places < 0)}. Its detectors leave such rows out."
+        sheet.note("missing_scores", message)
+    sheet.notices += scores.notices
+
+
+def _drop_repeats(sheet: Sheet) -> None:
+    """Rows that repeat an id must repeat its values too: there is no telling which of two is meant."""
+    repeated = sheet.ids().duplicated()
+    if repeated.any():
+        spelled = pd.DataFrame({name: cells.series(cells.text(column)) for name, column in sheet.frame.items()})
+        conflicting = repeated & ~spelled.duplicated().to_numpy()
+        sheet.refuse(sheet.roles["id"], conflicting, "appears twice, with different values. Keep one row an id.")
+        sheet.note(
+            "duplicate_ids", f"{sheet.name} repeats an earlier row on {sheet.rows_label(repeated)}. Each counts once."
+        )
+        sheet.keep(~repeated)
+
+
+def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
+    """Append the fresh samples to each question's lists, after its k_original."""
+    sheet.refuse(
+        sheet.roles.get("id", ""), sheet.ids().duplicated(), "appears twice. Keep one row an id to join on it."
+    )
+    fresh = _with_both_sides(fresh)
+    _drop_repeats(fresh)
+    places = _places(sheet, fresh)
+    own_lists, own_boundaries = _lists_of(sheet, k, "")
+    new_lists, new_boundaries = _lists_of(fresh, None, "")
+    new_lists = [lists.take(places) for lists in new_lists]
+    new_boundaries = [np.where(places < 0, 0, boundary[places]) for boundary in new_boundaries]
+    has_originals = any((new.lengths > boundary).any() for new, boundary in zip(new_lists, new_boundaries, strict=True))
+    later = []
+    for side, own, boundary, new, new_boundary in zip(
+        SIDES, own_lists, own_boundaries, new_lists, new_boundaries, strict=True
+    ):
+        if has_originals:
+            _verify_originals(sheet, fresh, side, _head(own, boundary), _head(new, new_boundary))
+            new = new.between(new_boundary, new.lengths)
+        later.append(_not_yet_held(sheet, fresh, side, own, boundary, new, has_originals))
+    if not ((later[0].lengths > 0) & (later[1].lengths > 0)).any():
+        if not any(lists.lengths.any() for lists in later):
+            raise RarscopeError(f"{fresh.name} holds no sample that {sheet.name} lacks. Give newly drawn samples.")
+        raise RarscopeError(f"{fresh.name} has fresh samples on one side only. {_BOTH_SIDES}")
+    _store(sheet, [own.followed_by(new) for own, new in zip(own_lists, later, strict=True)], own_boundaries)
+    sheet.notices += [notice for notice in fresh.notices if notice.code in ("ungraded_samples", "duplicate_ids")]
+
+
+def _with_both_sides(fresh: Sheet) -> Sheet:
+    if not has_deltas(fresh.roles) and "side" in fresh.roles:
+        try:
+            fresh = runs.gather_samples(fresh, round_given=False)
+        except runs.SecondRunNeeded:
+            raise RarscopeError(f"{fresh.name} has samples of one side only. {_BOTH_SIDES}") from None
+    if not all(any(f"{side}_{kind}" in fresh.roles for kind in ("samples", "correct", "reward")) for side in SIDES):
+        raise RarscopeError(f"{fresh.name} does not have both student_samples and teacher_samples. {_BOTH_SIDES}")
+    return fresh
+
+
+def _lists_of(sheet: Sheet, k: int | None, _: str) -> tuple[list[Lists], list[Ints]]:
+    """Each side's lists and how much of them is original. Counts stand in as lists with the correct ones first."""
+    quiet = Sheet(sheet.name, sheet.frame, roles=sheet.roles)
+    outcomes: Outcomes = read_outcomes(quiet, k, stated_skips(quiet))
+    counts = outcomes.original.counts
+    all_lists, boundaries = [], []
+    for place, (side, lists) in enumerate(zip(SIDES, outcomes.lists, strict=True)):
+        reward = outcomes.original.student if side == "student" else outcomes.original.teacher
+        rows = len(sheet.frame)
+        lists = lists or Lists.of(np.zeros(0, np.uint8), np.zeros(rows, np.int32))
+        column = sheet.roles.get(f"{side}_k_original") or sheet.roles.get("k_original")
+        boundary = np.fmin(sheet.whole_numbers(column) if column else np.nan, lists.lengths).astype(np.int32)
+        unlisted = (lists.lengths == 0) & (np.ones(rows, dtype=bool) if reward is None else ~np.isnan(reward))
+        if unlisted.any():
+            if counts is None:
+                raise RarscopeError(f"{sheet.name} has no samples to join. {outcomes.no_counts_reason}")
+            right, total = (values * unlisted for values in counts.columns[2 * place : 2 * place + 2])
+            runs_of_grades = np.column_stack([right, total - right]).ravel()
+            lists = lists.followed_by(Lists.of(np.repeat(np.tile(np.uint8([1, 0]), rows), runs_of_grades), total))
+            boundary = boundary + total
+            inferred = f" and an inferred k of {total.max()}" if outcomes.k_inferred else ""
+            message = (
+                f"The {side}'s lists in {sheet.name} were rebuilt from its counts{inferred}, correct answers first."
+            )
+            sheet.note("rebuilt_lists", message)
+        all_lists.append(lists)
+        boundaries.append(boundary)
+    return all_lists, boundaries
+
+
+def _head(lists: Lists, lengths: Ints) -> Lists:
+    return lists.between(np.zeros_like(lengths), lengths)
+
+
+def _same_rows(first: Lists, second: Lists) -> Mask:
+    alike = first.lengths == second.lengths
+    lengths = first.lengths * alike
+    differences = Lists.of(_head(first, lengths).values != _head(second, lengths).values, lengths)
+    return alike & (differences.sum_of_first(lengths) == 0)
+
+
+def _same_totals(first: Lists, second: Lists) -> Mask:
+    totals = [lists.sum_of_first(lists.lengths) for lists in (first, second)]
+    return (first.lengths == second.lengths) & np.isclose(*totals)
+
+
+def _verify_originals(sheet: Sheet, fresh: Sheet, side: str, own: Lists, claimed: Lists) -> None:
+    if (differ := (claimed.lengths > 0) & ~_same_totals(own, claimed)).any():
+        raise RarscopeError(
+            f"The {side}'s original samples in {fresh.name} are not those of {sheet.name} on "
+            f"{sheet.rows_label(differ)}. Give the re-measurement of this very file, or only its fresh samples."
+        )
+
+
+def _not_yet_held(sheet: Sheet, fresh: Sheet, side: str, own: Lists, boundary: Ints, new: Lists, marked: bool) -> Lists:
+    """`new` without what the main file already holds, refusing originals that are passed off as fresh."""
+    offered = new.lengths > 0
+    originals = _head(own, boundary)
+    if offered.any():
+        opening = _head(new, boundary)
+        totals = originals.sum_of_first(boundary)
+        mixed = offered & (totals > 0) & (totals < boundary)
+        same = _same_totals(originals, opening)
+        # Fresh draws repeat a mixed row's count half the time at most, and its very order far less often.
+        orders = np.sum(np.log2(boundary[mixed] + 1.0)) if _same_rows(originals, opening)[offered].all() else 0
+        if same[offered].all() and max(mixed.sum(), orders) >= 12:
+            other = "" if side == "student" and not marked else f" {_BOTH_SIDES}"
+            raise RarscopeError(
+                f"The {side}'s samples in {fresh.name} repeat the original ones in {sheet.name}, so they are not "
+                f"fresh. Draw new ones, or add k_original if the lists start with the originals.{other or ' ' + _BOTH_SIDES}"
+            )
+    held = own.between(boundary, own.lengths)
+    repeats = _same_rows(held, _head(new, held.lengths))
+    if repeats[offered].all():
+        return new.between(held.lengths, new.lengths)
+    return new
+
+
+def _store(sheet: Sheet, lists: list[Lists], boundaries: list[Ints]) -> None:
+    columns: dict[str, object] = {f"{side}_samples": each.to_column() for side, each in zip(SIDES, lists, strict=True)}
+    columns["k_original"] = boundaries[0]
+    if "teacher_k_original" in sheet.roles or ((boundaries[1] != boundaries[0]) & (lists[1].lengths > 0)).any():
+        columns["teacher_k_original"] = boundaries[1]
+    for role, values in columns.items():
+        name = role if role not in sheet.frame.columns else f"{role}_list"
+        sheet.frame[sheet.roles.setdefault(role, name)] = values
+    sheet.roles = {role: sheet.roles[role] for role in ROLES if role in sheet.roles}

@@ -1,0 +1,329 @@
+"""One row a sample, and two runs a side each, gathered into one row a question."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarscope.core.arrays import Floats, Ints, Mask
+from rarscope.core.errors import RarscopeError
+from rarscope.core.reading import cells, names
+from rarscope.core.reading.lists import Lists, holds_lists
+from rarscope.core.reading.names import SIDES
+from rarscope.core.reading.questions import SecondRunNeeded
+from rarscope.core.reading.roles import ask_for_roles, assign_roles, has_deltas, has_side
+from rarscope.core.reading.sheet import Sheet
+
+_SIDE_WORDS = {
+    "student": ("student", "bare", "base", "baseline", "control", "direct"),
+    "teacher": ("teacher", "rar", "rephrased", "rewrite", "treatment", "treated", "intervention"),
+}
+_GRADE_WORDS = {"correct": 1, "right": 1, "pass": 1, "passed": 1, "c": 1}
+_GRADE_WORDS |= {"incorrect": 0, "wrong": 0, "fail": 0, "failed": 0, "i": 0}
+_UNGRADED = ("error", "errored", "unscored", "ungraded")
+_FIRST_ROUND = ("original", "first", "initial", "selection", "select")
+_SAMPLE_ORDER = ("sample", "sample_index", "sample_idx", "epoch", "rollout", "rollout_index", "trial", "attempt")
+
+
+def gather_samples(sheet: Sheet, *, round_given: bool) -> Sheet:
+    """A file with a row a sample and both sides in it. Any other sheet comes back as it is."""
+    roles = sheet.roles
+    if "correct" not in roles or "id" not in roles:
+        return sheet
+    if "side" not in roles:
+        if sheet.is_log or _is_bare_run(sheet):
+            raise _second_run_needed(sheet)
+        return sheet
+    is_teacher = _is_teacher(sheet)
+    if is_teacher.all() or not is_teacher.any():
+        raise _second_run_needed(sheet)
+    codes, ids = pd.factorize(sheet.ids())
+    later = _is_later(sheet, codes * 2 + is_teacher, round_given)
+    results = {}
+    for side, rows in zip(SIDES, (~is_teacher, is_teacher), strict=True):
+        results |= _results(sheet, side, codes, rows, later)
+    carried = _carried(sheet, codes, ~is_teacher, is_teacher)
+    frame = pd.DataFrame({"id": ids, **_with_boundaries(results)})
+    return _question_sheet(sheet, frame, carried, sheet.notices)
+
+
+def _is_bare_run(sheet: Sheet) -> bool:
+    """Whether a grade column with no side is a run's, rather than a detector that happens to be called `score`."""
+    one_sided = any(has_side(sheet.roles, side) for side in SIDES)
+    return not one_sided and cells.slug(sheet.roles["correct"]) != "score"
+
+
+def _second_run_needed(sheet: Sheet) -> SecondRunNeeded:
+    return SecondRunNeeded(
+        f"{sheet.name} holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
+    )
+
+
+def _is_teacher(sheet: Sheet) -> Mask:
+    column = sheet.roles["side"]
+    spelled = cells.folded(sheet.frame[column])
+    student, teacher = (cells.mask(pc.is_in(spelled, pa.array(_SIDE_WORDS[side]))) for side in SIDES)
+    sheet.refuse(column, ~(student | teacher), "is not a side. Write student or teacher.")
+    return teacher
+
+
+def _is_later(sheet: Sheet, groups: Ints, round_given: bool) -> Mask:
+    """The samples that are held out: those of any round but the first."""
+    if "round" not in sheet.roles:
+        return np.zeros(len(groups), dtype=bool)
+    column = sheet.roles["round"]
+    spelled = cells.folded(sheet.frame[column])
+    sheet.refuse(column, cells.mask(pc.is_null(spelled)), "is empty. Give every sample its round.")
+    rounds = sheet.read_numbers(column).values
+    if np.isnan(rounds).any():
+        first = cells.mask(pc.is_in(spelled, pa.array(_FIRST_ROUND)))
+        if not first.any() and len(pc.unique(spelled)) > 1:
+            raise sheet.fault(column, 0, "does not say which round came first. Number the rounds, or write original.")
+        return ~first & first.any()
+    later = rounds > rounds.min()
+    one_each = not pd.MultiIndex.from_arrays([groups, rounds]).has_duplicates
+    if later.any() and one_each and not round_given and not _has_row_a_question(sheet):
+        ask_for_roles(
+            sheet,
+            f"has one sample a side in each '{column}', so that column may only number the samples. Give it the role "
+            "round if later rounds are held out, or give round no column if all samples are original.",
+        )
+    return later
+
+
+def _has_row_a_question(sheet: Sheet) -> bool:
+    return holds_lists(sheet.frame[sheet.roles["correct"]])
+
+
+def _grades(sheet: Sheet, rows: Mask) -> Floats:
+    """Each row's grade, NaN where the sample errored or was not scored."""
+    column = sheet.roles["correct"]
+    read = sheet.read_numbers(column)
+    grades, stray = read.values.copy(), read.stray | read.ambiguous
+    if stray.any():
+        spelled = cells.series(cells.folded(sheet.frame[column]))
+        grades[stray] = spelled[stray].map(_GRADE_WORDS).to_numpy(dtype=np.float64, na_value=np.nan)
+        stray &= np.isnan(grades) & ~spelled.isin(_UNGRADED).to_numpy()
+    sheet.refuse(column, rows & (stray | (grades < 0) | (grades > 1)), "is not a grade. Use 0 to 1, or true and false.")
+    return grades
+
+
+def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> dict[str, object]:
+    """One side's columns of the question table, from its `rows` of the sheet. `codes` number the questions."""
+    questions = int(codes.max()) + 1
+    if _has_row_a_question(sheet):
+        lists = sheet.grades(sheet.roles["correct"])
+        source = np.repeat(np.arange(len(codes)), lists.lengths)
+        grades, graded = lists.values, rows[source]
+    else:
+        source, grades = np.arange(len(codes)), _grades(sheet, rows)
+        graded = rows & ~np.isnan(grades)
+        if (ungraded := rows & ~graded).any():
+            sheet.note(
+                "ungraded_samples",
+                f"{sheet.name}: {ungraded.sum():,} of the {side}'s {rows.sum():,} samples errored or have no score, "
+                f"first on {sheet.row_label(ungraded.argmax())}. They are left out of k, not counted as wrong.",
+            )
+        means = ((grades[graded] > 0) & (grades[graded] < 1)).any() and not sheet.is_log
+        if (means or "k" in sheet.roles) and np.bincount(codes[rows]).max() == 1 and not later.any():
+            return _rewards(sheet, side, codes[rows], rows, grades, questions)
+    source, grades = source[graded], grades[graded]
+    order = np.lexsort((_sample_numbers(sheet)[source], later[source], codes[source]))
+    results: dict[str, object] = {
+        f"{side}_samples": Lists.of(grades[order], np.bincount(codes[source], minlength=questions)).to_column()
+    }
+    if later.any():
+        results[f"{side}_k_original"] = np.bincount(codes[source][~later[source]], minlength=questions)
+    return results
+
+
+def _rewards(sheet: Sheet, side: str, codes: Ints, rows: Mask, grades: Floats, questions: int) -> dict[str, object]:
+    """A side with one row a question, whose grade is already a mean over its samples."""
+    columns = {f"{side}_reward": grades}
+    if "k" in sheet.roles:
+        columns[f"{side}_k"] = sheet.whole_numbers(sheet.roles["k"])
+    spread = {name: np.full(questions, np.nan) for name in columns}
+    for name, values in columns.items():
+        spread[name][codes] = values[rows]
+    return dict(spread)
+
+
+def _sample_numbers(sheet: Sheet) -> Floats:
+    column = next(filter(None, map(sheet.named, _SAMPLE_ORDER)), None)
+    return np.zeros(len(sheet.frame)) if column is None else sheet.read_numbers(column).values
+
+
+def _with_boundaries(results: dict[str, object]) -> dict[str, object]:
+    """One k_original where it serves both sides, and the teacher's own beside it where it does not."""
+    student, teacher = (results.pop(f"{side}_k_original", None) for side in SIDES)
+    if student is None and teacher is None:
+        return results
+    lengths = [
+        pc.list_value_length(pa.array(results[f"{side}_samples"])).fill_null(0).to_numpy()
+        if f"{side}_samples" in results
+        else np.zeros(1)
+        for side in SIDES
+    ]
+    student = lengths[0] if student is None else np.asarray(student)
+    teacher = lengths[1] if teacher is None else np.asarray(teacher)
+    results["k_original"] = student
+    if ((teacher != student) & (lengths[1] > 0)).any():
+        results["teacher_k_original"] = teacher
+    return results
+
+
+def _carried(sheet: Sheet, codes: Ints, *groups: Mask) -> dict[str, pd.Series]:
+    """The other columns that have one value a question. One that differs by side is carried for each side."""
+    used = {column for role, column in sheet.roles.items() if role not in ("question", "rewrite", "skipped_reason")}
+    questions = pd.RangeIndex(int(codes.max()) + 1)
+    carried, varying = {}, []
+    for name in sheet.frame.columns:
+        column = sheet.frame[name]
+        if name in used or cells.slug(name) in _SAMPLE_ORDER or not (cells.is_text(column) or cells.is_number(column)):
+            continue
+        views = {name: np.ones(len(codes), dtype=bool)}
+        if len(groups) > 1 and column.groupby(codes).nunique().max() > 1:
+            student_name = name if name == sheet.roles.get("question") else f"student_{name}"
+            views = {student_name: groups[0], f"teacher_{name}": groups[1]}
+        elif len(groups) > 1 and cells.is_number(column) and column[groups[0]].isna().all():
+            views = {name if names.rank("rewrite", cells.words(name)[0]) is not None else f"teacher_{name}": groups[1]}
+        for title, rows in views.items():
+            grouped = column[rows].groupby(codes[rows])
+            if grouped.nunique().max() <= 1:
+                carried[title] = grouped.first().reindex(questions)
+            elif cells.is_number(column):
+                varying.append(name)
+    if varying:
+        sheet.note(
+            "per_sample_columns",
+            f"{sheet.name}: {cells.some(list(dict.fromkeys(varying)), 6)} left out, since a detector has one value a "
+            "question and these vary by sample. Aggregate them in a file of scores (--scores).",
+        )
+    return carried
+
+
+def _question_sheet(first: Sheet, frame: pd.DataFrame, carried: dict[str, pd.Series], notices: list) -> Sheet:
+    roles: dict[str, str | None] = {role: role if role in frame.columns else None for role in names.ROLES}
+    for name, column in carried.items():
+        if name not in frame.columns:
+            frame[name] = column.array
+    for role in ("question", "rewrite", "skipped_reason"):
+        roles[role] = first.roles.get(role) if first.roles.get(role) in frame.columns else roles[role]
+    sheet = Sheet(first.name, frame, notices)
+    assign_roles(sheet, roles)
+    _drop_unusable(sheet)
+    return sheet
+
+
+def _drop_unusable(sheet: Sheet) -> None:
+    """Questions with later samples but no original ones on a side cannot be placed."""
+    if "k_original" not in sheet.roles:
+        return
+    orphans = np.zeros(len(sheet.frame), dtype=bool)
+    for side in SIDES:
+        if f"{side}_samples" in sheet.roles:
+            boundary = sheet.frame[sheet.roles.get(f"{side}_k_original", "k_original")].to_numpy()
+            orphans |= (boundary == 0) & (sheet.grades(f"{side}_samples").lengths > 0)
+    if orphans.any():
+        ids = cells.some(sheet.frame["id"][orphans].tolist())
+        message = f"{cells.plural(orphans.sum(), 'question')} left out ({ids}): a side has no first-round sample."
+        sheet.note("unmatched_ids", message)
+        sheet.keep(~orphans)
+
+
+def pair_runs(student: Sheet, teacher: Sheet, k: int | None) -> Sheet:
+    """Two runs joined by id. Each may have a row a sample, a list a question or a reward a question."""
+    (left, left_carried), (right, right_carried) = _read_run(student, "student", k), _read_run(teacher, "teacher", k)
+    places = pd.Index(right["id"]).get_indexer(pd.Index(left["id"]))
+    paired = places >= 0
+    if not paired.any():
+        raise RarscopeError(
+            f"{student.name} and {teacher.name} share no id: one has {cells.some(left['id'].tolist())} and the other "
+            f"{cells.some(right['id'].tolist())}. Give two runs of the same questions."
+        )
+    matched = right.drop(columns="id").reindex(places).reset_index(drop=True)
+    results = _with_boundaries({str(name): column.array for name, column in (*left.items(), *matched.items())})
+    carried = dict(left_carried)
+    for name, column in right_carried.items():
+        aligned = column.reindex(places).reset_index(drop=True)
+        if name == teacher.roles.get("rewrite"):
+            student.roles["rewrite"], carried[name] = name, aligned
+        elif name not in carried or not carried[name][paired].equals(aligned[paired]):
+            carried[name if "teacher" in cells.words(name) else f"teacher_{name}"] = aligned
+    sheet = _question_sheet(student, pd.DataFrame(results), carried, student.notices + teacher.notices)
+    _note_other_questions(sheet, teacher.name)
+    _settle_unmatched(sheet, teacher.name, paired[sheet.frame.index], right["id"][~right["id"].isin(left["id"])])
+    return sheet
+
+
+def _read_run(sheet: Sheet, side: str, k: int | None) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    if has_deltas(sheet.roles) or ("side" in sheet.roles and _names_both_sides(sheet)):
+        raise RarscopeError(f"{sheet.name} already holds both sides. Open it alone, without a teacher's run.")
+    sheet.roles.pop("side", None)
+    own = [role for role in (f"{side}_samples", f"{side}_reward", f"{side}_correct") if role in sheet.roles]
+    if own:
+        sheet.roles["correct"] = sheet.roles[own[0]]
+    if f"{side}_k" in sheet.roles:
+        sheet.roles["k"] = sheet.roles[f"{side}_k"]
+    if "correct" not in sheet.roles or "id" not in sheet.roles:
+        ask_for_roles(sheet, f"needs an id and a grade (the role correct) to be the {side}'s run.")
+    codes, ids = pd.factorize(sheet.ids())
+    everything = np.ones(len(codes), dtype=bool)
+    one_row_each = len(ids) == len(codes) and not sheet.is_log and not _has_row_a_question(sheet)
+    if one_row_each and (k is not None or "k" in sheet.roles):
+        column = sheet.roles["correct"]
+        counted = "correct" in cells.words(column) and (sheet.read_numbers(column).values > 1).any()
+        values = sheet.numbers(column) if counted else _grades(sheet, everything)
+        results = _rewards(sheet, side, codes, everything, values, len(ids))
+        if counted:
+            results[f"{side}_correct"] = results.pop(f"{side}_reward")
+    else:
+        results = _results(sheet, side, codes, everything, _is_later(sheet, codes, round_given=False))
+    if "k_original" in sheet.roles and len(ids) == len(codes) and _has_row_a_question(sheet):
+        lengths = sheet.grades(sheet.roles["correct"]).lengths
+        results[f"{side}_k_original"] = np.fmin(sheet.whole_numbers(sheet.roles["k_original"]), lengths)
+    return pd.DataFrame({"id": ids, **results}), _carried(sheet, codes, everything)
+
+
+def _names_both_sides(sheet: Sheet) -> bool:
+    spelled = set(pc.unique(cells.folded(sheet.frame[sheet.roles["side"]])).to_pylist())
+    return all(spelled & set(words) for words in _SIDE_WORDS.values())
+
+
+def _note_other_questions(sheet: Sheet, teacher: str) -> None:
+    """Harness ids are often just positions, so runs on different data pair up without complaint."""
+    if {"target_hash", "teacher_target_hash"} <= set(sheet.frame.columns):
+        ours, theirs = sheet.frame["target_hash"], sheet.frame["teacher_target_hash"]
+        if (differ := (ours.notna() & theirs.notna() & (ours != theirs)).to_numpy()).any():
+            sheet.note(
+                "different_targets",
+                f"{sheet.name} and {teacher} expect different answers on {sheet.rows_label(differ)}. "
+                "Check that equal ids mean the same question in both.",
+            )
+
+
+def _settle_unmatched(sheet: Sheet, teacher: str, paired: Mask, teacher_only: pd.Series) -> None:
+    """Leave out questions that one run lacks, unless the teacher was spared just the easiest, as by a gate."""
+    if not paired.all() and not _only_easiest_lack_teacher(sheet, paired):
+        _note_unmatched(sheet, sheet.name, teacher, sheet.frame["id"][~paired])
+        sheet.keep(paired)
+    if len(teacher_only):
+        _note_unmatched(sheet, teacher, sheet.name, teacher_only)
+
+
+def _only_easiest_lack_teacher(sheet: Sheet, paired: Mask) -> bool:
+    if "student_samples" in sheet.roles:
+        lists = sheet.grades("student_samples")
+        k = sheet.frame["k_original"].to_numpy(dtype=np.int32) if "k_original" in sheet.roles else lists.lengths
+        results = lists.sum_of_first(k) / np.where(k > 0, k, np.nan)
+    else:
+        results = sheet.numbers(sheet.roles.get("student_reward", "student_correct"))
+    # With only a few pairs, an easier leftover is as likely to be chance.
+    return bool(paired.sum() >= 10 and np.fmin.reduce(results[~paired]) > np.fmax.reduce(results[paired]))
+
+
+def _note_unmatched(sheet: Sheet, has: str, lacks: str, ids: pd.Series) -> None:
+    message = (
+        f"{cells.plural(len(ids), 'question')} of {has} left out, not being in {lacks}: {cells.some(ids.tolist())}."
+    )
+    sheet.note("unmatched_ids", message)
