@@ -67,14 +67,14 @@ def with_gate(table: Table, gate: float) -> Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Ungated:
-    """Deltas and weights whose weighted figures are free of the gate's bias."""
+class Weighted:
+    """Each row's delta, and how much the row counts."""
 
     delta: Floats
     weight: Floats
 
 
-def remove_gate_bias(counts: Counts, gate: float) -> Ungated:
+def remove_gate_bias(counts: Counts, gate: float) -> Weighted:
     """Gate on k - 1 student samples and score on the one left out, averaged over which one is left out.
 
     With c the largest passing count, a row below c passes whichever sample is left out. A row at c passes only
@@ -82,7 +82,7 @@ def remove_gate_bias(counts: Counts, gate: float) -> Ungated:
     """
     top = largest_passing_count(counts.student_k, gate)
     on_edge = (counts.student == top) & (top < counts.student_k)
-    return Ungated(
+    return Weighted(
         delta=np.where(on_edge, (counts.teacher - counts.teacher_k) / counts.teacher_k, counts.delta),
         weight=np.where(on_edge, top / counts.student_k, 1.0),
     )

@@ -1,0 +1,193 @@
+"""The labelled rows of a table on one choice of samples, and the slow results that every analysis of them shares."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import TypeVar, cast
+
+import numpy as np
+
+from rarscope.core.arrays import Floats, Ints, Mask
+from rarscope.core.cells import Cells, cells_of
+from rarscope.core.errors import RarscopeError
+from rarscope.core.fisher import fisher_p
+from rarscope.core.gate import Weighted, largest_passing_count, passes, remove_gate_bias
+from rarscope.core.measurement import Measurement
+from rarscope.core.model import LARGEST_K, Model
+from rarscope.core.ranking import Ranking, rank
+from rarscope.core.table import Table
+
+SAMPLES = ("original", "heldout", "pooled")
+T = TypeVar("T")
+_UNKNOWN = object()
+
+
+class Evidence:
+    """Arrays here have an entry for each row of `rows`: the table's labelled rows that have the chosen samples."""
+
+    def __init__(self, table: Table, samples: str = "original") -> None:
+        self.table = table
+        self.samples = samples
+        self._all_rows = _choose_samples(table, samples)
+        self.rows: Ints = np.flatnonzero(~np.isnan(self._all_rows.delta))
+        if not len(self.rows):
+            raise RarscopeError(f"No row of {table.name} here has a delta: all are skipped. Widen the filter or gate.")
+        self.measured: Measurement = self._all_rows.take(self.rows)
+        self.delta: Floats = self.measured.delta
+        self.clusters: Ints | None = None if table.cluster is None else table.cluster[self.rows]
+        # Held-out samples were drawn after any gate or selection, so neither biases them.
+        self.gate = None if samples == "heldout" or table.gate is None or table.gate >= 1 else table.gate
+        self.preselected = None if samples == "heldout" else table.preselected
+        self._memory: dict[str, dict[Hashable, object]] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def remember(self, kind: str, key: Hashable, compute: Callable[[], T], *, most: int = 64) -> T:
+        """Compute once, keeping the `most` recently used results of this kind."""
+        memory = self._memory.setdefault(kind, {})
+        # Popping and putting back marks the use, and stays safe when a download thread reads along.
+        found = memory.pop(key, _UNKNOWN)
+        memory[key] = found = compute() if found is _UNKNOWN else found
+        for stale in list(memory)[:-most]:
+            memory.pop(stale, None)
+        return cast(T, found)
+
+    @cached_property
+    def heldout_delta(self) -> Floats | None:
+        """Later samples' deltas, NaN where a row has none. None unless the figures rest on the original samples."""
+        if self.samples != "original" or self.table.heldout is None:
+            return None
+        later = self.table.heldout.delta[self.rows]
+        return None if np.isnan(later).all() else later
+
+    @cached_property
+    def remeasured(self) -> Mask:
+        """Which rows of the table have later samples on both sides."""
+        later = self.table.heldout
+        return np.zeros(len(self.table), dtype=bool) if later is None else self.table.labelled & ~np.isnan(later.delta)
+
+    @cached_property
+    def all_remeasured(self) -> bool:
+        return bool((self.remeasured == self.table.labelled).all())
+
+    @cached_property
+    def units(self) -> int:
+        """The independent units: clusters if any are chosen, else rows."""
+        return len(self) if self.clusters is None else int(np.count_nonzero(np.bincount(self.clusters)))
+
+    @cached_property
+    def delta_ranking(self) -> Ranking:
+        return rank(self.delta)
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        return None if self.measured.counts is None else cells_of(self.measured.counts)
+
+    @cached_property
+    def cell_p_values(self) -> Floats | None:
+        return None if self.cells is None else fisher_p(self.cells.counts)
+
+    @cached_property
+    def k_range(self) -> tuple[int, int] | None:
+        """The fewest and the most samples that a side has."""
+        if self.cells is None:
+            return None
+        both = np.concatenate([self.cells.counts.student_k, self.cells.counts.teacher_k])
+        return int(both.min()), int(both.max())
+
+    @property
+    def why_no_counts(self) -> str | None:
+        if self.measured.counts is not None:
+            return None
+        return self.table.no_counts_reason or "It needs counts: add student_samples and teacher_samples, or give k."
+
+    @property
+    def why_not_fresh(self) -> str | None:
+        """Why the counts are not plain binomial draws behind a known gate, as exact corrections assume."""
+        if self.preselected:
+            return f"These rows were already selected on their outcomes ({self.preselected}). Open the full file."
+        if self.samples == "pooled" and (self.gate is not None or not self.all_remeasured):
+            return "Pooled samples mix those that chose the rows with later ones. Use original or held-out samples."
+        return self.why_no_counts
+
+    @cached_property
+    def why_gate_stays(self) -> str | None:
+        """Why the bias of a gate, or of an earlier selection, cannot be removed. None if it can or there is none."""
+        if self.gate is None and not self.preselected and (self.samples != "pooled" or self.all_remeasured):
+            return None
+        if self.why_not_fresh or self.cells is None or self.gate is None:
+            return self.why_not_fresh
+        if (largest_passing_count(self.cells.counts.student_k, self.gate) == 0).all():
+            return "Only rows with no correct student sample pass the gate. Re-measure both sides, or raise k."
+        return None
+
+    @cached_property
+    def as_measured(self) -> Weighted:
+        return Weighted(self.delta, np.ones(len(self)))
+
+    @cached_property
+    def ungated(self) -> Weighted | None:
+        """The deltas free of the gate's bias: as measured without a gate, None where the bias stays."""
+        if self.why_gate_stays:
+            return None
+        if self.gate is None or self.measured.counts is None:
+            return self.as_measured
+        return remove_gate_bias(self.measured.counts, self.gate)
+
+    @cached_property
+    def why_no_model(self) -> str | None:
+        if self.preselected or self.k_range is None:
+            return self.why_not_fresh
+        if self.k_range[1] > LARGEST_K:
+            return f"With more than {LARGEST_K:,} samples a side, the measured deltas need no shrinking."
+        counts = self.measured.counts
+        if counts is not None and np.mean(np.minimum(counts.student_k, counts.teacher_k) >= 2) < 0.5:
+            return "With k = 1, noise cannot be told from effect. Draw at least 2 samples a side, better 8 or more."
+        return None
+
+    @cached_property
+    def model(self) -> Model | None:
+        counts = self._all_rows.counts
+        if self.why_no_model or counts is None:
+            return None
+        clusters = None if self.table.cluster is None else self.table.cluster[self._modelled]
+        return Model(counts.take(self._modelled), clusters, cut_at=None if self._gated.any() else self.gate)
+
+    @cached_property
+    def model_cell(self) -> Ints:
+        """Each row's cell in the model, which also holds the rows that the gate stopped."""
+        assert self.model is not None
+        return self.model.cells.of_row[np.cumsum(self._modelled)[self.rows] - 1]
+
+    @cached_property
+    def posterior_delta(self) -> Floats | None:
+        return None if self.model is None else self.model.cell_posterior.delta[self.model_cell]
+
+    @cached_property
+    def _gated(self) -> Mask:
+        student = self.table.original.student
+        if self.gate is None or student is None:
+            return np.zeros(len(self.table), dtype=bool)
+        return ~np.isnan(student) & ~passes(student, self.gate)
+
+    @cached_property
+    def _modelled(self) -> Mask:
+        return ~np.isnan(self._all_rows.delta) | self._gated
+
+
+def _choose_samples(table: Table, samples: str) -> Measurement:
+    if samples not in SAMPLES:
+        raise RarscopeError(f"samples is '{samples}'; choose one of {', '.join(SAMPLES)}.")
+    if samples == "original":
+        return table.original
+    later = table.heldout
+    if later is None or np.isnan(later.delta[table.labelled]).all():
+        raise RarscopeError(
+            f"{table.name} has no held-out samples. Add sample lists longer than k_original on both sides, "
+            "or use the original samples."
+        )
+    if samples == "heldout":
+        return later.without_teacher(~table.labelled)
+    if later.counts is None or table.original.counts is None:
+        raise RarscopeError(f"Pooling needs sample counts in both rounds, which {table.name} lacks. Choose one round.")
+    return Measurement.from_counts(table.original.counts + later.counts).without_teacher(~table.labelled)

@@ -1,0 +1,105 @@
+"""Find detectors computed from the very samples that they are scored on. Their luck is the delta's luck."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.areas import areas_of
+from rarscope.core.arrays import Floats
+from rarscope.core.estimate import LEVEL, Estimate
+from rarscope.core.evidence import Evidence
+from rarscope.core.gate import Weighted
+from rarscope.core.scoring import Ranked, StudentFunction
+from rarscope.core.table import Table
+
+Source = Literal["independent", "student_count", "suspected", "confirmed", "teacher"]
+
+_FROM_THE_SAMPLES = re.compile(
+    r"student|entropy|consisten|agreement|majority|vote|distinct.?answers|unique.?answers|pass.?(at|@|rate)", re.I
+)
+_FROM_ANOTHER_RUN = re.compile(r"indep|separate|other|true.", re.I)
+_FROM_LATER_SAMPLES = re.compile(r"held.?out|pooled|re.?measure|retest", re.I)
+_STUDENT_BUILT_INS = ("headroom", "uncertainty")
+_REPEATS_THAT_PROVE = 15  # rows beyond one per reward; fewer could agree by chance
+_LEVEL_WITHOUT_SUSPICION = 0.001  # every detector is tested, so one with nothing else against it needs more
+
+
+@dataclass(frozen=True, eq=False)
+class SharedNoise:
+    source: Source
+    function: StudentFunction | None = None
+    inflation: Estimate | None = None  # QINI on the original samples minus QINI on held-out ones
+
+
+def shared_noise(evidence: Evidence, name: str, ranked: Ranked) -> SharedNoise:
+    table = evidence.table
+    if evidence.samples == "heldout":
+        return SharedNoise("suspected" if _FROM_LATER_SAMPLES.search(name) else "independent")
+    if table.detectors[name].uses_teacher:
+        return SharedNoise("teacher")
+    if function := student_function(table, name):
+        return SharedNoise("student_count", function)
+    suspected = is_suspect(table, name)
+    inflation = _inflation(evidence, ranked)
+    p_value = None if inflation is None else inflation.p_value
+    if p_value is not None and p_value < (LEVEL if suspected else _LEVEL_WITHOUT_SUSPICION):
+        return SharedNoise("confirmed", inflation=inflation)
+    return SharedNoise("suspected" if suspected else "independent", inflation=inflation)
+
+
+def student_function(table: Table, name: str) -> StudentFunction | None:
+    """The score as a function of the student's reward, if rows with equal rewards always have equal scores."""
+    detector, student = table.detectors[name], table.original.student
+    if student is None:
+        return None
+    known = np.isfinite(detector.scores) & ~np.isnan(student)
+    scores, student = detector.scores[known], student[known]
+    # The first rows settle it for nearly every column, at no cost on a large file.
+    if _as_function(student[:2000], scores[:2000]) is None:
+        return None
+    function = _as_function(student, scores)
+    if function is None or (detector.built_in and name in _STUDENT_BUILT_INS):
+        return function
+    if np.ptp(function.scores) == 0:
+        return None
+    repeats = len(student) - len(function.rewards)
+    steps = np.diff(function.scores)
+    in_step = len(steps) >= _REPEATS_THAT_PROVE and ((steps > 0).all() or (steps < 0).all())
+    return function if repeats >= _REPEATS_THAT_PROVE or in_step else None
+
+
+def _as_function(student: Floats, scores: Floats) -> StudentFunction | None:
+    if not len(student):
+        return None
+    code, rewards = pd.factorize(student, sort=True)
+    highest = np.full(len(rewards), -np.inf)
+    np.maximum.at(highest, code, scores)
+    return StudentFunction(np.asarray(rewards), highest) if np.allclose(scores, highest[code], 1e-9, 0) else None
+
+
+def is_suspect(table: Table, name: str) -> bool:
+    """By its name, or by taking one value whenever every student sample is right, as answer entropy must."""
+    detector, student = table.detectors[name], table.original.student
+    if detector.built_in:
+        return False
+    if _FROM_THE_SAMPLES.search(name) and not _FROM_ANOTHER_RUN.match(name):
+        return True
+    if student is None:
+        return False
+    known = np.isfinite(detector.scores)
+    perfect, others = detector.scores[known & (student == 1)], detector.scores[known & (student < 1)]
+    if min(len(perfect), len(others)) < 2 * _REPEATS_THAT_PROVE or np.ptp(perfect) > 0:
+        return False
+    return bool(np.mean(others == perfect[0]) < 0.5)
+
+
+def _inflation(evidence: Evidence, ranked: Ranked) -> Estimate | None:
+    """The direct test. It needs every row re-measured: among winners alone, any score would seem inflated."""
+    later, ungated = evidence.heldout_delta, evidence.ungated
+    if later is None or ungated is None or not evidence.all_remeasured:
+        return None
+    scoring = ranked.against(Weighted(ungated.delta - later, ungated.weight))
+    return areas_of(scoring).qini if scoring.total_weight else None

@@ -1,0 +1,136 @@
+"""Seeded annotation files whose true deltas are known."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from rarscope.core.arrays import Floats, Ints
+from rarscope.core.errors import RarscopeError
+from rarscope.core.gate import passes
+
+# A world gives the teacher's log-odds from the student's and from the question's own standard normal draw.
+WORLDS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "card": lambda ease, draw: 1.118 * ease + 0.169 + 0.826 * draw,
+    "no-effect": lambda ease, draw: ease,
+    "few-helped": lambda ease, draw: ease + 2.5 * (draw > 1.405),  # 8% of questions
+    "hard-helped": lambda ease, draw: 0.7 * ease + 0.1 + 0.4 * draw,
+}
+REMEASURE = ("all", "winners", "none")
+WINNING_DELTA = 0.25
+MOST_SAMPLES = 400_000_000
+_THEORY_SHARE = 0.3  # of the variance in both difficulty and effect
+_SUBJECTS = np.array(["the heron", "the otter", "the badger", "the fox", "the wren", "the salamander", "the elk"])
+_TRAITS = np.array(["quiet", "quick", "watchful", "green", "round", "patient", "cold", "far from home"])
+
+
+def simulate(
+    *,
+    rows: int = 30_000,
+    seed: int = 0,
+    world: str = "card",
+    k: int = 32,
+    gate: float = 0.75,
+    remeasure: str = "all",
+    theory_size: int = 6,
+) -> pd.DataFrame:
+    """Draw a table in the input format, with the truth in `true_delta` and `true_student_rate`.
+
+    Args:
+        world: `card` mimics the ProofWriter annotations; `no-effect` makes the teacher the student's equal;
+            `few-helped` lifts 8% of questions strongly; `hard-helped` lifts hard questions and harms easy ones.
+        gate: Rows with a higher student reward are skipped; 1 skips none.
+        remeasure: Who gets k more samples a side: `all` labelled rows, `winners` (delta of 0.25 or more) or `none`.
+        theory_size: Questions that share a theory, and with it part of their difficulty and effect.
+
+    The detectors `probe_strong` and `probe_weak` see the true delta through noise, `difficulty` sees the true
+    student rate through noise, and `random_score` sees nothing. None of them sees the samples.
+    """
+    _check(rows, seed, world, k, gate, remeasure, theory_size)
+    rng = np.random.default_rng(seed)
+    theory = np.arange(rows) // theory_size
+
+    def partly_shared() -> Floats:
+        shared = rng.standard_normal(theory[-1] + 1)[theory]
+        return np.sqrt(_THEORY_SHARE) * shared + np.sqrt(1 - _THEORY_SHARE) * rng.standard_normal(rows)
+
+    ease = 0.105 + 2.14 * partly_shared()
+    student_rate, teacher_rate = expit(ease), expit(WORLDS[world](ease, partly_shared()))
+    true_delta = teacher_rate - student_rate
+    detectors = {
+        "probe_strong": true_delta + 0.12 * rng.standard_normal(rows),
+        "probe_weak": true_delta + 0.45 * rng.standard_normal(rows),
+        "difficulty": -ease + rng.standard_normal(rows),
+        "random_score": rng.random(rows),
+    }
+    student, teacher = (_grades(rng, rate, 2 * k) for rate in (student_rate, teacher_rate))
+    student_correct, teacher_correct = (grades[:, :k].sum(axis=1, dtype=np.int64) for grades in (student, teacher))
+    labelled = passes(student_correct / k, gate)
+    delta = np.where(labelled, (teacher_correct - student_correct) / k, np.nan)
+    again = {"all": labelled, "winners": delta >= WINNING_DELTA, "none": np.zeros(rows, dtype=bool)}[remeasure]
+    length = np.where(again, 2 * k, k)
+    question, rewrite = _texts(rng, rows)
+    return pd.DataFrame(
+        {
+            "id": "sim-" + pd.Series(np.arange(rows)).astype("str"),
+            "simulated": True,
+            "theory_id": "theory-" + pd.Series(theory).astype("str"),
+            "depth": _pick(["D5", "D4", "D3", "D2"], np.digitize(ease + rng.normal(0, 2, rows), [-2, 0, 2])),
+            "student_reward": student_correct / k,
+            "teacher_reward": np.where(labelled, teacher_correct / k, np.nan),
+            "delta_rar": delta,
+            "skipped_reason": _pick(["student_reward_above_threshold"], np.zeros(rows, dtype=int)).mask(labelled),
+            "k_original": k,
+            "student_samples": _as_lists(student, length),
+            "teacher_samples": _as_lists(teacher, length).where(labelled),
+            **{name: scores.round(3) + 0.0 for name, scores in detectors.items()},
+            "true_delta": true_delta.round(4) + 0.0,
+            "true_student_rate": student_rate.round(4),
+            "question": question,
+            "rewrite": rewrite.where(labelled),
+        }
+    )
+
+
+def _check(rows: int, seed: int, world: str, k: int, gate: float, remeasure: str, theory_size: int) -> None:
+    for name, value, least in (("rows", rows, 1), ("k", k, 1), ("theory_size", theory_size, 1), ("seed", seed, 0)):
+        if value < least:
+            raise RarscopeError(f"{name} is {value}; it must be {least} or more.")
+    for name, choice, choices in (("world", world, WORLDS), ("remeasure", remeasure, REMEASURE)):
+        if choice not in choices:
+            raise RarscopeError(f"{name} is '{choice}'; choose one of {', '.join(choices)}.")
+    if not 0 <= gate <= 1:
+        raise RarscopeError(f"gate is {gate:g}; it must lie from 0 to 1.")
+    if rows * k > MOST_SAMPLES:
+        raise RarscopeError(f"{rows:,} rows at k = {k:,} pass the limit of {MOST_SAMPLES:,} samples; lower either.")
+
+
+def _grades(rng: np.random.Generator, rate: Floats, samples: int) -> NDArray[np.bool_]:
+    return rng.random((len(rate), samples), dtype=np.float32) < rate[:, None].astype(np.float32)
+
+
+def _as_lists(grades: NDArray[np.bool_], length: Ints) -> pd.Series:
+    """Each row's first `length` grades as text like `[1,0,1]`, with no Python loop over the rows."""
+    rows, samples = grades.shape
+    characters = np.full((rows, 2 * samples + 1), ord(","), dtype=np.uint8)
+    characters[:, 0] = ord("[")
+    characters[:, 1::2] = grades.view(np.uint8) + ord("0")
+    characters[np.arange(rows), 2 * length] = ord("]")
+    used = characters[np.arange(2 * samples + 1) <= 2 * length[:, None]]
+    offsets = np.append(0, np.cumsum(2 * length + 1, dtype=np.int64))
+    return pa.LargeStringArray.from_buffers(rows, pa.py_buffer(offsets), pa.py_buffer(used)).to_pandas()
+
+
+def _pick(words: list[str], which: Ints) -> pd.Series:
+    return pa.array(words).take(which).to_pandas()
+
+
+def _texts(rng: np.random.Generator, rows: int) -> tuple[pd.Series, pd.Series]:
+    """Filler, unrelated to the grades."""
+    subject = _pick(_SUBJECTS.tolist(), rng.integers(len(_SUBJECTS), size=rows))
+    premise, claim = (_pick(_TRAITS.tolist(), rng.integers(len(_TRAITS), size=rows)) for _ in range(2))
+    question = "(Simulated) Suppose " + subject + " is " + premise + ". Is it " + claim + "?"
+    return question, "(Simulated) We are told that " + subject + " is " + premise + "."
