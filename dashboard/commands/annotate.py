@@ -1,13 +1,156 @@
-"""`rarscope annotate` and `rarscope remeasure`."""
+"""`rarscope annotate` and `rarscope remeasure`. What they need is imported inside them: it is optional, and slow."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from rarscope.core.errors import RarscopeError
 
-@click.command()
-def annotate() -> None:
-    """Measure delta_RaR for each question with a model behind an OpenAI-compatible server."""
+if TYPE_CHECKING:
+    from rarscope.core.annotate.runner import Outcome
+
+_INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+_FAILURES_SHOWN = 3
 
 
-@click.command()
-def remeasure() -> None:
-    """Add fresh samples to annotated questions."""
+class _FiniteRange(click.FloatRange):
+    """NaN passes every range check, and as a gate it would skip every row."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def _json_object(ctx: click.Context, param: click.Parameter, text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    try:
+        fields = json.loads(text)
+        json.dumps(fields, allow_nan=False)
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise click.BadParameter("""give a JSON object, such as '{"top_k": 20}'.""")
+    return fields or None
+
+
+def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    output = click.Path(dir_okay=False, path_type=Path)
+    options = [
+        click.option("-o", "--output", type=output, required=True, help="The .jsonl file to write or resume."),
+        click.option("--base-url", metavar="URL", required=True, help="The server, as in http://127.0.0.1:8000/v1."),
+        click.option("--model", metavar="NAME", required=True, help="The model's name on that server."),
+        click.option("--k", type=_COUNT, default=32, help="Samples on each side."),
+        click.option("--seed", type=int, default=0, help="Another value gives an independent run."),
+        click.option("--concurrency", type=click.IntRange(1, 1000), default=16, help="Most requests in flight."),
+        click.option(
+            "--samples-per-request",
+            type=_COUNT,
+            default=1,
+            help="The request's n. Above 1, most servers give no token count for each sample.",
+        ),
+        click.option("--timeout", type=_FiniteRange(0, min_open=True), default=600, help="Seconds for one attempt."),
+        click.option("--retries", type=click.IntRange(min=0), default=5, help="Further attempts at a failed request."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("questions_path", metavar="QUESTIONS", type=_INPUT)
+@_shared_options
+@click.option("--gate", type=_FiniteRange(0, 1), default=0.75, help="Skip the teacher above this student reward.")
+@click.option("--temperature", type=_FiniteRange(min=0), default=0.7, help="For answers and rewrites alike.")
+@click.option("--top-p", type=_FiniteRange(0, 1, min_open=True), default=1.0, help="For answers and rewrites alike.")
+@click.option("--max-tokens", type=_COUNT, default=2048, help="An answer that reaches this cap is wrong.")
+@click.option("--rewrite-max-tokens", type=_COUNT, default=1024, help="Cap on the rephrasing.")
+@click.option("--extra-body", metavar="JSON", callback=_json_object, help="More fields for every request.")
+@click.option("--prompts", "prompts_path", type=_INPUT, help="A TOML file that replaces prompts.")
+@click.option("--min-qdep", type=int, help="Keep questions whose QDep is at least this.")
+@click.option("--limit", type=_COUNT, help="Keep only this many questions, from the top.")
+@click.option("--keep-texts", is_flag=True, help="Store the text of every answer.")
+def annotate(
+    questions_path: Path,
+    output: Path,
+    model: str,
+    gate: float,
+    prompts_path: Path | None,
+    min_qdep: int | None,
+    limit: int | None,
+    **options: Any,
+) -> None:
+    """Measure delta_RaR with a model behind an OpenAI-compatible server.
+
+    QUESTIONS is a table with id, question, answer and optionally theory. The same command resumes an unfinished
+    run; with a higher --gate it annotates only the newly eligible rows. A key is read from OPENAI_API_KEY.
+    """
+    _require_extra()
+    from rarscope.core.annotate.client import Connection
+    from rarscope.core.annotate.first_round import annotate_questions
+    from rarscope.core.annotate.prompts import choose_prompts
+    from rarscope.core.annotate.questions import read_questions
+    from rarscope.core.annotate.settings import Recipe, Settings
+
+    connection = Connection(**{field.name: options.pop(field.name) for field in dataclasses.fields(Connection)})
+    questions = read_questions(questions_path, min_qdep=min_qdep, limit=limit)
+    recipe = Recipe(model, choose_prompts(questions, prompts_path), Settings(**options))
+    _report(annotate_questions(questions, output, recipe, connection, gate=gate), output, "Annotated")
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("path", metavar="FILE", type=_INPUT)
+@_shared_options
+@click.option("--ids", "selection", metavar="SELECTION", type=_INPUT, help="A table whose id column picks the rows.")
+def remeasure(path: Path, output: Path, model: str, k: int, seed: int, selection: Path | None, **options: Any) -> None:
+    """Add fresh samples on both sides, with the stored rewrite and settings.
+
+    FILE is the output of `annotate` or `remeasure`. The output holds all of its rows, with longer sample lists on
+    the selection, or without --ids on every labelled row. The same command resumes an unfinished run.
+    """
+    _require_extra()
+    from rarscope.core.annotate.client import Connection
+    from rarscope.core.annotate.later_round import remeasure_file
+    from rarscope.core.annotate.questions import read_ids
+
+    ids = None if selection is None else read_ids(selection)
+    outcome = remeasure_file(path, output, Connection(**options), model=model, ids=ids, k=k, seed=seed)
+    _report(outcome, output, "Re-measured")
+
+
+def _require_extra() -> None:
+    if missing := [package for package in ("openai", "tqdm") if find_spec(package) is None]:
+        raise RarscopeError(
+            f'This command needs {" and ".join(missing)}. In a clone of rarscope, run: pip install ".[annotate]"'
+        )
+
+
+def _report(outcome: "Outcome", output: Path, verb: str) -> None:
+    if not outcome.remaining:
+        done = f"{verb} {_questions(outcome.saved)}" if outcome.saved else "Nothing was left to do"
+        click.echo(f"{done}. Open the result with: rarscope dashboard {output}")
+        return
+    lines = [f"{verb} {outcome.saved:,} of {_questions(outcome.pending)}; {outcome.remaining:,} left."]
+    if outcome.stop_signal:
+        lines.append("The run was interrupted.")
+    elif outcome.server_failure:
+        lines.append(f"The server is not answering usably: {outcome.server_failure}.")
+    else:
+        shown = list(outcome.failures.items())[:_FAILURES_SHOWN]
+        lines += [f"Question '{row_id}' failed: {reason}." for row_id, reason in shown]
+    lines.append("No failed request was graded. Run the same command again to resume.")
+    click.echo("\n".join(lines), err=True)
+    raise click.exceptions.Exit(128 + outcome.stop_signal if outcome.stop_signal else 1)
+
+
+def _questions(count: int) -> str:
+    return f"{count:,} question{'' if count == 1 else 's'}"

@@ -1,0 +1,161 @@
+"""The output file while it is written: JSON Lines that only grow, where an id's last line counts.
+
+Only each row's place in the file is kept in memory, since answer texts can run to gigabytes.
+"""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rarscope.core.annotate.rows import FORMAT, Row, is_well_formed
+from rarscope.core.errors import RarscopeError
+
+_ROW_START = b'{"id": '
+
+
+class StoredRows:
+    """The rows of an annotation file by id, in order of first appearance. Reading never changes the file."""
+
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self.path = path
+        self.has_torn_line = False
+        self._file = file
+        self._offsets: dict[str, int] = {}
+        self._intact_bytes = 0
+        self._index()
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __contains__(self, row_id: str) -> bool:
+        return row_id in self._offsets
+
+    def __getitem__(self, row_id: str) -> Row:
+        self._file.seek(self._offsets[row_id])
+        return json.loads(self._file.readline())
+
+    def __iter__(self) -> Iterator[Row]:
+        return (self[row_id] for row_id in self.ids)
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self._offsets)
+
+    def _index(self) -> None:
+        self._file.seek(0)
+        for number, line in enumerate(self._file, start=1):
+            if line.strip():
+                try:
+                    row = json.loads(line)
+                except ValueError:
+                    self.has_torn_line = self._is_torn_end(line)
+                    if self.has_torn_line:
+                        return
+                    row = None
+                self._offsets[self._checked_id(row, number)] = self._intact_bytes
+            self._intact_bytes += len(line)
+
+    def _is_torn_end(self, line: bytes) -> bool:
+        """Whether a kill explains this broken line. Anything else may be somebody's data, and must not be cut."""
+        looks_like_ours = bool(self._offsets) or _ROW_START.startswith(line.strip(b"\0\r\n")[: len(_ROW_START)])
+        return looks_like_ours and not any(later.strip() for later in self._file)
+
+    def _checked_id(self, row: object, number: int) -> str:
+        where = f"{self.path.name}, line {number},"
+        if not isinstance(row, dict) or "annotation_format" not in row:
+            if self._offsets:
+                raise RarscopeError(f"{where} is damaged. Delete that line, and its question will be sampled again.")
+            raise RarscopeError(
+                f"{where} is not a row of the JSON Lines that `rarscope annotate` writes. Only those hold the prompts, "
+                "settings and seeds that further samples need. The file was left as it is."
+            )
+        if row["annotation_format"] != FORMAT:
+            raise RarscopeError(
+                f"{where} has annotation_format {row['annotation_format']}; this rarscope continues format {FORMAT}. "
+                "Upgrade rarscope."
+            )
+        if not is_well_formed(row):
+            raise RarscopeError(f"{where} was changed after it was written: its columns are missing or disagree.")
+        return row["id"]
+
+
+class Journal(StoredRows):
+    def save(self, rows: Iterable[Row]) -> None:
+        """Append rows, and return once they are on disk."""
+        self._file.truncate(self._intact_bytes)
+        self._file.seek(max(self._intact_bytes - 1, 0))
+        if self._file.read(1) not in (b"", b"\n"):
+            self._intact_bytes += self._file.write(b"\n")
+        for row in rows:
+            written = self._file.write(_line(row))
+            self._offsets[row["id"]] = self._intact_bytes
+            self._intact_bytes += written
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def finish(self, rows: Iterable[Row]) -> None:
+        """Replace the file with `rows` in one step, so that a kill leaves either the old file or the new."""
+        target = self.path.resolve()
+        draft = target.with_name(f".{target.name}.draft")
+        try:
+            with draft.open("wb") as file:
+                file.writelines(map(_line, rows))
+                file.flush()
+                os.fsync(file.fileno())
+            shutil.copymode(target, draft)
+            if sys.platform == "win32":
+                self._file.close()  # Windows cannot replace an open file
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def open_stored(path: Path) -> Iterator[StoredRows]:
+    with path.open("rb") as file:
+        yield StoredRows(path, file)
+
+
+@contextmanager
+def open_journal(path: Path) -> Iterator[Journal]:
+    """Open or create the output for this run alone. One that ends with nothing in it is removed."""
+    if path.suffix.lower() != ".jsonl":
+        raise RarscopeError(f"The output is JSON Lines, so its name must end in .jsonl, not '{path.name}'.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            _lock(file, path)
+            try:
+                yield Journal(path, file)
+            finally:
+                if sys.platform == "win32":
+                    file.close()
+                if path.exists() and not path.stat().st_size:
+                    path.unlink()
+    except OSError as error:
+        raise RarscopeError(
+            f"{path} cannot be written: {error.strerror}. Rows already saved are kept, and the same command resumes."
+        ) from error
+
+
+def _lock(file: BinaryIO, path: Path) -> None:
+    """Keep a second run out. The system drops the lock when the process dies, so none goes stale."""
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise RarscopeError(f"Another run is writing {path.name}. Wait for it, or choose another output.") from None
+    except OSError:
+        return  # some cluster file systems have no locks
+
+
+def _line(row: Row) -> bytes:
+    return json.dumps(row, allow_nan=False).encode() + b"\n"

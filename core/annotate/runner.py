@@ -1,0 +1,128 @@
+"""Work through the pending questions: keep the server busy, save each row as it finishes, stop cleanly."""
+
+import asyncio
+import signal
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from tqdm import tqdm
+
+from rarscope.core.annotate.client import Connection, ModelClient, ServerRefused
+from rarscope.core.annotate.journal import Journal
+from rarscope.core.annotate.protocol import Measurer
+from rarscope.core.annotate.quality import QualityWatch
+from rarscope.core.annotate.replies import RequestFailed
+from rarscope.core.annotate.rows import Row
+from rarscope.core.annotate.settings import Recipe
+from rarscope.core.errors import Notice
+
+Job = Callable[[Measurer], Awaitable[Row]]
+
+_FAILURES_BEFORE_SERVER_CHECK = 3
+
+
+@dataclass
+class Outcome:
+    """What a run did with the questions that were waiting when it began."""
+
+    pending: int
+    saved: int = 0
+    failures: dict[str, str] = field(default_factory=dict)  # id -> reason
+    server_failure: str | None = None  # why the run gave up early
+    stop_signal: int | None = None
+
+    @property
+    def remaining(self) -> int:
+        return self.pending - self.saved
+
+
+def warn(notice: Notice) -> None:
+    tqdm.write(f"Warning: {notice.message}", file=sys.stderr)
+
+
+def run_jobs(jobs: Mapping[str, Job], journal: Journal, recipe: Recipe, connection: Connection) -> Outcome:
+    """Run each id's job and save its row. A failure or a signal ends up in the outcome rather than being raised."""
+    outcome, quality = Outcome(pending=len(jobs)), QualityWatch(warn)
+
+    async def connect_and_run(progress: tqdm) -> None:
+        async with ModelClient(connection) as client:
+            await _Run(Measurer(client, recipe, quality), journal, outcome, progress).work_through(jobs)
+
+    if jobs:
+        # Rows finish in bursts, so the time left comes from the average rate. A log file gets few updates.
+        interval = 0.5 if sys.stderr.isatty() else 30
+        with tqdm(total=len(jobs), unit="question", smoothing=0, mininterval=interval) as progress:
+            asyncio.run(connect_and_run(progress))
+        quality.report()
+    return outcome
+
+
+@dataclass
+class _Run:
+    measurer: Measurer
+    journal: Journal
+    outcome: Outcome
+    progress: tqdm
+    failures_in_a_row: int = 0
+
+    async def work_through(self, jobs: Mapping[str, Job]) -> None:
+        work = asyncio.create_task(self._start_as_room_appears(jobs))
+        try:
+            with self._cancel_on_signals(work):
+                await work
+        except asyncio.CancelledError:
+            self.outcome.stop_signal = self.outcome.stop_signal or signal.SIGINT
+        except ExceptionGroup as errors:
+            if not isinstance(errors.exceptions[0], RequestFailed):
+                raise errors.exceptions[0] from None
+            self.outcome.server_failure = str(errors.exceptions[0])
+
+    async def _start_as_room_appears(self, jobs: Mapping[str, Job]) -> None:
+        # Questions under way go first, so few are unfinished at any moment and a kill wastes little.
+        async with asyncio.TaskGroup() as group:
+            for row_id, job in jobs.items():
+                await self.measurer.client.wait_for_room()
+                group.create_task(self._finish_row(row_id, job))
+                await asyncio.sleep(0)  # lets the question queue its requests
+
+    async def _finish_row(self, row_id: str, job: Job) -> None:
+        try:
+            row = await job(self.measurer)
+        except ServerRefused:
+            raise
+        except RequestFailed as failure:
+            await self._note_failure(row_id, failure)
+        else:
+            self.journal.save([row])
+            self.outcome.saved += 1
+            self.failures_in_a_row = 0
+        self.progress.update()
+
+    async def _note_failure(self, row_id: str, failure: RequestFailed) -> None:
+        self.outcome.failures[row_id] = str(failure)
+        self.progress.set_postfix(failed=len(self.outcome.failures), refresh=False)
+        if len(self.outcome.failures) == 1:
+            warn(Notice("request_failed", f"Question '{row_id}' is left for the next run: {failure}"))
+        self.failures_in_a_row += 1
+        if self.failures_in_a_row % _FAILURES_BEFORE_SERVER_CHECK == 0:
+            await self.measurer.check_server()
+
+    @contextmanager
+    def _cancel_on_signals(self, work: asyncio.Task[None]) -> Iterator[None]:
+        """Ctrl-C, and the SIGTERM of a cluster's scheduler, stop the run between two saves and never inside one."""
+        loop = asyncio.get_running_loop()
+
+        def stop(number: int, frame: object) -> None:
+            self.outcome.stop_signal = number
+            loop.call_soon_threadsafe(work.cancel)
+
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        previous = {number: signal.signal(number, stop) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)

@@ -1,0 +1,58 @@
+"""Everything that decides what a sample looks like. Each row stores it, and a run resumes only under the same."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from rarscope.core.annotate.prompts import Prompts
+from rarscope.core.errors import RarscopeError
+
+# Set here, or able to change the reply's shape, so an override would make the stored settings untrue.
+_OWN_REQUEST_FIELDS = ("model", "messages", "n", "seed", "stream", "temperature", "top_p", "max_tokens")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    k: int
+    temperature: float
+    top_p: float
+    max_tokens: int
+    rewrite_max_tokens: int
+    seed: int
+    keep_texts: bool
+    extra_body: dict[str, Any] | None = None  # server-specific request fields, such as top_k
+
+    def __post_init__(self) -> None:
+        for name in (*_OWN_REQUEST_FIELDS, "max_completion_tokens"):
+            if name in (self.extra_body or {}):
+                raise RarscopeError(f"--extra-body cannot set '{name}': rarscope controls it. See the other options.")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    prompts: Prompts
+    settings: Settings
+
+    @classmethod
+    def from_annotation(cls, annotation: dict[str, Any]) -> Self:
+        return cls(annotation["model"], Prompts(**annotation["prompts"]), Settings(**annotation["settings"]))
+
+    def request_fields(self, *, max_tokens: int) -> dict[str, Any]:
+        """A chat request without its messages, n and seed."""
+        return {
+            **(self.settings.extra_body or {}),
+            "model": self.model,
+            "temperature": self.settings.temperature,
+            "top_p": self.settings.top_p,
+            # Not max_completion_tokens: a server that predates that name would ignore the cap without a word.
+            "max_tokens": max_tokens,
+        }
+
+    def differences(self, stored: "Recipe") -> list[str]:
+        """How this recipe departs from a stored one, in words."""
+        if self == stored:
+            return []
+        now, before = ({"model": recipe.model, **asdict(recipe.settings)} for recipe in (self, stored))
+        changes = [f"{name} was {before[name]!r}, now {now[name]!r}" for name in now if now[name] != before[name]]
+        now, before = asdict(self.prompts), asdict(stored.prompts)
+        return changes + [f"the {name} prompt differs" for name in now if now[name] != before[name]]

@@ -1,0 +1,92 @@
+import socket
+from collections import Counter
+
+import pytest
+
+from tests.core.annotate.loopback import choice, completion, error, read_rows
+
+FAULTS = {
+    "server error": error(500),
+    "rate limit": error(429),
+    "prompt too long": error(400),
+    "dropped connection": (None, None),
+    "not JSON": (200, b"<html>"),
+    "error in a 200": (200, {"error": "overloaded"}),
+    "no choices": completion(),
+    "no message": completion({"finish_reason": "stop"}),
+    "no text": completion(choice(None)),
+    "aborted": completion(choice("Half an ans", "abort")),
+    "filtered": completion(choice("", "content_filter")),
+    "no way to tell a cap": completion(choice(r"\boxed{True}", None), tokens=None),
+}
+
+
+@pytest.mark.parametrize(
+    ("side", "fault"), [*(("teacher", fault) for fault in FAULTS), ("student", "aborted"), ("rewrite", "server error")]
+)
+def test_a_failed_request_is_never_graded_and_the_next_run_makes_it_good(bench, side, fault):
+    bench.write_questions(2)
+    bench.server.script = lambda request: (
+        (request.number, request.side) == (0, side) and request.body["seed"] % 4 == 0 and FAULTS[fault]
+    )
+    assert "Question '000' failed" in bench.annotate(exit_code=1)
+    assert [row["id"] for row in read_rows(bench.output)] == ["001"]
+
+    bench.server.script = lambda request: None
+    bench.annotate()
+    assert [(row["id"], row["delta_rar"]) for row in read_rows(bench.output)] == [("000", 0.75), ("001", 0.5)]
+
+
+def test_passing_faults_are_retried_with_the_same_seed(bench):
+    attempts = Counter()
+
+    def fail_twice(request):
+        attempts[request.body["seed"]] += 1
+        return {1: error(429), 2: error(503)}.get(attempts[request.body["seed"]])
+
+    bench.write_questions(1)
+    bench.server.script = fail_twice
+    bench.annotate("--retries", 2)
+    assert read_rows(bench.output)[0]["delta_rar"] == 0.75
+    assert list(attempts.values()) == [3] * 9
+
+
+def test_a_hung_request_times_out(bench):
+    bench.write_questions(1)
+    bench.server.script = lambda request: bench.server.hang()
+    assert "timed out" in bench.annotate("--timeout", 0.1, exit_code=1)
+    assert not bench.output.exists()
+
+
+@pytest.mark.parametrize("status", [400, 401, 404, 500])
+def test_a_server_that_fails_everything_ends_the_run_early(bench, status):
+    bench.write_questions(200)
+    bench.server.script = lambda request: error(status)
+    assert f"The server is not answering usably: HTTP {status}" in bench.annotate("--concurrency", 2, exit_code=1)
+    assert len(bench.server.requests) < 60
+
+
+def test_questions_that_always_fail_do_not_block_the_rest(bench):
+    bench.write_questions(12)
+    bench.server.script = lambda request: request.number in range(10) and error(400)
+    assert "2 of 12 questions; 10 left" in bench.annotate("--concurrency", 1, exit_code=1)
+    assert [row["id"] for row in read_rows(bench.output)] == ["010", "011"]
+
+
+def test_a_server_that_is_down(bench):
+    with socket.socket() as held_but_not_listening:
+        held_but_not_listening.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{held_but_not_listening.getsockname()[1]}/v1"
+        assert "connection failed" in bench.annotate("--base-url", url, "--timeout", 1, exit_code=1)
+
+
+@pytest.mark.parametrize("status", [400, 401])
+def test_the_key_is_sent_and_never_written(bench, monkeypatch, status):
+    key = "sk-made-up-for-this-test"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    output = bench.annotate("--limit", 2)
+    assert {request.authorization for request in bench.server.requests} == {f"Bearer {key}"}
+    bench.server.script = lambda request: error(status, f"rejected {request.authorization}")
+    output += bench.annotate(exit_code=1)
+    assert "rejected Bearer [key]" in output
+    assert key not in output + "".join(path.read_text() for path in bench.folder.iterdir())
