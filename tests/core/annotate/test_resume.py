@@ -146,3 +146,12 @@ def test_an_output_that_a_kill_cannot_explain_is_left_alone(bench, damage, messa
     bench.output.write_bytes(content)
     assert message in bench.annotate(exit_code=1)
     assert bench.output.read_bytes() == content
+
+
+def test_a_resumed_run_avoids_the_seeds_already_in_the_file(bench):
+    bench.annotate("--limit", 1)
+    taken = {seed for request in bench.server.requests for seed in request.seeds}
+    # Under another id, the stored row holds the very seeds that question 000 would be given.
+    bench.output.write_text(bench.output.read_text().replace('"000"', '"earlier"'))
+    bench.annotate("--limit", 1)
+    assert len({seed for request in bench.server.requests for seed in request.seeds} - taken) == 9
