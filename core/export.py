@@ -53,7 +53,7 @@ def write_export(frame: pd.DataFrame, path: str | os.PathLike[str], *, inputs: S
 
 def write_atomically(path: str | os.PathLike[str], data: bytes, *, inputs: Sequence[Source | None]) -> None:
     """Write all of `data` to `path` or leave it as it was. Refuses a path that is, or links to, one of `inputs`."""
-    target = Path(os.path.realpath(Path(path).expanduser()))
+    target = Path(os.path.realpath(os.path.expanduser(path)))
     scratch = target.parent / f".rarscope-{secrets.token_hex(8)}.tmp"
     try:
         _refuse_inputs(path, target, inputs)
@@ -77,17 +77,13 @@ def _refuse_inputs(path: str | os.PathLike[str], target: Path, inputs: Sequence[
     for given in inputs:
         if not isinstance(given, str | os.PathLike):
             continue
-        source = Path(given).expanduser()
+        source = Path(os.path.expanduser(given))
         # A new Parquet file in a folder of shards would be read as one of them.
         if source.is_dir() and target.suffix == ".parquet" and target.is_relative_to(source.resolve()):
             raise RarscopeError(f"{path} is inside the input folder {given}. Write it somewhere else.")
         files = source.rglob("*.parquet") if source.is_dir() else [source]
         if target.exists() and any(file.exists() and target.samefile(file) for file in files):
             raise RarscopeError(f"Writing {path} would overwrite the input {given}. Choose another name.")
-
-
-def _is_nested(column: pd.Series) -> bool:
-    return cells.is_list(column) or column.dtype == object
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
@@ -101,10 +97,10 @@ def _csv(frame: pd.DataFrame) -> bytes:
 
 
 def _spelled(column: pd.Series) -> pa.Array:
-    if cells.is_list(column) and pa.types.is_integer((lists := cells.arrow(column)).type.value_type):
-        if not lists.flatten().null_count:
-            inner = pc.binary_join(lists.cast(pa.large_list(pa.string())), ",")
-            return pc.binary_join_element_wise("[", inner, "]", "")
+    lists = cells.arrow(column) if cells.is_list(column) else None
+    if lists is not None and pa.types.is_integer(lists.type.value_type) and not lists.flatten().null_count:
+        inner = pc.binary_join(lists.cast(pa.large_list(pa.string())), ",")
+        return pc.binary_join_element_wise("[", inner, "]", "")
     return cells.text(column)
 
 

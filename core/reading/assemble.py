@@ -1,10 +1,12 @@
 """The one reading path: any source in, a validated table out."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rarscope.core.errors import RarscopeError
 from rarscope.core.gate import with_gate
@@ -13,7 +15,7 @@ from rarscope.core.reading import cells, joins, limits, runs
 from rarscope.core.reading.clusters import suggest_cluster, with_cluster
 from rarscope.core.reading.detectors import find_detectors
 from rarscope.core.reading.formats import Request, load
-from rarscope.core.reading.names import SIDES
+from rarscope.core.reading.names import ROLES, SIDES
 from rarscope.core.reading.outcomes import read_outcomes, require_labelled
 from rarscope.core.reading.roles import Overrides, ask_for_roles, assign_roles, find_column, has_deltas
 from rarscope.core.reading.sheet import Sheet, settle_types
@@ -64,37 +66,28 @@ def read_table(
         raise RarscopeError(f"k is {k}. Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}.")
     overrides = dict(columns or {})
     report = progress or (lambda fraction, message: None)
-    step = 0.8 / sum(given is not None for given in (source, teacher, scores, remeasured))
-    opened = 0
-
-    def open_sheet(given: Source, roles: Overrides, *, optional: bool = False) -> tuple[Sheet, str]:
-        nonlocal opened
-        request = Request(
-            wanted=[name for name in roles.values() if name],
-            as_text=[name for name in (roles.get("id"), roles.get("question")) if name],
-            metric=metric,
-            progress=lambda fraction, message: report(step * (opened + min(fraction, 1)), message),
-        )
-        sheet, digest = load(given, request)
-        opened += 1
-        if optional:
-            roles = {role: name for role, name in roles.items() if name and find_column(sheet, name)}
-        _prepare(sheet, roles)
-        return sheet, digest
-
+    opener = _Opener(
+        metric, report, share=0.8 / sum(file is not None for file in (source, teacher, scores, remeasured))
+    )
     report(0.0, "Opening the file")
-    sheet, digest = open_sheet(source, overrides)
-    own_roles = dict(sheet.roles)
-    if teacher is not None:
-        sheet = runs.pair_runs(sheet, open_sheet(teacher, overrides, optional=True)[0], k)
-    elif not has_deltas(sheet.roles):
-        sheet = runs.gather_samples(sheet, round_given="round" in overrides)
+    if teacher is None:
+        sheet, digest = opener.open(source, overrides)
+        sheet = runs.gather_samples(sheet)
+    else:
+        sheet, digest = opener.open(source, _without(overrides, "teacher"), lenient=True)
+        second, _ = opener.open(teacher, _without(overrides, "student"), lenient=True)
+        for role, name in overrides.items():
+            if name and not (find_column(sheet, name) or find_column(second, name)):
+                ask_for_roles(sheet, f"has no column '{name}' to use as {role}, nor has {second.name}.")
+        sheet = runs.pair_runs(sheet, second, k)
     if not has_deltas(sheet.roles):
         ask_for_roles(sheet, "has no columns that give a delta: it needs delta, or a result for each side.")
     if remeasured is not None:
-        joins.join_remeasured(sheet, open_sheet(remeasured, overrides, optional=True)[0], k)
+        named = {role: name for role, name in overrides.items() if name}
+        joins.join_remeasured(sheet, opener.open(remeasured, named, lenient=True)[0], k)
     if scores is not None:
-        joins.join_scores(sheet, open_sheet(scores, joins.id_only(own_roles), optional=True)[0])
+        only_id = dict.fromkeys(ROLES.keys() - {"id"}) | {"id": overrides.get("id") or sheet.roles.get("id")}
+        joins.join_scores(sheet, opener.open(scores, only_id, lenient=True)[0])
     report(0.8, "Checking the rows")
     table = _build(sheet, digest, None if k is None else int(k))
     if gate is not None:
@@ -105,20 +98,46 @@ def read_table(
     return table
 
 
-def _prepare(sheet: Sheet, overrides: Overrides) -> None:
-    assign_roles(sheet, overrides)
-    if not sheet.is_log:
-        drop_totals(sheet)
-    settle_types(sheet, as_text=[sheet.roles[role] for role in ("id", "question", "rewrite") if role in sheet.roles])
+@dataclass
+class _Opener:
+    """Opens the files of one reading in turn, each with its share of the progress."""
+
+    metric: str | None
+    report: Progress
+    share: float
+    done: float = 0.0
+
+    def open(self, source: Source, overrides: Overrides, *, lenient: bool = False) -> tuple[Sheet, str]:
+        """`lenient` passes over the overrides that name a column of another file."""
+        request = Request(
+            wanted=[name for name in overrides.values() if name],
+            as_text=[name for name in (overrides.get("id"), overrides.get("question")) if name],
+            metric=self.metric,
+            progress=lambda fraction, message: self.report(self.done + self.share * min(fraction, 1), message),
+        )
+        sheet, digest = load(source, request)
+        self.done += self.share
+        if lenient:
+            overrides = {role: name for role, name in overrides.items() if not name or find_column(sheet, name)}
+        assign_roles(sheet, overrides)
+        if not sheet.is_log:
+            drop_totals(sheet)
+        settle_types(sheet, [sheet.roles[role] for role in ("id", "question", "rewrite") if role in sheet.roles])
+        return sheet, digest
+
+
+def _without(overrides: Overrides, side: str) -> Overrides:
+    return {role: name for role, name in overrides.items() if not role.startswith(side)}
 
 
 def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
+    _note_duplicate_ids(sheet)
     skipped = stated_skips(sheet)
+    pa.default_memory_pool().release_unused()  # Arrow keeps freed memory, which NumPy cannot reuse
     outcomes = read_outcomes(sheet, k, skipped)
     require_labelled(sheet, outcomes.original, skipped)
     preselected = _preselected(sheet)
     gate, gate_inferred = settle_gate(sheet, outcomes.original, may_infer=preselected is None)
-    _note_duplicate_ids(sheet)
     detectors = find_detectors(sheet, outcomes.original)
     frame = sheet.frame.reset_index(drop=True)
     samples: list[SampleLists | None] = []
@@ -126,7 +145,7 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
         if lists is not None:
             frame[sheet.roles[f"{side}_samples"]] = lists.to_column()  # one spelling, and the same memory
         samples.append(SampleLists(lists.values, lists.offsets) if lists is not None and lists.binary else None)
-    table = Table(
+    return Table(
         name=sheet.name,
         digest=digest,
         frame=frame,
@@ -137,7 +156,7 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
         teacher_samples=samples[1],
         detectors=detectors,
         roles=dict(sheet.roles),
-        k_inferred=outcomes.k_inferred,
+        k_inferred=outcomes.k_inferred or sheet.k_inferred,
         no_counts_reason=outcomes.no_counts_reason,
         gate=gate,
         gate_inferred=gate_inferred,
@@ -146,7 +165,6 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
         simulated=_is_simulated(sheet),
         notices=tuple(sheet.notices),
     )
-    return table
 
 
 def _preselected(sheet: Sheet) -> str | None:

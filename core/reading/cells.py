@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 
 from rarscope.core.arrays import Floats, Mask
 
-MISSING = ("", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "<na>", "#n/a", "#na", "\\n", "missing")
-MISSING += ("-", "--", "–", "—", "−", "?", ".")
+MISSING = (
+    *("", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "<na>", "#n/a", "#na", "\\n", "missing"),
+    *("-", "--", "–", "—", "−", "?", "."),
+)
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 HEAD_ROWS = 1_000  # enough of a column to tell what kind it is
 
@@ -74,6 +76,13 @@ def arrow(column: pd.Series) -> pa.Array:
     if isinstance(array, pa.ChunkedArray):
         return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     return array
+
+
+def characters(strings: pa.Array) -> pa.Buffer:
+    """The bytes of an array of large strings, end to end and not copied."""
+    _, offsets, data = strings.buffers()
+    first, last = np.frombuffer(offsets, np.int64)[[strings.offset, strings.offset + len(strings)]]
+    return data[first:last] if last > first else pa.py_buffer(b"")
 
 
 def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
@@ -139,6 +148,15 @@ def folded(column: pd.Series) -> pa.Array:
     return pc.if_else(pc.is_in(lower, pa.array(MISSING)), None, lower)
 
 
+def filled_head(column: pd.Series) -> pd.Series:
+    """The first cells that hold something: enough to tell what kind of column this is."""
+    for part in (column.head(HEAD_ROWS), column):
+        filled = part[mask(pc.is_valid(folded(part)))] if is_text(part) else part.dropna()
+        if len(filled) >= 20 or len(part) == len(column):
+            break
+    return filled.head(HEAD_ROWS)
+
+
 def plain_numbers(cells: pa.Array) -> pa.Array | None:
     """The quick path: strings that are all numbers as a program writes them, or None."""
     for kind in (pa.int64(), pa.float64()):
@@ -147,7 +165,8 @@ def plain_numbers(cells: pa.Array) -> pa.Array | None:
             numbers = cells.cast(kind)
         except pa.ArrowInvalid:
             continue
-        return None if are_codes(cells) else numbers
+        whole = kind == pa.int64() or (pc.max(numbers).as_py() or 0) > 2**53
+        return None if whole and are_codes(cells) else numbers
     return None
 
 
@@ -172,6 +191,8 @@ def _bare(cells: pa.Array) -> pa.Array:
 
 def read_numbers(column: pd.Series, decimal: str | None = None) -> Numbers:
     """Read numbers, percentages and booleans. `decimal` is the file's mark, used where the column proves none."""
+    if is_text(column) and decimal != "," and (plain := plain_numbers(text(column))) is not None:
+        column = plain.to_pandas()
     if is_number(column):
         nowhere = np.zeros(len(column), dtype=bool)
         return Numbers(column.to_numpy(dtype=np.float64, na_value=np.nan), nowhere, nowhere)

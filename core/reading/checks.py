@@ -1,6 +1,7 @@
 """Checks of a table's consistency and of its text, as a careful dataset card reports them."""
 
-import json
+import ast
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -69,11 +70,9 @@ def _rewards(table: Table) -> Check:
 
 
 def _skips(table: Table) -> Check:
-    skipped = int((~table.labelled).sum())
-    if not skipped:
-        fine = "No row is skipped."
-    else:
-        fine = f"The student's reward is above the gate, {table.gate or 0:g}, on all {skipped:,} skipped rows and no others."
+    fine = "No row is skipped."
+    if skipped := int((~table.labelled).sum()):
+        fine = f"The {skipped:,} skipped rows are just those with a student reward above {table.gate or 0:g}."
     return _from_notices(
         table,
         "Skips against the gate",
@@ -157,15 +156,8 @@ def _answer_lengths(table: Table, side: str) -> tuple[Floats, str]:
 
 def _texts(cell: object) -> list[str]:
     if isinstance(cell, str) and cell.startswith("["):
-        try:
-            cell = json.loads(cell)
-        except ValueError:
-            import ast
-
-            try:
-                cell = ast.literal_eval(cell)
-            except (ValueError, SyntaxError):
-                pass
+        with suppress(ValueError, SyntaxError):
+            cell = ast.literal_eval(cell)  # reads a JSON list of strings as well as a Python one
     return [text for text in (cell if isinstance(cell, list) else [cell]) if isinstance(text, str)]
 
 
@@ -183,7 +175,8 @@ def _capped(table: Table) -> Check:
         if lists is not None and f"{side}_samples" in table.roles:
             grades = read_lists(table.column(table.roles[f"{side}_samples"]))
             start, shared = np.zeros_like(lists.lengths), np.minimum(lists.lengths, grades.lengths)
-            graded_right += np.count_nonzero(lists.between(start, shared).values * grades.between(start, shared).values)
+            both = lists.between(start, shared).values * grades.between(start, shared).values
+            graded_right += int(np.count_nonzero(both))
     if not parts:
         return Check(name, "skipped", "Needs student_capped or teacher_capped.")
     message = f"{' and '.join(parts)} ran out of tokens. None is dropped: each counts with its grade in the file."

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,7 @@ from rarscope.core.reading.sources import File, Progress
 FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 
 _HEAD_CHARACTERS = 2**17  # the csv module's limit on one cell
-_CHUNK_CELLS = 600_000
+_CHUNK_CELLS = 300_000
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,15 @@ def read_delimited(file: File, wanted: Collection[str], as_text: Collection[str]
     if exported:
         header = _unescape(pa.array(header)).to_pylist()
     typed = {place for place, name in enumerate(header) if not (names.stays_text(name) or name in as_text)}
-    columns = None
-    while columns is None:
-        columns = _read_columns(file, layout, typed, progress)
-    ends_empty = columns[-1].null_count > 0
+    read = None
+    while read is None:
+        read = _read_columns(file, layout, typed, progress)
+    columns, separators = read
+    may_have_short_rows = columns[-1].null_count > 0 and separators != _separators_in_data(file, layout)
     if exported:
         columns = [_unescape(column) if pa.types.is_large_string(column.type) else column for column in columns]
     sheet = Sheet(file.name, frame_of(file.name, header, _release(columns)))
-    if ends_empty:
+    if may_have_short_rows:
         _report_short_rows(file, layout, sheet)
     return sheet
 
@@ -65,6 +67,7 @@ def _release(columns: list[pa.ChunkedArray]) -> Iterator[pd.Series]:
     while columns:
         column = columns.pop(0)
         yield cells.series(column.combine_chunks() if cells.is_list_type(column.type) else column)
+        del column
         pa.default_memory_pool().release_unused()
 
 
@@ -99,25 +102,29 @@ def _find_layout(file: File, wanted: Collection[str]) -> _Layout:
 
 def _chunks(file: File, layout: _Layout, progress: Progress) -> Iterator[pd.DataFrame]:
     stored = file.stored()
-    with file.text(stored) as text:
+    with file.text(stored) as text, ThreadPoolExecutor(1) as pool:
         for _ in range(layout.lines_before_data):
             text.readline()
         try:
-            for chunk in pd.read_csv(
+            reader = pd.read_csv(
                 text,
                 sep=layout.separator,
                 names=range(layout.width + 1),  # one to spare, to catch rows that run past the header
                 header=None,
                 index_col=False,
-                dtype="str",
+                dtype=pd.ArrowDtype(pa.large_string()),  # several times quicker than "str"
                 keep_default_na=False,
                 na_values=[""],
                 skipinitialspace=layout.padded,
                 chunksize=_CHUNK_CELLS // layout.width,
                 low_memory=False,
-            ):
+            )
+            chunk = next(reader, None)
+            while chunk is not None:
                 progress(stored.tell() / file.size, f"Reading {file.name}")
+                following = pool.submit(next, reader, None)  # parsed while the caller converts this one
                 yield chunk
+                chunk = following.result()
         except pd.errors.ParserError as error:
             raise _explain(file, error) from error
 
@@ -136,27 +143,44 @@ def _explain(file: File, error: Exception) -> RarscopeError:
     return RarscopeError(f"{file.name} is not valid CSV ({str(error).strip()}). Save it again.")
 
 
-def _read_columns(file: File, layout: _Layout, typed: set[int], progress: Progress) -> list[pa.ChunkedArray] | None:
-    """Every column, with those in `typed` turned into numbers or grades chunk by chunk, to save memory.
+def _read_columns(
+    file: File, layout: _Layout, typed: set[int], progress: Progress
+) -> tuple[list[pa.ChunkedArray], int] | None:
+    """Every column, and how many separators the data hold if no row is short.
 
+    Columns in `typed` become numbers or grades chunk by chunk, to save memory.
     A column that proves to be text leaves `typed`. If some of its text is gone by then, the answer is None: read again.
     """
     parts: list[list[pa.Array]] = [[] for _ in layout.header]
-    rows, intact = 0, True
+    rows, separators, intact = 0, 0, True
     for chunk in _chunks(file, layout, progress):
-        _refuse_extra_cells(file, layout, chunk, rows)
+        _refuse_extra_cells(file, layout, chunk)
         for place, name in enumerate(layout.header):
             text = cells.arrow(chunk[place])
-            compact = _compact(text, name, layout) if place in typed and text.null_count < len(text) else None
-            seen = {cells.is_list_type(part.type) for part in parts[place] if part.null_count < len(part)}
+            separators += _count(cells.characters(text), layout.separator)
+            compact = None
             if place in typed and text.null_count < len(text):
+                compact = _compact(text, name, layout)
+                seen = {cells.is_list_type(part.type) for part in parts[place] if part.null_count < len(part)}
                 if compact is None or seen - {cells.is_list_type(compact.type)}:
                     typed.remove(place)
                     intact &= not seen
             parts[place].append(text if compact is None else compact)
         rows += len(chunk)
         limits.check_shape(file.name, rows=rows)
-    return [_join(parts.pop(0), place in typed) for place in range(len(parts))] if intact else None
+    columns = [_join(parts.pop(0), place in typed) for place in range(len(parts))] if intact else []
+    return (columns, separators + rows * (len(columns) - 1)) if intact else None
+
+
+def _count(data: bytes | pa.Buffer, separator: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator)))
+
+
+def _separators_in_data(file: File, layout: _Layout) -> int:
+    with file.unpacked() as stream:
+        for _ in range(layout.lines_before_data):
+            stream.readline()
+        return sum(_count(block, layout.separator) for block in iter(lambda: stream.read(2**18), b""))
 
 
 def _compact(text: pa.Array, name: str, layout: _Layout) -> pa.Array | None:
@@ -169,19 +193,19 @@ def _compact(text: pa.Array, name: str, layout: _Layout) -> pa.Array | None:
 def _join(parts: list[pa.Array], typed: bool) -> pa.ChunkedArray:
     kinds = {part.type for part in parts if part.null_count < len(part)}
     kind = pa.large_string() if not typed else kinds.pop() if len(kinds) == 1 else pa.float64()
-    cast = [part.cast(kind) if part.null_count < len(part) else pa.nulls(len(part), kind) for part in parts]
+    cast = [part.cast(kind, safe=False) if part.null_count < len(part) else pa.nulls(len(part), kind) for part in parts]
     return pa.chunked_array(cast, kind)
 
 
-def _refuse_extra_cells(file: File, layout: _Layout, chunk: pd.DataFrame, rows_before: int) -> None:
+def _refuse_extra_cells(file: File, layout: _Layout, chunk: pd.DataFrame) -> None:
     for place in range(len(layout.header), layout.width + 1):
         extra = chunk[place].dropna().str.strip()
-        if (extra != "").any():
-            first = (extra != "").idxmax()
+        extra = extra[extra != ""]
+        if len(extra):
             raise RarscopeError(
-                f"{file.name}, row {rows_before + int(np.argmax(chunk.index == first)) + 1:,} has more cells than the "
-                f"header: {cells.quote(extra[first])} is under no column. Name the column, or put quotes around "
-                "text and numbers that hold the separator."
+                f"{file.name}, row {extra.index[0] + 1:,} has more cells than the header: "
+                f"{cells.quote(extra.iloc[0])} is under no column. Name the column, or put quotes around text and "
+                "numbers that hold the separator."
             )
 
 
@@ -207,7 +231,7 @@ def _report_short_rows(file: File, layout: _Layout, sheet: Sheet) -> None:
                 column_names=[str(place) for place in range(len(layout.header))],
                 encoding=file.encoding,
             ),
-            pyarrow.csv.ParseOptions(layout.separator, newlines_in_values=True, invalid_row_handler=collect),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=collect),
             pyarrow.csv.ConvertOptions(include_columns=["none"], include_missing_columns=True),
         )
     if short:

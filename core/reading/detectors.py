@@ -70,6 +70,8 @@ def _scores(sheet: Sheet, name: str, *, report: bool) -> Floats | None:
         problem = "could have a decimal comma or a thousands comma, so the column is not scored. Write it without one."
         sheet.note("ambiguous_number", str(sheet.fault(name, read.ambiguous.argmax(), problem)))
         return None
+    if np.isnan(read.values).all() or (read.stray.any() and names.stays_text(name)):
+        return None
     if read.stray.any() and report:
         sheet.note(
             "stray_text",

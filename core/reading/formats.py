@@ -177,7 +177,7 @@ def _read_workbook(file: File, request: Request) -> Sheet:
         if not candidates:
             raise RarscopeError(f"{file.name} is empty. Give a file with a header and a row a question.")
         place, known, page = max(candidates, key=lambda candidate: candidate[1])
-        rows = []
+        rows: list[Any] = []
         for row in page.iter_rows(min_row=place + 1, values_only=True):
             limits.check_shape(file.name, rows=len(rows))
             rows.append(row)
@@ -201,7 +201,7 @@ def _from_rows(name: str, header: Any, rows: list[Any]) -> Sheet:
 
 def _read_json(file: File, request: Request) -> Sheet:
     values = _json_values(file, request.progress)
-    document = values[0] if len(values) == 1 else values
+    document: Any = values[0] if len(values) == 1 else values
     if harnesses.is_inspect(document):
         return harnesses.read_inspect(file.name, document, request.metric)
     if isinstance(document, dict):

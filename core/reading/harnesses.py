@@ -31,7 +31,7 @@ def is_lm_eval(records: list[dict[str, Any]]) -> bool:
 def unpack_inspect(archive: Any, progress: Progress) -> dict[str, Any]:
     """A .eval archive in the shape of a JSON log, without the transcripts."""
     members = dict.fromkeys(archive.namelist())  # a sample that was written again appears twice; the last one counts
-    log = json.loads(archive.read("header.json")) if "header.json" in members else {"status": "started"}
+    log: dict[str, Any] = json.loads(archive.read("header.json")) if "header.json" in members else {"status": "started"}
     samples = [member for member in members if member.startswith("samples/") and member.endswith(".json")]
     log["samples"] = []
     for done, member in enumerate(samples):
@@ -60,7 +60,8 @@ def read_inspect(name: str, log: dict[str, Any], metric: str | None) -> Sheet:
     ]
     sheet = _sheet(name, rows)
     if log.get("status") != "success":
-        message = f"{name} has the status {cells.quote(log.get('status'))}: the run did not finish, so samples may be missing."
+        status = cells.quote(log.get("status"))
+        message = f"{name} has the status {status}: the run did not finish, so samples may be missing."
         sheet.note("unfinished_run", message)
     if errored := sum(
         bool(sample.get("error")) and chosen in score for sample, score in zip(samples, scores, strict=True)
@@ -78,7 +79,8 @@ def _inspect_order(sample: dict[str, Any]) -> tuple[str, str]:
 
 def _inspect_scores(sample: dict[str, Any]) -> dict[str, Any]:
     """A sample's values by scorer, or by scorer/key where a scorer returns several."""
-    scores, found = sample.get("scores"), {}
+    scores = sample.get("scores")
+    found: dict[str, Any] = {}
     for scorer, score in scores.items() if isinstance(scores, dict) and not sample.get("invalidation") else ():
         value = score.get("value") if isinstance(score, dict) else None
         if isinstance(value, dict):

@@ -1,6 +1,6 @@
 """Second files joined by id: detector scores, and fresh samples."""
 
-from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,19 +10,17 @@ from rarscope.core.errors import RarscopeError
 from rarscope.core.reading import cells, runs
 from rarscope.core.reading.lists import Lists
 from rarscope.core.reading.names import ROLES, SIDES
-from rarscope.core.reading.outcomes import Outcomes, read_outcomes
-from rarscope.core.reading.roles import has_deltas
+from rarscope.core.reading.outcomes import read_outcomes
+from rarscope.core.reading.questions import SecondRunNeeded
+from rarscope.core.reading.roles import has_deltas, has_side
 from rarscope.core.reading.sheet import Sheet, mostly_numbers
 from rarscope.core.reading.skips import stated_skips
 
+_ABOUT_FRESH_FILE = ("ungraded_samples", "duplicate_ids", "rebuilt_lists", "totals_row", "short_rows")
 _BOTH_SIDES = (
     "Held-out needs fresh samples on both sides: re-sampling only the teacher leaves about half the winner's curse "
     "in place, because the student's unlucky draw stays in the delta."
 )
-
-
-def id_only(roles: Mapping[str, str]) -> dict[str, str]:
-    return {"id": roles["id"]} if "id" in roles else {}
 
 
 def _places(sheet: Sheet, other: Sheet) -> Ints:
@@ -85,11 +83,13 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
     fresh = _with_both_sides(fresh)
     _drop_repeats(fresh)
     places = _places(sheet, fresh)
-    own_lists, own_boundaries = _lists_of(sheet, k, "")
-    new_lists, new_boundaries = _lists_of(fresh, None, "")
+    own_lists, own_boundaries = _lists_of(sheet, k)
+    new_lists, new_boundaries = _lists_of(fresh, None)
     new_lists = [lists.take(places) for lists in new_lists]
     new_boundaries = [np.where(places < 0, 0, boundary[places]) for boundary in new_boundaries]
     has_originals = any((new.lengths > boundary).any() for new, boundary in zip(new_lists, new_boundaries, strict=True))
+    if not has_originals and all(map(_is_copy, own_lists, new_lists)):
+        raise RarscopeError(f"{fresh.name} is a copy of the samples in {sheet.name}. Give newly drawn samples.")
     later = []
     for side, own, boundary, new, new_boundary in zip(
         SIDES, own_lists, own_boundaries, new_lists, new_boundaries, strict=True
@@ -97,32 +97,36 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
         if has_originals:
             _verify_originals(sheet, fresh, side, _head(own, boundary), _head(new, new_boundary))
             new = new.between(new_boundary, new.lengths)
-        later.append(_not_yet_held(sheet, fresh, side, own, boundary, new, has_originals))
+        _refuse_copy(sheet, fresh, side, _head(own, boundary), new)
+        later.append(_not_yet_held(own.between(boundary, own.lengths), new))
     if not ((later[0].lengths > 0) & (later[1].lengths > 0)).any():
         if not any(lists.lengths.any() for lists in later):
             raise RarscopeError(f"{fresh.name} holds no sample that {sheet.name} lacks. Give newly drawn samples.")
         raise RarscopeError(f"{fresh.name} has fresh samples on one side only. {_BOTH_SIDES}")
     _store(sheet, [own.followed_by(new) for own, new in zip(own_lists, later, strict=True)], own_boundaries)
-    sheet.notices += [notice for notice in fresh.notices if notice.code in ("ungraded_samples", "duplicate_ids")]
+    sheet.notices += [notice for notice in fresh.notices if notice.code in _ABOUT_FRESH_FILE]
 
 
 def _with_both_sides(fresh: Sheet) -> Sheet:
     if not has_deltas(fresh.roles) and "side" in fresh.roles:
         try:
-            fresh = runs.gather_samples(fresh, round_given=False)
-        except runs.SecondRunNeeded:
+            fresh = runs.gather_samples(fresh)
+        except SecondRunNeeded:
             raise RarscopeError(f"{fresh.name} has samples of one side only. {_BOTH_SIDES}") from None
-    if not all(any(f"{side}_{kind}" in fresh.roles for kind in ("samples", "correct", "reward")) for side in SIDES):
+    if "k_original" in fresh.roles and not np.nansum(fresh.numbers(fresh.roles["k_original"])):
+        del fresh.roles["k_original"]  # zero originals: all are fresh
+    if not all(has_side(fresh.roles, side) for side in SIDES):
         raise RarscopeError(f"{fresh.name} does not have both student_samples and teacher_samples. {_BOTH_SIDES}")
     return fresh
 
 
-def _lists_of(sheet: Sheet, k: int | None, _: str) -> tuple[list[Lists], list[Ints]]:
+def _lists_of(sheet: Sheet, k: int | None) -> tuple[list[Lists], list[Ints]]:
     """Each side's lists and how much of them is original. Counts stand in as lists with the correct ones first."""
     quiet = Sheet(sheet.name, sheet.frame, roles=sheet.roles)
-    outcomes: Outcomes = read_outcomes(quiet, k, stated_skips(quiet))
+    outcomes = read_outcomes(quiet, k, stated_skips(quiet))
     counts = outcomes.original.counts
-    all_lists, boundaries = [], []
+    all_lists: list[Lists] = []
+    boundaries: list[Ints] = []
     for place, (side, lists) in enumerate(zip(SIDES, outcomes.lists, strict=True)):
         reward = outcomes.original.student if side == "student" else outcomes.original.teacher
         rows = len(sheet.frame)
@@ -135,8 +139,11 @@ def _lists_of(sheet: Sheet, k: int | None, _: str) -> tuple[list[Lists], list[In
                 raise RarscopeError(f"{sheet.name} has no samples to join. {outcomes.no_counts_reason}")
             right, total = (values * unlisted for values in counts.columns[2 * place : 2 * place + 2])
             runs_of_grades = np.column_stack([right, total - right]).ravel()
-            lists = lists.followed_by(Lists.of(np.repeat(np.tile(np.uint8([1, 0]), rows), runs_of_grades), total))
+            lists = lists.followed_by(
+                Lists.of(np.repeat(np.tile(np.array([1, 0], np.uint8), rows), runs_of_grades), total)
+            )
             boundary = boundary + total
+            sheet.k_inferred |= outcomes.k_inferred
             inferred = f" and an inferred k of {total.max()}" if outcomes.k_inferred else ""
             message = (
                 f"The {side}'s lists in {sheet.name} were rebuilt from its counts{inferred}, correct answers first."
@@ -160,7 +167,7 @@ def _same_rows(first: Lists, second: Lists) -> Mask:
 
 def _same_totals(first: Lists, second: Lists) -> Mask:
     totals = [lists.sum_of_first(lists.lengths) for lists in (first, second)]
-    return (first.lengths == second.lengths) & np.isclose(*totals)
+    return (first.lengths == second.lengths) & np.isclose(totals[0], totals[1])
 
 
 def _verify_originals(sheet: Sheet, fresh: Sheet, side: str, own: Lists, claimed: Lists) -> None:
@@ -171,32 +178,36 @@ def _verify_originals(sheet: Sheet, fresh: Sheet, side: str, own: Lists, claimed
         )
 
 
-def _not_yet_held(sheet: Sheet, fresh: Sheet, side: str, own: Lists, boundary: Ints, new: Lists, marked: bool) -> Lists:
-    """`new` without what the main file already holds, refusing originals that are passed off as fresh."""
+def _is_copy(own: Lists, new: Lists) -> bool:
+    """Whether `new` repeats `own` sample for sample, on too many samples for a few sure questions to explain."""
     offered = new.lengths > 0
-    originals = _head(own, boundary)
-    if offered.any():
-        opening = _head(new, boundary)
-        totals = originals.sum_of_first(boundary)
-        mixed = offered & (totals > 0) & (totals < boundary)
-        same = _same_totals(originals, opening)
-        # Fresh draws repeat a mixed row's count half the time at most, and its very order far less often.
-        orders = np.sum(np.log2(boundary[mixed] + 1.0)) if _same_rows(originals, opening)[offered].all() else 0
-        if same[offered].all() and max(mixed.sum(), orders) >= 12:
-            other = "" if side == "student" and not marked else f" {_BOTH_SIDES}"
-            raise RarscopeError(
-                f"The {side}'s samples in {fresh.name} repeat the original ones in {sheet.name}, so they are not "
-                f"fresh. Draw new ones, or add k_original if the lists start with the originals.{other or ' ' + _BOTH_SIDES}"
-            )
-    held = own.between(boundary, own.lengths)
+    right = new.sum_of_first(new.lengths)
+    telling = offered.sum() >= 20 or ((right > 0) & (right < new.lengths)).any() or offered.all()
+    return bool(telling and _same_rows(own, new)[offered].all() and offered.any())
+
+
+def _refuse_copy(sheet: Sheet, fresh: Sheet, side: str, originals: Lists, new: Lists) -> None:
+    """Refuse one side's originals passed off as fresh, where chance cannot explain the likeness."""
+    offered, opening = new.lengths > 0, _head(new, originals.lengths)
+    right = originals.sum_of_first(originals.lengths)
+    k = originals.lengths[offered & (right > 0) & (right < originals.lengths)]
+    # A fresh draw repeats a mixed row's count about once in sqrt(k) times, and its very order once in k or less.
+    bits = np.log2(k + 1.0).sum() * (1 if _same_rows(originals, opening)[offered].all() else 0.5)
+    if _same_totals(originals, opening)[offered].all() and bits >= 10:
+        raise RarscopeError(
+            f"The {side}'s samples in {fresh.name} repeat the original ones in {sheet.name}, so they are not fresh. "
+            f"Draw new ones, or add k_original if the lists start with the originals. {_BOTH_SIDES}"
+        )
+
+
+def _not_yet_held(held: Lists, new: Lists) -> Lists:
+    """`new` without the held-out samples that the main file already has."""
     repeats = _same_rows(held, _head(new, held.lengths))
-    if repeats[offered].all():
-        return new.between(held.lengths, new.lengths)
-    return new
+    return new.between(held.lengths, new.lengths) if repeats[new.lengths > 0].all() else new
 
 
 def _store(sheet: Sheet, lists: list[Lists], boundaries: list[Ints]) -> None:
-    columns: dict[str, object] = {f"{side}_samples": each.to_column() for side, each in zip(SIDES, lists, strict=True)}
+    columns: dict[str, Any] = {f"{side}_samples": each.to_column() for side, each in zip(SIDES, lists, strict=True)}
     columns["k_original"] = boundaries[0]
     if "teacher_k_original" in sheet.roles or ((boundaries[1] != boundaries[0]) & (lists[1].lengths > 0)).any():
         columns["teacher_k_original"] = boundaries[1]

@@ -88,8 +88,8 @@ class Lists:
 def holds_lists(column: pd.Series) -> bool:
     if not cells.is_text(column):
         return cells.is_list(column)
-    head = cells.folded(column.dropna().head(cells.HEAD_ROWS)).drop_null()
-    return 2 * np.count_nonzero(cells.matches(head, _LOOKS_LIKE_LIST)) > len(head)
+    head = cells.folded(cells.filled_head(column))
+    return 2 * int(cells.matches(head, _LOOKS_LIKE_LIST).sum()) > len(head)
 
 
 def usual_grades(text: pa.Array) -> Lists | None:
@@ -100,9 +100,7 @@ def usual_grades(text: pa.Array) -> Lists | None:
     text = text.fill_null("[]").cast(pa.large_string())
     if not len(text) or not all(cells.matches(part, _USUAL).all() for part in (text[:16], text)):
         return None
-    _, offsets, data = text.buffers()
-    first, last = np.frombuffer(offsets, np.int64)[[text.offset, text.offset + len(text)]]
-    raw = data[first:last].to_pybytes()
+    raw = cells.characters(text).to_pybytes()
     marks = (raw.replace(b".0", b"") if b"." in raw else raw).translate(_AS_BYTES, _NOT_GRADES)
     ends = np.flatnonzero(np.frombuffer(marks, np.uint8) == 2)
     return Lists.of(np.frombuffer(marks.replace(b"\x02", b""), np.uint8), np.diff(ends, prepend=-1) - 1)

@@ -88,7 +88,10 @@ def rank(role: str, name: str) -> int | None:
 
 def is_known(name: str) -> bool:
     """Whether a cell reads like one of our column names, which is how a header is told from a title."""
-    return len(name) < 60 and (slug(name) in _TEXT or any(rank(role, name) is not None for role in ROLES))
+    key = slug(name[:60])
+    if any(side in key for side in SIDES):
+        return any(rank(role, name) is not None for role in ROLES)
+    return key in _TEXT or any(key.removesuffix("_pct") in known for known in _RANKS.values())
 
 
 def is_id(name: str) -> bool:

@@ -36,6 +36,12 @@ class _Side:
     boundary: Ints | None = None  # how much of each list is original
     k_inferred: bool = False
 
+    @property
+    def later_k(self) -> Ints:
+        if self.lists is None or self.boundary is None:
+            return np.zeros(len(self.reward), np.int32)
+        return self.lists.lengths - self.boundary
+
 
 def read_outcomes(sheet: Sheet, k: int | None, skipped: Mask) -> Outcomes:
     """The finest evidence wins: lists, then counts, then rewards, then the delta. `skipped` rows get no teacher."""
@@ -98,6 +104,10 @@ def _read_side(sheet: Sheet, name: str, k: int | None) -> _Side:
         reward=np.full(rows, np.nan) if reward is None else reward,
         k=_first_counts(sheet, *ks) if k is None else np.full(rows, float(k)),
     )
+    if k is None and not has_lists and f"{name}_correct" not in sheet.roles and "k_original" in sheet.roles:
+        # Beside k_original, k may count the later samples too, which rewards that fit k_original never saw.
+        original_k = _first_counts(sheet, *boundaries, *ks)
+        side.k = side.k if lattice.snap(side.reward, original_k)[1].any() else original_k
     if has_lists:
         _use_lists(sheet, side, _first_counts(sheet, *boundaries), k)
     elif f"{name}_correct" in sheet.roles:
@@ -115,10 +125,7 @@ def _use_counts(sheet: Sheet, side: _Side) -> None:
     correct = sheet.whole_numbers(column)
     if np.isnan(side.k).all():
         if not np.isnan(side.reward[given]).any():
-            implied = np.rint(correct[side.reward > 0] / side.reward[side.reward > 0])
-            side.k = np.full(len(correct), np.median(implied[~np.isnan(implied)]) if (implied > 0).any() else np.nan)
-            side.k_inferred = True
-            return
+            return  # the rewards say as much, and k can be told from them
         sheet.refuse(column, correct > 1, "is a count, but out of how many? Add a column k, or give k (--k).")
         side.reward = correct
         return
@@ -206,7 +213,7 @@ def _count(sheet: Sheet, student: _Side, teacher: _Side) -> tuple[Counts | None,
                     "If they are shares of k right-or-wrong samples, give k (--k) or add the sample lists."
                 )
             if rows.any():
-                side.k, side.k_inferred = np.where(rows, stated[0] if len(stated) else k, side.k), True
+                side.k, side.k_inferred = np.where(rows, stated[0] if len(stated) else k or 0, side.k), True
     columns = []
     for side in sides:
         counts, off = lattice.snap(side.reward, side.k)
@@ -271,10 +278,7 @@ def _note_disagreements(sheet: Sheet, original: Measurement, student: _Side, tea
 
 def _heldout(sheet: Sheet, student: _Side, teacher: _Side, labelled: Mask) -> Measurement | None:
     sides = (student, teacher)
-    later_k = [
-        np.zeros(len(labelled), np.int32) if side.lists is None else side.lists.lengths - side.boundary
-        for side in sides
-    ]
+    later_k = [side.later_k for side in sides]
     both = labelled & (later_k[0] > 0) & (later_k[1] > 0)
     if (lopsided := labelled & ((later_k[0] > 0) != (later_k[1] > 0))).any():
         sheet.note(

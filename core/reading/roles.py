@@ -37,9 +37,11 @@ def ask_for_roles(sheet: Sheet, problem: str) -> NoReturn:
     raise RolesNeeded(message, list(sheet.frame.columns), preview, dict(sheet.roles))
 
 
-def assign_roles(sheet: Sheet, overrides: Overrides, *, only: tuple[str, ...] = tuple(ROLES)) -> None:
+def assign_roles(sheet: Sheet, overrides: Overrides) -> None:
     """Fill `sheet.roles`: the overrides first, then the best-named column whose content suits each other role."""
-    sheet.roles = roles = {}
+    roles = sheet.roles
+    roles.clear()
+    sheet.chosen = tuple(overrides)
     for role, name in overrides.items():
         if role not in ROLES:
             raise RarscopeError(f"There is no role '{role}'. The roles are: {', '.join(ROLES)}.")
@@ -50,12 +52,12 @@ def assign_roles(sheet: Sheet, overrides: Overrides, *, only: tuple[str, ...] = 
             if rival := next((other for other, taken in roles.items() if taken == column), None):
                 ask_for_roles(sheet, f"cannot use the column '{column}' as both {rival} and {role}.")
             roles[role] = column
-    open_roles = [role for role in only if role not in overrides]
+    open_roles = [role for role in ROLES if role not in overrides]
     ties = [_assign(sheet, role) for role in open_roles if role not in _LONG_ROLES]
     for side in SIDES:
         if f"{side}_samples" in open_roles and f"{side}_samples" not in roles:
             _assign_lists_that_match_rewards(sheet, side)
-    if not has_deltas(roles):
+    if not has_deltas(roles) or (sheet.named("side") and sheet.named("correct")):
         ties += [_assign(sheet, role) for role in open_roles if role in _LONG_ROLES]
     first = sheet.frame.columns[0]
     if "id" in open_roles and "id" not in roles and is_unnamed(first) and first not in roles.values():
@@ -101,7 +103,7 @@ def _suits(role: str, column: pd.Series) -> bool:
 
 def _holds_answers(column: pd.Series) -> bool:
     """Lists of texts or of numeric answers, as opposed to grades with a fault that should be reported."""
-    filled = column.dropna().head(200)
+    filled = cells.filled_head(column).head(200)
     filled = filled[~cells.matches(cells.text(filled), r"^\s*\[\s*\]\s*$")].head(20)
     try:
         if _are_grades(read_lists(filled)) and not _quotes_truths(filled):
@@ -110,7 +112,7 @@ def _holds_answers(column: pd.Series) -> bool:
         pass
     spelled = cells.folded(filled).drop_null()
     wordy = cells.matches(spelled, r"""["'][^"',\s]|[\[, ][2-9]|[\[, ]1\d""")
-    return 2 * np.count_nonzero(wordy) > len(spelled)
+    return 2 * int(wordy.sum()) > len(spelled)
 
 
 def _are_grades(lists: Lists) -> bool:

@@ -1,12 +1,14 @@
 """One row a sample, and two runs a side each, gathered into one row a question."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarscope.core.arrays import Floats, Ints, Mask
-from rarscope.core.errors import RarscopeError
+from rarscope.core.errors import Notice, RarscopeError
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.lists import Lists, holds_lists
 from rarscope.core.reading.names import SIDES
@@ -25,21 +27,23 @@ _FIRST_ROUND = ("original", "first", "initial", "selection", "select")
 _SAMPLE_ORDER = ("sample", "sample_index", "sample_idx", "epoch", "rollout", "rollout_index", "trial", "attempt")
 
 
-def gather_samples(sheet: Sheet, *, round_given: bool) -> Sheet:
+def gather_samples(sheet: Sheet) -> Sheet:
     """A file with a row a sample and both sides in it. Any other sheet comes back as it is."""
     roles = sheet.roles
-    if "correct" not in roles or "id" not in roles:
+    if "correct" not in roles:
         return sheet
     if "side" not in roles:
-        if sheet.is_log or _is_bare_run(sheet):
+        if sheet.is_log or ("id" in roles and _is_bare_run(sheet)):
             raise _second_run_needed(sheet)
         return sheet
     is_teacher = _is_teacher(sheet)
     if is_teacher.all() or not is_teacher.any():
         raise _second_run_needed(sheet)
+    if "id" not in roles:
+        ask_for_roles(sheet, "has a row a sample, but no id to say which question each belongs to.")
     codes, ids = pd.factorize(sheet.ids())
-    later = _is_later(sheet, codes * 2 + is_teacher, round_given)
-    results = {}
+    later = _is_later(sheet, codes * 2 + is_teacher)
+    results: dict[str, Any] = {}
     for side, rows in zip(SIDES, (~is_teacher, is_teacher), strict=True):
         results |= _results(sheet, side, codes, rows, later)
     carried = _carried(sheet, codes, ~is_teacher, is_teacher)
@@ -50,13 +54,14 @@ def gather_samples(sheet: Sheet, *, round_given: bool) -> Sheet:
 def _is_bare_run(sheet: Sheet) -> bool:
     """Whether a grade column with no side is a run's, rather than a detector that happens to be called `score`."""
     one_sided = any(has_side(sheet.roles, side) for side in SIDES)
-    return not one_sided and cells.slug(sheet.roles["correct"]) != "score"
+    return not one_sided and cells.slug(sheet.roles["correct"]) not in ("score", "acc", "accuracy")
 
 
 def _second_run_needed(sheet: Sheet) -> SecondRunNeeded:
-    return SecondRunNeeded(
-        f"{sheet.name} holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
-    )
+    message = f"{sheet.name} holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
+    if not sheet.is_log and "side" not in sheet.roles:
+        message += " If it holds both, say which column tells them apart (--column side=NAME)."
+    return SecondRunNeeded(message)
 
 
 def _is_teacher(sheet: Sheet) -> Mask:
@@ -67,7 +72,7 @@ def _is_teacher(sheet: Sheet) -> Mask:
     return teacher
 
 
-def _is_later(sheet: Sheet, groups: Ints, round_given: bool) -> Mask:
+def _is_later(sheet: Sheet, groups: Ints) -> Mask:
     """The samples that are held out: those of any round but the first."""
     if "round" not in sheet.roles:
         return np.zeros(len(groups), dtype=bool)
@@ -82,7 +87,7 @@ def _is_later(sheet: Sheet, groups: Ints, round_given: bool) -> Mask:
         return ~first & first.any()
     later = rounds > rounds.min()
     one_each = not pd.MultiIndex.from_arrays([groups, rounds]).has_duplicates
-    if later.any() and one_each and not round_given and not _has_row_a_question(sheet):
+    if later.any() and one_each and "round" not in sheet.chosen and not _has_row_a_question(sheet):
         ask_for_roles(
             sheet,
             f"has one sample a side in each '{column}', so that column may only number the samples. Give it the role "
@@ -108,7 +113,7 @@ def _grades(sheet: Sheet, rows: Mask) -> Floats:
     return grades
 
 
-def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> dict[str, object]:
+def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> dict[str, Any]:
     """One side's columns of the question table, from its `rows` of the sheet. `codes` number the questions."""
     questions = int(codes.max()) + 1
     if _has_row_a_question(sheet):
@@ -129,7 +134,7 @@ def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> d
             return _rewards(sheet, side, codes[rows], rows, grades, questions)
     source, grades = source[graded], grades[graded]
     order = np.lexsort((_sample_numbers(sheet)[source], later[source], codes[source]))
-    results: dict[str, object] = {
+    results: dict[str, Any] = {
         f"{side}_samples": Lists.of(grades[order], np.bincount(codes[source], minlength=questions)).to_column()
     }
     if later.any():
@@ -137,7 +142,7 @@ def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> d
     return results
 
 
-def _rewards(sheet: Sheet, side: str, codes: Ints, rows: Mask, grades: Floats, questions: int) -> dict[str, object]:
+def _rewards(sheet: Sheet, side: str, codes: Ints, rows: Mask, grades: Floats, questions: int) -> dict[str, Any]:
     """A side with one row a question, whose grade is already a mean over its samples."""
     columns = {f"{side}_reward": grades}
     if "k" in sheet.roles:
@@ -145,7 +150,7 @@ def _rewards(sheet: Sheet, side: str, codes: Ints, rows: Mask, grades: Floats, q
     spread = {name: np.full(questions, np.nan) for name in columns}
     for name, values in columns.items():
         spread[name][codes] = values[rows]
-    return dict(spread)
+    return spread
 
 
 def _sample_numbers(sheet: Sheet) -> Floats:
@@ -153,7 +158,7 @@ def _sample_numbers(sheet: Sheet) -> Floats:
     return np.zeros(len(sheet.frame)) if column is None else sheet.read_numbers(column).values
 
 
-def _with_boundaries(results: dict[str, object]) -> dict[str, object]:
+def _with_boundaries(results: dict[str, Any]) -> dict[str, Any]:
     """One k_original where it serves both sides, and the teacher's own beside it where it does not."""
     student, teacher = (results.pop(f"{side}_k_original", None) for side in SIDES)
     if student is None and teacher is None:
@@ -186,7 +191,7 @@ def _carried(sheet: Sheet, codes: Ints, *groups: Mask) -> dict[str, pd.Series]:
             student_name = name if name == sheet.roles.get("question") else f"student_{name}"
             views = {student_name: groups[0], f"teacher_{name}": groups[1]}
         elif len(groups) > 1 and cells.is_number(column) and column[groups[0]].isna().all():
-            views = {name if names.rank("rewrite", cells.words(name)[0]) is not None else f"teacher_{name}": groups[1]}
+            views = {name if cells.slug(name).startswith(("rewrit", "rephras")) else f"teacher_{name}": groups[1]}
         for title, rows in views.items():
             grouped = column[rows].groupby(codes[rows])
             if grouped.nunique().max() <= 1:
@@ -202,7 +207,7 @@ def _carried(sheet: Sheet, codes: Ints, *groups: Mask) -> dict[str, pd.Series]:
     return carried
 
 
-def _question_sheet(first: Sheet, frame: pd.DataFrame, carried: dict[str, pd.Series], notices: list) -> Sheet:
+def _question_sheet(first: Sheet, frame: pd.DataFrame, carried: dict[str, pd.Series], notices: list[Notice]) -> Sheet:
     roles: dict[str, str | None] = {role: role if role in frame.columns else None for role in names.ROLES}
     for name, column in carried.items():
         if name not in frame.columns:
@@ -278,7 +283,7 @@ def _read_run(sheet: Sheet, side: str, k: int | None) -> tuple[pd.DataFrame, dic
         if counted:
             results[f"{side}_correct"] = results.pop(f"{side}_reward")
     else:
-        results = _results(sheet, side, codes, everything, _is_later(sheet, codes, round_given=False))
+        results = _results(sheet, side, codes, everything, _is_later(sheet, codes))
     if "k_original" in sheet.roles and len(ids) == len(codes) and _has_row_a_question(sheet):
         lengths = sheet.grades(sheet.roles["correct"]).lengths
         results[f"{side}_k_original"] = np.fmin(sheet.whole_numbers(sheet.roles["k_original"]), lengths)

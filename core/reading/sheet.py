@@ -26,7 +26,9 @@ class Sheet:
     frame: pd.DataFrame
     notices: list[Notice] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)
+    chosen: Collection[str] = ()  # the roles that the caller set
     is_log: bool = False
+    k_inferred: bool = False  # the lists were rebuilt from rewards
 
     def note(self, code: str, message: str) -> None:
         self.notices.append(Notice(code, message))
@@ -110,13 +112,13 @@ class Sheet:
 
 def mostly_numbers(column: pd.Series) -> bool:
     """Whether a text column is a column of numbers, give or take stray cells."""
-    head = column.dropna().head(cells.HEAD_ROWS)
-    short = head[head.str.len() <= 40]
-    if 2 * len(short) < len(head):
+    head = cells.filled_head(column)
+    if 2 * (head.str.len() > 40).sum() > len(head):
         return False
-    read = cells.read_numbers(short, ".")
-    numeric = np.count_nonzero(~np.isnan(read.values)) + short[read.stray].str.fullmatch(r"[-−+]?[\d.,]+\s?%?").sum()
-    return bool(numeric > 0 and 2 * numeric >= np.count_nonzero(~np.isnan(read.values) | read.stray))
+    read = cells.read_numbers(head, ".")
+    numeric = ~np.isnan(read.values) | head.str.fullmatch(r"\s*[-−+]?\d[\d.,]*\s?%?\s*").to_numpy(dtype=bool)
+    few_words = head[~numeric].nunique() <= min(3, head[numeric].nunique() - 1)
+    return bool(numeric.any() and (2 * numeric.sum() >= len(head) or few_words))
 
 
 def frame_of(name: str, header: Sequence[object], columns: Iterable[pd.Series]) -> pd.DataFrame:
@@ -125,7 +127,7 @@ def frame_of(name: str, header: Sequence[object], columns: Iterable[pd.Series]) 
     kept: dict[str, pd.Series] = {}
     for place, (cell, column) in enumerate(zip(header, columns, strict=True)):
         title = (cells.spell(cell) or "").strip().strip("\ufeff") or f"{_UNNAMED}{place}"
-        if title.startswith((_UNNAMED, "__index_level_")) and (column.isna().all() or _counts_rows(column)):
+        if is_unnamed(title) and (column.isna().all() or _counts_rows(column)):
             continue
         if title in kept and not kept[title].equals(column):
             raise RarscopeError(f"{name} has two different columns named '{title}'. Rename or remove one.")
@@ -148,12 +150,14 @@ def tidy(sheet: Sheet) -> Sheet:
     frame = sheet.frame
     limits.check_shape(sheet.name, rows=len(frame))
     suspects = np.arange(len(frame))
-    for name in sorted(frame.columns, key=lambda name: not cells.is_number(frame[name])):
-        column = frame[name] if len(suspects) == len(frame) else frame[name].iloc[suspects]
+    for name, whole in sorted(frame.items(), key=lambda item: not cells.is_number(item[1])):
+        column = whole if len(suspects) == len(frame) else whole.iloc[suspects]
         empty = column.isna()
         if cells.is_text(column):
             empty |= column.str.strip().isin(["", name])
         suspects = suspects[empty.to_numpy()]
+        if not len(suspects):
+            break
     if len(suspects):
         sheet.keep(np.delete(np.arange(len(frame)), suspects))
     if sheet.frame.empty:
@@ -178,7 +182,9 @@ def settle_types(sheet: Sheet, as_text: Collection[str] = ()) -> None:
             spellings = set(pc.unique(cells.folded(column)).drop_null()[:5].to_pylist())
             complete = not np.isnan(read.values).any()
             if spellings <= {"true", "false"}:
-                sheet.frame[name] = pd.array(read.values, dtype="boolean").astype(bool if complete else "boolean")
+                sheet.frame[name] = (
+                    read.values == 1 if complete else pd.arrays.BooleanArray(read.values == 1, np.isnan(read.values))
+                )
             elif not spellings <= cells.TRUTHS.keys():
                 whole = complete and (np.abs(read.values) < 2**53).all() and (read.values % 1 == 0).all()
                 sheet.frame[name] = read.values.astype(np.int64) if whole else read.values

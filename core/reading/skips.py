@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarscope.core.arrays import Mask
+from rarscope.core.arrays import Ints, Mask
 from rarscope.core.gate import infer_gate, passes
 from rarscope.core.measurement import Measurement
 from rarscope.core.reading import cells
@@ -23,10 +23,10 @@ def stated_skips(sheet: Sheet) -> Mask:
     return cells.mask(pc.and_(pc.is_valid(reasons), pc.invert(pc.is_in(reasons, _NO_REASON))))[rows]
 
 
-def _reasons(sheet: Sheet) -> tuple[pa.Array, np.ndarray]:
+def _reasons(sheet: Sheet) -> tuple[pa.Array, Ints]:
     """The distinct reasons, and each row's place among them."""
-    rows, distinct = sheet.frame[sheet.roles["skipped_reason"]].factorize(use_na_sentinel=False)
-    return cells.folded(distinct.to_series()), rows
+    encoded = pc.dictionary_encode(cells.text(sheet.frame[sheet.roles["skipped_reason"]]), null_encoding="encode")
+    return cells.folded(cells.series(encoded.dictionary)), encoded.indices.to_numpy()
 
 
 def gated_rows(sheet: Sheet, original: Measurement) -> Mask:

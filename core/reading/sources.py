@@ -95,7 +95,7 @@ def locate(source: str | os.PathLike[str] | Upload) -> tuple[str, list[File]]:
         name, files = source.name, [File(source.name, bytes(source.data))]
     elif isinstance(source, str | os.PathLike):
         given = os.fspath(source)
-        path = _download(given) if given.startswith("hf://") else Path(given).expanduser()
+        path = _download(given) if given.startswith("hf://") else Path(os.path.expanduser(given))
         name = given if given.startswith("hf://") else os.path.basename(os.path.abspath(path))
         if not given or not path.exists():
             raise RarscopeError(f"There is no file or folder '{given}'. Check the path.")

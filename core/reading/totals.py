@@ -56,7 +56,7 @@ def _is_labelled_summary(sheet: Sheet, row: int, pattern: str) -> bool:
     # A task called "count" recurs in its column, and a question called "sum" has a text of its own.
     recurs = not has_id and "total" not in filled[column].lower() and sheet.frame[column].eq(filled[column]).sum() > 1
     question = sheet.roles.get("question")
-    return not recurs and (question == column or question not in filled)
+    return not recurs and (question not in filled or (question == column and len(filled[column].split()) <= 2))
 
 
 def _is_footnote(sheet: Sheet, row: int) -> bool:
