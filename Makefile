@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint samples study bench
 
 run: .venv/run.stamp
 	$(BIN)/rarscope
@@ -26,3 +26,13 @@ $(BIN)/python:
 .venv/dev.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet -e ".[dev]"
 	touch $@ .venv/run.stamp
+
+samples: .venv/run.stamp
+	$(BIN)/rarscope simulate -o sample_data/simulated_card.csv.gz --seed 1
+	$(BIN)/rarscope simulate -o sample_data/simulated_no_effect.csv.gz --seed 2 --world no-effect --rows 10000 --remeasure none
+	$(BIN)/rarscope simulate -o sample_data/simulated_small.csv --seed 3 --rows 120 --k 8 --remeasure winners
+
+study: .venv/dev.stamp
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.study
+
+include benchmarks/annotate.mk

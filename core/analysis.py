@@ -114,6 +114,12 @@ class Analysis:
         key = results, self.corrected
         return self.evidence.remember("leaderboard", key, lambda: Leaderboard(*key), most=4)
 
+    @property
+    def corrects_detectors(self) -> bool:
+        """Whether a correction changes any detector's figures."""
+        rules = (result.rule for result in self.leaderboard.detectors)
+        return any(rule.scoring(self.corrected) is not rule.measured for rule in rules)
+
     def as_measured(self) -> "Analysis":
         return replace(self, corrected=False)
 
@@ -190,6 +196,12 @@ class Analysis:
             "best", (scoring, self.cost), lambda: best_threshold(scoring, self.cost, rule.ranked.own(outcome))
         )
 
+    def detector_in_focus(self, selection: Selection | None) -> str | None:
+        """The detector whose best threshold is worth stating: the selection's, or else the best one."""
+        if selection is not None and selection.rule.is_detector:
+            return selection.by
+        return None if self.leaderboard.best is None else self.leaderboard.best.name
+
     def curse_curve(self, by: str) -> CurseCurve:
         rule = self.rule(by)
         return self.evidence.remember("curse", rule, lambda: curse_curve(rule), most=8)
@@ -228,26 +240,46 @@ class Analysis:
     def order_notices(self) -> list[Notice]:
         return self.evidence.remember("order", None, lambda: sample_order_notices(self.table))
 
-    def warnings(self, selection: Selection | None = None) -> list[Notice]:
-        """Every caution that applies."""
-        evidence, found = self.evidence, self.distribution
-        results = list(self.leaderboard.detectors)
-        if selection is not None and selection.rule.is_detector and selection.by not in self.detectors:
-            results.append(self.detector(selection.by))
-        notices = [
+    @property
+    def file_cautions(self) -> list[Notice]:
+        evidence = self.evidence
+        return [
+            # `basis_cautions` says it better, and knows of filters too.
             *(notice for notice in self.table.notices if notice.code != "preselected"),
             *cautions.basis_cautions(evidence),
-            *cautions.noise_cautions(found),
-            *cautions.delta_cautions(evidence, found),
+            *cautions.delta_cautions(evidence, self.distribution),
             *cautions.cluster_cautions(evidence),
             *self.order_notices,
+        ]
+
+    @property
+    def detector_cautions(self) -> list[Notice]:
+        results = self.leaderboard.detectors
+        if not results:
+            return []
+        return [
+            *cautions.noise_cautions(self.distribution),
+            *cautions.basis_cautions(self.evidence),
             *cautions.sharing_cautions(results, corrected=self.corrected),
-            *(cautions.auc_cautions(evidence, results, found) if results else ()),
+            *cautions.auc_cautions(self.evidence, results, self.distribution),
             *cautions.detector_cautions(self.leaderboard),
         ]
+
+    def selection_cautions(self, selection: Selection) -> list[Notice]:
+        results = [self.detector(selection.by)] if selection.rule.is_detector else []
+        return [
+            *cautions.noise_cautions(self.distribution),
+            *cautions.basis_cautions(self.evidence),
+            *cautions.selection_cautions(selection, self.distribution),
+            *cautions.sharing_cautions(results, corrected=self.corrected),
+        ]
+
+    def warnings(self, selection: Selection | None = None) -> list[Notice]:
+        """Every caution that applies."""
+        notices = [*cautions.noise_cautions(self.distribution), *self.file_cautions, *self.detector_cautions]
         if selection is not None:
-            notices += [*cautions.selection_cautions(selection, found), *cautions.heldout_cautions(selection)]
-        return notices
+            notices += [*self.selection_cautions(selection), *cautions.heldout_cautions(selection)]
+        return list(dict.fromkeys(notices))
 
     def to_dict(self, selection: Selection | None = None) -> dict[str, Any]:
         """What `rarscope analyze --json` prints."""

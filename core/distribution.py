@@ -125,7 +125,7 @@ def retest_joint(evidence: Evidence) -> Joint | None:
 def _joint(x: Floats, y: Floats, lattice: Lattice) -> Joint:
     both = ~np.isnan(x + y)
     size = len(lattice.centres)
-    rows = np.bincount(lattice.bin_of(y[both]) * size + lattice.bin_of(x[both]), minlength=size * size)
+    rows = np.bincount(lattice.cell_of(x[both], y[both]), minlength=size * size)
     return Joint(lattice.centres, lattice.centres, rows.reshape(size, size))
 
 

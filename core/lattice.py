@@ -31,6 +31,9 @@ class Lattice:
     def bin_of(self, values: Floats) -> Ints:
         return np.floor(values / self.width + 0.5).astype(np.int64) + len(self.centres) // 2
 
+    def cell_of(self, x: Floats, y: Floats) -> Ints:
+        return self.bin_of(y) * len(self.centres) + self.bin_of(x)
+
     def histogram(self, values: Floats, rows: Ints) -> Ints:
         return np.bincount(self.bin_of(values), rows, len(self.centres)).astype(np.int64)
 

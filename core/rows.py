@@ -8,6 +8,7 @@ import pandas as pd
 from rarscope.core.arrays import Floats, Ints
 from rarscope.core.errors import RarscopeError
 from rarscope.core.evidence import Evidence
+from rarscope.core.lattice import delta_lattice
 from rarscope.core.rules import Rule
 from rarscope.core.selection import Selection
 from rarscope.core.verdicts import nothing_selected
@@ -80,6 +81,22 @@ def matching(evidence: Evidence, members: Ints, text: str) -> Ints:
         if (column := text_of(evidence, role, members)) is not None:
             found |= column.str.contains(text, case=False, regex=False, na=False).to_numpy()
     return members[found]
+
+
+def at_deltas(evidence: Evidence, deltas: Floats) -> Ints:
+    """The rows in the histogram's bars at these deltas."""
+    lattice = delta_lattice(evidence)
+    return np.flatnonzero(np.isin(lattice.bin_of(evidence.delta), lattice.bin_of(deltas)))
+
+
+def at_rewards(evidence: Evidence, student: Floats, teacher: Floats) -> Ints:
+    """The rows in the student-by-teacher cells at these rewards."""
+    lattice, measured = delta_lattice(evidence), evidence.measured
+    assert measured.student is not None
+    assert measured.teacher is not None
+    known = np.flatnonzero(~np.isnan(measured.student + measured.teacher))
+    cells = lattice.cell_of(measured.student[known], measured.teacher[known])
+    return known[np.isin(cells, lattice.cell_of(student, teacher))]
 
 
 def extremes(evidence: Evidence, *, harmed: bool) -> Ints:

@@ -4,6 +4,7 @@ from rarscope.core.best_threshold import BestThreshold
 from rarscope.core.distribution import Distribution
 from rarscope.core.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard
 from rarscope.core.plan import Plan
+from rarscope.core.rules import Rule
 from rarscope.core.selection import Selection
 from rarscope.core.wording import count, in_a_sentence, listed, p_equals, percent, points
 
@@ -49,7 +50,8 @@ def detectors_verdict(board: Leaderboard) -> str:
     share = best.performance.oracle_share
     worth = "" if share is None else f", {share.value:.0%} of the hindsight oracle's"
     lead = f"{opening}{best.name} {'beats random' if len(fair) == 1 else 'is the best detector'}"
-    verdict = f"{lead}: QINI {in_a_sentence(best.performance.qini)}{worth}."
+    how = "" if best.detector.rule.scoring(board.corrected) is best.detector.rule.measured else "corrected "
+    verdict = f"{lead}: {how}QINI {in_a_sentence(best.performance.qini)}{worth}."
     if close := board.level_with_best:
         return f"{verdict} {listed(close)} cannot be told from it."
     ahead = any(entry.performance.qini.value > best.performance.qini.value for entry in fair)
@@ -80,19 +82,26 @@ def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
         return nothing_selected(selection)
     fair = scoring is selection.rule.corrected
     verb = "measures" if not fair else "pays" if selection.rule.is_detector else "is predicted to pay"
+    how = (
+        ", before any correction"
+        if not fair
+        else ", corrected"
+        if verb == "pays" and scoring is not selection.rule.measured
+        else ""
+    )
     net = " after cost" if selection.cost else ""
     return (
         f"Using the teacher on the {count(selection.n)} ({percent(selection.fraction)}) with {selection.description} "
-        f"{verb} {points(payoff.value)} accuracy points per question{net}{'' if fair else ', before any correction'}."
+        f"{verb} {points(payoff.value)} accuracy points per question{net}{how}."
     )
 
 
-def best_threshold_verdict(best: BestThreshold, description: str | None) -> str:
-    """`description` is the rule at the best threshold, if any threshold pays."""
-    if description is None or best.in_sample is None:
+def best_threshold_verdict(best: BestThreshold, rule: Rule) -> str:
+    if best.threshold is None or best.in_sample is None:
         return "No threshold pays on this file: never using the teacher is best."
     found = (
-        f"The best threshold is {description} ({percent(best.fraction)} of rows), worth {points(best.in_sample.value)} "
+        f"The best threshold is {rule.describe(best.threshold)} ({percent(best.fraction)} of rows), worth "
+        f"{points(best.in_sample.value)} "
         "points here"
     )
     if best.cross_validated is None or best.over_always is None:

@@ -38,8 +38,8 @@ def ratio(estimate: Estimate | None, spec: str = ".3f") -> str:
     """A figure that is not in points, such as an AUC or a share."""
     if estimate is None:
         return MISSING
-    bounds = "" if estimate.low is None else f" ({estimate.low:{spec}} to {estimate.high:{spec}})"
-    return f"{estimate.value:{spec}}{bounds}".replace("-", "−")
+    bounds = "" if estimate.low is None else f" ({estimate.low:z{spec}} to {estimate.high:z{spec}})"
+    return f"{estimate.value:z{spec}}{bounds}".replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -5,7 +5,11 @@ from typing import Any
 import click
 
 from rarscope.core.errors import RarscopeError
+from rarscope.dashboard.commands.analyze import analyze
 from rarscope.dashboard.commands.annotate import annotate, remeasure
+from rarscope.dashboard.commands.options import printable
+from rarscope.dashboard.commands.serve import dashboard
+from rarscope.dashboard.commands.write import report, select, simulate
 
 
 class _PlainErrors(click.Group):
@@ -15,13 +19,17 @@ class _PlainErrors(click.Group):
         try:
             return super().invoke(ctx)
         except RarscopeError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
 
 
-@click.group(cls=_PlainErrors)
-def main() -> None:
-    """See what a delta_RaR selection will really deliver."""
+@click.group(cls=_PlainErrors, invoke_without_command=True)
+@click.version_option(package_name="rarscope")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """See what a delta_RaR selection will really deliver. With no command, open the dashboard on a sample."""
+    if context.invoked_subcommand is None:
+        dashboard.main([], standalone_mode=False)
 
 
-main.add_command(annotate)
-main.add_command(remeasure)
+for command in (dashboard, analyze, select, report, simulate, annotate, remeasure):
+    main.add_command(command)

@@ -1,0 +1,45 @@
+"""The Streamlit entry script: what all pages share, then the page."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from rarscope.dashboard import intake, sidebar, startup, ui
+from rarscope.dashboard.session import Session
+
+ASSETS = Path(__file__).with_name("assets")
+PAGES = {
+    "deltas": "Deltas",
+    "payoff": "Payoff",
+    "detectors": "Detectors",
+    "winners_curse": "Winner's curse",
+    "questions": "Questions",
+    "data": "Data",
+}
+
+
+def url_query() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=255)
+st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
+st.html(ASSETS / "style.css")
+page = st.navigation([st.Page(f"views/{name}.py", title=title) for name, title in PAGES.items()], position="top")
+st.set_page_config(page_title=f"{page.title} · rarscope")
+
+if "session" not in st.session_state:
+    st.session_state["session"] = Session(startup.start(), url_query())
+with st.sidebar:
+    # Here and not in a page, where it would lose its file on a page switch.
+    sidebar.drop_zone()
+with st.spinner("Working…"):
+    intake.settle()
+    if url_query() != ui.session().query:
+        st.query_params.from_dict(ui.session().query)
+    with st.sidebar:
+        sidebar.file_card()
+        sidebar.settings()
+        sidebar.report_button()
+    intake.messages()
+    page.run()

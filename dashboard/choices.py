@@ -1,0 +1,86 @@
+"""Everything a user chooses, under the same names as a flag, in a page's URL and in a report's record."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION
+
+
+@dataclass(frozen=True)
+class Choices:
+    # How the file is read
+    column: tuple[str, ...] = ()  # each ROLE=NAME
+    k: int | None = None
+    gate: float | None = None
+    metric: str | None = None
+    # Which rows and samples
+    cluster: str | None = None
+    where: tuple[str, ...] = ()  # each COLUMN=SLICE
+    samples: str = "original"
+    # How they are scored
+    detector: tuple[str, ...] | None = None  # None: every detector found
+    lower: tuple[str, ...] = ()
+    cost: float = 0.0
+    oracle_fraction: float = DEFAULT_ORACLE_FRACTION
+    as_measured: bool = False
+    # The selection: a rule, with one of the three
+    by: str | None = None
+    threshold: float | None = None
+    fraction: float | None = None
+    rows: int | None = None
+
+    @property
+    def reading(self) -> tuple[object, ...]:
+        return self.column, self.k, self.gate, self.metric
+
+    @property
+    def viewing(self) -> tuple[object, ...]:
+        return self.cluster, self.where, self.samples
+
+    def selecting(self, by: str | None, **amount: Any) -> "Choices":
+        return replace(self, **{"by": by, "threshold": None, "fraction": None, "rows": None, **amount})
+
+    def to_query(self) -> dict[str, list[str]]:
+        """Only what differs from the defaults."""
+        query = {}
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value != field.default:
+                values = (value or ("",)) if isinstance(value, tuple) else (value,)
+                query[field.name] = ["1" if entry is True else str(entry) for entry in values]
+        return query
+
+    def to_flags(self) -> list[str]:
+        flags = []
+        for name, values in self.to_query().items():
+            flag = "--" + name.replace("_", "-")
+            flags += [flag] if name == "as_measured" else [f"{flag}={value}" for value in values]
+        return flags
+
+    @classmethod
+    def from_query(cls, query: Mapping[str, list[str]]) -> "Choices":
+        """A value that does not parse, as in a link edited by hand, keeps its default."""
+        found = {}
+        for name, parse in _PARSERS.items():
+            with suppress(KeyError, IndexError, ValueError):
+                found[name] = parse(query[name])
+        return cls(**found)
+
+
+def _each(values: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, values)))
+
+
+def _last(kind: Callable[[str], Any]) -> Callable[[list[str]], Any]:
+    return lambda values: kind(values[-1])
+
+
+_PARSERS: dict[str, Callable[[list[str]], Any]] = {
+    **dict.fromkeys(("column", "where", "detector", "lower"), _each),
+    **dict.fromkeys(("metric", "cluster", "samples", "by"), _last(str)),
+    **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction"), _last(float)),
+    **dict.fromkeys(("k", "rows"), _last(int)),
+    "as_measured": _last(lambda value: value == "1"),
+}

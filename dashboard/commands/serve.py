@@ -1,0 +1,30 @@
+"""`rarscope dashboard`: start Streamlit on the app."""
+
+from pathlib import Path
+
+import click
+
+from rarscope.dashboard import pipeline, startup
+from rarscope.dashboard.choices import Choices
+from rarscope.dashboard.commands.options import load, with_choices
+from rarscope.dashboard.pipeline import Inputs
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@with_choices
+def dashboard(inputs: Inputs | None, choices: Choices, port: int | None, no_browser: bool) -> None:
+    """Open the dashboard on FILE, or on a simulated sample."""
+    inputs = inputs or startup.SAMPLE
+    # Read here, so that bad input is a message in the terminal and every browser tab shares one copy.
+    table = load(inputs, choices)
+    pipeline.selection_for(pipeline.analysis_for(pipeline.evidence_for(table, choices), choices), choices)
+    startup.given = startup.Start(inputs, choices, table)
+
+    from streamlit.web import cli  # slow to import, and no other command needs it
+
+    app = Path(startup.__file__).with_name("app.py")
+    flags = ["--server.headless=true"] * no_browser + [f"--server.port={port}"] * bool(port)
+    cli.main(["run", str(app), *flags], prog_name="streamlit")

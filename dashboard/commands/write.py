@@ -1,0 +1,73 @@
+"""The commands that write a file: `select`, `report` and `simulate`."""
+
+from typing import Any
+
+import click
+
+from rarscope.core import simulation
+from rarscope.core.errors import RarscopeError
+from rarscope.core.export import write_atomically, write_export
+from rarscope.core.verdicts import curse_verdict
+from rarscope.core.wording import count
+from rarscope.dashboard import pipeline
+from rarscope.dashboard.choices import Choices
+from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
+from rarscope.dashboard.pipeline import Inputs
+
+_TABLE_OUT = click.option(
+    "-o", "--output", required=True, metavar="OUT", help="Ends in .csv, .csv.gz, .parquet or .jsonl."
+)
+
+
+@click.command()
+@click.argument("file")
+@_TABLE_OUT
+@with_choices
+def select(inputs: Inputs, choices: Choices, output: str) -> None:
+    """Write the selected rows of FILE, with their posterior and p-value."""
+    if choices.by is None:
+        raise RarscopeError("Say which rows to keep, such as --by delta --threshold 0.25.")
+    analysis = analysis_of(inputs, choices)
+    selection = selection_of(analysis, choices)
+    assert selection is not None
+    write_export(analysis.to_frame(selection), output, inputs=inputs.all)
+    notices = [*analysis.table.notices, *filter(None, [selection.tie_notice])]
+    click.echo(printable(f"Wrote {count(selection.n)} to {output}.\n{curse_verdict(selection, analysis.distribution)}"))
+    for notice in notices:
+        click.echo(printable(notice.message), err=True)
+
+
+@click.command()
+@click.argument("file")
+@click.option("-o", "--output", required=True, metavar="OUT.html")
+@with_choices
+def report(inputs: Inputs, choices: Choices, output: str) -> None:
+    """Write the analyses of FILE as one HTML page that opens offline."""
+    from rarscope.dashboard.report import render_report  # Plotly is slow to import, and no other command draws
+
+    analysis = analysis_of(inputs, choices)
+    selection = selection_of(analysis, choices) or pipeline.selection_for(analysis, choices)
+    write_atomically(output, render_report(inputs, choices, analysis, selection).encode(), inputs=inputs.all)
+    click.echo(f"Wrote {output}.")
+
+
+@click.command(context_settings={"show_default": True})
+@_TABLE_OUT
+@click.option("--rows", default=30_000)
+@click.option("--seed", default=0)
+@click.option(
+    "--world", type=click.Choice(list(simulation.WORLDS)), default="card", help="What the teacher truly does."
+)
+@click.option("--k", default=32, help="Original samples a side.")
+@click.option("--gate", default=0.75, help="Skip rows with a student reward above this; 1 skips none.")
+@click.option(
+    "--remeasure",
+    type=click.Choice(simulation.REMEASURE),
+    default="all",
+    help="Which rows get k held-out samples a side.",
+)
+@click.option("--theory-size", default=6, help="Questions that share a theory.")
+def simulate(output: str, **settings: Any) -> None:
+    """Write simulated annotations whose true deltas are known."""
+    write_export(simulation.simulate(**settings), output, inputs=())
+    click.echo(f"Wrote {count(settings['rows'], 'simulated row')} to {output}.")
