@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from rarscope.core.errors import RarscopeError
 from rarscope.core.reading import Source, cells
 from rarscope.core.reading.delimited import FORMULA_START
+from rarscope.core.reading.sources import shards_at
 
 SUFFIXES = (".csv", ".csv.gz", ".parquet", ".jsonl")
 
@@ -81,7 +82,7 @@ def _refuse_inputs(path: str | os.PathLike[str], target: Path, inputs: Sequence[
         # A new Parquet file in a folder of shards would be read as one of them.
         if source.is_dir() and target.suffix == ".parquet" and target.is_relative_to(source.resolve()):
             raise RarscopeError(f"{path} is inside the input folder {given}. Write it somewhere else.")
-        files = source.rglob("*.parquet") if source.is_dir() else [source]
+        files = [source, *shards_at(source)]
         if target.exists() and any(file.exists() and target.samefile(file) for file in files):
             raise RarscopeError(f"Writing {path} would overwrite the input {given}. Choose another name.")
 

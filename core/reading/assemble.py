@@ -132,6 +132,7 @@ def _without(overrides: Overrides, side: str) -> Overrides:
 
 def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
     _note_duplicate_ids(sheet)
+    _note_unread_samples(sheet)
     skipped = stated_skips(sheet)
     pa.default_memory_pool().release_unused()  # Arrow keeps freed memory, which NumPy cannot reuse
     outcomes = read_outcomes(sheet, k, skipped)
@@ -186,6 +187,14 @@ def _is_simulated(sheet: Sheet) -> bool:
     if column is None or cells.is_list(values := sheet.frame[column]) or values.dtype == object:
         return False
     return all(str(value).strip().lower() in ("true", "simulated", "yes", "1", "1.0") for value in values.unique())
+
+
+def _note_unread_samples(sheet: Sheet) -> None:
+    for role in (f"{side}_samples" for side in SIDES):
+        column = sheet.named(role)
+        if column and role not in (*sheet.roles, *sheet.chosen) and sheet.frame[column].notna().any():
+            example = cells.quote(sheet.frame[column].dropna().iloc[0])
+            sheet.note("unread_samples", f"'{column}' was not used: {example} is not a list of grades like [1, 0, 1].")
 
 
 def _note_duplicate_ids(sheet: Sheet) -> None:

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -37,10 +39,11 @@ class Numbers:
     ambiguous: Mask
 
 
-def words(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
     """`Student Reward`, `studentReward` and `student_reward` are the same two words."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])(?!R\b|R_)", " ", name.replace("Δ", " delta "))
-    return re.findall(r"[^\W_]+", spaced.lower())
+    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def slug(name: str) -> str:
@@ -105,6 +108,15 @@ def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
     if pa.types.is_integer(kind) and array.null_count and (pc.max(pc.abs(array)).as_py() or 0) > 2**53:
         return series(array.cast(pa.large_string()))  # a float would change the digits
     return array.to_pandas()
+
+
+def release(columns: list[pa.ChunkedArray]) -> Iterator[pd.Series]:
+    """Convert one column at a time, emptying `columns`, so that a file is never in memory twice."""
+    while columns:
+        column = columns.pop(0)
+        yield series(column.combine_chunks() if is_list_type(column.type) else column)
+        del column
+        pa.default_memory_pool().release_unused()
 
 
 def series_of(values: list[Any]) -> pd.Series:

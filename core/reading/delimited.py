@@ -52,7 +52,7 @@ def read_delimited(file: File, wanted: Collection[str], as_text: Collection[str]
     may_have_short_rows = columns[-1].null_count > 0 and separators != _separators_in_data(file, layout)
     if exported:
         columns = [_unescape(column) if pa.types.is_large_string(column.type) else column for column in columns]
-    sheet = Sheet(file.name, frame_of(file.name, header, _release(columns)))
+    sheet = Sheet(file.name, frame_of(file.name, header, cells.release(columns)))
     if may_have_short_rows:
         _report_short_rows(file, layout, sheet)
     return sheet
@@ -62,20 +62,14 @@ def _unescape(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
 
 
-def _release(columns: list[pa.ChunkedArray]) -> Iterator[pd.Series]:
-    """Convert one column at a time, so that the file is never in memory twice."""
-    while columns:
-        column = columns.pop(0)
-        yield cells.series(column.combine_chunks() if cells.is_list_type(column.type) else column)
-        del column
-        pa.default_memory_pool().release_unused()
-
-
 def _find_layout(file: File, wanted: Collection[str]) -> _Layout:
     with file.text() as text:
         head = text.read(_HEAD_CHARACTERS)
     if "\0" in head:
-        raise RarscopeError(f"{file.name} is not a table in a known format. Save it as CSV (UTF-8), Parquet or xlsx.")
+        raise RarscopeError(
+            f"{file.name} holds NUL bytes, so it is not a table in a known format. "
+            "Save it as CSV (UTF-8), Parquet or xlsx."
+        )
     if not head.strip():
         raise RarscopeError(f"{file.name} is empty. Give a file with a header and a row a question.")
     candidates = []

@@ -13,16 +13,17 @@ from rarscope.core.table import Detector
 # Matched against a name's words joined by underscores.
 _FROM_TEACHER = re.compile(
     r"(^|_)(teacher|delta|posterior|fisher|bonferroni|bh|pvalues?|pval|qvalue|[pq]_(values?|val|adj|adjusted)"
-    r"|oracle|heldout|held_out|remeasured|significant)(_|$)|^(p|gain|uplift|improvement|diff|helped|hurt|helps|se)$"
+    r"|heldout|held_out|remeasured|significant)(_|$)|^(p|gain|improvement|helped|hurt|helps|se)$"
 )
 _BOOKKEEPING = re.compile(
-    r"(^|_)(seed|version|format|timestamp|pooled)(_|$)|^(rarscope|annotation|true|k)_|_(k|idx|index)$"
+    r"(^|_)(seed|version|timestamp|pooled)(_|$)|^(rarscope|annotation|true)_|_(idx|format|capped)$"
     r"|(^|_)(n|num|total)_(samples|rollouts|epochs|generations|correct)$|(samples?|rollouts?)_(count|total)$"
-    r"|^(k|n|idx|index|row|row_number|no|level_0|gate|simulated|selected|temperature|top_p|max_tokens|max_new_tokens"
-    r"|epoch|round|fold|split|shard|cluster|group|skipped|annotation|student_samples|correct|passed)$"
+    r"|(^|_)k_(total|later|fresh|new|extra|original)$|^(row|question|doc|sample|item)_(index|number|no)$"
+    r"|^(gold|true|expected|reference)(_|$)"
+    r"|^(k|n|idx|index|row|no|level_0|gate|simulated|selected|temperature|top_p|top_k|max_tokens|max_new_tokens"
+    r"|epoch|round|fold|split|shard|cluster|group|skipped|format|student_samples|correct|passed)$"
 )
 _REWRITE = re.compile(r"rewrit|rephras")
-_SCORE_TEXT = re.compile(r"(^|_)(answer|label|target|gold|task|truth|solution)$")
 
 
 def find_detectors(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
@@ -34,7 +35,7 @@ def find_detectors(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
             continue
         uses_teacher = bool(_FROM_TEACHER.search(role or key)) and key != "true_delta" and not _predicts(key)
         never = role or uses_teacher or names.stays_text(name) or names.is_id(name) or is_unnamed(name)
-        wanted = not (never or _BOOKKEEPING.search(key) or _SCORE_TEXT.search(key))
+        wanted = not (never or _BOOKKEEPING.search(key))
         scores = _scores(sheet, name, report=wanted)
         if scores is not None:
             found[name] = Detector(

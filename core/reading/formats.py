@@ -9,7 +9,7 @@ import warnings
 import zlib
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,11 +18,12 @@ import pandas as pd
 import pyarrow as pa
 
 from rarscope.core.errors import RarscopeError
-from rarscope.core.reading import cells, harnesses, limits
+from rarscope.core.reading import cells, harnesses, limits, names
 from rarscope.core.reading.delimited import read_delimited
 from rarscope.core.reading.sheet import Sheet, find_header, frame_of, tidy
 from rarscope.core.reading.sources import File, Progress, Source, digest_of, locate
 
+_BATCH_ROWS = 65_536
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 
@@ -118,25 +119,41 @@ def _digest_of_frame(frame: pd.DataFrame) -> str:
 def _read_parquet(name: str, files: list[File], request: Request) -> Sheet:
     import pyarrow.parquet as pq
 
-    tables, size, rows = [], 0, 0
+    tables: list[pa.Table] = []
+    size = rows = 0
     for done, file in enumerate(files):
-        request.progress(done / len(files), f"Reading {file.name}")
         native = pa.BufferReader(file.content) if isinstance(file.content, bytes) else pa.OSFile(str(file.content))
         with _as_our_error(file.name), native, pq.ParquetFile(native, page_checksum_verification=True) as shard:
-            about = shard.metadata
+            about, header = shard.metadata, shard.schema_arrow.names
             size += sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
             rows += about.num_rows
             limits.check_size(name, size, unpacked=True)
-            limits.check_shape(name, rows=rows, columns=len(shard.schema_arrow))
-            tables.append(shard.read().replace_schema_metadata())
-            tables[-1].validate(full=True)
-        if different := set(tables[0].column_names) ^ set(tables[-1].column_names):
-            raise RarscopeError(
-                f"{name}: the shards {files[0].name} and {file.name} differ in the columns "
-                f"{cells.some(sorted(different))}. Give a folder with the shards of one table."
-            )
-    table = tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="permissive")
-    return Sheet(name, frame_of(name, table.column_names, map(cells.series, table.columns)))
+            limits.check_shape(name, rows=rows, columns=len(header))
+            if tables and (different := set(tables[0].column_names) ^ set(header)):
+                raise RarscopeError(
+                    f"{name}: the shards {files[0].name} and {file.name} differ in the columns "
+                    f"{cells.some(sorted(different))}. Give a folder with the shards of one table."
+                )
+            for number, batch in enumerate(shard.iter_batches(_BATCH_ROWS)):
+                request.progress((done + number * _BATCH_ROWS / about.num_rows) / len(files), f"Reading {file.name}")
+                batch.validate(full=True)
+                tables.append(pa.table(list(map(_narrowed, header, batch.columns)), header))
+    if sum(map(len, tables)) != rows:
+        raise damaged(name, ValueError(f"it should have {rows:,} rows"))
+    if not tables:
+        return Sheet(name, pd.DataFrame())
+    table = pa.concat_tables(tables, promote_options="permissive")
+    header, columns = table.column_names, table.columns
+    del table, tables
+    return Sheet(name, frame_of(name, header, cells.release(columns)))
+
+
+def _narrowed(name: str, column: pa.Array) -> pa.Array:
+    """Grades in one byte each, where most writers spend eight."""
+    if names.names_samples(name) and cells.is_list_type(column.type) and pa.types.is_primitive(column.type.value_type):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return column.cast(pa.large_list(pa.uint8()))
+    return column
 
 
 def _read_archive(file: File, request: Request) -> Sheet:

@@ -1,4 +1,4 @@
-"""Logs of evaluation harnesses, as one row a sample: id, correct and question. An ungraded sample has no `correct`."""
+"""Logs of evaluation harnesses, as one row a sample: an ungraded sample has no `correct`."""
 
 import json
 import math
@@ -15,7 +15,7 @@ from rarscope.core.reading.sources import Progress
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
 _INSPECT_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_INSPECT_FIELDS = ("id", "epoch", "input", "scores", "error", "invalidation")
+_INSPECT_FIELDS = ("id", "epoch", "input", "target", "scores", "error", "invalidation")
 _LM_EVAL_FIELDS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 _QUESTION_FIELDS = ("question", "query", "problem", "prompt", "input", "text")
 
@@ -55,7 +55,12 @@ def read_inspect(name: str, log: dict[str, Any], metric: str | None) -> Sheet:
         )
     chosen = _choose(name, (key for score in scores for key in score), metric)
     rows = [
-        (sample.get("id"), _inspect_grade(score.get(chosen)), _inspect_question(sample.get("input")))
+        (
+            sample.get("id"),
+            _inspect_grade(score.get(chosen)),
+            _inspect_question(sample.get("input")),
+            sample.get("target"),
+        )
         for sample, score in zip(samples, scores, strict=True)
     ]
     sheet = _sheet(name, rows)
@@ -115,9 +120,13 @@ def read_lm_eval(name: str, records: list[dict[str, Any]], metric: str | None) -
         raise RarscopeError(f"{name} has no metric with one grade a document, such as acc or exact_match. Log one.")
     key, wanted = options[_choose(name, options, metric)]
     records = [record for record in records if record.get("filter") == wanted]
-    sheet = _sheet(name, [(record.get("doc_id"), record.get(key), _lm_eval_question(record)) for record in records])
-    sheet.frame["target_hash"] = pd.array([cells.spell(record.get("target_hash")) for record in records], dtype="str")
-    return sheet
+    documents = {(str(record.get("doc_id")), str(record.get("doc_hash"))) for record in records}
+    if len(documents) > len(dict(documents)):
+        raise RarscopeError(f"{name} gives one doc_id to different documents, as when tasks are joined. Give one task.")
+    rows = [
+        (record.get("doc_id"), record.get(key), _lm_eval_question(record), record.get("target")) for record in records
+    ]
+    return _sheet(name, rows)
 
 
 def _lm_eval_metrics(record: dict[str, Any]) -> list[str]:
@@ -144,11 +153,12 @@ def _choose(name: str, offered: Iterable[str], metric: str | None) -> str:
     raise MetricNeeded(f"{name} {problem}. Choose a metric (--metric): {cells.some(choices, 20)}.", choices)
 
 
-def _sheet(name: str, rows: list[tuple[Any, Any, str | None]]) -> Sheet:
-    ids, grades, questions = zip(*rows, strict=True)
+def _sheet(name: str, rows: list[tuple[Any, Any, str | None, Any]]) -> Sheet:
+    ids, grades, questions, targets = zip(*rows, strict=True)
     columns = {
         "id": pd.Series([cells.spell(key) for key in ids], dtype="str"),
         "correct": cells.series_of(list(grades)),
         "question": pd.Series(questions, dtype="str"),
+        "target": pd.Series([cells.spell(target) for target in targets], dtype="str"),
     }
     return Sheet(name, pd.DataFrame(columns), is_log=True)

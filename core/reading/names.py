@@ -1,6 +1,7 @@
 """The roles a column can play, and the names that suggest each."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType
 
 from rarscope.core.reading.cells import slug, words
@@ -68,6 +69,7 @@ _TEXT |= {
 }
 
 
+@lru_cache(maxsize=4096)
 def rank(role: str, name: str) -> int | None:
     """How well a column's name fits a role, 0 being best; None if it does not."""
     parts = [word for word in words(name) if word not in _PERCENT]
@@ -88,7 +90,9 @@ def rank(role: str, name: str) -> int | None:
 
 def is_known(name: str) -> bool:
     """Whether a cell reads like one of our column names, which is how a header is told from a title."""
-    key = slug(name[:60])
+    if len(name) > 40 or name[0].isdigit():
+        return False
+    key = slug(name)
     if any(side in key for side in SIDES):
         return any(rank(role, name) is not None for role in ROLES)
     return key in _TEXT or any(key.removesuffix("_pct") in known for known in _RANKS.values())

@@ -70,7 +70,7 @@ def assign_roles(sheet: Sheet, overrides: Overrides) -> None:
 def find_column(sheet: Sheet, name: str) -> str | None:
     if name in sheet.frame.columns:
         return name
-    alike = [column for column in sheet.frame.columns if cells.words(column) == cells.words(name) != []]
+    alike = [column for column in sheet.frame.columns if cells.words(column) == cells.words(name) != ()]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -14,7 +14,7 @@ from rarscope.core.reading.lists import Lists, holds_lists
 from rarscope.core.reading.names import SIDES
 from rarscope.core.reading.questions import SecondRunNeeded
 from rarscope.core.reading.roles import ask_for_roles, assign_roles, has_deltas, has_side
-from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.sheet import Sheet, mostly_numbers
 
 _SIDE_WORDS = {
     "student": ("student", "bare", "base", "baseline", "control", "direct"),
@@ -41,7 +41,7 @@ def gather_samples(sheet: Sheet) -> Sheet:
         raise _second_run_needed(sheet)
     if "id" not in roles:
         ask_for_roles(sheet, "has a row a sample, but no id to say which question each belongs to.")
-    codes, ids = pd.factorize(sheet.ids())
+    codes, ids = _number_questions(sheet)
     later = _is_later(sheet, codes * 2 + is_teacher)
     results: dict[str, Any] = {}
     for side, rows in zip(SIDES, (~is_teacher, is_teacher), strict=True):
@@ -49,6 +49,17 @@ def gather_samples(sheet: Sheet) -> Sheet:
     carried = _carried(sheet, codes, ~is_teacher, is_teacher)
     frame = pd.DataFrame({"id": ids, **_with_boundaries(results)})
     return _question_sheet(sheet, frame, carried, sheet.notices)
+
+
+def _number_questions(sheet: Sheet) -> tuple[Ints, pd.Index]:
+    """Each row's question as a number, and the questions' ids in order of appearance."""
+    codes, ids = pd.factorize(sheet.ids())
+    if len(ids) == len(codes) and "id" not in sheet.chosen:
+        for name in sheet.frame.columns:
+            if names.rank("id", name) is not None and 1 < sheet.frame[name].nunique() < sheet.frame[name].count():
+                problem = f"has no repeats in '{sheet.roles['id']}' but has some in '{name}': either could be the id."
+                ask_for_roles(sheet, problem)
+    return codes, pd.Index(ids)
 
 
 def _is_bare_run(sheet: Sheet) -> bool:
@@ -133,7 +144,7 @@ def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> d
         if (means or "k" in sheet.roles) and np.bincount(codes[rows]).max() == 1 and not later.any():
             return _rewards(sheet, side, codes[rows], rows, grades, questions)
     source, grades = source[graded], grades[graded]
-    order = np.lexsort((_sample_numbers(sheet)[source], later[source], codes[source]))
+    order = np.lexsort((_sample_numbers(sheet, codes, rows)[source], later[source], codes[source]))
     results: dict[str, Any] = {
         f"{side}_samples": Lists.of(grades[order], np.bincount(codes[source], minlength=questions)).to_column()
     }
@@ -153,9 +164,18 @@ def _rewards(sheet: Sheet, side: str, codes: Ints, rows: Mask, grades: Floats, q
     return spread
 
 
-def _sample_numbers(sheet: Sheet) -> Floats:
+def _sample_numbers(sheet: Sheet, codes: Ints, rows: Mask) -> Floats:
+    """The order of the samples, where the file numbers them. A number that recurs is a sample written twice."""
     column = next(filter(None, map(sheet.named, _SAMPLE_ORDER)), None)
-    return np.zeros(len(sheet.frame)) if column is None else sheet.read_numbers(column).values
+    if column is None:
+        return np.zeros(len(sheet.frame))
+    numbers = sheet.read_numbers(column).values
+    rounds = [sheet.frame[sheet.roles["round"]]] if "round" in sheet.roles else []
+    again = rows & ~np.isnan(numbers) & pd.MultiIndex.from_arrays([codes, rows, numbers, *rounds]).duplicated()
+    if again.any():
+        message = f"{sheet.name} repeats a question's '{column}' on {sheet.rows_label(again)}. Each row was counted."
+        sheet.note("duplicate_samples", f"{message} Remove them if they are copies.")
+    return numbers
 
 
 def _with_boundaries(results: dict[str, Any]) -> dict[str, Any]:
@@ -196,7 +216,7 @@ def _carried(sheet: Sheet, codes: Ints, *groups: Mask) -> dict[str, pd.Series]:
             grouped = column[rows].groupby(codes[rows])
             if grouped.nunique().max() <= 1:
                 carried[title] = grouped.first().reindex(questions)
-            elif cells.is_number(column):
+            elif cells.is_number(column) or (mostly_numbers(column) and not names.stays_text(name)):
                 varying.append(name)
     if varying:
         sheet.note(
@@ -272,7 +292,7 @@ def _read_run(sheet: Sheet, side: str, k: int | None) -> tuple[pd.DataFrame, dic
         sheet.roles["k"] = sheet.roles[f"{side}_k"]
     if "correct" not in sheet.roles or "id" not in sheet.roles:
         ask_for_roles(sheet, f"needs an id and a grade (the role correct) to be the {side}'s run.")
-    codes, ids = pd.factorize(sheet.ids())
+    codes, ids = _number_questions(sheet)
     everything = np.ones(len(codes), dtype=bool)
     one_row_each = len(ids) == len(codes) and not sheet.is_log and not _has_row_a_question(sheet)
     if one_row_each and (k is not None or "k" in sheet.roles):
@@ -297,8 +317,8 @@ def _names_both_sides(sheet: Sheet) -> bool:
 
 def _note_other_questions(sheet: Sheet, teacher: str) -> None:
     """Harness ids are often just positions, so runs on different data pair up without complaint."""
-    if {"target_hash", "teacher_target_hash"} <= set(sheet.frame.columns):
-        ours, theirs = sheet.frame["target_hash"], sheet.frame["teacher_target_hash"]
+    if {"target", "teacher_target"} <= set(sheet.frame.columns):
+        ours, theirs = sheet.frame["target"], sheet.frame["teacher_target"]
         if (differ := (ours.notna() & theirs.notna() & (ours != theirs)).to_numpy()).any():
             sheet.note(
                 "different_targets",

@@ -155,6 +155,8 @@ def tidy(sheet: Sheet) -> Sheet:
         empty = column.isna()
         if cells.is_text(column):
             empty |= column.str.strip().isin(["", name])
+        elif cells.is_list(column):
+            empty |= ~cells.mask(pc.greater(pc.list_value_length(cells.arrow(column)), 0))
         suspects = suspects[empty.to_numpy()]
         if not len(suspects):
             break

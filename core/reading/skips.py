@@ -59,7 +59,7 @@ def settle_gate(sheet: Sheet, original: Measurement, *, may_infer: bool) -> tupl
         reasons = sheet.frame[column][unexplained].dropna().unique() if column else []
         sheet.note(
             "unexplained_skips",
-            f"There is no delta, and no gate to explain it, on {sheet.rows_label(unexplained)}"
+            f"A result is missing, with no gate to explain it, on {sheet.rows_label(unexplained)}"
             f"{f' (reasons given: {cells.some(reasons)})' if len(reasons) else ''}. "
             "Such rows count as skipped, never as zero.",
         )

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import math
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
+from urllib.parse import unquote
 
 import pandas as pd
 
@@ -30,7 +32,8 @@ Source = str | os.PathLike[str] | pd.DataFrame | Upload
 Progress = Callable[[float, str], None]
 
 _BLOCK_BYTES = 2**18
-_SHARD_NUMBER = re.compile(r"[-_.]?(\d+)(?:-of-(\d+).*)?$")
+_ENCODINGS = {"utf_16": "utf-16", "utf_8": "utf-8-sig", "cp1252": "cp1252"}
+_SHARD_NUMBER = re.compile(r"[-_.]?(?:\d+-of-(\d+).*|\d{4,}.*|\d+)$")
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,12 @@ class File:
             return "utf-8"
         from charset_normalizer import from_bytes
 
-        match = from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-        if match is None:
+        # Its ranking by how natural the text looks takes a UTF-8 minus for Windows-1252, so rank by strictness.
+        fitting = from_bytes(telling, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
+        names = {name for match in fitting for name in match.could_be_from_charset}
+        if not names:
             raise RarscopeError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-        return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+        return next(codec for name, codec in _ENCODINGS.items() if name in names)
 
 
 def _rest_of_character(stream: IO[bytes], block: bytes) -> bytes:
@@ -97,10 +102,10 @@ def locate(source: str | os.PathLike[str] | Upload) -> tuple[str, list[File]]:
         given = os.fspath(source)
         path = _download(given) if given.startswith("hf://") else Path(os.path.expanduser(given))
         name = given if given.startswith("hf://") else os.path.basename(os.path.abspath(path))
-        if not given or not path.exists():
+        if not given or not (path.exists() or shards_at(path)):
             raise RarscopeError(f"There is no file or folder '{given}'. Check the path.")
-        if path.is_dir():
-            files = [File(shard.name, shard) for shard in _shards(path, name)]
+        if path.is_dir() or not path.exists():
+            files = [File(shard.name, shard) for shard in _one_table(shards_at(path), name)]
         else:
             # A pipe can be read only once.
             files = [File(name, path if path.is_file() else _drain(path))]
@@ -119,23 +124,31 @@ def _drain(pipe: Path) -> bytes:
     return data.getvalue()
 
 
-def _shards(folder: Path, name: str) -> list[Path]:
-    found = sorted(
-        path
-        for path in folder.rglob("*.parquet")
-        if path.is_file() and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+def shards_at(path: Path) -> list[Path]:
+    """The Parquet files under a folder, or those that a name such as train-*.parquet matches."""
+    folder, pattern = (path, "**/*") if path.is_dir() else (path.parent, re.sub(r"\*+", "*", path.name))
+    return sorted(
+        shard
+        for shard in (folder.glob(pattern) if "*" in pattern else ())
+        if shard.suffix == ".parquet"
+        and shard.is_file()
+        and not any(part.startswith((".", "_")) for part in shard.relative_to(folder).parts)
     )
+
+
+def _one_table(found: list[Path], name: str) -> list[Path]:
     if not found:
         raise RarscopeError(f"The folder {name} holds no .parquet shards. Give the path of the file itself.")
-    splits = sorted({str(path.relative_to(folder).with_name(_SHARD_NUMBER.sub("", path.stem) + "*")) for path in found})
+    splits = {shard.with_name(_SHARD_NUMBER.sub("", shard.stem) + "*.parquet") for shard in found}
     if len(splits) > 1:
+        patterns = sorted(os.path.relpath(split, os.path.commonpath(found)) for split in splits)
         raise RarscopeError(
-            f"The folder {name} holds several tables or splits ({', '.join(splits[:6])}). "
-            "Give one file, or a folder with the shards of one split."
+            f"{name} holds several tables or splits ({', '.join(patterns[:6])}). "
+            "Give the path of one, in quotes and with the * in it."
         )
     numbered = _SHARD_NUMBER.search(found[0].stem)
-    if numbered and numbered[2] and int(numbered[2]) != len(found):
-        raise RarscopeError(f"The folder {name} holds {len(found)} of {int(numbered[2])} shards. Download it again.")
+    if numbered and numbered[1] and int(numbered[1]) != len(found):
+        raise RarscopeError(f"{name} holds {len(found)} of {int(numbered[1])} shards. Download it again.")
     return found
 
 
@@ -152,7 +165,7 @@ def _download(address: str) -> Path:
     wanted = [inside, f"{inside}/*.parquet"] if inside else ["*.parquet"]
     try:
         folder = huggingface_hub.snapshot_download(
-            repository, repo_type="dataset", revision=revision, allow_patterns=wanted
+            repository, repo_type="dataset", revision=revision and unquote(revision), allow_patterns=wanted
         )
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
         raise RarscopeError(

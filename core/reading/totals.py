@@ -19,7 +19,7 @@ def drop_totals(sheet: Sheet) -> None:
     dropped = np.zeros(rows, dtype=bool)
     for edge in (range(rows - 1, max(rows - _EDGE_ROWS, 0), -1), range(min(rows - 1, _EDGE_ROWS))):
         for row in edge:
-            if not (_is_labelled_summary(sheet, row, _SUMMARY) or (edge.step < 0 and _is_footnote(sheet, row))):
+            if not (_is_labelled_summary(sheet, row, _SUMMARY) or _is_note(sheet, row, at_end=edge.step < 0)):
                 break
             dropped[row] = True
     label = sheet.frame[sheet.roles.get("id", sheet.frame.columns[0])]
@@ -59,12 +59,14 @@ def _is_labelled_summary(sheet: Sheet, row: int, pattern: str) -> bool:
     return not recurs and (question not in filled or (question == column and len(filled[column].split()) <= 2))
 
 
-def _is_footnote(sheet: Sheet, row: int) -> bool:
-    """A sentence alone on its row. A lone id, which has no spaces, is a question without results."""
+def _is_note(sheet: Sheet, row: int, *, at_end: bool) -> bool:
+    """A row of units or rules, or a closing sentence. A lone id, having no spaces, is a question without results."""
     filled = _filled(sheet, row)
+    if all(re.fullmatch(r"[\W_]+|\([a-z% ]+\)|\[[a-z% ]+\]", cell) for cell in filled.values()):
+        return not _has_own_samples(sheet, filled) and ("id" in sheet.roles or len(filled) > 0)
     first = sheet.frame.columns[0]
     lone = list(filled) == [first] and len(sheet.frame.columns) > 1 and first != sheet.roles.get("question")
-    return lone and " " in filled[first] and not _has_own_samples(sheet, filled)
+    return at_end and lone and " " in filled[first] and not _has_own_samples(sheet, filled)
 
 
 def _adds_up_the_rest(sheet: Sheet) -> bool:
