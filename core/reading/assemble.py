@@ -170,7 +170,7 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
 
 def _preselected(sheet: Sheet) -> str | None:
     column = sheet.named("rarscope_selection")
-    rules = [] if column is None else cells.text(sheet.frame[column]).drop_null().unique().to_pylist()
+    rules = [] if column is None else cells.distinct(sheet.frame[column])
     if not any(rules):
         return None
     rule = "; ".join(rules[:3])
@@ -184,9 +184,8 @@ def _preselected(sheet: Sheet) -> str | None:
 
 def _is_simulated(sheet: Sheet) -> bool:
     column = sheet.named("simulated")
-    if column is None or cells.is_list(values := sheet.frame[column]) or values.dtype == object:
-        return False
-    return all(str(value).strip().lower() in ("true", "simulated", "yes", "1", "1.0") for value in values.unique())
+    marks = set() if column is None else set(cells.folded(sheet.frame[column]).unique().to_pylist())
+    return bool(marks) and marks <= {"true", "simulated", "yes", "1"}
 
 
 def _note_unread_samples(sheet: Sheet) -> None:

@@ -154,6 +154,10 @@ def text(column: pd.Series) -> pa.Array:
     return pa.array([spell(value) for value in column.tolist()], pa.large_string())
 
 
+def distinct(column: pd.Series) -> list[str]:
+    return text(column).drop_null().unique().to_pylist()
+
+
 def folded(column: pd.Series) -> pa.Array:
     """Trimmed lower-case strings, null for every spelling of a missing value."""
     lower = pc.utf8_lower(pc.utf8_trim_whitespace(text(column)))
@@ -209,9 +213,9 @@ def read_numbers(column: pd.Series, decimal: str | None = None) -> Numbers:
         nowhere = np.zeros(len(column), dtype=bool)
         return Numbers(column.to_numpy(dtype=np.float64, na_value=np.nan), nowhere, nowhere)
     encoded = pc.dictionary_encode(folded(column).fill_null(""))
-    distinct, rows = encoded.dictionary, encoded.indices.to_numpy()
-    bare = _bare(distinct)
-    mark = decimal_mark(distinct) or decimal
+    spellings, rows = encoded.dictionary, encoded.indices.to_numpy()
+    bare = _bare(spellings)
+    mark = decimal_mark(spellings) or decimal
     ambiguous = matches(bare, _EITHER_WAY) & matches(bare, ",") & (mark is None)
     mark = mark or "."
     ungrouped = pc.replace_substring(bare, "," if mark == "." else ".", "")
@@ -219,15 +223,15 @@ def read_numbers(column: pd.Series, decimal: str | None = None) -> Numbers:
     if mark == ",":
         bare = pc.replace_substring(bare, ",", ".")
     readable = matches(bare, _PLAIN) & ~ambiguous
-    percent = matches(distinct, "%$") & readable
+    percent = matches(spellings, "%$") & readable
     # Moving the point in the text gives the very float that 0.156 does; dividing 15.6 by 100 does not.
     shiftable = percent & ~matches(bare, "[a-z]")
     bare = pc.if_else(shiftable, pc.replace_substring_regex(bare, "^(.+)$", r"\1e-2"), bare)
     values = pc.if_else(readable, bare, None).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
     values[percent & ~shiftable] /= 100
     for word, truth in TRUTHS.items():
-        values[mask(pc.equal(distinct, word))] = truth
-    stray = np.isnan(values) & ~ambiguous & mask(pc.not_equal(distinct, ""))
+        values[mask(pc.equal(spellings, word))] = truth
+    stray = np.isnan(values) & ~ambiguous & mask(pc.not_equal(spellings, ""))
     return Numbers(values[rows], stray[rows], ambiguous[rows])
 
 

@@ -99,6 +99,11 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
             new = new.between(new_boundary, new.lengths)
         _refuse_copy(sheet, fresh, side, _head(own, boundary), new)
         later.append(_not_yet_held(own.between(boundary, own.lengths), new))
+    measured = (own_boundaries[0] > 0) & (own_boundaries[1] > 0)
+    if (orphans := ~measured & ((later[0].lengths > 0) | (later[1].lengths > 0))).any():
+        message = f"{fresh.name} has samples for skipped questions, on {sheet.rows_label(orphans)}. They were not used."
+        sheet.note("no_original_samples", message)
+        later = [_head(lists, lists.lengths * measured) for lists in later]
     if not ((later[0].lengths > 0) & (later[1].lengths > 0)).any():
         if not any(lists.lengths.any() for lists in later):
             raise RarscopeError(f"{fresh.name} holds no sample that {sheet.name} lacks. Give newly drawn samples.")

@@ -306,7 +306,7 @@ def require_labelled(sheet: Sheet, original: Measurement, skipped: Mask) -> None
         return
     if skipped.all():
         column = sheet.roles["skipped_reason"]
-        cause = f"'{column}' is set on all of them ({cells.some(sheet.frame[column].unique())})"
+        cause = f"'{column}' is set on all of them ({cells.some(cells.distinct(sheet.frame[column]))})"
         fix = "Empty it on the rows that have a teacher, or annotate with a higher gate."
     else:
         cause = "none has both a student and a teacher result, or a delta"

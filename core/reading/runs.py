@@ -143,6 +143,13 @@ def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> d
         means = ((grades[graded] > 0) & (grades[graded] < 1)).any() and not sheet.is_log
         if (means or "k" in sheet.roles) and np.bincount(codes[rows]).max() == 1 and not later.any():
             return _rewards(sheet, side, codes[rows], rows, grades, questions)
+    has_original = np.bincount(codes[source[graded & ~later[source]]], minlength=questions) > 0
+    if (orphans := rows & later & ~has_original[codes]).any():
+        message = (
+            f"{sheet.name}: later {side} samples with no first round are left out, on {sheet.rows_label(orphans)}."
+        )
+        sheet.note("no_original_samples", message)
+        graded = graded & ~orphans[source]
     source, grades = source[graded], grades[graded]
     order = np.lexsort((_sample_numbers(sheet, codes, rows)[source], later[source], codes[source]))
     results: dict[str, Any] = {
@@ -236,24 +243,7 @@ def _question_sheet(first: Sheet, frame: pd.DataFrame, carried: dict[str, pd.Ser
         roles[role] = first.roles.get(role) if first.roles.get(role) in frame.columns else roles[role]
     sheet = Sheet(first.name, frame, notices)
     assign_roles(sheet, roles)
-    _drop_unusable(sheet)
     return sheet
-
-
-def _drop_unusable(sheet: Sheet) -> None:
-    """Questions with later samples but no original ones on a side cannot be placed."""
-    if "k_original" not in sheet.roles:
-        return
-    orphans = np.zeros(len(sheet.frame), dtype=bool)
-    for side in SIDES:
-        if f"{side}_samples" in sheet.roles:
-            boundary = sheet.frame[sheet.roles.get(f"{side}_k_original", "k_original")].to_numpy()
-            orphans |= (boundary == 0) & (sheet.grades(f"{side}_samples").lengths > 0)
-    if orphans.any():
-        ids = cells.some(sheet.frame["id"][orphans].tolist())
-        message = f"{cells.plural(orphans.sum(), 'question')} left out ({ids}): a side has no first-round sample."
-        sheet.note("unmatched_ids", message)
-        sheet.keep(~orphans)
 
 
 def pair_runs(student: Sheet, teacher: Sheet, k: int | None) -> Sheet:
@@ -277,7 +267,7 @@ def pair_runs(student: Sheet, teacher: Sheet, k: int | None) -> Sheet:
             carried[name if "teacher" in cells.words(name) else f"teacher_{name}"] = aligned
     sheet = _question_sheet(student, pd.DataFrame(results), carried, student.notices + teacher.notices)
     _note_other_questions(sheet, teacher.name)
-    _settle_unmatched(sheet, teacher.name, paired[sheet.frame.index], right["id"][~right["id"].isin(left["id"])])
+    _settle_unmatched(sheet, teacher.name, paired, right["id"][~right["id"].isin(left["id"])])
     return sheet
 
 

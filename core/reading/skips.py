@@ -56,7 +56,7 @@ def settle_gate(sheet: Sheet, original: Measurement, *, may_infer: bool) -> tupl
         unexplained = unlabelled & ~(original.student > gate)
     if unexplained.any():
         column = sheet.roles.get("skipped_reason")
-        reasons = sheet.frame[column][unexplained].dropna().unique() if column else []
+        reasons = cells.distinct(sheet.frame[column][unexplained]) if column else []
         sheet.note(
             "unexplained_skips",
             f"A result is missing, with no gate to explain it, on {sheet.rows_label(unexplained)}"

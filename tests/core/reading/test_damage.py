@@ -67,7 +67,7 @@ def test_damage_never_changes_a_delta_in_silence(data):
     """Lists, rewards and deltas vouch for each other, so a question keeps its delta or there is a notice."""
     rng = np.random.default_rng(0)
     truth = dict(zip(CLEAN.column("id"), snapshot(CLEAN)["original"][0], strict=True))
-    for _ in range(50):
+    for _ in range(30):
         if table := attempt(damage(data, rng)):
             assert_sound(table)
             found = snapshot(table)

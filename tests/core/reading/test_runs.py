@@ -257,6 +257,14 @@ def test_fresh_samples_become_held_out(fresh):
     assert_same(read(without(FIRST, "k_original"), remeasured=upload(fresh)), CLEAN)
 
 
+def test_fresh_samples_do_not_turn_a_skipped_question_into_a_labelled_one():
+    skipped = next(row for row in ROWS if row["skipped_reason"])
+    fresh = [*FRESH, FRESH[0] | {"id": skipped["id"]}]
+    assert_same(read(FIRST, remeasured=upload(fresh)), CLEAN, notices=["no_original_samples"])
+    late = next(sample for sample in SAMPLES if sample["id"] == skipped["id"]) | {"side": "teacher", "round": 2}
+    assert_same(read([*SAMPLES, late]), CLEAN, notices=["no_original_samples"])
+
+
 def test_fresh_samples_join_a_file_of_rewards():
     table = read(without(no_lists(ROWS), "k_original"), remeasured=upload(FRESH))
     assert_same(table, CLEAN, samples=snapshot(table)["samples"], k_inferred=True, notices=["rebuilt_lists"] * 2)
