@@ -15,6 +15,7 @@ from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.lists import BrokenList, Lists, read_lists
 
 EXPORT_FORMAT = 1
+_NUMBER_LIKE = r"\s*[-−+($€£]*\d[\d.,]*\s?[-%)]?\s*"  # enough to report, if not to read
 _UNNAMED = "Unnamed: "
 
 
@@ -116,7 +117,7 @@ def mostly_numbers(column: pd.Series) -> bool:
     if 2 * (head.str.len() > 40).sum() > len(head):
         return False
     read = cells.read_numbers(head, ".")
-    numeric = ~np.isnan(read.values) | head.str.fullmatch(r"\s*[-−+]?\d[\d.,]*\s?%?\s*").to_numpy(dtype=bool)
+    numeric = ~np.isnan(read.values) | head.str.fullmatch(_NUMBER_LIKE).to_numpy(dtype=bool)
     few_words = head[~numeric].nunique() <= min(3, head[numeric].nunique() - 1)
     return bool(numeric.any() and (2 * numeric.sum() >= len(head) or few_words))
 

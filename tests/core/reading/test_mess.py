@@ -175,6 +175,10 @@ def test_a_score_column_that_is_mostly_missing_does_not_vanish():
         assert read(rows).detectors["score"].scores[-1] == 1599
 
 
+def test_a_column_of_numbers_in_an_unknown_notation_is_reported():
+    assert codes(read([{"delta": 0, "score": f"({row})" if row % 4 else row} for row in range(20)])) == ["stray_text"]
+
+
 def test_a_comma_that_could_be_either_is_named():
     table = read("id;delta;size\na;1;1,234\nb;0;987\n")
     assert "size" not in table.detectors
