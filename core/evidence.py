@@ -147,11 +147,13 @@ class Evidence:
 
     @cached_property
     def model(self) -> Model | None:
-        counts = self._all_rows.counts
+        counts, original = self._all_rows.counts, self.table.original.counts
         if self.why_no_model or counts is None:
             return None
         clusters = None if self.table.cluster is None else self.table.cluster[self._modelled]
-        return Model(counts.take(self._modelled), clusters, cut_at=None if self._gated.any() else self.gate)
+        if self.gate is None or original is None or self._gated.any():
+            return Model(counts.take(self._modelled), clusters)
+        return Model(counts.take(self._modelled), clusters, cut_at=self.gate, gate_k=int(original.student_k.max()))
 
     @cached_property
     def model_cell(self) -> Ints:

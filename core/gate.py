@@ -12,6 +12,7 @@ from rarscope.core.table import Table
 _TOLERANCE = 1e-9
 # Binomial counts thin out gradually, so this many rows on the top count with none above it is a cut, not chance.
 _ROWS_THAT_SHOW_A_CUT = 40
+_TOO_RARE_FOR_ACCIDENT = 0.001
 
 
 def infer_gate(original: Measurement, gated: Mask) -> float | None:
@@ -28,10 +29,13 @@ def infer_gate(original: Measurement, gated: Mask) -> float | None:
         return None
     top = float(passed.max())
     stopped = original.student[known & gated]
-    if len(stopped):
-        return top if stopped.min() > top else None
+    if above := np.count_nonzero(stopped > top):
+        # Teachers also go missing by accident, at any reward; a gate is every row above the top going missing.
+        accidents = len(stopped) - above
+        return top if (accidents / (accidents + len(passed))) ** above < _TOO_RARE_FOR_ACCIDENT else None
     cliff = 0.5 <= top < 1 and np.count_nonzero(passed == top) >= _ROWS_THAT_SHOW_A_CUT
-    return top if (cliff or (gated.any() and top < 1)) and original.counts is not None else None
+    rewards_blanked = gated.any() and not len(stopped) and top < 1
+    return top if (cliff or rewards_blanked) and original.counts is not None else None
 
 
 def passes(student: Floats, gate: float) -> Mask:
@@ -51,12 +55,8 @@ def with_gate(table: Table, gate: float) -> Table:
         raise RarscopeError(
             f"{table.name} has no student reward to gate on. Add student_reward, or leave the gate out."
         )
-    waiting = 0 if table.gate is None else np.count_nonzero(passes(student, gate) & ~passes(student, table.gate))
-    if waiting:
-        message = (
-            f"A gate of {gate:g} would admit {waiting:,} skipped rows that have no teacher yet: annotate them first. "
-            f"The figures use the file's own gate, {table.gate:g}."
-        )
+    if obstacle := _why_not_raised(table, student, gate):
+        message = f"A gate of {gate:g} would admit {obstacle}. The figures use the file's own gate, {table.gate:g}."
         return replace(table, notices=(*table.notices, Notice("gate_raised", message)))
     stopped = student > gate + _TOLERANCE
     if not (table.labelled & ~stopped).any():
@@ -64,6 +64,21 @@ def with_gate(table: Table, gate: float) -> Table:
     heldout = None if table.heldout is None else table.heldout.without_teacher(stopped)
     original = table.original.without_teacher(stopped)
     return replace(table, original=original, heldout=heldout, gate=gate, gate_inferred=False)
+
+
+def _why_not_raised(table: Table, student: Floats, gate: float) -> str | None:
+    if table.gate is None or gate <= table.gate + _TOLERANCE:
+        return None
+    stopped = student > table.gate + _TOLERANCE
+    if waiting := np.count_nonzero(stopped & passes(student, gate)):
+        return f"{waiting:,} skipped rows that have no teacher yet: annotate them first"
+    counts = table.original.counts
+    # Deleting the skipped rows leaves the gate's bias behind. Only a gate of 1 denies that there was a cut.
+    if counts is None or stopped.any() or (gate == 1 and table.gate_inferred):
+        return None
+    admits_more = largest_passing_count(counts.student_k, gate) > largest_passing_count(counts.student_k, table.gate)
+    on_edge = np.count_nonzero(student >= table.gate - _TOLERANCE)
+    return "rows that are not in this file" if admits_more.any() and on_edge >= _ROWS_THAT_SHOW_A_CUT else None
 
 
 @dataclass(frozen=True, eq=False)

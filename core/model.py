@@ -44,19 +44,22 @@ class _Side:
 class Model:
     """The prior fitted to all rows; a skipped row adds its student count, which removes the gate's bias.
 
-    Pass `cut_at`, the gate, when the rows that it stopped are missing from `counts`.
+    Pass `cut_at`, the gate, when the rows that it stopped are missing from `counts`, and `gate_k` if the gate saw
+    only that many of the student's samples.
     """
 
-    def __init__(self, counts: Counts, clusters: Ints | None = None, cut_at: float | None = None) -> None:
+    def __init__(
+        self, counts: Counts, clusters: Ints | None = None, cut_at: float | None = None, gate_k: int = LARGEST_K
+    ) -> None:
         self.cells: Cells = cells_of(counts)
         self._clusters = clusters
-        self._cut_at = cut_at
+        self._cut_at, self._gate_k = cut_at, gate_k
         largest_k = max(counts.student_k.max(), counts.teacher_k.max())
         # On the arcsine scale binomial noise is 1 / (2 sqrt(k)) everywhere; this spacing keeps up with it.
         points = max(_FEWEST_GRID_POINTS, int(np.ceil(np.pi * np.sqrt(largest_k))) + 1)
         self.rates: Floats = np.sin(np.linspace(0, np.pi / 2, points)) ** 2
         self.true_delta: Floats = self.rates[None, :] - self.rates[:, None]  # student x teacher
-        self._student, self._teacher = self._sides(self.cells.counts)
+        self._student, self._teacher = self._sides(self.cells.counts, cut=cut_at is not None)
         self._shape = len(self._student.pooled), len(self._teacher.pooled)
         self._bin = self._student.bin.astype(np.int64) * self._shape[1] + self._teacher.bin
         # A finer grid has more weights to overfit, and its sharper likelihoods converge sooner.
@@ -68,8 +71,8 @@ class Model:
         return self._posterior(self._student, self._teacher)
 
     def posterior_of(self, counts: Counts) -> Posterior:
-        """For any counts, under the fitted prior. Pass distinct cells for speed."""
-        return self._posterior(*self._sides(counts))
+        """For counts that no gate has seen, under the fitted prior. Pass distinct cells for speed."""
+        return self._posterior(*self._sides(counts, cut=False))
 
     def mass_of(self, cell_weights: Floats) -> Floats:
         """The posterior over the grid, summed over rows: `cell_weights` of them from each cell."""
@@ -139,8 +142,8 @@ class Model:
         delta, second, helps, sample_variance = sums[1:] / sums[0]
         return Posterior(delta, np.maximum(second - delta**2, 0), np.minimum(helps, 1), sample_variance)
 
-    def _sides(self, counts: Counts) -> tuple[_Side, _Side]:
-        student = self._side(counts.student, counts.student_k, cut=self._cut_at is not None)
+    def _sides(self, counts: Counts, *, cut: bool) -> tuple[_Side, _Side]:
+        student = self._side(counts.student, counts.student_k, cut=cut)
         return student, self._side(counts.teacher, counts.teacher_k, cut=False)
 
     def _side(self, correct: Ints, k: Ints, *, cut: bool) -> _Side:
@@ -164,6 +167,7 @@ class Model:
     def _passing(self, k: Ints) -> Floats:
         """The chance of passing the gate, for each k and true student rate."""
         assert self._cut_at is not None
+        k = np.minimum(k, self._gate_k)
         return np.asarray(
             special.bdtr(largest_passing_count(k, self._cut_at)[:, None], k[:, None], self.rates), np.float64
         )
