@@ -53,7 +53,8 @@ def splits_of(counts: Counts) -> Iterator[Splits]:
 
     def log_choose(n: Ints, r: Ints) -> Floats:
         inside = np.clip(r, 0, n)
-        return np.where(r == inside, log_factorial[n] - log_factorial[inside] - log_factorial[n - inside], -np.inf)
+        # Added first, so that r and n - r round alike and mirrored tables tie exactly.
+        return np.where(r == inside, log_factorial[n] - (log_factorial[inside] + log_factorial[n - inside]), -np.inf)
 
     step = max(1, _BLOCK_ENTRIES // (int(counts.student_k.max()) + 1))
     for first in range(0, len(example), step):

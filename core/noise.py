@@ -32,6 +32,7 @@ def noise_only(cells: Cells, gate: float | None, edges: Floats) -> NoiseOnly:
     mean = helped = hits = 0.0
     histogram = np.zeros(len(edges) - 1)
     cumulants = np.zeros(3)
+    step = np.inf  # the smallest move that the sum of squares can make
     for splits in splits_of(cells.counts):
         chance = splits.probability
         if gate is not None:
@@ -46,8 +47,13 @@ def noise_only(cells: Cells, gate: float | None, edges: Floats) -> NoiseOnly:
         squared = delta**2
         centred = squared - (chance * squared).sum(axis=1, keepdims=True)
         cumulants += [(expected * moment).sum() for moment in (squared, centred**2, centred**3)]
-    observed = float(cells.size @ cells.counts.delta**2)
-    return NoiseOnly(mean / cells.size.sum(), float(helped), float(hits), histogram, _upper_tail(observed, *cumulants))
+        moves = np.abs(np.diff(squared, axis=1))[(chance[:, 1:] > 0) & (chance[:, :-1] > 0)]
+        step = min(step, moves[moves > 1e-12].min(initial=np.inf))
+    # Half a step back, so that the smooth tail includes the observed value: on a few rows that is most of it.
+    observed = float(cells.size @ cells.counts.delta**2) - step / 2
+    return NoiseOnly(
+        float(mean / cells.size.sum()), float(helped), float(hits), histogram, _upper_tail(observed, *cumulants)
+    )
 
 
 def _upper_tail(observed: float, mean: float, variance: float, third: float) -> float | None:
