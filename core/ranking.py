@@ -116,7 +116,8 @@ def rank(scores: Floats, *, lower: bool = False) -> Ranking:
     order = np.argsort(oriented)[::-1]
     descending = oriented[order]
     starts = np.ones(len(scores), dtype=bool)
-    starts[1:] = descending[:-1] - descending[1:] > TIE_TOLERANCE * np.abs(descending[1:])
+    with np.errstate(over="ignore"):  # a gap too wide for a float is still a gap
+        starts[1:] = descending[:-1] - descending[1:] > TIE_TOLERANCE * np.abs(descending[1:])
     group = np.empty(len(scores), dtype=np.int32)
     group[order] = np.cumsum(starts, dtype=np.int32) - 1
     first = np.flatnonzero(starts)

@@ -9,9 +9,10 @@ import pandas as pd
 
 from rarscope.core.areas import areas_of
 from rarscope.core.arrays import Floats
-from rarscope.core.estimate import LEVEL, Estimate
+from rarscope.core.estimate import LEVEL, Estimate, mean_of
 from rarscope.core.evidence import Evidence
 from rarscope.core.gate import Weighted
+from rarscope.core.measurement import Counts
 from rarscope.core.scoring import Ranked, StudentFunction
 from rarscope.core.table import Table
 
@@ -24,6 +25,7 @@ _FROM_ANOTHER_RUN = re.compile(r"indep|separate|other|true.", re.I)
 _FROM_LATER_SAMPLES = re.compile(r"held.?out|pooled|re.?measure|retest", re.I)
 _STUDENT_BUILT_INS = ("headroom", "uncertainty")
 _REPEATS_THAT_PROVE = 15  # rows beyond one per reward; fewer could agree by chance
+_NOISE_LEFT_BY_A_CUT = 0.7  # deleting the gated rows trims the student's noise, though not below this share
 _LEVEL_WITHOUT_SUSPICION = 0.001  # every detector is tested, so one with nothing else against it needs more
 
 
@@ -63,11 +65,11 @@ def student_function(table: Table, name: str) -> StudentFunction | None:
     function = _as_function(student, scores)
     if function is None or (detector.built_in and name in _STUDENT_BUILT_INS):
         return function
-    if np.ptp(function.scores) == 0:
+    if (function.scores == function.scores[0]).all():
         return None
     repeats = len(student) - len(function.rewards)
-    steps = np.diff(function.scores)
-    in_step = len(steps) >= _REPEATS_THAT_PROVE and ((steps > 0).all() or (steps < 0).all())
+    before, after = function.scores[:-1], function.scores[1:]
+    in_step = len(after) >= _REPEATS_THAT_PROVE and ((after > before).all() or (after < before).all())
     return function if repeats >= _REPEATS_THAT_PROVE or in_step else None
 
 
@@ -77,23 +79,52 @@ def _as_function(student: Floats, scores: Floats) -> StudentFunction | None:
     code, rewards = pd.factorize(student, sort=True)
     highest = np.full(len(rewards), -np.inf)
     np.maximum.at(highest, code, scores)
-    return StudentFunction(np.asarray(rewards), highest) if np.allclose(scores, highest[code], 1e-9, 0) else None
+    with np.errstate(over="ignore"):  # a gap too wide for a float is still a gap
+        alike = np.allclose(scores, highest[code], 1e-9, 0)
+    return StudentFunction(np.asarray(rewards), highest) if alike else None
 
 
 def is_suspect(table: Table, name: str) -> bool:
-    """By its name, or by taking one value whenever every student sample is right, as answer entropy must."""
+    """By its name, by knowing the student's reward too well, or by taking one value whenever every student sample
+    is right, as answer entropy must."""
     detector, student = table.detectors[name], table.original.student
     if detector.built_in:
         return False
-    if _FROM_THE_SAMPLES.search(name) and not _FROM_ANOTHER_RUN.match(name):
+    if table.original.counts is not None and _knows_the_luck(detector.scores, table.original.counts):
+        return True
+    # A separate, cooler run can also be perfect wherever the student is, so its name outweighs the weaker signs.
+    if _FROM_ANOTHER_RUN.match(name):
+        return False
+    if _FROM_THE_SAMPLES.search(name):
         return True
     if student is None:
         return False
     known = np.isfinite(detector.scores)
     perfect, others = detector.scores[known & (student == 1)], detector.scores[known & (student < 1)]
-    if min(len(perfect), len(others)) < 2 * _REPEATS_THAT_PROVE or np.ptp(perfect) > 0:
+    if min(len(perfect), len(others)) < 2 * _REPEATS_THAT_PROVE or (perfect != perfect[0]).any():
         return False
     return bool(np.mean(others == perfect[0]) < 0.5)
+
+
+def _knows_the_luck(scores: Floats, counts: Counts) -> bool:
+    """Whether the score predicts the student's reward better than the true rate could, which leaves binomial noise.
+
+    This finds a blend of the reward with something else, such as a tie-breaker, under any name.
+    """
+    rows = np.flatnonzero(np.isfinite(scores) & (counts.student_k > 1))
+    if len(rows) < 2 * _REPEATS_THAT_PROVE or not scores[rows].any():
+        return False
+    score, k = scores[rows] / np.abs(scores[rows]).max(), counts.student_k[rows]
+    reward = counts.student[rows] / k
+    score, centred = score - score.mean(), reward - reward.mean()
+    # A hard cut can leave the rewards less spread than noise by itself, so the score must explain most of them too.
+    if (score @ centred) ** 2 <= (score @ score) * (centred @ centred) / 2:
+        return False
+    unexplained = centred - score * (score @ centred) / (score @ score)
+    shortfall = mean_of(_NOISE_LEFT_BY_A_CUT * reward * (1 - reward) / (k - 1) - unexplained**2)
+    if shortfall is None or shortfall.p_value is None:
+        return False
+    return shortfall.value > 0 and shortfall.p_value < _LEVEL_WITHOUT_SUSPICION
 
 
 def _inflation(evidence: Evidence, ranked: Ranked) -> Estimate | None:
