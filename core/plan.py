@@ -5,7 +5,8 @@ selected questions truly differ, so no k removes it.
 """
 
 import math
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -13,6 +14,8 @@ from scipy import special
 from rarscope.core.errors import RarscopeError
 from rarscope.core.estimate import critical_t, unit_totals
 from rarscope.core.selection import Selection
+
+_MOST_SAMPLES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,14 @@ class Plan:
 
 @dataclass(frozen=True)
 class RetestVariance:
-    n: int
+    selection: Selection
     between: float
     within: float
     degrees_of_freedom: int
+
+    @property
+    def n(self) -> int:
+        return self.selection.n
 
     def margin_at(self, k: float) -> float:
         return critical_t(self.degrees_of_freedom) * math.sqrt(self.between + self.within / k)
@@ -48,13 +55,33 @@ class RetestVariance:
         return Plan(self.n, k, None if k is None else self.margin_at(k), self.margin_at(math.inf), margin)
 
     def for_power(self, power: float, effect: float) -> Plan:
-        """For the interval to exclude zero with this chance, were the true mean `effect`."""
+        """For the interval to exclude zero with this chance, where `effect` is the selection's predicted mean.
+
+        The prediction's own error counts against the power: taking it as exact promises too much for small effects.
+        """
         if not 0.5 <= power < 1:
             raise RarscopeError(f"The power is {power:g}; give a chance from 0.5 to below 1, such as 0.8.")
-        critical = critical_t(self.degrees_of_freedom)
-        return self.for_margin(
-            abs(effect) * critical / (critical + float(special.stdtrit(self.degrees_of_freedom, power)))
-        )
+        doubt, quantile = self._doubt(), float(special.stdtrit(self.degrees_of_freedom, power))
+
+        def affordable_margin(k: float) -> float:
+            return abs(effect) - quantile * math.sqrt(doubt + self.within / k)
+
+        k = bisect_left(range(_MOST_SAMPLES), True, lo=1, key=lambda k: self.margin_at(k) <= affordable_margin(k))
+        unmet = Plan(self.n, None, None, self.margin_at(math.inf), max(affordable_margin(_MOST_SAMPLES), 0.0))
+        if k == _MOST_SAMPLES:
+            return unmet
+        return replace(unmet, k=k, margin=self.margin_at(k), goal_margin=affordable_margin(k))
+
+    def _doubt(self) -> float:
+        """The variance of the prediction about the true mean of these very rows."""
+        predicted = self.selection.predicted
+        if predicted is None or predicted.se is None or not (predicted.above_zero or predicted.below_zero):
+            raise RarscopeError(
+                f"The predicted mean of {self.selection.description} cannot be told from zero, so no power can be "
+                "promised. Plan for a margin instead."
+            )
+        # A detector's standard error also holds the rows' true spread, which the margin has counted already.
+        return max(predicted.se**2 - self.between, 0.0) if self.selection.rule.is_detector else predicted.se**2
 
 
 def retest_variance(selection: Selection) -> RetestVariance:
@@ -83,4 +110,4 @@ def retest_variance(selection: Selection) -> RetestVariance:
         between = max(spread(evidence.delta[rows]) - noise, 0.0)
     else:
         between = spread(posterior.delta[cell]) + posterior.variance[cell].sum()
-    return RetestVariance(n, between / n**2, float(within) / n**2, units - 1)
+    return RetestVariance(selection, between / n**2, float(within) / n**2, units - 1)
