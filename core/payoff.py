@@ -45,12 +45,14 @@ def payoff_curve(scoring: Scoring, cost: float) -> PayoffCurve:
     payoff = payoff_at_every_cut(scoring, cost)
     best = best_cut(payoff)
     shown = np.union1d(ranking.spread(CURVE_POINTS), [max(best - 1, 0)])
+    # By weight, not by rows, so that a score that knows nothing lies on the random line after a correction too.
+    share = np.cumsum(scoring.by_group()[0])[shown] / scoring.total_weight
     return PayoffCurve(
         groups=shown + 1,
         threshold=ranking.scores(shown),
         fraction=ranking.kept[shown] / len(ranking),
         payoff=payoff[shown],
-        random=ranking.kept[shown] / len(ranking) * payoff[-1],
+        random=share * payoff[-1],
         best_groups=best,
         best_payoff=float(payoff[best - 1]) if best else 0.0,
     )
