@@ -1,6 +1,7 @@
 """Seeded annotation files whose true deltas are known."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,41 @@ _SUBJECTS = np.array(["the heron", "the otter", "the badger", "the fox", "the wr
 _TRAITS = np.array(["quiet", "quick", "watchful", "green", "round", "patient", "cold", "far from home"])
 
 
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """What is true of each question before any sample is drawn."""
+
+    theory: Ints
+    ease: Floats  # the student's log-odds
+    student_rate: Floats
+    teacher_rate: Floats
+    detectors: dict[str, Floats]
+
+    @property
+    def true_delta(self) -> Floats:
+        return self.teacher_rate - self.student_rate
+
+
+def draw_questions(rng: np.random.Generator, rows: int, world: str, theory_size: int) -> Questions:
+    theory = np.arange(rows) // theory_size
+
+    def partly_shared() -> Floats:
+        shared = rng.standard_normal(theory[-1] + 1)[theory]
+        return np.sqrt(_THEORY_SHARE) * shared + np.sqrt(1 - _THEORY_SHARE) * rng.standard_normal(rows)
+
+    ease = 0.105 + 2.14 * partly_shared()
+    student_rate, teacher_rate = expit(ease), expit(WORLDS[world](ease, partly_shared()))
+    true_delta = teacher_rate - student_rate
+    detectors = {
+        "probe_strong": true_delta + 0.12 * rng.standard_normal(rows),
+        "probe_weak": true_delta + 0.45 * rng.standard_normal(rows),
+        "difficulty": -ease + rng.standard_normal(rows),
+        "random_score": rng.random(rows),
+    }
+    rounded = {name: scores.round(3) + 0.0 for name, scores in detectors.items()}
+    return Questions(theory, ease, student_rate, teacher_rate, rounded)
+
+
 def simulate(
     *,
     rows: int = 30_000,
@@ -51,22 +87,8 @@ def simulate(
     """
     _check(rows, seed, world, k, gate, remeasure, theory_size)
     rng = np.random.default_rng(seed)
-    theory = np.arange(rows) // theory_size
-
-    def partly_shared() -> Floats:
-        shared = rng.standard_normal(theory[-1] + 1)[theory]
-        return np.sqrt(_THEORY_SHARE) * shared + np.sqrt(1 - _THEORY_SHARE) * rng.standard_normal(rows)
-
-    ease = 0.105 + 2.14 * partly_shared()
-    student_rate, teacher_rate = expit(ease), expit(WORLDS[world](ease, partly_shared()))
-    true_delta = teacher_rate - student_rate
-    detectors = {
-        "probe_strong": true_delta + 0.12 * rng.standard_normal(rows),
-        "probe_weak": true_delta + 0.45 * rng.standard_normal(rows),
-        "difficulty": -ease + rng.standard_normal(rows),
-        "random_score": rng.random(rows),
-    }
-    student, teacher = (_grades(rng, rate, 2 * k) for rate in (student_rate, teacher_rate))
+    drawn = draw_questions(rng, rows, world, theory_size)
+    student, teacher = (_grades(rng, rate, 2 * k) for rate in (drawn.student_rate, drawn.teacher_rate))
     student_correct, teacher_correct = (grades[:, :k].sum(axis=1, dtype=np.int64) for grades in (student, teacher))
     labelled = passes(student_correct / k, gate)
     delta = np.where(labelled, (teacher_correct - student_correct) / k, np.nan)
@@ -77,8 +99,8 @@ def simulate(
         {
             "id": "sim-" + pd.Series(np.arange(rows)).astype("str"),
             "simulated": True,
-            "theory_id": "theory-" + pd.Series(theory).astype("str"),
-            "depth": _pick(["D5", "D4", "D3", "D2"], np.digitize(ease + rng.normal(0, 2, rows), [-2, 0, 2])),
+            "theory_id": "theory-" + pd.Series(drawn.theory).astype("str"),
+            "depth": _pick(["D5", "D4", "D3", "D2"], np.digitize(drawn.ease + rng.normal(0, 2, rows), [-2, 0, 2])),
             "student_reward": student_correct / k,
             "teacher_reward": np.where(labelled, teacher_correct / k, np.nan),
             "delta_rar": delta,
@@ -86,9 +108,9 @@ def simulate(
             "k_original": k,
             "student_samples": _as_lists(student, length),
             "teacher_samples": _as_lists(teacher, length).where(labelled),
-            **{name: scores.round(3) + 0.0 for name, scores in detectors.items()},
-            "true_delta": true_delta.round(4) + 0.0,
-            "true_student_rate": student_rate.round(4),
+            **drawn.detectors,
+            "true_delta": drawn.true_delta.round(4) + 0.0,
+            "true_student_rate": drawn.student_rate.round(4),
             "question": question,
             "rewrite": rewrite.where(labelled),
         }

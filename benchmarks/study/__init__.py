@@ -1,0 +1,1 @@
+"""The seeded accuracy study behind docs/accuracy.md: `python -m benchmarks.study`."""

@@ -1,0 +1,121 @@
+"""How often each 95% interval holds the true value."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.study import truth
+from benchmarks.study.draws import Draw, draws
+from benchmarks.study.markdown import judged, percent, signed, table
+from rarscope.core import Estimate
+from rarscope.core.detectors import qini_difference
+from rarscope.core.simulation import WINNING_DELTA, WORLDS
+
+ROWS = 2_000
+DRAWS = 1_000
+MODEL_DRAWS = 50
+MODEL_SETTINGS = ((100, 32), (300, 32), (1_000, 32), (30_000, 32), (2_000, 4), (2_000, 2))
+_THRESHOLD = 0.1
+_DETECTOR, _RIVAL = "probe_strong", "difficulty"
+
+
+class Population:
+    """True values: of measured deltas for the figures as measured, and of true deltas for the corrected ones."""
+
+    def __init__(self, world: str, rows: int = 4_000_000) -> None:
+        draw = next(draws("population", 1, world, rows))
+        self._scores, self._measured = draw.scores(_DETECTOR), draw.analysis.evidence.delta
+        self.auc = cache(lambda cut: truth.auc(self._scores, self._measured >= cut))
+        self.payoff, self.values = {}, {}
+        for corrected, delta in ((False, self._measured), (True, draw.true_delta)):
+            qini = {name: truth.qini(draw.scores(name), delta) for name in (_DETECTOR, _RIVAL, "headroom")}
+            self.payoff[corrected] = truth.TruePayoff(self._scores, delta)
+            self.values[corrected] = {
+                "Mean": delta.mean(),
+                "Payoff": self.payoff[corrected].at(_THRESHOLD),
+                "AUTOC": truth.autoc(self._scores, delta),
+                "QINI": qini[_DETECTOR],
+                "Difference": qini[_DETECTOR] - qini[_RIVAL],
+                "headroom QINI": qini["headroom"],
+            }
+
+
+def covers(estimate: Estimate, value: float) -> bool:
+    return bool(estimate.low <= value <= estimate.high)
+
+
+def hits_of(draw: Draw, population: Population, *, corrected: bool) -> dict[str, bool]:
+    analysis = draw.analysis
+    result, selection = analysis.detector(_DETECTOR), analysis.select(_DETECTOR, _THRESHOLD)
+    scoring = result.rule.scoring(corrected)
+    headroom = analysis.detector("headroom")
+    estimates = {
+        "Mean": analysis.distribution.corrected_mean if corrected else analysis.distribution.mean,
+        "Payoff": selection.corrected_payoff if corrected else selection.payoff,
+        "AUTOC": result.areas(scoring).autoc,
+        "QINI": result.areas(scoring).qini,
+        "Difference": qini_difference(result, analysis.detector(_RIVAL), corrected=corrected)[1],
+        "headroom QINI": headroom.areas(headroom.rule.scoring(corrected)).qini,
+    }
+    hits = {name: covers(estimate, population.values[corrected][name]) for name, estimate in estimates.items()}
+    band = analysis.payoff_band(scoring)
+    true_curve = population.payoff[corrected].at(scoring.ranking.scores(band.groups - 1))
+    hits["Band"] = bool((np.abs(band.payoff - true_curve) <= band.reach).all())
+    if not corrected:
+        found = result.auc(analysis.oracle_fraction)
+        hits["AUC"] = covers(found.auc, population.auc(found.smallest_delta))
+    return hits
+
+
+def coverage(world: str, population: Population, *, clustered: bool, count: int = DRAWS) -> dict[bool, pd.Series]:
+    """As measured under False, corrected under True."""
+    hits: dict[bool, list[dict[str, bool]]] = {False: [], True: []}
+    for draw in draws("coverage", count, world, ROWS, clustered=clustered):
+        for corrected, found in hits.items():
+            found.append(hits_of(draw, population, corrected=corrected))
+    return {corrected: pd.DataFrame(found).mean() for corrected, found in hits.items()}
+
+
+def report() -> list[str]:
+    found = {}
+    for world in WORLDS:
+        population = Population(world)
+        for clustered in (False, True):
+            found[world, "yes" if clustered else "no"] = coverage(world, population, clustered=clustered)
+    return [
+        table(
+            f"Coverage in %, figures {how} (simulated, {ROWS:,} rows, k = 32, {DRAWS:,} draws)",
+            ["World", "Clustered", *found["card", "no"][corrected].index],
+            (
+                [*setting, *(judged(percent(share), 0.93 <= round(share, 6) <= 0.97) for share in shares[corrected])]
+                for setting, shares in found.items()
+            ),
+        )
+        for corrected, how in ((False, "as measured"), (True, "corrected"))
+    ]
+
+
+def model_coverage(world: str, rows: int, k: int, count: int = MODEL_DRAWS) -> pd.Series:
+    found = []
+    for draw in draws("model", count, world, rows, k):
+        winners = draw.analysis.select("delta", WINNING_DELTA)
+        if winners.n:
+            true_mean = draw.true_delta[winners.members].mean()
+            predicted = winners.predicted
+            found.append({"covers": covers(predicted, true_mean), "error": predicted.value - true_mean})
+    return pd.DataFrame(found).mean()
+
+
+def report_model() -> list[str]:
+    def cell(world: str, rows: int, k: int) -> str:
+        found = model_coverage(world, rows, k)
+        return f"{percent(found['covers'], 0)} ({signed(found['error'], 3)})"
+
+    return [
+        table(
+            f"Predicted mean of delta ≥ 0.25: coverage in % (mean error) (simulated, {MODEL_DRAWS} draws)",
+            ["Rows", "k", *WORLDS],
+            ([f"{rows:,}", k, *(cell(world, rows, k) for world in WORLDS)] for rows, k in MODEL_SETTINGS),
+        )
+    ]
