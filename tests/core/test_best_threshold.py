@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from rarscope.core.best_threshold import FOLDS, best_threshold
+from tests.core.builders import X, analysis_of, scoring_of
+
+
+def test_ten_clusters_are_left_out_one_at_a_time():
+    rng, cost = np.random.default_rng(0), 0.02
+    scores, cluster = rng.integers(15, size=120), np.arange(120) % FOLDS
+    delta = (scores - 7) / 50 + rng.normal(0, 0.3, 120)
+
+    def best(rows):
+        return max([np.inf, *set(scores)], key=lambda threshold: (delta - cost)[rows & (scores >= threshold)].sum())
+
+    held = sum((delta - cost)[(cluster == c) & (scores >= best(cluster != c))].sum() for c in range(FOLDS)) / 120
+    found = best_threshold(scoring_of(scores, delta, clusters=cluster), cost, np.arange(120))
+    assert found.threshold == best(cluster >= 0)
+    assert found.in_sample.value == pytest.approx((delta - cost)[scores >= found.threshold].sum() / 120)
+    assert found.cross_validated.value == pytest.approx(held)
+    assert found.over_always.value == pytest.approx(held - delta.mean() + cost)
+
+
+def test_on_noise_the_best_threshold_pays_only_in_sample():
+    rng = np.random.default_rng(0)
+    found = [
+        best_threshold(scoring_of(rng.random(200), rng.normal(0, 0.2, 200)), 0, np.arange(200)) for _ in range(200)
+    ]
+    assert np.mean([best.in_sample.value for best in found]) > 0.008
+    assert np.mean([best.cross_validated.value for best in found]) == pytest.approx(0, abs=0.0025)
+
+
+def test_too_few_rows_are_not_cross_validated():
+    found = analysis_of(X, score=[4, 3, 2, 1]).best_threshold("score")
+    assert (found.threshold, found.n, found.in_sample.value, found.cross_validated) == (3, 2, 0.1875, None)

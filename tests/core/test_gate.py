@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from rarscope.core import RarscopeError, analyze, read_table
+from rarscope.core.gate import largest_passing_count, remove_gate_bias, with_gate
+from tests.core.builders import counts_of, frame_of, simulated, simulated_analysis
+
+
+def without_skipped_rows():
+    frame = simulated(rows=6000)
+    return frame[frame["skipped_reason"].isna()]
+
+
+def test_the_gate_is_inferred_from_the_skips_or_from_a_cliff():
+    for frame in (simulated(rows=6000), without_skipped_rows()):
+        table = read_table(frame)
+        assert (table.gate, table.gate_inferred) == (0.75, True)
+
+
+@pytest.mark.parametrize("skips_deleted", [False, True])
+def test_a_few_lost_teachers_do_not_hide_the_gate(skips_deleted):
+    frame = (without_skipped_rows() if skips_deleted else simulated(rows=6000))[["student_reward", "teacher_reward"]]
+    frame.loc[frame.index[::50], "teacher_reward"] = np.nan
+    assert read_table(frame, k=32).gate == 0.75
+
+
+def test_no_gate_is_invented():
+    assert read_table(frame_of([0, 1, 2, 3, 4], [1, None, 3, 3, None], 4)).gate is None
+    assert read_table(simulated(rows=2000, gate=1.0)).gate is None
+    assert read_table(frame_of([0, 1, 2, 3], [1, None, 3, 4], 4)).gate is None
+
+
+def test_lowering_equals_annotating_under_the_lower_gate():
+    lowered = analyze(read_table(simulated(rows=2000), gate=0.5))
+    direct = analyze(simulated(rows=2000, gate=0.5))
+    mine, theirs = (analysis.to_dict(analysis.select("delta", 0.25)) for analysis in (lowered, direct))
+    for key in ("rows", "delta", "selection"):
+        assert mine[key] == theirs[key]
+
+
+def test_raising_says_how_many_rows_wait():
+    frame = simulated(rows=2000)
+    table = read_table(frame, gate=0.9)
+    waiting = frame["student_reward"].between(0.76, 0.9).sum()
+    assert table.gate == 0.75
+    assert f"{waiting} skipped rows" in next(n.message for n in table.notices if n.code == "gate_raised")
+
+
+def test_raising_keeps_the_correction_when_the_skipped_rows_were_deleted():
+    table = read_table(without_skipped_rows(), gate=0.9)
+    assert table.gate == 0.75
+    assert "gate_raised" in {notice.code for notice in table.notices}
+    assert read_table(without_skipped_rows(), gate=1.0).gate == 1
+
+
+@pytest.mark.parametrize(("gate", "message"), [(1.5, "from 0 to 1"), (0.1, "skips every row")])
+def test_impossible_gates_are_refused(gate, message):
+    with pytest.raises(RarscopeError, match=message):
+        with_gate(read_table(frame_of([1, 2], [3, 4], 4)), gate)
+
+
+def test_the_largest_passing_count_survives_float_noise():
+    assert largest_passing_count(np.array([32, 5, 1]), 0.75).tolist() == [24, 3, 0]
+    assert largest_passing_count(np.array([100]), 0.29).tolist() == [29]
+
+
+def test_only_rows_on_the_edge_change():
+    found = remove_gate_bias(counts_of([23, 24], [28, 28], 32), 0.75)
+    assert (found.delta.tolist(), found.weight.tolist()) == ([5 / 32, -4 / 32], [1, 0.75])
+
+
+@pytest.mark.parametrize("k", [2, 5, 32])
+@pytest.mark.parametrize(("student_rate", "teacher_rate"), [(0.8, 0.8), (0.6, 0.9), (0.95, 0.1)])
+def test_the_correction_is_exactly_unbiased_at_any_rates(k, student_rate, teacher_rate):
+    student, teacher = np.indices((int(0.75 * k) + 1, k + 1)).reshape(2, -1)
+    found = remove_gate_bias(counts_of(student, teacher, k), 0.75)
+    chance = binom.pmf(student, k, student_rate) * binom.pmf(teacher, k, teacher_rate)
+    assert np.average(found.delta, weights=chance * found.weight) == pytest.approx(teacher_rate - student_rate)
+
+
+def test_the_gates_illusion_and_its_removal():
+    analysis = simulated_analysis(world="no-effect", remeasure="none")
+    assert analysis.distribution.mean.value == pytest.approx(0.007, abs=0.002)
+    assert analysis.distribution.corrected_mean.value == pytest.approx(0, abs=0.002)
+    easiness = analyze(analysis.table, lower="difficulty").detector("difficulty")
+    assert easiness.measured.qini.value == pytest.approx(0.0026, abs=0.0005)
+    assert easiness.corrected.qini.value == pytest.approx(0, abs=0.0005)
+
+
+def test_a_gate_that_passes_only_zeros_cannot_be_corrected():
+    assert analyze(simulated(rows=300, k=1)).distribution.corrected_mean is None

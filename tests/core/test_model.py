@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from benchmarks.study import truth
+from rarscope.core import analyze
+from rarscope.core.model import Model
+from tests.core.builders import counts_of, labelled_column, simulated, simulated_analysis
+
+
+def test_momentum_lands_where_plain_em_does():
+    analysis = simulated_analysis()
+    counts = analysis.table.original.counts
+    plain = truth.plain_em_deltas(counts.student, counts.teacher, analysis.table.labelled, 32, steps=1200)
+    assert np.abs(analysis.evidence.posterior_delta - plain).mean() < 0.001
+
+
+def test_the_posterior_is_bayes_rule_under_the_fitted_prior():
+    model = simulated_analysis().evidence.model
+    mass = model.prior * np.outer(binom.pmf(3, 10, model.rates), binom.pmf(15, 20, model.rates))
+    mass /= mass.sum()
+    student, teacher = np.meshgrid(model.rates, model.rates, indexing="ij")
+    mean = (mass * (teacher - student)).sum()
+    found = model.posterior_of(counts_of([3], [15], 10, 20))
+    assert found.delta[0] == pytest.approx(mean)
+    assert found.variance[0] == pytest.approx((mass * (teacher - student - mean) ** 2).sum())
+    assert found.p_helps[0] == pytest.approx(mass[teacher > student].sum())
+    assert found.sample_variance[0] == pytest.approx((mass * (student - student**2 + teacher - teacher**2)).sum())
+
+
+def test_the_chance_of_helping_is_roughly_calibrated():
+    analysis = simulated_analysis()
+    evidence, helps = analysis.evidence, labelled_column(analysis, "true_delta") > 0
+    chance = evidence.model.cell_posterior.p_helps[evidence.model_cell]
+    assert helps[chance > 0.9].mean() == pytest.approx(chance[chance > 0.9].mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("samples", ["original", "pooled"])
+def test_deleting_the_skipped_rows_leaves_no_bias(samples):
+    frame = simulated(rows=12_000, k=8)
+    analysis = analyze(frame[frame["skipped_reason"].isna()], samples=samples)
+    error = analysis.evidence.posterior_delta - labelled_column(analysis, "true_delta")
+    assert error.mean() == pytest.approx(0, abs=0.005)
+
+
+@pytest.mark.parametrize("sizes", [(100,), (1024,), (4, 16, 64), tuple(range(20, 60))])
+def test_large_and_mixed_k_predict_the_winners(sizes):
+    rng = np.random.default_rng(0)
+    k, student_rate = rng.choice(sizes, 6000), rng.uniform(0.1, 0.6, 6000)
+    true_delta = rng.normal(0.05, 0.1, 6000).clip(-0.1, 0.4)
+    counts = counts_of(rng.binomial(k, student_rate), rng.binomial(k, student_rate + true_delta), k)
+    model, winners = Model(counts), counts.delta >= 0.2
+    posterior = model.cell_posterior.delta[model.cells.of_row]
+    assert posterior[winners].mean() == pytest.approx(true_delta[winners].mean(), abs=0.012)
+    assert np.std(posterior - true_delta) < np.std(counts.delta - true_delta)
+
+
+def test_copies_of_a_row_in_one_cluster_add_no_certainty():
+    rng = np.random.default_rng(0)
+    student, teacher = rng.binomial(8, 0.3, 300).repeat(9), rng.binomial(8, 0.5, 300).repeat(9)
+    models = [Model(counts_of(student, teacher, 8), clusters) for clusters in (None, np.arange(300).repeat(9))]
+    naive, clustered = (model.refitted_means(model.cells.size).std() for model in models)
+    assert 2 < clustered / naive < 4.5
+
+
+def test_one_sample_a_side_has_no_model():
+    evidence = analyze(simulated(rows=300, k=1, gate=1.0)).evidence
+    assert evidence.model is None
+    assert "k = 1" in evidence.why_no_model

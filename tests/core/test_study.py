@@ -1,0 +1,46 @@
+"""Quick versions of the accuracy study. With fewer draws, the limits allow for more chance."""
+
+import pytest
+
+from benchmarks.study import bias, claims, coverage, real
+from benchmarks.study.draws import draws
+from rarscope.core import analyze
+from rarscope.core.simulation import WORLDS
+from tests.core.builders import frame_of
+
+
+def test_the_studys_tables_are_those_that_a_file_gives():
+    draw = next(draws("test", 1, "card", 600))
+    counts, labelled = draw.analysis.table.original.counts, draw.analysis.table.labelled
+    teacher = [correct if present else None for correct, present in zip(counts.teacher, labelled, strict=True)]
+    from_file = analyze(frame_of(counts.student, teacher, 32, **draw.questions.detectors))
+    for key in ("rows", "delta", "detectors"):
+        assert draw.analysis.to_dict()[key] == from_file.to_dict()[key]
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_estimates_land_on_the_truth(world):
+    error = bias.errors(world, count=3).mean().abs()
+    assert error["predicted"] < (0.02 if world == "no-effect" else 0.01)
+    assert error["corrected mean"] < 0.003
+    assert max(error["headroom corrected"], error["difficulty corrected"]) < 0.0008
+
+
+def test_clustered_intervals_cover():
+    found = coverage.coverage("card", coverage.Population("card", 400_000), clustered=True, count=200)
+    for shares in found.values():
+        assert shares.between(0.89, 0.995).all(), shares
+        assert 0.925 < shares.mean() < 0.975
+
+
+def test_no_effect_is_rarely_claimed():
+    rates = claims.claim_rates("no-effect", 2000, count=150)
+    assert rates["Real spread"] < 0.09
+    assert rates["A detector beats random"] < 0.07
+    assert rates["Uncorrected, either direction"] > 0.5
+
+
+@pytest.mark.parametrize("name", real.CRUXEVAL.values())
+def test_predictions_hold_on_real_splits(real_data, name):
+    errors = real.split_errors(real_data / "tables" / name, gate=0.75).mean()
+    assert abs(errors["predicted 0.4"]) < 0.02 < errors["measured 0.4"]
