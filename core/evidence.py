@@ -10,7 +10,7 @@ from rarscope.core.arrays import Floats, Ints, Mask
 from rarscope.core.cells import Cells, cells_of
 from rarscope.core.errors import RarscopeError
 from rarscope.core.fisher import fisher_p
-from rarscope.core.gate import Weighted, largest_passing_count, passes, remove_gate_bias
+from rarscope.core.gate import Weighted, largest_passing_count, passes, remove_gate_bias, skips_look_gated
 from rarscope.core.measurement import Measurement
 from rarscope.core.model import LARGEST_K, Model
 from rarscope.core.ranking import Ranking, rank
@@ -108,12 +108,17 @@ class Evidence:
             return f"These rows were already selected on their outcomes ({self.preselected}). Open the full file."
         if self.samples == "pooled" and (self.gate is not None or not self.all_remeasured):
             return "Pooled samples mix those that chose the rows with later ones. Use original or held-out samples."
+        if self._gate_is_unknown:
+            return (
+                "The skipped rows have higher student rewards, but follow no single gate. Set the gate that was used."
+            )
         return self.why_no_counts
 
     @cached_property
     def why_gate_stays(self) -> str | None:
         """Why the bias of a gate, or of an earlier selection, cannot be removed. None if it can or there is none."""
-        if self.gate is None and not self.preselected and (self.samples != "pooled" or self.all_remeasured):
+        gated = self.gate is not None or self._gate_is_unknown
+        if not gated and not self.preselected and (self.samples != "pooled" or self.all_remeasured):
             return None
         if self.why_not_fresh or self.cells is None or self.gate is None:
             return self.why_not_fresh
@@ -166,8 +171,14 @@ class Evidence:
         return None if self.model is None else self.model.cell_posterior.delta[self.model_cell]
 
     @cached_property
+    def _gate_is_unknown(self) -> bool:
+        return self.samples != "heldout" and self.gate is None and skips_look_gated(self.table.original)
+
+    @cached_property
     def _gated(self) -> Mask:
         student = self.table.original.student
+        if student is not None and self._gate_is_unknown:
+            return ~np.isnan(student) & ~self.table.labelled
         if self.gate is None or student is None:
             return np.zeros(len(self.table), dtype=bool)
         return ~np.isnan(student) & ~passes(student, self.gate)

@@ -13,6 +13,7 @@ _TOLERANCE = 1e-9
 # Binomial counts thin out gradually, so this many rows on the top count with none above it is a cut, not chance.
 _ROWS_THAT_SHOW_A_CUT = 40
 _TOO_RARE_FOR_ACCIDENT = 0.001
+_CLEARLY_HIGHER = 3.1  # standard errors, which is as rare
 
 
 def infer_gate(original: Measurement, gated: Mask) -> float | None:
@@ -36,6 +37,18 @@ def infer_gate(original: Measurement, gated: Mask) -> float | None:
     cliff = 0.5 <= top < 1 and np.count_nonzero(passed == top) >= _ROWS_THAT_SHOW_A_CUT
     rewards_blanked = gated.any() and not len(stopped) and top < 1
     return top if (cliff or rewards_blanked) and original.counts is not None else None
+
+
+def skips_look_gated(original: Measurement) -> bool:
+    """Whether skipped rows have clearly higher student rewards, as behind a gate that some rows slipped through."""
+    if original.student is None:
+        return False
+    known, skipped = ~np.isnan(original.student), np.isnan(original.delta)
+    stopped, passed = original.student[known & skipped], original.student[known & ~skipped]
+    if not len(stopped) or not len(passed):
+        return False
+    se = original.student[known].std() * np.sqrt(1 / len(stopped) + 1 / len(passed))
+    return bool(stopped.mean() - passed.mean() > _CLEARLY_HIGHER * se + _TOLERANCE)
 
 
 def passes(student: Floats, gate: float) -> Mask:

@@ -4,7 +4,7 @@ from scipy.stats import binom
 
 from rarscope.core import RarscopeError, analyze, read_table
 from rarscope.core.gate import largest_passing_count, remove_gate_bias, with_gate
-from tests.core.builders import counts_of, frame_of, simulated, simulated_analysis
+from tests.core.builders import counts_of, frame_of, simulated, simulated_analysis, warning_codes
 
 
 def without_skipped_rows():
@@ -23,6 +23,26 @@ def test_a_few_lost_teachers_do_not_hide_the_gate(skips_deleted):
     frame = (without_skipped_rows() if skips_deleted else simulated(rows=6000))[["student_reward", "teacher_reward"]]
     frame.loc[frame.index[::50], "teacher_reward"] = np.nan
     assert read_table(frame, k=32).gate == 0.75
+
+
+def test_a_gate_that_some_rows_slipped_through_is_not_taken_for_none():
+    frame, ungated = (simulated(rows=6000, world="no-effect", k=8, gate=gate) for gate in (0.75, 1.0))
+    intact = analyze(frame.copy()).distribution.corrected_mean
+    slipped = frame.index[frame["student_reward"] == 1][:3]
+    frame.loc[slipped] = ungated.loc[slipped]
+    analysis = analyze(frame)
+    assert analysis.distribution.mean.above_zero
+    assert (analysis.distribution.corrected_mean, analysis.distribution.noise_only) == (None, None)
+    assert "gate_uncorrected" in warning_codes(analysis)
+    assert analysis.evidence.posterior_delta.mean() == pytest.approx(0, abs=0.008)
+    assert analyze(read_table(frame, gate=0.75)).distribution.corrected_mean == intact
+
+
+def test_teachers_lost_at_random_leave_no_bias_to_remove():
+    frame = simulated(rows=2000, gate=1.0)[["student_reward", "teacher_reward"]]
+    frame.loc[::5, "teacher_reward"] = np.nan
+    found = analyze(frame).distribution
+    assert found.corrected_mean == found.mean
 
 
 def test_no_gate_is_invented():
