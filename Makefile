@@ -35,4 +35,13 @@ samples: .venv/run.stamp
 study: .venv/dev.stamp
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.study
 
+bench: .venv/dev.stamp .venv-peers/stamp
+	$(BIN)/python -m benchmarks.speed $(ONLY)
+
+# Peers are baselines, never dependencies.
+.venv-peers/stamp:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet econml
+	touch $@
+
 include benchmarks/annotate.mk

@@ -17,7 +17,7 @@ from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
 RARSCOPE = [str(Path(sys.executable).with_name("rarscope"))]
 PAGES = ("Deltas", "Payoff", "Detectors", "Winner's curse", "Questions", "Data")
-PATIENCE_MS = 90_000
+PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 90_000))
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -154,6 +154,25 @@ class Dashboard:
         box = self.page.get_by_label(label, exact=True)
         box.fill(text)
         box.press("Enter")
+        self.settle()
+
+    def hover_curve(self, name: str, x: float) -> None:
+        """Point at the middle of a chart's height, at `x` in the chart's own units."""
+        self.chart(name).scroll_into_view_if_needed()
+        across, down = self.chart(name).evaluate(
+            """(chart, x) => {
+                const {xaxis, yaxis} = chart._fullLayout, box = chart.getBoundingClientRect();
+                return [box.left + xaxis._offset + xaxis.d2p(x), box.top + yaxis._offset + yaxis._length / 2];
+            }""",
+            x,
+        )
+        self.page.mouse.move(across, down, steps=3)
+        expect(self.chart(name).locator(".hoverlayer")).not_to_be_empty()
+
+    def click_curve(self, name: str, x: float) -> None:
+        self.hover_curve(name, x)
+        self.page.mouse.down()
+        self.page.mouse.up()
         self.settle()
 
     def download(self, button: Locator, folder: Path) -> Path:

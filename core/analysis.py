@@ -161,9 +161,8 @@ class Analysis:
         rule = self.rule(by)
         if rule.is_test:
             return self.select(by, LEVEL)
-        if by == "delta" and rule.groups_at(_USUAL_DELTA):
-            return self.select(by, _USUAL_DELTA)
-        return self.select(by, rule.threshold_for(rule.ranking.groups_covering(len(rule.ranking) / 5)))
+        usual = rule.groups_at(_USUAL_DELTA) if by == "delta" else 0
+        return self.select(by, rule.threshold_for(usual or rule.ranking.groups_covering(len(rule.ranking) / 5)))
 
     def payoff_curve(self, scoring: Scoring) -> PayoffCurve:
         return self.evidence.remember(

@@ -9,6 +9,7 @@ from rarscope.core.arrays import Floats, Ints
 from rarscope.core.errors import RarscopeError
 from rarscope.core.evidence import Evidence
 from rarscope.core.lattice import delta_lattice
+from rarscope.core.reading import names
 from rarscope.core.rules import Rule
 from rarscope.core.selection import Selection
 from rarscope.core.verdicts import nothing_selected
@@ -37,9 +38,24 @@ def export_frame(evidence: Evidence, members: Ints, chosen_by: str) -> pd.DataFr
         name if ours or name not in frame else f"rarscope_{name}": values
         for name, values in row_statistics(evidence, members).items()
     }
-    record = f"{chosen_by}, {len(members):,} of {len(evidence):,} labelled rows"
+    samples = "" if evidence.samples == "original" else f" on {evidence.samples} samples"
+    record = f"{chosen_by}{samples}, {len(members):,} of {len(evidence):,} labelled rows"
     record = "; then ".join(filter(None, (table.preselected, record)))
-    return frame.assign(**statistics, rarscope_selection=record, rarscope_format=EXPORT_FORMAT)
+    return frame.assign(
+        **_as_read(evidence, members, frame), **statistics, rarscope_selection=record, rarscope_format=EXPORT_FORMAT
+    )
+
+
+def _as_read(evidence: Evidence, members: Ints, frame: pd.DataFrame) -> dict[str, pd.Series | Ints]:
+    """Columns that say what the user had to, so that the export opens without being told again."""
+    table, counts = evidence.table, evidence.table.original.counts
+    found: dict[str, pd.Series | Ints] = {
+        role: frame[column] for role, column in table.roles.items() if names.rank(role, column) is None
+    }
+    # A few selected rows could fit a smaller k than the whole file did.
+    if counts is not None and table.student_samples is None and not {"k", "student_k"} & set(table.roles):
+        found["k"] = counts.student_k[evidence.rows[members]]
+    return {name: values for name, values in found.items() if name not in frame}
 
 
 def selection_frame(selection: Selection) -> pd.DataFrame:

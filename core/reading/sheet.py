@@ -203,6 +203,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
         count = sum(cell in wanted or (names.is_known(cell) and cell.lower() not in names.SIDES) for cell in row)
         # A title or a setting, such as "Delta" or "k,32", may hold one known word too.
         doubtful = count == 1 and (len(row) < width - 1 or len(row) == 1 < width or any(map(_is_number, row)))
+        # So may a row of data, and a header does not come last.
+        doubtful |= count == 1 and row is filled[-1] and row is not filled[0]
         known.append(0 if doubtful else count)
     if any(known):
         return int(np.argmax(known)), max(known)

@@ -160,7 +160,9 @@ def _download(address: str) -> Path:
     try:
         import huggingface_hub
     except ImportError:
-        raise RarscopeError(f"Reading {address} needs the hub's library: pip install 'rarscope[hub]'.") from None
+        raise RarscopeError(
+            f"Reading {address} needs the hub's library: run pip install '.[hub]' in a clone."
+        ) from None
     repository, revision, inside = parts.groups()
     wanted = [inside, f"{inside}/*.parquet"] if inside else ["*.parquet"]
     try:

@@ -21,6 +21,11 @@ def _dot(analysis: Analysis, entry: Standing, x: float, y: float, *, hollow: boo
     return {"type": "scatter", "mode": "markers", "name": name, "x": [x], "y": [y], "marker": marker}
 
 
+def _height(analysis: Analysis) -> int:
+    """The leaderboard and the AUC chart stand side by side."""
+    return max(style.rows_height(len(analysis.detectors)), 440)
+
+
 def leaderboard(analysis: Analysis) -> go.Figure:
     standings = analysis.leaderboard.standings
     traces: list[style.Trace] = []
@@ -41,7 +46,7 @@ def leaderboard(analysis: Analysis) -> go.Figure:
         "showarrow": False,
         "font": {"color": style.GREY},
     }
-    height = max(style.rows_height(len(traces)), 380)
+    height = _height(analysis)
     return style.figure(
         traces,
         f"{'Corrected ' * analysis.corrects_detectors}QINI (points)",
@@ -77,7 +82,9 @@ def auc_by_fraction(analysis: Analysis) -> go.Figure:
         traces.append(style.reference("Noise ceiling", x, auc, "longdashdot", digits=3))
     title = "Oracle fraction: top rows by delta (%)"
     x_axis = {"range": [0, 100], "hoverformat": ".1f"}
-    return style.figure(traces, title, "AUC for finding those rows", x=x_axis, height=380, legend=style.LEGEND_BESIDE)
+    return style.figure(
+        traces, title, "AUC for finding those rows", x=x_axis, height=_height(analysis), legend=style.LEGEND_BELOW
+    )
 
 
 def auc_against_share(analysis: Analysis) -> go.Figure:

@@ -44,11 +44,9 @@ def by_threshold(analysis: Analysis, selection: Selection, *, marked: bool = Tru
         traces += _band(analysis, scoring, colour, by_fraction=False)
     if scoring is not rule.measured:
         measured = analysis.payoff_curve(rule.measured)
-        traces.append(
-            style.line(
-                "As measured", measured.threshold, 100 * measured.payoff, {"color": colour, "width": 1.4, "dash": "dot"}
-            )
-        )
+        shared = np.isin(measured.groups, groups)  # a point of its own would swallow clicks meant for the first trace
+        dotted = {"color": colour, "width": 1.4, "dash": "dot"}
+        traces.append(style.line("As measured", measured.threshold[shared], 100 * measured.payoff[shared], dotted))
     traces.append(style.reference("Random, same count", curve.threshold, 100 * curve.random, "dash"))
     if curve.best_groups:
         best = rule.ranking.scores(np.array([curve.best_groups - 1]))[0]
@@ -87,6 +85,9 @@ def by_fraction(analysis: Analysis, selection: Selection, *, marked: bool = True
         if rule.is_detector:
             traces += _band(analysis, scoring, stroke["color"], by_fraction=True)
     traces += _references(analysis)
+    if chosen:
+        # A click goes to whichever hoverable point is nearest, and only the first trace may take it.
+        traces[1:] = [trace | {"hoverinfo": "skip"} for trace in traces[1:]]
     if chosen and selection.n:
         payoff = chosen.ladder(chosen.scoring(analysis.corrected)).payoff(selection.groups, analysis.cost)
         traces.append(_chosen(100 * selection.fraction, 100 * payoff.value if payoff else 0))

@@ -148,4 +148,5 @@ def labelled(drawn: go.Figure, *, simulated: bool) -> go.Figure:
     return drawn
 
 
+LEGEND_BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom", "traceorder": "normal"}
 LEGEND_BESIDE = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "traceorder": "normal"}

@@ -71,9 +71,8 @@ def in_full(member: int) -> None:
         facts.append(f"held-out delta {points(row['heldout'])}")
     ui.answer("; ".join(facts) + ".")
     for side, samples in rows.samples_of(evidence, member).items():
-        st.html(
-            f'<p class="rs-note">{side}: {sum(samples.original)} of {len(samples.original)} correct (filled)</p>{grades(samples)}'
-        )
+        score = f"{side}: {sum(samples.original)} of {len(samples.original)} correct (filled)"
+        st.html(f'<p class="rs-note">{score}</p>{grades(samples)}')
     for column, role in zip(st.columns(2), ("question", "rewrite"), strict=True):
         text = rows.text_of(evidence, role, one)
         body = f"Add a {role} column to read it here." if text is None else text.fillna("").iloc[0]

@@ -157,7 +157,7 @@ def test_a_hub_address_is_fetched_with_the_hubs_library(download, monkeypatch):
     with pytest.raises(RarscopeError, match=r"Could not download .*404"):
         read_table("hf://datasets/no/such")
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(RarscopeError, match=r"rarscope\[hub\]"):
+    with pytest.raises(RarscopeError, match=r"pip install .\.\[hub\]"):
         read_table("hf://datasets/me/set")
 
 

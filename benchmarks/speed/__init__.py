@@ -1,0 +1,1 @@
+"""Speed and memory, each beside its baseline in one run. See docs/speed.md."""

@@ -1,0 +1,48 @@
+"""`rarscope analyze --json`, from start to exit."""
+
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.browser import RARSCOPE
+from benchmarks.speed.files import Files
+from benchmarks.speed.lines import Line, within
+
+# From a small process of its own: a child's peak memory starts at that of whoever forked it.
+_MEASURE = """import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+def _analyze(path: Path) -> list[str]:
+    return [*RARSCOPE, "analyze", str(path), "--json", "--by", "delta", "--threshold", "0.25"]
+
+
+def _in_turns(commands: Sequence[Sequence[str]], repeats: int) -> list[tuple[float, float]]:
+    """Each command's median seconds and highest peak bytes. Taking turns spreads any drift over all of them."""
+    runs = [
+        [subprocess.check_output([sys.executable, "-c", _MEASURE, *command]).split() for command in commands]
+        for _ in range(repeats)
+    ]
+    return [
+        (statistics.median(float(seconds) for seconds, _ in own), max(int(peak) for _, peak in own) * _MAXRSS_BYTES)
+        for own in zip(*runs, strict=True)
+    ]
+
+
+def against_read_csv(files: Files) -> Iterator[Line]:
+    for rows in (30_000, 300_000):
+        path = files.with_text(rows)
+        bare = [sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", str(path)]
+        (ours, _), (baseline, _) = _in_turns([_analyze(path), bare], 5)
+        yield within(f"`analyze --json`, {rows:,} rows ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 4)
+
+
+def scaling(files: Files) -> Iterator[Line]:
+    (large, peak), (small, _) = _in_turns([_analyze(files.without_text(rows)) for rows in (3_000_000, 300_000)], 3)
+    yield within("`analyze --json`, 3 million rows against 300,000", large, small, 13)
+    yield Line("Its peak memory", f"{peak / 1e9:.2f} GB", "", "", "under 3 GB", peak < 3e9)

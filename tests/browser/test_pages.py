@@ -1,0 +1,182 @@
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import PAGES
+from rarscope.core import analyze, simulate
+from rarscope.core.wording import points
+
+
+def expect_selection(tab, selection):
+    expect(tab.metric("Rows kept")).to_have_text(f"{selection.n:,}")
+    expect(tab.metric("Mean, measured")).to_have_text(f"{points(selection.measured.value)} pts")
+    how = "corrected" if selection.rule.is_detector else "predicted"
+    expect(tab.metric(f"Payoff, {how}")).to_have_text(f"{points(selection.corrected_payoff.value)} pts")
+    tab.settle()
+
+
+def test_a_real_file_by_drop_slider_click_and_typing(tab, real_data):
+    path = real_data / "tables" / "cruxeval_remeasured.csv"
+    analysis = analyze(path)
+    expect(tab.sidebar).to_contain_text("30,000 rows Simulated sample")
+    tab.open(path)
+    expect(tab.sidebar).not_to_contain_text("Simulated")
+    expect(tab.metric("Mean, corrected")).to_have_text(f"{points(analysis.distribution.corrected_mean.value)} pts")
+    expect(tab.metric("Helped")).to_have_text(str(analysis.distribution.helped))
+
+    tab.visit("Payoff")
+    expect_selection(tab, analysis.select("delta", 0.4))
+    tab.main.get_by_role("slider").press("ArrowRight")
+    expect(tab.answer).to_contain_text("delta ≥ 0.41")
+    expect_selection(tab, analysis.select("delta", 0.41))
+    tab.click_curve("payoff", 0.2)
+    expect(tab.answer).to_contain_text("delta ≥ 0.2 ")
+    expect_selection(tab, analysis.select("delta", 0.2))
+
+    tab.choose("Select by", "code_chars")
+    tab.type("Or type it", "150")
+    expect_selection(tab, analysis.select("code_chars", 150))
+    tab.choose("Given as", "Fraction")
+    tab.type("Or type it", "30")
+    expect_selection(tab, analysis.select("code_chars", fraction=0.3))
+    tab.click_curve("payoff", 80)
+    expect(tab.answer).to_contain_text("(80")
+
+    tab.visit("Detectors")
+    best = analysis.leaderboard.best
+    expect(tab.answer).to_contain_text(f"{best.name} is the best detector")
+    expect(tab.answer).to_contain_text(points(best.performance.qini.value))
+
+    tab.visit("Winner's curse")
+    expect(tab.answer).to_contain_text("code_chars")
+    tab.choose("Given as", "Score")
+    tab.choose("Select by", "delta")
+    tab.type("Or type it", "0.4")
+    for label, text in (("Rows kept", "118"), ("Measured", "+54.1 pts"), ("Held-out", "+30.3 pts")):
+        expect(tab.metric(label)).to_have_text(text)
+
+    tab.visit("Questions")
+    expect(tab.answer).to_contain_text("118 of 544 rows")
+    expect(tab.page.get_by_label("Or type it", exact=True)).to_have_value("0.4")
+
+
+def test_every_real_table_renders_on_every_page(tab, real_data):
+    paths = sorted((real_data / "tables").glob("*.csv"))
+    assert len(paths) == 6
+    for path in paths:
+        tab.open(path)
+        rows = len(pd.read_csv(path))
+        for page in (*PAGES[1:], PAGES[0]):
+            tab.visit(page)
+            expect(tab.answer).to_be_visible()
+            expect(tab.sidebar.locator(".rs-file")).to_contain_text(f"{path.name}{rows:,} rows")
+            expect(tab.sidebar.get_by_test_id("stFileUploaderDropzone")).to_be_visible()
+
+
+@pytest.mark.parametrize(("size", "dark"), [((1440, 900), False), ((1024, 768), True)])
+def test_answer_and_main_chart_are_above_the_fold(open_tab, size, dark):
+    tab = open_tab(size=size, dark=dark)
+    for page, chart in zip(PAGES, ("deltas", "payoff", "auc", "curse"), strict=False):
+        tab.visit(page)
+        box = tab.chart(chart).bounding_box()
+        assert box["y"] + box["height"] <= size[1], page
+        assert box["x"] + box["width"] <= size[0], page
+        expect(tab.answer).to_be_in_viewport(ratio=1)
+
+
+def test_a_failed_drop_keeps_the_file_and_the_choices(tab, tmp_path):
+    tab.visit("Payoff")
+    tab.type("Or type it", "0.5")
+    before = tab.answer.inner_text()
+    bad = tmp_path / "bad.csv"
+    bad.write_text("id,student_reward,teacher_reward\na,0.5,1.5\n")
+    tab.drop(bad)
+    expect(tab.main.locator(".rs-error")).to_contain_text("1.5")
+    expect(tab.main.locator(".rs-error")).to_contain_text("teacher_reward")
+    tab.settle()
+    expect(tab.sidebar.locator(".rs-file")).to_contain_text("30,000 rows")
+    assert tab.answer.inner_text() == before
+
+
+def test_a_link_restores_its_view_once_the_file_is_back(open_tab, tmp_path):
+    path = tmp_path / "mine.csv"
+    simulate(rows=600, seed=4).to_csv(path, index=False)
+    first = open_tab()
+    first.open(path)
+    first.visit("Payoff")
+    first.choose("Select by", "difficulty")
+    first.sidebar.get_by_role("button", name="Detectors").click()
+    first.page.get_by_text("Lower is better: difficulty").click()
+    first.page.keyboard.press("Escape")
+    first.settle()
+    first.type("Or type it", "0.5")
+    first.type("Cost per row (points)", "1")
+    first.visit("Winner's curse")
+    expect(first.answer).to_contain_text("difficulty ≤ 0.5")
+
+    second = open_tab(first.page.url)
+    expect(second.main).to_contain_text("This link was made for another file")
+    second.open(path)
+    expect(second.answer).to_have_text(first.answer.inner_text())
+    expect(second.page.get_by_label("Cost per row (points)", exact=True)).to_have_value("1.00")
+    assert second.page.url == first.page.url
+
+
+def test_names_and_cells_stay_text(tab, tmp_path):
+    names = ["<img src=x>", "![a](b)", "p<0.05 & q>1", "`%{x}` $a$ *b*"]
+    frame = (
+        simulate(rows=400, seed=5)
+        .drop(columns=["rewrite"])
+        .assign(question=names[0] + names[1], id=lambda f: names[0] + f["id"])
+    )
+    frame["depth"] = frame["depth"].map(dict(zip(["D2", "D3", "D4", "D5"], names, strict=True)))
+    frame = frame.rename(
+        columns=dict(zip(["probe_strong", "probe_weak", "difficulty", "random_score"], names, strict=True))
+    )
+    path = tmp_path / "![a](b) <b>.csv"
+    frame.to_csv(path, index=False)
+    tab.open(path)
+    for name in names:
+        expect(tab.chart("slices")).to_contain_text(name)
+
+    tab.visit("Detectors")
+    expect(tab.answer).to_contain_text(f"{names[0]} is the best detector")
+    tab.sidebar.get_by_role("button", name="Detectors").click()
+    for name in names:
+        expect(tab.chart("leaderboard")).to_contain_text(name)
+        expect(tab.chart("auc").locator(".infolayer .legend")).to_contain_text(name)
+        expect(tab.main.locator(".rs-table").first).to_contain_text(name)
+        expect(tab.page.get_by_text(f"Lower is better: {name}")).to_be_visible()
+    tab.page.keyboard.press("Escape")
+    tab.hover_curve("auc", 30)
+    for name in names:
+        expect(tab.chart("auc").locator(".hoverlayer")).to_contain_text(name)
+
+    tab.visit("Payoff")
+    tab.choose("Select by", names[2])
+    expect(tab.chart("payoff")).to_contain_text(names[2])
+    tab.visit("Questions")
+    expect(tab.main.locator(".rs-text").first).to_have_text(names[0] + names[1])
+    tab.visit("Data")
+    assert not [url for url in tab.requests if url.endswith(("/x", "/b"))]
+
+
+def test_one_log_asks_for_the_other_run(tab, real_data):
+    tab.drop(real_data / "logs" / "humaneval_a.jsonl")
+    expect(tab.main).to_contain_text("Now the teacher's run")
+    tab.settle()
+    tab.drop(real_data / "logs" / "humaneval_b.jsonl", tab.main)
+    expect(tab.sidebar.locator(".rs-file")).to_contain_text("164 rows")
+    expect(tab.metric("Mean delta")).to_have_text(f"{points(9 / 164)} pts")
+
+
+def test_unknown_columns_are_asked_about(tab, tmp_path):
+    path = tmp_path / "odd.csv"
+    path.write_text("before,after\n0,1\n0.5,0.5\n0.25,0.75\n")
+    tab.drop(path)
+    expect(tab.main).to_contain_text("Which column is which?")
+    tab.settle()
+    tab.choose("student_reward", "before")
+    tab.choose("teacher_reward", "after")
+    tab.main.get_by_role("button", name="Read with these roles").click()
+    expect(tab.metric("Mean delta")).to_have_text("+50.0 pts")

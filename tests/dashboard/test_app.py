@@ -1,0 +1,109 @@
+"""Every page, on the files that leave the least to draw."""
+
+import re
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from rarscope.core import simulate
+from rarscope.core.reading import Upload
+from rarscope.dashboard import startup
+from rarscope.dashboard.choices import Choices
+from rarscope.dashboard.pipeline import Inputs, load
+from rarscope.dashboard.report import render_report
+
+APP = Path(startup.__file__).with_name("app.py")
+PAGES = ("deltas", "payoff", "detectors", "winners_curse", "questions", "data")
+
+
+def simulated(**settings):
+    return simulate(**{"rows": 400, "seed": 1, **settings}).to_csv(index=False)
+
+
+FILES = {
+    "one row": 'student_samples,teacher_samples,score\n"[0,1]","[1,1]",3\n',
+    "a delta alone": "delta\n0.5\n0.25\n0\n-0.25\n",
+    "all alike": "delta,score\n" + "0,1\n0,2\n" * 20,
+    "graded rewards": "student_reward,teacher_reward,score\n"
+    + "".join(f"{i / 47:.5f},{(i * i % 43) / 43.7:.5f},{i}e-20\n" for i in range(40)),
+    "disjoint scores": "delta,a,b\n" + "".join(f"{i / 50},{i},\n{-i / 50},,{i}e15\n" for i in range(20)),
+    "k of one, gated": simulated(k=1, remeasure="none"),
+    "winners only": simulated(remeasure="winners"),
+    "no effect": simulated(world="no-effect", remeasure="none"),
+}
+
+
+@pytest.fixture
+def app_on(monkeypatch):
+    def app_on(name, **choices):
+        inputs = Inputs(Upload("file.csv", FILES[name].encode()))
+        monkeypatch.setattr(startup, "given", startup.Start(inputs, Choices(**choices), load(inputs, Choices())))
+        return AppTest.from_file(APP, default_timeout=60).run()
+
+    return app_on
+
+
+def text_of(app, page):
+    app.switch_page(f"views/{page}.py").run()
+    assert not app.exception, app.exception[0].stack_trace
+    return " ".join(element.proto.body for element in app.main.get("html"))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_page_and_the_report_draw(app_on, name):
+    app = app_on(name)
+    for page in PAGES:
+        text = text_of(app, page)
+        assert 'class="rs-answer"' in text
+        assert not re.search(r"\b(nan|None|inf)\b", text.replace("None. Add", "")), text
+    session = app.session_state["session"]
+    for by in session.view.analysis.rule_names[1::2]:
+        session.select(by, fraction=0.3 if by in session.view.analysis.detectors else None)
+        assert by in text_of(app, "payoff")
+        assert by in text_of(app, "winners_curse")
+    view = session.view
+    assert view.table.digest in render_report(view.inputs, view.choices, view.analysis, view.selection)
+
+
+def test_nothing_selected_says_what_to_do(app_on):
+    app = app_on("winners only", by="delta", threshold=1.5)
+    for page in ("payoff", "winners_curse", "questions"):
+        assert "Loosen the threshold" in text_of(app, page)
+
+
+def test_with_no_effect_the_pages_say_so(app_on):
+    app = app_on("no effect")
+    assert "No sign that any question is affected" in text_of(app, "deltas")
+    assert "No detector beats random" in text_of(app, "detectors")
+    assert "pure luck" in text_of(app, "winners_curse")
+
+
+def test_k_of_one_names_the_cause_and_the_fix(app_on):
+    assert "With k = 1, noise cannot be told from effect. Draw at least 2" in text_of(
+        app_on("k of one, gated"), "winners_curse"
+    )
+
+
+def test_held_out_samples_of_winners_alone_carry_a_warning(app_on):
+    assert "say nothing of the rest" in text_of(app_on("winners only", samples="heldout"), "detectors")
+    assert "say nothing of the rest" in text_of(app_on("winners only", by="delta", threshold=0.0), "winners_curse")
+
+
+def test_filtering_on_an_outcome_is_called_a_selection(app_on):
+    assert "is itself a selection" in text_of(app_on("k of one, gated", where=("teacher_reward=1",)), "payoff")
+
+
+def test_the_question_lists_and_the_search(app_on):
+    app = app_on("winners only")
+    text_of(app, "questions")
+    for shown, sign in (("Biggest wins", 1), ("Most harmed", -1)):
+        app.segmented_control(key="list").set_value(shown).run()
+        gains = sign * app.dataframe[0].value["posterior_delta"]
+        assert gains.is_monotonic_decreasing
+        assert gains.min() > 0
+    app.segmented_control(key="list").set_value("Worst misses").run()
+    assert len(app.dataframe[0].value) == 100
+    app.text_input(key="search").set_value("The OTTER").run()
+    assert 0 < len(app.dataframe[0].value) < 100
+    assert app.dataframe[0].value["question"].str.contains("the otter").all()

@@ -1,0 +1,147 @@
+import gc
+import weakref
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rarscope.core import simulate
+from rarscope.core.reading import RolesNeeded, Upload
+from rarscope.dashboard.choices import Choices
+from rarscope.dashboard.pipeline import Inputs, load
+from rarscope.dashboard.session import Session
+from rarscope.dashboard.startup import Start
+
+
+def upload(frame, name="file.csv"):
+    return Inputs(Upload(name, frame.to_csv(index=False).encode()))
+
+
+@pytest.fixture(scope="module")
+def start():
+    inputs = upload(simulate(rows=300, seed=1), "start.csv")
+    return Start(inputs, Choices(), load(inputs, Choices()))
+
+
+def opened(session, inputs):
+    session.open(inputs)
+    session.settle()
+    return session.view
+
+
+def changed(session, **changes):
+    session.change(**changes)
+    session.settle()
+    return session.view
+
+
+def test_a_new_file_keeps_only_the_choices_that_still_apply(start):
+    session = Session(start, {})
+    changed(session, cost=0.01, cluster="theory_id", samples="heldout", gate=0.5, where=("depth=D5",))
+    changed(
+        session,
+        detector=("difficulty", "probe_weak"),
+        lower=("difficulty", "probe_weak"),
+        by="probe_weak",
+        threshold=0.2,
+    )
+    other = simulate(rows=200, seed=2, remeasure="none").drop(columns=["probe_weak", "depth"])
+    view = opened(session, upload(other))
+    assert view.choices == Choices(cost=0.01, cluster="theory_id", detector=("difficulty",), lower=("difficulty",))
+    assert view.selection.by == "delta"
+
+
+def test_a_failure_changes_nothing(start):
+    session = Session(start, {})
+    before = changed(session, by="delta", threshold=0.1)
+    assert opened(session, Inputs(Upload("empty.csv", b""))) is before
+    assert "empty.csv" in session.error
+    assert changed(session, where=("depth=D9",)) is before
+    assert "D9" in session.error
+    assert changed(session, threshold=0.2).selection.threshold == 0.2
+    assert session.error is None
+
+
+def test_unknown_roles_are_a_question(start):
+    session = Session(start, {})
+    assert opened(session, Inputs(Upload("odd.csv", b"a,b\n0,1\n1,1\n"))).table is start.table
+    assert isinstance(session.question.needed, RolesNeeded)
+
+
+def test_one_changed_cell_in_100_000_rows_gives_new_results(start):
+    session = Session(start, {})
+    rows = ["0.25"] * 100_000
+    means = []
+    for cell in ("0.25", "0.5"):
+        rows[54_321] = cell
+        view = opened(session, Inputs(Upload("same name.csv", "\n".join(["delta", *rows]).encode())))
+        means.append(view.analysis.distribution.mean.value)
+    assert means == pytest.approx([0.25, 0.25 + 0.25 / 100_000], abs=1e-12)
+
+
+def test_the_last_file_is_let_go(start):
+    session = Session(start, {})
+    gc.disable()
+    try:
+        view = opened(session, upload(simulate(rows=200, seed=2)))
+        view.analysis.to_dict(view.selection)
+        last = weakref.ref(view.table)
+        del view
+        opened(session, upload(simulate(rows=200, seed=3)))
+        assert last() is None
+    finally:
+        gc.enable()
+
+
+def test_a_threshold_move_reads_sorts_and_fits_nothing(start, monkeypatch):
+    def figures(view):
+        return [
+            getattr(view.selection, name)
+            for name in ("payoff", "corrected_payoff", "predicted", "heldout", "split_half")
+        ]
+
+    session = Session(start, {})
+    first = figures(changed(session, by="delta", threshold=0.1))
+    for name in ("numpy.argsort", "numpy.sort", "rarscope.core.model.Model._fit", "rarscope.dashboard.pipeline.load"):
+        monkeypatch.setattr(name, None)
+    moved = figures(changed(session, threshold=0.2))
+    assert all(a.value != b.value for a, b in zip(first, moved, strict=True))
+
+
+def test_a_link_waits_for_its_file_and_reads_it_the_same_way(start):
+    inputs = Inputs(Upload("odd.csv", b"a,b\n0,1\n0.5,1\n0.5,0.5\n"))
+    first = Session(start, {})
+    first.open(inputs)
+    view = changed(first, column=("student_reward=a", "teacher_reward=b"), k=2, by="delta", threshold=0.5)
+    second = Session(start, first.query)
+    second.settle()
+    assert second.view.table is start.table
+    assert second.query == first.query
+    assert opened(second, inputs).choices == view.choices
+
+
+def test_a_link_edited_by_hand_opens(start):
+    session = Session(
+        start, {"cost": ["9"], "by": ["nope"], "threshold": ["x"], "samples": ["all"], "lower": ["difficulty"]}
+    )
+    session.settle()
+    assert session.view.choices == Choices(lower=("difficulty",))
+
+
+names = st.text(min_size=1)
+many = st.lists(names, unique=True, max_size=3).map(tuple)
+
+
+@given(
+    st.builds(
+        Choices,
+        detector=st.none() | many,
+        lower=many,
+        by=st.none() | names,
+        threshold=st.none() | st.floats(allow_nan=False),
+        as_measured=st.booleans(),
+        rows=st.none() | st.integers(1),
+    )
+)
+def test_choices_survive_the_url(choices):
+    assert Choices.from_query(choices.to_query()) == choices
