@@ -31,5 +31,5 @@ def test_the_true_deltas_are_recovered():
     analysis = simulated_analysis()
     found, true_delta = true_deltas(analysis.evidence), labelled_column(analysis, "true_delta")
     assert found.sd == pytest.approx(true_delta.std(), rel=0.03)
-    for cut in (-0.1, 0.1, 0.25):
-        assert np.interp(cut, found.delta, found.share_at_least) == pytest.approx(np.mean(true_delta >= cut), abs=0.02)
+    true_share = np.histogram(true_delta, found.lattice.edges)[0] / len(true_delta)
+    assert np.cumsum(found.share) == pytest.approx(np.cumsum(true_share), abs=0.03)
