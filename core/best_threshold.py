@@ -9,6 +9,7 @@ from rarscope.core.estimate import Estimate
 from rarscope.core.payoff import best_cut, payoff_at_every_cut
 from rarscope.core.ranking import Cut
 from rarscope.core.scoring import Scoring
+from rarscope.core.seed import SEED
 
 FOLDS = 10
 
@@ -70,4 +71,4 @@ def _folds(scoring: Scoring, outcome: Ints) -> Ints | None:
     units = int(unit.max()) + 1
     if units < FOLDS:
         return None
-    return np.random.default_rng(0).permutation(np.resize(np.arange(FOLDS, dtype=np.int8), units))[unit]
+    return np.random.default_rng(SEED).permutation(np.resize(np.arange(FOLDS, dtype=np.int8), units))[unit]

@@ -14,8 +14,9 @@ from rarscope.core.wording import count, listed, p_equals, percent, points
 _FEW_CLUSTERS = 20
 _FEW_ROWS = 30
 # Under these the model's intervals fell short in the simulation study; see docs/accuracy.md.
-_MODEL_WANTS_K = 8
+_MODEL_WANTS_K = 4
 _MODEL_WANTS_ROWS = 1000
+_K_THAT_UNDERSTATES = 8  # up to it, left-out scoring behind a gate took 9% or more off a real QINI
 
 
 def basis_cautions(evidence: Evidence) -> Iterator[Notice]:
@@ -90,6 +91,10 @@ def sharing_cautions(results: Sequence[DetectorResult], *, corrected: bool) -> I
             f"{_names(fixed, 'shares', 'share')} the student's sampling noise, so the corrected payoff is scored on "
             "a left-out sample.",
         )
+        evidence = fixed[0].rule.evidence
+        if evidence.gate is not None and evidence.k_range is not None and evidence.k_range[1] <= _K_THAT_UNDERSTATES:
+            message = "With a gate and so few samples, scoring on a left-out sample can miss a third of a real gain."
+            yield Notice("correction_understates", message)
     if inflated := [result for result in counted if result.inflated(corrected=corrected)]:
         yield Notice(
             "inflated",

@@ -12,6 +12,8 @@ from rarscope.core.lattice import Lattice, delta_lattice
 from rarscope.core.measurement import Counts
 from rarscope.core.noise import NoiseOnly, noise_only
 
+_FINEST_TRUE_BIN = 0.09  # finer bins would show the model's grid, not the data
+
 
 @dataclass(frozen=True)
 class Significance:
@@ -33,7 +35,7 @@ class Distribution:
     n: int  # rows behind the figures: the labelled ones, or with held-out samples the re-measured ones
     mean: Estimate
     corrected_mean: Estimate | None  # free of the gate's bias
-    mean_over_all: float  # were skipped rows left as they are
+    mean_over_all: float | None  # were skipped rows left as they are; None when only some labelled rows count
     helped: int
     tied: int
     hurt: int
@@ -68,7 +70,7 @@ def distribution_of(evidence: Evidence) -> Distribution:
         n=len(delta),
         mean=mean,
         corrected_mean=corrected,
-        mean_over_all=mean.value * labelled / len(table),
+        mean_over_all=mean.value * labelled / len(table) if len(delta) == labelled else None,
         helped=helped,
         tied=len(delta) - helped - hurt,
         hurt=hurt,
@@ -133,9 +135,9 @@ def _joint(x: Floats, y: Floats, lattice: Lattice) -> Joint:
 class TrueDeltas:
     """The model's estimate of the labelled rows' true deltas. Its tails are better known than its fine shape."""
 
-    delta: Floats
-    share_at_least: Floats  # of rows with a true delta this large or larger
-    measured_share_at_least: Floats
+    lattice: Lattice
+    share: Floats  # of the rows, in each bin
+    measured_share: Floats
     sd: float
     measured_sd: float
 
@@ -146,12 +148,12 @@ def true_deltas(evidence: Evidence) -> TrueDeltas | None:
         return None
     rows = np.bincount(evidence.model_cell, minlength=len(model.cells.size)) / len(evidence)
     mass, truth = model.mass_of(rows).ravel(), model.true_delta.ravel()
-    delta = np.linspace(-1, 1, 201)
-    levels, sizes = evidence.delta_ranking.levels, evidence.delta_ranking.sizes
+    lattice = delta_lattice(evidence).no_finer_than(_FINEST_TRUE_BIN)
+    ranking = evidence.delta_ranking
     return TrueDeltas(
-        delta=delta,
-        share_at_least=np.array([mass[truth >= cut - 1e-9].sum() for cut in delta]),
-        measured_share_at_least=np.append(0, np.cumsum(sizes))[np.searchsorted(-levels, 1e-9 - delta)] / len(evidence),
+        lattice=lattice,
+        share=np.bincount(lattice.bin_of(truth), mass, len(lattice.centres)).astype(np.float64),
+        measured_share=lattice.histogram(ranking.levels, ranking.sizes) / len(evidence),
         sd=float(np.sqrt(mass @ (truth - mass @ truth) ** 2)),
         measured_sd=float(evidence.delta.std()),
     )

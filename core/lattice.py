@@ -28,6 +28,10 @@ class Lattice:
     def edges(self) -> Floats:
         return np.append(self.centres, self.centres[-1] + self.width) - self.width / 2
 
+    def no_finer_than(self, width: float) -> "Lattice":
+        """Merging an odd number of bins keeps them centred on zero."""
+        return Lattice(self.width * (int(np.ceil(width / self.width - 1e-9)) | 1))
+
     def bin_of(self, values: Floats) -> Ints:
         return np.floor(values / self.width + 0.5).astype(np.int64) + len(self.centres) // 2
 
@@ -43,8 +47,7 @@ def delta_lattice(evidence: Evidence) -> Lattice:
     k = k_range[0] if k_range and k_range[0] == k_range[1] else _guess_k(evidence.delta_ranking.levels)
     if k is None:
         return Lattice(1 / _BINS_WITHOUT_A_LATTICE)
-    steps_a_bin = -(-k // _MOST_BINS_A_SIDE) | 1  # odd, to stay centred on zero
-    return Lattice(steps_a_bin / k)
+    return Lattice(1 / k).no_finer_than(1 / _MOST_BINS_A_SIDE)
 
 
 def _guess_k(deltas: Floats) -> int | None:

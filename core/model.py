@@ -10,6 +10,7 @@ from rarscope.core.arrays import Floats, Ints, Mask
 from rarscope.core.cells import Cells, cells_of, distinct
 from rarscope.core.gate import largest_passing_count
 from rarscope.core.measurement import Counts
+from rarscope.core.seed import SEED
 
 LARGEST_K = 2048  # past it the grid is coarser than the noise, and there is next to nothing to shrink
 _FEWEST_GRID_POINTS = 41
@@ -88,7 +89,7 @@ class Model:
     @cached_property
     def _resampled_deltas(self) -> Floats:
         """Posterior deltas by bin after refitting to rows, or clusters, drawn again. Random weights lose no cell."""
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(SEED)
         tables = []
         for _ in range(_RESAMPLES):
             if self._clusters is None:

@@ -9,6 +9,7 @@ from scipy import special
 from rarscope.core.arrays import Floats, Ints
 from rarscope.core.estimate import LEVEL, critical_t
 from rarscope.core.scoring import Scoring
+from rarscope.core.seed import SEED
 
 CURVE_POINTS = 200
 _BAND_POINTS = 50
@@ -123,4 +124,4 @@ def simultaneous_band(points: Checkpoints) -> Band | None:
 
 @cache
 def _normal_draws() -> Floats:
-    return np.random.default_rng(0).standard_normal((_BAND_POINTS, _BAND_DRAWS))
+    return np.random.default_rng(SEED).standard_normal((_BAND_POINTS, _BAND_DRAWS))

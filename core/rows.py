@@ -12,6 +12,7 @@ from rarscope.core.lattice import delta_lattice
 from rarscope.core.reading import names
 from rarscope.core.rules import Rule
 from rarscope.core.selection import Selection
+from rarscope.core.table import Table
 from rarscope.core.verdicts import nothing_selected
 
 EXPORT_FORMAT = 1
@@ -20,7 +21,7 @@ SHORTLIST = 100
 
 def row_statistics(evidence: Evidence, members: Ints) -> dict[str, Floats]:
     """Of those labelled rows; a statistic that the file cannot support is left out."""
-    found = {}
+    found: dict[str, Floats] = {}
     if evidence.model is not None:
         cell, posterior = evidence.model_cell[members], evidence.model.cell_posterior
         found |= {"posterior_delta": posterior.delta[cell], "posterior_p_helps": posterior.p_helps[cell]}
@@ -113,6 +114,19 @@ def at_rewards(evidence: Evidence, student: Floats, teacher: Floats) -> Ints:
     known = np.flatnonzero(~np.isnan(measured.student + measured.teacher))
     cells = lattice.cell_of(measured.student[known], measured.teacher[known])
     return known[np.isin(cells, lattice.cell_of(student, teacher))]
+
+
+def skip_reasons(table: Table) -> dict[str, int]:
+    """The commonest reasons why rows have no delta, and how many rows each explains."""
+    skipped = ~table.labelled
+    reasons = pd.Series("No result on one side, and no reason given", index=np.flatnonzero(skipped))
+    if table.gate is not None and table.original.student is not None:
+        reasons[table.original.student[skipped] > table.gate] = f"Student reward above the gate, {table.gate:.4g}"
+    if "skipped_reason" in table.roles:
+        stated = table.column(table.roles["skipped_reason"])[skipped]
+        if pd.api.types.is_string_dtype(stated):
+            reasons = stated.mask(stated == "").fillna(reasons)
+    return {str(reason): int(rows) for reason, rows in reasons.value_counts().head(20).items()}
 
 
 def extremes(evidence: Evidence, *, harmed: bool) -> Ints:

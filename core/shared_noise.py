@@ -44,12 +44,29 @@ def shared_noise(evidence: Evidence, name: str, ranked: Ranked) -> SharedNoise:
         return SharedNoise("teacher")
     if function := student_function(table, name):
         return SharedNoise("student_count", function)
+    if _follows_the_result(evidence, ranked):
+        return SharedNoise("teacher")
     suspected = is_suspect(table, name)
     inflation = _inflation(evidence, ranked)
     p_value = None if inflation is None else inflation.p_value
     if p_value is not None and p_value < (LEVEL if suspected else _LEVEL_WITHOUT_SUSPICION):
         return SharedNoise("confirmed", inflation=inflation)
     return SharedNoise("suspected" if suspected else "independent", inflation=inflation)
+
+
+def _follows_the_result(evidence: Evidence, ranked: Ranked) -> bool:
+    """Whether rows with equal results always tie, as under a renamed delta or a p-value."""
+    ranking = ranked.ranking
+    result = ranked.own(evidence.delta_ranking.group if evidence.cells is None else evidence.cells.of_row)
+    group_of = np.full(result.max() + 1, -1, dtype=np.int32)
+    if ranking.n_groups > len(group_of):
+        return False
+    group_of[result] = ranking.group
+    if (group_of[result] != ranking.group).any():
+        return False
+    # Repeats within the commonest score prove nothing: a rare flag has plenty.
+    repeats = ranking.sizes - np.bincount(group_of[group_of >= 0])
+    return bool(repeats.sum() - repeats.max() >= _REPEATS_THAT_PROVE)
 
 
 def student_function(table: Table, name: str) -> StudentFunction | None:

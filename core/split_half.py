@@ -12,6 +12,7 @@ from rarscope.core.measurement import Counts
 from rarscope.core.ranking import rank
 from rarscope.core.rules import Rule
 from rarscope.core.scoring import Part, Scoring
+from rarscope.core.seed import SEED
 
 _MOST_SPLITS = 40
 _MOST_ENTRIES = 200_000  # rows times splits; a longer file is thinned evenly
@@ -55,7 +56,7 @@ def split_half(rule: Rule) -> SplitHalf | None:
 
 def _halves(counts: Counts) -> tuple[Counts, Counts]:
     """Thin the counts rather than cut the lists, whose stored order is not always random."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
 
     def thin(correct: Ints, k: Ints) -> tuple[Ints, Ints]:
         half = (k + 1) // 2

@@ -14,10 +14,14 @@ def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
     how = "" if mean is found.mean else ", once the gate's bias is removed"
     effect = "helps" if mean.above_zero else "hurts" if mean.below_zero else None
     trusted = found.corrected_mean is mean
+    some = f"{count(found.n, 're-measured row')} alone" if found.n < found.labelled else ""
     if effect and trusted:
-        average = f"On average the teacher {effect}: {in_a_sentence(mean)}{how}."
+        average = f"{f'On the {some}' if some else 'On average'} the teacher {effect}: {in_a_sentence(mean)}{how}."
     else:
-        average = f"The mean delta{'' if trusted else ', as measured,'} is {in_a_sentence(mean)}{how}."
+        average = (
+            f"The mean delta{some and f' of the {some}'}{'' if trusted else ', as measured,'} is "
+            f"{in_a_sentence(mean)}{how}."
+        )
     noise = found.noise_only
     if noise is None or noise.p_value is None:
         return average
@@ -135,7 +139,9 @@ def curse_verdict(selection: Selection, found: Distribution) -> str:
     return f"{rows}. Expect about {points(selection.predicted_value)} when you measure them again."
 
 
-def plan_verdict(plan: Plan) -> str:
+def plan_verdict(plan: Plan, *, for_power: bool = False) -> str:
+    if plan.k is None and for_power:
+        return "No number of samples gives that power: the predicted mean is too close to zero for so few rows."
     if plan.k is None or plan.generations is None:
         return (
             f"No number of samples reaches ±{points(plan.goal_margin, signed=False)} points: these {count(plan.n)} "

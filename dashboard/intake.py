@@ -109,12 +109,15 @@ def role_form(
 ) -> None:
     """`submit` gets the earlier ROLE=NAME overrides, with the user's changes laid over them."""
     found = {role: name for role, name in found.items() if name in columns}
+    confirming = key == "ask"
     key = f"{key}-{hash((*columns, *found.items()))}"
 
     def submitted() -> None:
         overrides = dict(entry.split("=", 1) for entry in earlier)
         for role in ROLES:
-            if (name := st.session_state[f"{key}-{role}"]) != found.get(role, _NO_COLUMN):
+            name = st.session_state[f"{key}-{role}"]
+            # Some questions only ask whether a guess is right, so answering one confirms the guesses.
+            if name != found.get(role, _NO_COLUMN) or (confirming and role in found):
                 overrides[role] = "" if name == _NO_COLUMN else name
         submit(tuple(f"{role}={name}" for role, name in overrides.items()))
 

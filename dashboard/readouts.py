@@ -123,7 +123,8 @@ def curse(selection: Selection, *, every_way: bool = False) -> list[Readout]:
         _in_points(
             "Predicted",
             selection.predicted,
-            "What they should deliver on fresh samples, estimated without looking at any held-out sample.",
+            "What they should deliver on fresh samples, estimated without looking at any held-out sample. For a rule "
+            "on the deltas this comes from a model, whose 95% interval holds about nine times in ten.",
             why,
         ),
     ]

@@ -104,7 +104,10 @@ class Session:
         try:
             self.view = self._carry_out(request, progress)
         except (RolesNeeded, MetricNeeded, SecondRunNeeded) as needed:
-            self.question = Question(request, needed.with_traceback(None))
+            if request.inputs is self.view.inputs or request.inputs.file is not self.view.inputs.file:
+                self.question = Question(request, needed.with_traceback(None))
+            else:  # about a second file, while roles and metric are chosen for the first
+                self.error = str(needed)
         except RarscopeError as error:
             self.error = str(error)
         if self.request is request:

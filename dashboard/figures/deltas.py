@@ -116,20 +116,16 @@ def rewards_bubbles(joint: Joint) -> go.Figure:
 
 
 def true_spread(found: TrueDeltas) -> go.Figure:
-    shown = (found.measured_share_at_least > 0.0005) & (found.measured_share_at_least < 0.9995)
-    shown = np.convolve(shown, np.ones(11), "same") > 0 if shown.any() else ~shown
-    x = 100 * found.delta[shown]
+    x = 100 * found.lattice.centres
+    ways = (("Measured", found.measured_share, GREY), ("True, as estimated", found.share, BLUE))
     traces = [
-        style.line(
-            "Measured",
-            x,
-            100 * found.measured_share_at_least[shown],
-            {"color": GREY, "width": 1.8, "shape": "vh"},
-            digits=1,
-        ),
-        style.line("True, as estimated", x, 100 * found.share_at_least[shown], {"color": BLUE, "width": 2.4}, digits=1),
+        {"type": "bar", "name": name, "x": x, "y": 100 * share, "marker": {"color": colour}, "yhoverformat": ".1f"}
+        for name, share, colour in ways
     ]
-    return style.figure(traces, f"Delta ({POINTS})", "Questions at or above it (%)")
+    reach = np.abs(x[found.measured_share + found.share > 0.001]).max() + 100 * found.lattice.width
+    return style.figure(
+        traces, f"Delta ({POINTS})", "Questions (%)", x={"range": [-reach, reach], "hoverformat": "+.0f"}
+    )
 
 
 def slice_means(slices: list[Slice], column: str, *, corrected: bool) -> go.Figure:

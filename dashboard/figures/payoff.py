@@ -135,7 +135,7 @@ def _references(analysis: Analysis) -> list[style.Trace]:
     traces = [
         style.reference("Random", [0, 100], [0, 100 * analysis.always_payoff], "dash"),
         style.reference(
-            "Hindsight oracle", np.append(0, 100 * oracle.fraction), np.append(0, 100 * oracle.payoff), "dot"
+            "Hindsight oracle, measured", np.append(0, 100 * oracle.fraction), np.append(0, 100 * oracle.payoff), "dot"
         ),
     ]
     if ceiling := analysis.ceiling:

@@ -102,7 +102,7 @@ def upright(x: float, dash: str = "dot") -> dict[str, Any]:
 def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
     """Labelled rows from the top down. Numbered, so that a label such as 2024 is not read as a number or a date."""
     places = list(range(len(labels)))
-    ticks = {"tickmode": "array", "tickvals": places, "ticktext": list(labels)}
+    ticks = {"tickmode": "array", "tickvals": places, "ticktext": list(labels), "ticklabelstandoff": 8}
     return {**ticks, "range": [len(labels) - 0.4, -0.6], "zeroline": False, "showgrid": False, "fixedrange": True}
 
 

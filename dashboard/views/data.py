@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from rarscope.core.reading import check_table
+from rarscope.core.rows import skip_reasons
 from rarscope.core.wording import count
 from rarscope.dashboard import intake, readouts, tables, ui
 from rarscope.dashboard.pipeline import Inputs
@@ -59,6 +60,10 @@ with st.container(horizontal=True):
     )
     if choices.metric:
         st.button("Choose another metric", on_click=lambda: session.change(metric=None))
+
+if reasons := evidence.remember("skips", None, lambda: skip_reasons(table)):
+    ui.heading("Left out", "A skipped row has no delta. It is never counted as a zero.")
+    ui.table(pd.DataFrame({"Why": list(reasons), "Rows": [f"{rows:,}" for rows in reasons.values()]}))
 
 ui.heading("Checks")
 ui.table(tables.checks(evidence.remember("checks", None, lambda: check_table(table))))

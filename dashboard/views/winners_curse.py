@@ -71,11 +71,11 @@ def plan() -> None:
             5,
             key="plan-power",
             persist_state="session",
-            help="The chance that the held-out interval excludes zero, if the prediction is right.",
+            help="The chance that the held-out interval excludes zero, allowing for the prediction's own error.",
         )
         wanted = {"power": power / 100}
     try:
-        ui.answer(verdicts.plan_verdict(analysis.plan(selection, **wanted)))
+        ui.answer(verdicts.plan_verdict(analysis.plan(selection, **wanted), for_power="power" in wanted))
     except RarscopeError as error:
         ui.note(str(error))
     else:

@@ -33,3 +33,9 @@ def test_the_true_deltas_are_recovered():
     assert found.sd == pytest.approx(true_delta.std(), rel=0.03)
     true_share = np.histogram(true_delta, found.lattice.edges)[0] / len(true_delta)
     assert np.cumsum(found.share) == pytest.approx(np.cumsum(true_share), abs=0.03)
+
+
+def test_held_out_samples_of_winners_do_not_speak_for_the_file():
+    found = analyze(simulate(rows=4000, remeasure="winners"), samples="heldout").to_dict()
+    assert found["delta"]["mean_over_all_rows"] is None
+    assert found["verdicts"]["deltas"].startswith(f"On the {found['delta']['n']} re-measured rows alone")

@@ -71,3 +71,11 @@ def test_real_answer_entropy_is_suspect_and_a_separate_runs_is_not(real_data):
     assert analysis.detector("student_answer_entropy").noise.source == "suspected"
     for name in ("indep_answer_entropy", "indep_student_acc", "other_models_acc"):
         assert analysis.detector(name).noise.source == "independent"
+
+
+def test_a_renamed_delta_is_found_by_its_values_and_a_rare_flag_is_not():
+    frame = simulate(rows=600, seed=1, remeasure="none")
+    top = frame.index == frame["delta_rar"].idxmax()
+    analysis = analyze(frame.assign(clever=3 * frame["delta_rar"] + 1, rare=top * 1.0))
+    assert [analysis.detector(name).noise.source for name in ("clever", "rare")] == ["teacher", "independent"]
+    assert analysis.leaderboard.best.name == "probe_strong"

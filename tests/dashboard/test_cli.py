@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -140,6 +141,16 @@ def test_an_export_holds_the_selection_and_opens_with_a_warning(card, tmp_path, 
     assert after["selection"]["predicted"] is after["delta"]["noise_only"] is after["delta"]["corrected_mean"] is None
     assert "preselected" in [warning["code"] for warning in after["warnings"]]
     assert after["file"]["simulated"]
+
+
+def test_a_stored_export_of_format_1_opens_whole():
+    path = Path(__file__).with_name("fixtures") / "export_format_1.csv"
+    table = read_table(path)
+    assert list(table.frame.columns) == list(pd.read_csv(path).columns)
+    assert table.frame["id"].tolist() == ["sim-32", "sim-76", "sim-87"]
+    assert table.original.delta.tolist() == [0.625, 0.75, 0.625]
+    assert table.heldout.delta.mean() == -0.125
+    assert table.preselected.startswith("delta ≥ 0.5")
 
 
 def test_an_export_remembers_its_roles_and_k(tmp_path):

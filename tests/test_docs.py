@@ -1,0 +1,57 @@
+"""The examples in the docs run, and print what the docs say."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from rarscope.dashboard.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def in_a_clone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("in_a_clone")
+def test_the_python_example():
+    text = (ROOT / "docs" / "python.md").read_text().replace("```", "")
+    example = doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0)
+    result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
+    assert result.attempted > 10
+    assert not result.failed
+
+
+@pytest.mark.usefixtures("in_a_clone")
+def test_the_guide_quotes_what_its_commands_print():
+    guide = (ROOT / "docs" / "guide.md").read_text()
+    printed = ""
+    for command in re.findall(r"^rarscope ((?:analyze|select|report) .*)$", guide, re.M):
+        result = CliRunner().invoke(main, shlex.split(command))
+        assert result.exit_code == 0, result.stderr
+        printed += " ".join(result.stdout.split()) + " "
+    quotes = [" ".join(quote.replace("> ", "").split()) for quote in re.findall(r"(?:^> .*\n)+", guide, re.M)]
+    assert len(quotes) >= 3
+    assert [quote for quote in quotes if quote not in printed] == []
+
+
+@pytest.mark.parametrize("module", ["ranking", "wording"])
+def test_docstring_examples(module):
+    result = doctest.testmod(importlib.import_module(f"rarscope.core.{module}"))
+    assert result.attempted
+    assert not result.failed
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`\n]*`", "", page.read_text())
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
