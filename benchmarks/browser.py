@@ -156,21 +156,21 @@ class Dashboard:
         box.press("Enter")
         self.settle()
 
-    def hover_curve(self, name: str, x: float) -> None:
-        """Point at the middle of a chart's height, at `x` in the chart's own units."""
+    def hover_curve(self, name: str, x: float, depth: float = 0.5) -> None:
+        """Point at `x` in the chart's own units, and `depth` of the way down it."""
         self.chart(name).scroll_into_view_if_needed()
         across, down = self.chart(name).evaluate(
-            """(chart, x) => {
+            """(chart, [x, depth]) => {
                 const {xaxis, yaxis} = chart._fullLayout, box = chart.getBoundingClientRect();
-                return [box.left + xaxis._offset + xaxis.d2p(x), box.top + yaxis._offset + yaxis._length / 2];
+                return [box.left + xaxis._offset + xaxis.d2p(x), box.top + yaxis._offset + yaxis._length * depth];
             }""",
-            x,
+            [x, depth],
         )
         self.page.mouse.move(across, down, steps=3)
         expect(self.chart(name).locator(".hoverlayer")).not_to_be_empty()
 
-    def click_curve(self, name: str, x: float) -> None:
-        self.hover_curve(name, x)
+    def click_curve(self, name: str, x: float, depth: float = 0.5) -> None:
+        self.hover_curve(name, x, depth)
         self.page.mouse.down()
         self.page.mouse.up()
         self.settle()

@@ -17,11 +17,6 @@ PAGES = {
     "data": "Data",
 }
 
-
-def url_query() -> dict[str, list[str]]:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
-
-
 st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=255)
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
 st.html(ASSETS / "style.css")
@@ -29,17 +24,19 @@ page = st.navigation([st.Page(f"views/{name}.py", title=title) for name, title i
 st.set_page_config(page_title=f"{page.title} · rarscope")
 
 if "session" not in st.session_state:
-    st.session_state["session"] = Session(startup.start(), url_query())
+    st.session_state["session"] = Session(startup.start(), ui.url_query())
 with st.sidebar:
     # Here and not in a page, where it would lose its file on a page switch.
     sidebar.drop_zone()
 with st.spinner("Working…"):
     intake.settle()
-    if url_query() != ui.session().query:
-        st.query_params.from_dict(ui.session().query)
+    ui.keep_url()
     with st.sidebar:
         sidebar.file_card()
-        sidebar.settings()
-        sidebar.report_button()
     intake.messages()
     page.run()
+# After the page, so that its first chart waits for none of this.
+with st.sidebar:
+    sidebar.settings()
+    sidebar.report_button()
+ui.session().free_memory()

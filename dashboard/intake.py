@@ -17,12 +17,14 @@ _QUIET_SECONDS = 0.4
 _MAIN_ROLES = ("id", "delta", "student_reward", "teacher_reward", "student_samples", "teacher_samples")
 
 
-def uploader(label: str, key: str, dropped: Callable[[Upload | None], None], **options: str) -> None:
-    def changed() -> None:
-        file = st.session_state[key]
-        dropped(None if file is None else Upload(file.name, file.getvalue()))
+def uploader(label: str, key: str, dropped: Callable[[Upload], None], help: str | None = None) -> None:
+    """Emptying the zone changes nothing: it also happens on the way to a new file, which may yet fail."""
 
-    st.file_uploader(label, key=key, on_change=changed, **options)  # type: ignore[call-overload]
+    def changed() -> None:
+        if (file := st.session_state[key]) is not None:
+            dropped(Upload(file.name, file.getvalue()))
+
+    st.file_uploader(label, key=key, on_change=changed, help=help)
 
 
 def second_file(role: str, label: str, help: str) -> None:
@@ -54,6 +56,7 @@ def messages() -> None:
     with st.container():
         if session.error:
             ui.paragraph("error", f"{session.error} Nothing changed: this is still {session.view.table.name}.")
+            st.button("Dismiss", on_click=lambda: setattr(session, "error", None), type="tertiary")
         if session.link and not session.question:
             ui.paragraph("caution", "This link was made for another file. Drop that file again to restore its view.")
         if session.question:
@@ -80,7 +83,7 @@ def _ask(question: Question) -> None:
         st.button("Use this metric", type="primary", on_click=lambda: retry(metric=metric))
     else:
 
-        def paired(file: Upload | None) -> None:
+        def paired(file: Upload) -> None:
             session.request = Request(replace(request.inputs, teacher=file), request.choices)
 
         ui.heading("Now the teacher's run")

@@ -1,6 +1,7 @@
 """The one selection that every page shares: its rule, and its threshold by slider, by typing or by a click."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import streamlit as st
 from rarscope.core.ranking import Ranking
 from rarscope.core.selection import Selection
 from rarscope.dashboard import ui
+from rarscope.dashboard.session import View
 
 _WAYS = {"threshold": "Score", "fraction": "Fraction", "rows": "Rows"}
 _RULE_HELP = (
@@ -29,6 +31,25 @@ def choose_groups(groups: int, given_as: str | None = None) -> None:
     amounts = {"threshold": rule.threshold_for(groups), "fraction": rows / len(rule.ranking), "rows": rows}
     given_as = given_as or way()
     ui.session().select(rule.name, **{given_as: amounts[given_as]})
+
+
+def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
+    """Draw what depends on the threshold. If nothing else does, `alone`, a move redraws this part only."""
+
+    def outside() -> tuple[object, ...]:
+        session = ui.session()
+        return session.view.selection.by, way(), session.error, session.question, session.link
+
+    def part() -> None:
+        if ui.session().request is not None:  # only on a rerun of this part, as the entry script settles the others
+            before = outside()
+            ui.session().settle()
+            if outside() != before:
+                st.rerun()
+            ui.keep_url()
+        draw(ui.view())
+
+    (st.fragment(part) if alone else part)()
 
 
 def selection_controls() -> None:

@@ -65,6 +65,7 @@ class Session:
         self.question: Question | None = None
         self.error: str | None = None
         self.link: Link | None = None
+        self._left_evidence = False
         if query:
             link = Link(query.get("file", [start.table.digest[:_DIGEST_IN_LINK]])[-1], Choices.from_query(query))
             if link.fits(start.table):
@@ -112,9 +113,13 @@ class Session:
             self.error = str(error)
         if self.request is request:
             self.request = None
-        if self.view.analysis.evidence is not earlier:
-            del earlier
-            gc.collect()  # cached results refer back to their evidence, so only a collection frees the last file
+        self._left_evidence |= self.view.analysis.evidence is not earlier
+
+    def free_memory(self) -> None:
+        """Cached results refer back to their evidence, so only a full collection frees the last file."""
+        if self._left_evidence:
+            self._left_evidence = False
+            gc.collect()
 
     def _carry_out(self, request: Request, progress: Progress | None) -> View:
         view, inputs, choices = self.view, request.inputs, request.choices

@@ -17,16 +17,13 @@ from rarscope.dashboard.report import render_report
 _SAMPLES = {"original": "Original", "heldout": "Held-out", "pooled": "Pooled"}
 
 
+@st.fragment
 def drop_zone() -> None:
-    session = ui.session()
+    """A drop first empties the zone and then fills it. As a fragment, the emptying does not redraw the page."""
 
-    def dropped(file: Upload | None) -> None:
-        if file is not None:
-            session.open(Inputs(file))
-        elif session.error or session.question:
-            session.error = session.question = None
-        else:
-            session.open(session.start.inputs)
+    def dropped(file: Upload) -> None:
+        ui.session().open(Inputs(file))
+        st.rerun()
 
     formats = "CSV, TSV, Parquet, JSON, JSON Lines, xlsx or an evaluation log. It stays on this machine."
     intake.uploader("Drop your file here", "file", dropped, help=formats)
@@ -145,10 +142,15 @@ def _slices(column: str) -> list[str]:
 
 
 def report_button() -> None:
-    view = ui.view()
+    session = ui.session()
+
+    def render() -> str:
+        view = session.view  # when pressed: the threshold may have moved without this button being drawn again
+        return render_report(view.inputs, view.choices, view.analysis, view.selection)
+
     ui.download(
         "Download report",
-        lambda: render_report(view.inputs, view.choices, view.analysis, view.selection),
+        render,
         "rarscope-report.html",
         width="stretch",
         help="One HTML file that opens offline: verdicts, charts, checks, and the command that reproduces it.",

@@ -7,6 +7,7 @@ import html
 from collections.abc import Callable, Iterable
 from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
@@ -25,6 +26,17 @@ def session() -> Session:
 
 def view() -> View:
     return session().view
+
+
+def url_query() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+def keep_url() -> None:
+    """By hand, since a widget bound to the URL drops any value that is not among its options, as those of a link are
+    until its file is dropped."""
+    if url_query() != session().query:
+        st.query_params.from_dict(session().query)
 
 
 def paragraph(kind: str, *texts: str) -> None:
@@ -91,14 +103,22 @@ def chart(figure: go.Figure, name: str, **events: Any) -> Any:
 
 
 def threshold_chart(figure: go.Figure, name: str, choose: Callable[[int], None]) -> None:
-    """A click calls `choose` with the custom data of the first trace's point under it."""
+    """A click calls `choose` with the custom data of the first trace's point nearest to it."""
 
     def clicked() -> None:
-        for point in st.session_state[f"chart-{name}"].selection.points:
-            if point["curve_number"] == 0:
-                choose(int(figure.data[0].customdata[point["point_index"]]))
+        curve = figure.data[0]
+        for point in st.session_state[f"chart-{name}"].selection.points[:1]:
+            choose(int(curve.customdata[np.abs(curve.x - point["x"]).argmin()]))
 
     chart(figure, name, on_select=clicked, selection_mode="points")
+
+
+def sections(key: str, draws: dict[str, Callable[[], None]]) -> None:
+    """Tabs of which only the open one is computed and drawn."""
+    for tab, draw in zip(st.tabs(list(draws), key=key, on_change="rerun"), draws.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
 
 
 def download(label: str, make: Callable[[], bytes | str], file_name: str, **options: Any) -> None:

@@ -3,7 +3,7 @@
 import statistics
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from pathlib import Path
 
@@ -68,9 +68,13 @@ def threshold_move(files: Files) -> Iterator[Line]:
 
 
 def drop_to_chart(files: Files) -> Iterator[Line]:
-    paths = [files.with_text(30_000, seed) for seed in range(2)]
+    path = files.with_text(30_000)
+
+    def in_a_new_tab(url: str) -> float:
+        with closing(Dashboard(browser, url)) as tab:
+            return _timed(tab, "drop", partial(tab.drop, path))
+
     with chromium() as browser, _serve_bare() as bare, serve_dashboard() as server:
-        tabs = Dashboard(browser, server.url), Dashboard(browser, bare.url)
-        turns = [[_timed(tab, "drop", partial(tab.drop, path)) for tab in tabs] for path in 3 * paths]
+        turns = [(in_a_new_tab(server.url), in_a_new_tab(bare.url)) for _ in range(8)]
     ours, baseline = (statistics.median(own[1:]) for own in zip(*turns, strict=True))
-    yield within(f"Drop to first chart, 30,000 rows ({paths[0].stat().st_size / 1e6:.0f} MB)", ours, baseline, 2)
+    yield within(f"Drop to first chart, 30,000 rows ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 2)

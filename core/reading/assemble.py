@@ -94,6 +94,7 @@ def read_table(
         table = with_gate(table, gate)
     if cluster:
         table = with_cluster(table, find_column(sheet, cluster) or cluster)
+    pa.default_memory_pool().release_unused()
     report(1.0, "Done")
     return table
 

@@ -179,7 +179,8 @@ def _separators_in_data(file: File, layout: _Layout) -> int:
 
 def _compact(text: pa.Array, name: str, layout: _Layout) -> pa.Array | None:
     if names.names_samples(name) and (grades := usual_grades(text)):
-        return grades.to_arrow()
+        # Copied into Arrow's pool, which can hand the memory back once the chunks are joined; the C heap would not.
+        return pa.concat_arrays([grades.to_arrow()])
     # Among decimal commas 1.234 may be a whole number, which takes the full column to judge.
     return None if layout.decimal_comma else cells.plain_numbers(text)
 

@@ -88,6 +88,7 @@ def rank(role: str, name: str) -> int | None:
     return (2 if "score" in rest else 1) if rest <= _REWARD else None
 
 
+@lru_cache(maxsize=4096)
 def is_known(name: str) -> bool:
     """Whether a cell reads like one of our column names, which is how a header is told from a title."""
     if len(name) > 40 or name[0].isdigit():

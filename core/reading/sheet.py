@@ -16,6 +16,7 @@ from rarscope.core.reading.lists import BrokenList, Lists, read_lists
 
 EXPORT_FORMAT = 1
 _NUMBER_LIKE = r"\s*[-−+($€£]*\d[\d.,]*\s?[-%)]?\s*"  # enough to report, if not to read
+_MAY_BE_NUMBER = rf"^[^a-z]*(\d[^a-df-z]*|inf.*|{'|'.join(cells.TRUTHS)})$"  # a quick way to rule out plain words
 _UNNAMED = "Unnamed: "
 
 
@@ -115,6 +116,8 @@ def mostly_numbers(column: pd.Series) -> bool:
     """Whether a text column is a column of numbers, give or take stray cells."""
     head = cells.filled_head(column)
     if 2 * (head.str.len() > 40).sum() > len(head):
+        return False
+    if not cells.matches(cells.folded(head), _MAY_BE_NUMBER).any():
         return False
     read = cells.read_numbers(head, ".")
     numeric = ~np.isnan(read.values) | head.str.fullmatch(_NUMBER_LIKE).to_numpy(dtype=bool)

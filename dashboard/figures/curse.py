@@ -27,7 +27,7 @@ def across_thresholds(analysis: Analysis, selection: Selection) -> go.Figure:
         for name, mean, stroke in ways
         if not np.isnan(mean).all()
     ]
-    traces[0] = style.clickable(traces[0] | {"customdata": curve.groups.tolist()})
+    traces[0]["customdata"] = curve.groups.tolist()
     if selection.measured is not None:
         edge = selection.rule.ranking.scores(np.array([selection.groups - 1]))[0]
         marker = {"color": RED, "size": 12, "line": {"color": "white", "width": 1.5}}
@@ -44,7 +44,12 @@ def across_thresholds(analysis: Analysis, selection: Selection) -> go.Figure:
         )
     x_axis = threshold_axis(selection.rule, curve.threshold)
     return style.figure(
-        traces, threshold_title(selection.rule), "Their mean delta (points)", x=x_axis, y={"rangemode": "tozero"}
+        style.clickable(traces),
+        threshold_title(selection.rule),
+        "Their mean delta (points)",
+        x=x_axis,
+        y={"rangemode": "tozero"},
+        margin=style.fixed_margins(),
     )
 
 

@@ -35,24 +35,20 @@ def by_threshold(analysis: Analysis, selection: Selection, *, marked: bool = Tru
     curve = analysis.payoff_curve(scoring)
     groups, _, y = _through(analysis, scoring, selection if marked else None)
     x = rule.ranking.scores(groups - 1)
-    traces = [
-        style.clickable(
-            style.line(_scoring_name(rule, scoring), x, y, {"color": colour, "width": 2.6}, customdata=groups.tolist())
-        )
-    ]
+    stroke = {"color": colour, "width": 2.6}
+    traces = [style.line(_scoring_name(rule, scoring), x, y, stroke, customdata=groups.tolist())]
     if rule.is_detector or scoring is rule.measured:
         traces += _band(analysis, scoring, colour, by_fraction=False)
     if scoring is not rule.measured:
         measured = analysis.payoff_curve(rule.measured)
-        shared = np.isin(measured.groups, groups)  # a point of its own would swallow clicks meant for the first trace
         dotted = {"color": colour, "width": 1.4, "dash": "dot"}
-        traces.append(style.line("As measured", measured.threshold[shared], 100 * measured.payoff[shared], dotted))
-    traces.append(style.reference("Random, same count", curve.threshold, 100 * curve.random, "dash"))
+        traces.append(style.line("As measured", measured.threshold, 100 * measured.payoff, dotted))
+    traces.append(style.reference("Random", curve.threshold, 100 * curve.random, "dash"))
     if curve.best_groups:
         best = rule.ranking.scores(np.array([curve.best_groups - 1]))[0]
         traces.append(
             _marker(
-                "Best on this file",
+                "Best here",
                 best,
                 100 * curve.best_payoff,
                 {"symbol": "diamond-open", "color": GREY, "size": 12, "line": {"width": 2}},
@@ -61,7 +57,13 @@ def by_threshold(analysis: Analysis, selection: Selection, *, marked: bool = Tru
     if marked and selection.n:
         at = int(np.searchsorted(groups, selection.groups))
         traces.append(_chosen(x[at], y[at]))
-    return style.figure(traces, threshold_title(rule), _Y_TITLE, x=threshold_axis(rule, x))
+    return style.figure(
+        style.clickable(traces),
+        threshold_title(rule),
+        _Y_TITLE,
+        x=threshold_axis(rule, x),
+        margin=style.fixed_margins(),
+    )
 
 
 def by_fraction(analysis: Analysis, selection: Selection, *, marked: bool = True) -> go.Figure:
@@ -81,23 +83,24 @@ def by_fraction(analysis: Analysis, selection: Selection, *, marked: bool = True
         if rule is not chosen:
             traces.append(trace)
             continue
-        traces.append(style.clickable(trace | {"line": stroke | {"width": 3.4}, "customdata": [1, *groups.tolist()]}))
+        traces.append(trace | {"line": stroke | {"width": 3.4}, "customdata": [1, *groups.tolist()]})
         if rule.is_detector:
             traces += _band(analysis, scoring, stroke["color"], by_fraction=True)
     traces += _references(analysis)
     if chosen:
-        # A click goes to whichever hoverable point is nearest, and only the first trace may take it.
+        # These curves have points of their own, and a far one on a sparse curve would take the click.
         traces[1:] = [trace | {"hoverinfo": "skip"} for trace in traces[1:]]
     if chosen and selection.n:
         payoff = chosen.ladder(chosen.scoring(analysis.corrected)).payoff(selection.groups, analysis.cost)
         traces.append(_chosen(100 * selection.fraction, 100 * payoff.value if payoff else 0))
     x_axis = {"range": [0, 101], "hoverformat": ".1f"}
     return style.figure(
-        traces,
+        style.clickable(traces) if marked else traces,
         "Questions selected (%)",
         _Y_TITLE.replace("Payoff", "Corrected payoff") if analysis.corrects_detectors else _Y_TITLE,
         x=x_axis,
         legend=style.LEGEND_BESIDE,
+        margin=style.fixed_margins(right=70 + 6 * max(len(trace["name"]) for trace in traces)) | {"t": 24},
     )
 
 
@@ -127,7 +130,7 @@ def _band(analysis: Analysis, scoring: Scoring, colour: str, *, by_fraction: boo
     inside = curve.groups >= band.groups[0]
     reach = band.reach_at(curve.groups[inside])
     x, payoff = (100 * curve.fraction if by_fraction else curve.threshold)[inside], curve.payoff[inside]
-    return [style.band("95% simultaneous band", x, 100 * (payoff - reach), 100 * (payoff + reach), colour)]
+    return [style.band("95% band", x, 100 * (payoff - reach), 100 * (payoff + reach), colour)]
 
 
 def _references(analysis: Analysis) -> list[style.Trace]:

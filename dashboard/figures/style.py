@@ -69,13 +69,10 @@ def reference(name: str, x: Any, y: Any, dash: str, **more: Any) -> Trace:
     return line(name, x, y, {"color": GREY, "dash": dash, "width": 1.6}, **more)
 
 
-def clickable(trace: Trace) -> Trace:
-    """A click reaches Streamlit only from a trace with markers, which may be invisible."""
-    return trace | {
-        "mode": "lines+markers",
-        "marker": {"size": 6, "opacity": 0},
-        "unselected": {"marker": {"opacity": 0}},
-    }
+def clickable(traces: list[Trace]) -> list[Trace]:
+    """A click goes to the nearest hoverable trace, and reaches Streamlit only if that has markers, drawn or not."""
+    unseen = {"mode": "lines+markers", "marker": {"opacity": 0, "size": 0.1, "maxdisplayed": 1}}
+    return [trace if trace.get("hoverinfo") == "skip" else trace | unseen for trace in traces]
 
 
 def band(name: str, x: Floats, low: Floats, high: Floats, colour: str) -> Trace:
@@ -120,10 +117,12 @@ def figure(
     y: dict[str, Any] | None = None,
     **layout: Any,
 ) -> go.Figure:
+    fitted = "margin" not in layout
+
     def axis(title: str, standoff: int, extra: dict[str, Any] | None) -> dict[str, Any]:
         return {
             "title": {"text": title, "standoff": standoff, "font": {"size": 13}},
-            "automargin": True,
+            "automargin": fitted,
             **(extra or {}),
         }
 
@@ -138,6 +137,11 @@ def figure(
         "hoverlabel": {"namelength": -1},
     }
     return go.Figure(list(traces), shared | layout)
+
+
+def fixed_margins(right: int = 14) -> dict[str, Any]:
+    """For a chart that a slider redraws. Fitting margins to the labels makes Plotly lay it out several times."""
+    return {"l": 68, "r": right, "t": 44, "b": 54, "pad": 0, "autoexpand": False}
 
 
 def labelled(drawn: go.Figure, *, simulated: bool) -> go.Figure:

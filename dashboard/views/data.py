@@ -6,7 +6,7 @@ import streamlit as st
 from rarscope.core.reading import check_table
 from rarscope.core.rows import skip_reasons
 from rarscope.core.wording import count
-from rarscope.dashboard import intake, readouts, tables, ui
+from rarscope.dashboard import intake, readouts, startup, tables, ui
 from rarscope.dashboard.pipeline import Inputs
 
 view, session = ui.view(), ui.session()
@@ -95,3 +95,5 @@ if st.get_option("server.address") in ("127.0.0.1", "localhost", "::1"):
             "Open by path", key="path", placeholder="A large file, a folder of Parquet shards, or an hf:// address"
         )
         st.form_submit_button("Open", on_click=lambda: session.open(Inputs(st.session_state["path"].strip())))
+if view.inputs is not startup.SAMPLE:
+    st.button("Open the simulated sample", on_click=lambda: session.open(startup.SAMPLE))

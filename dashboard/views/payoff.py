@@ -7,25 +7,33 @@ import streamlit as st
 from rarscope.core import cautions, verdicts
 from rarscope.dashboard import readouts, selector, ui
 from rarscope.dashboard.figures import payoff as figures
+from rarscope.dashboard.session import View
 
 view = ui.view()
 analysis, selection = view.analysis, view.selection
 rule = selection.rule
 by_score = selector.way() == "threshold"
+main, other = (figures.by_threshold, figures.by_fraction)[:: 1 if by_score else -1]
+
+
+def at_threshold(view: View) -> None:
+    analysis, selection = view.analysis, view.selection
+    ui.answer(verdicts.payoff_verdict(selection, corrected=analysis.corrected))
+    selector.selection_controls()
+    figures_place = st.container()  # filled after the chart, which must not wait for the model's intervals
+    ui.threshold_chart(main(analysis, selection), "payoff", selector.choose_groups)
+    with figures_place:
+        ui.readouts(readouts.payoff(analysis, selection))
+    ui.cautions(analysis.selection_cautions(selection))
+
 
 ui.title(
     "Where do I set the threshold?",
     "Payoff is the accuracy that the whole labelled set gains when only the kept rows get the teacher. Move the "
-    "threshold with the slider, by typing it, or with a click on the curve.",
+    "threshold with the slider, by typing it, or with a click on the curve. The shaded band holds for all thresholds "
+    "at once.",
 )
-ui.answer(verdicts.payoff_verdict(selection, corrected=analysis.corrected))
-selector.selection_controls()
-figures_place = st.container()  # filled after the chart, which must not wait for the model's intervals
-main, other = (figures.by_threshold, figures.by_fraction)[:: 1 if by_score else -1]
-ui.threshold_chart(main(analysis, selection), "payoff", selector.choose_groups)
-with figures_place:
-    ui.readouts(readouts.payoff(analysis, selection))
-ui.cautions(analysis.selection_cautions(selection))
+selector.explore(at_threshold)
 
 if name := analysis.detector_in_focus(selection):
     best = analysis.best_threshold(name)

@@ -8,6 +8,7 @@ from rarscope.core.errors import RarscopeError
 from rarscope.core.wording import count, with_interval
 from rarscope.dashboard import intake, readouts, selector, tables, ui
 from rarscope.dashboard.figures import curse as figures
+from rarscope.dashboard.session import View
 
 view = ui.view()
 analysis, selection = view.analysis, view.selection
@@ -85,28 +86,29 @@ def plan() -> None:
         )
 
 
+def at_threshold(view: View) -> None:
+    analysis, selection = view.analysis, view.selection
+    ui.answer(verdicts.curse_verdict(selection, analysis.distribution))
+    selector.selection_controls()
+    figures_place = st.container()  # filled after the chart, which must not wait for the model's intervals
+    ui.threshold_chart(figures.across_thresholds(analysis, selection), "curse", selector.choose_groups)
+    with figures_place:
+        ui.readouts(readouts.curse(selection))
+    ui.cautions(
+        analysis.selection_cautions(selection),
+        cautions.heldout_cautions(selection),
+        analysis.order_notices if evidence.heldout_delta is not None else (),
+    )
+    if selection.heldout is not None and selection.split_half is not None:
+        ui.note(f"The split-half proxy gives {with_interval(selection.split_half)} points.")
+
+
 ui.title(
     "What will the top rows really deliver?",
     "Rows chosen for their high deltas were partly lucky, and the luck does not repeat. That drop is the winner's "
     "curse.",
 )
-ui.answer(verdicts.curse_verdict(selection, analysis.distribution))
-selector.selection_controls()
-figures_place = st.container()  # filled after the chart, which must not wait for the model's intervals
-ui.threshold_chart(figures.across_thresholds(analysis, selection), "curse", selector.choose_groups)
-with figures_place:
-    ui.readouts(readouts.curse(selection))
-ui.cautions(
-    analysis.selection_cautions(selection),
-    cautions.heldout_cautions(selection),
-    analysis.order_notices if evidence.heldout_delta is not None else (),
-)
-if selection.heldout is not None and selection.split_half is not None:
-    ui.note(f"The split-half proxy gives {with_interval(selection.split_half)} points.")
-
 sections = {"Held-out samples": retest, "Compare rules at this budget": compare, "Plan a re-measurement": plan}
-# Only the open tab is computed, so a threshold move does not pay for the others.
-for tab, draw in zip(st.tabs(list(sections), key="curse-tab", on_change="rerun"), sections.values(), strict=True):
-    if tab.open:
-        with tab:
-            draw()
+# Only the first section does not depend on the threshold.
+selector.explore(at_threshold, alone=sections.get(st.session_state.get("curse-tab", ""), retest) is retest)
+ui.sections("curse-tab", sections)

@@ -4,14 +4,15 @@ from benchmarks.browser import Dashboard, chromium, chromium_path, serve_dashboa
 from tests.conftest import require
 
 
-@pytest.fixture(scope="session")
+# Not for the whole session: Playwright keeps an event loop running, which later asyncio tests would trip over.
+@pytest.fixture(scope="module")
 def browser():
     require(chromium_path(), "no Chromium found: install it, or set CHROMIUM to its path")
     with chromium() as launched:
         yield launched
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(browser):
     with serve_dashboard() as started:
         yield started

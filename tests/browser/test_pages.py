@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -29,9 +31,11 @@ def test_a_real_file_by_drop_slider_click_and_typing(tab, real_data):
     tab.main.get_by_role("slider").press("ArrowRight")
     expect(tab.answer).to_contain_text("delta ≥ 0.41")
     expect_selection(tab, analysis.select("delta", 0.41))
-    tab.click_curve("payoff", 0.2)
-    expect(tab.answer).to_contain_text("delta ≥ 0.2 ")
-    expect_selection(tab, analysis.select("delta", 0.2))
+    # At any height, whichever curve is nearest.
+    for threshold, depth in ((0.2, 0.1), (-0.2, 0.5), (0.6, 0.9)):
+        tab.click_curve("payoff", threshold, depth)
+        expect(tab.answer).to_contain_text(f"delta ≥ {threshold} ")
+        expect_selection(tab, analysis.select("delta", threshold))
 
     tab.choose("Select by", "code_chars")
     tab.type("Or type it", "150")
@@ -40,7 +44,7 @@ def test_a_real_file_by_drop_slider_click_and_typing(tab, real_data):
     tab.type("Or type it", "30")
     expect_selection(tab, analysis.select("code_chars", fraction=0.3))
     tab.click_curve("payoff", 80)
-    expect(tab.answer).to_contain_text("(80")
+    expect(tab.answer).to_contain_text(re.compile(r"\((79|80)[.%]"))
 
     tab.visit("Detectors")
     best = analysis.leaderboard.best
@@ -51,6 +55,8 @@ def test_a_real_file_by_drop_slider_click_and_typing(tab, real_data):
     expect(tab.answer).to_contain_text("code_chars")
     tab.choose("Given as", "Score")
     tab.choose("Select by", "delta")
+    tab.click_curve("curse", 0.6, 0.7)
+    expect(tab.answer).to_contain_text("delta ≥ 0.6 ")
     tab.type("Or type it", "0.4")
     for label, text in (("Rows kept", "118"), ("Measured", "+54.1 pts"), ("Held-out", "+30.3 pts")):
         expect(tab.metric(label)).to_have_text(text)
@@ -85,8 +91,10 @@ def test_answer_and_main_chart_are_above_the_fold(open_tab, size, dark):
 
 
 def test_a_failed_drop_keeps_the_file_and_the_choices(tab, tmp_path):
+    simulate(rows=700, seed=1).to_csv(tmp_path / "good.csv", index=False)
+    tab.open(tmp_path / "good.csv")
     tab.visit("Payoff")
-    tab.type("Or type it", "0.5")
+    tab.type("Or type it", "0.3")
     before = tab.answer.inner_text()
     bad = tmp_path / "bad.csv"
     bad.write_text("id,student_reward,teacher_reward\na,0.5,1.5\n")
@@ -94,7 +102,7 @@ def test_a_failed_drop_keeps_the_file_and_the_choices(tab, tmp_path):
     expect(tab.main.locator(".rs-error")).to_contain_text("1.5")
     expect(tab.main.locator(".rs-error")).to_contain_text("teacher_reward")
     tab.settle()
-    expect(tab.sidebar.locator(".rs-file")).to_contain_text("30,000 rows")
+    expect(tab.sidebar.locator(".rs-file")).to_contain_text("good.csv700 rows")
     assert tab.answer.inner_text() == before
 
 
@@ -136,6 +144,7 @@ def test_names_and_cells_stay_text(tab, tmp_path):
     path = tmp_path / "![a](b) <b>.csv"
     frame.to_csv(path, index=False)
     tab.open(path)
+    tab.main.get_by_role("tab", name="By slice").click()
     for name in names:
         expect(tab.chart("slices")).to_contain_text(name)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core import analyze
+from rarscope.core import analyze, simulate
 from rarscope.core.distribution import true_deltas
 from tests.core.builders import frame_of, labelled_column, simulated_analysis
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rarscope.core import analyze
+from rarscope.core import analyze, simulate
 from tests.core.builders import frame_of, simulated, warning_codes
 
 

@@ -15,6 +15,10 @@ from rarscope.dashboard.report import render_report
 
 APP = Path(startup.__file__).with_name("app.py")
 PAGES = ("deltas", "payoff", "detectors", "winners_curse", "questions", "data")
+SECTIONS = (
+    ("deltas", "deltas-tab", ("True deltas", "Student against teacher", "By slice")),
+    ("winners_curse", "curse-tab", ("Compare rules at this budget", "Plan a re-measurement")),
+)
 
 
 def simulated(**settings):
@@ -57,6 +61,12 @@ def test_every_page_and_the_report_draw(app_on, name):
         text = text_of(app, page)
         assert 'class="rs-answer"' in text
         assert not re.search(r"\b(nan|None|inf)\b", text.replace("None. Add", "")), text
+    for page, key, tabs in SECTIONS:
+        text_of(app, page)
+        for tab in tabs:
+            app.session_state[key] = tab
+            text_of(app, page)
+            assert next(drawn for drawn in app.tabs if drawn.label == tab).children
     session = app.session_state["session"]
     for by in session.view.analysis.rule_names[1::2]:
         session.select(by, fraction=0.3 if by in session.view.analysis.detectors else None)

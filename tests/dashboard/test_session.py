@@ -88,6 +88,7 @@ def test_the_last_file_is_let_go(start):
         last = weakref.ref(view.table)
         del view
         opened(session, upload(simulate(rows=200, seed=3)))
+        session.free_memory()
         assert last() is None
     finally:
         gc.enable()
