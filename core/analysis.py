@@ -267,7 +267,6 @@ class Analysis:
     def selection_cautions(self, selection: Selection) -> list[Notice]:
         results = [self.detector(selection.by)] if selection.rule.is_detector else []
         return [
-            *cautions.noise_cautions(self.distribution),
             *cautions.basis_cautions(self.evidence),
             *cautions.selection_cautions(selection, self.distribution),
             *cautions.sharing_cautions(results, corrected=self.corrected),

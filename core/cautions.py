@@ -180,17 +180,22 @@ def selection_cautions(selection: Selection, found: Distribution) -> Iterator[No
             "Rows chosen by their own deltas look better than they are, and by how much cannot be predicted. "
             f"{evidence.why_no_model}",
         )
-    elif found.noise_only is not None and found.noise_only.finds_nothing:
+    yield from model_cautions(evidence, found)
+
+
+def model_cautions(evidence: Evidence, found: Distribution) -> Iterator[Notice]:
+    if evidence.why_no_model:
+        return
+    if found.noise_only is not None and found.noise_only.finds_nothing:
         yield Notice(
             "prediction_high",
-            "Where nothing is affected, the prediction runs high and its interval often misses the truth, which is "
-            "zero.",
+            "On deltas that look like noise alone, the model's estimates run high and its intervals often miss.",
         )
     elif evidence.k_range is not None and (evidence.k_range[1] < _MODEL_WANTS_K or len(evidence) < _MODEL_WANTS_ROWS):
         yield Notice(
             "prediction_rough",
-            f"With under {_MODEL_WANTS_K} samples a side or {_MODEL_WANTS_ROWS:,} rows, the prediction is rough and "
-            "its interval can be too narrow.",
+            f"With under {_MODEL_WANTS_K} samples a side or {_MODEL_WANTS_ROWS:,} rows, the model's estimates are "
+            "rough and its intervals can be too narrow.",
         )
 
 

@@ -14,6 +14,7 @@ from rarscope.core.seed import SEED
 CURVE_POINTS = 200
 _BAND_POINTS = 50
 _BAND_DRAWS = 2000
+_BLOCK_ROWS = 25_000
 _BAND_FEWEST_ROWS = 30  # a sum over fewer rows is too far from normal for the band to hold
 
 
@@ -80,16 +81,30 @@ def checkpoints_of(scoring: Scoring, cost: float) -> Checkpoints | None:
     units = n if scoring.clusters is None else int(np.count_nonzero(np.bincount(scoring.clusters)))
     if units < 2:
         return None
-    # Each unit's gain in each stretch between thresholds, and in a last column its weight.
     stretch = np.repeat(np.arange(m, dtype=np.int32), np.diff(cuts, prepend=-1))
-    columns = np.column_stack([*(stretch[part.group] for part in scoring.parts), np.full(n, m, dtype=np.int32)])
-    values = np.column_stack([*(part.weight * (part.delta - cost) for part in scoring.parts), scoring.row_weight])
-    totals = sparse.csr_array((values.ravel(), columns.ravel(), np.arange(n + 1) * values.shape[1]), shape=(n, m + 1))
-    payoff = np.cumsum(totals.sum(axis=0)[:m]) / scoring.total_weight
-    if scoring.clusters is not None:
-        totals = sparse.csr_array((np.ones(n), (scoring.clusters, np.arange(n)))) @ totals
+
+    def by_unit(rows: slice) -> sparse.csr_array:
+        """Each unit's gain in each stretch between thresholds, and in a last column its weight."""
+        weight = scoring.row_weight[rows]
+        size, parts = len(weight), scoring.parts
+        columns = np.column_stack([*(stretch[part.group[rows]] for part in parts), np.full(size, m, dtype=np.int32)])
+        values = np.column_stack([*(part.weight[rows] * (part.delta[rows] - cost) for part in parts), weight])
+        starts = np.arange(size + 1) * values.shape[1]
+        totals = sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=(size, m + 1))
+        if scoring.clusters is None:
+            return totals
+        return sparse.csr_array((np.ones(size), (scoring.clusters, np.arange(size)))) @ totals
+
+    # Independent rows go in blocks, to bound the memory; a cluster's rows must be summed before they are squared.
+    step = _BLOCK_ROWS if scoring.clusters is None else n
+    sums, products = np.zeros(m + 1), np.zeros((m + 1, m + 1))
+    for first in range(0, n, step):
+        totals = by_unit(slice(first, first + step))
+        sums += totals.sum(axis=0)
+        products += (totals.T @ totals).toarray()
+    payoff = np.cumsum(sums[:m]) / scoring.total_weight
     to_influence = np.column_stack([np.tri(m), -payoff]) / scoring.total_weight
-    covariance = to_influence @ (totals.T @ totals).toarray() @ to_influence.T * units / (units - 1)
+    covariance = to_influence @ products @ to_influence.T * units / (units - 1)
     return Checkpoints(cuts + 1, ranking.kept[cuts], payoff, covariance, units - 1)
 
 

@@ -85,16 +85,17 @@ def overview_frame(rule: Rule, members: Ints) -> pd.DataFrame:
 
 def text_of(evidence: Evidence, role: str, members: Ints) -> pd.Series | None:
     table = evidence.table
-    if role not in table.roles:
+    name = table.roles.get(role, role)  # `theory` is no role, but is shown where a file has it
+    if name not in table.frame:
         return None
-    column = table.frame[table.roles[role]].iloc[table.positions[evidence.rows[members]]]
+    column = table.frame[name].iloc[table.positions[evidence.rows[members]]]
     return column.astype("str").reset_index(drop=True)
 
 
 def matching(evidence: Evidence, members: Ints, text: str) -> Ints:
     """The members whose id, question or rewrite holds `text`, literally and in any case."""
     found = np.zeros(len(members), dtype=bool)
-    for role in ("id", "question", "rewrite"):
+    for role in ("id", "question", "rewrite", "theory"):
         if (column := text_of(evidence, role, members)) is not None:
             found |= column.str.contains(text, case=False, regex=False, na=False).to_numpy()
     return members[found]

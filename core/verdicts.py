@@ -79,24 +79,30 @@ def nothing_selected(selection: Selection) -> str:
     )
 
 
-def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
-    scoring = selection.rule.scoring(corrected)
-    payoff = selection.rule.ladder(scoring).payoff(selection.groups, selection.cost)
+def _luck_first(selection: Selection, found: Distribution) -> str:
+    noise = found.noise_only
+    if noise is None or not noise.finds_nothing:
+        return ""
+    so = "there may be nothing to find" if selection.rule.is_detector else "the winners may be pure luck"
+    return f"The deltas look like noise alone ({p_equals(noise.p_value)}), so {so}. "
+
+
+def payoff_verdict(selection: Selection, found: Distribution, *, corrected: bool) -> str:
+    rule = selection.rule
+    scoring = rule.scoring(corrected)
+    payoff = rule.ladder(scoring).payoff(selection.groups, selection.cost)
     if not selection.n or payoff is None:
         return nothing_selected(selection)
-    fair = scoring is selection.rule.corrected
-    verb = "measures" if not fair else "pays" if selection.rule.is_detector else "is predicted to pay"
-    how = (
-        ", before any correction"
-        if not fair
-        else ", corrected"
-        if verb == "pays" and scoring is not selection.rule.measured
-        else ""
-    )
-    net = " after cost" if selection.cost else ""
+    if scoring is not rule.corrected:
+        verb, how = "measures", ", before any correction"
+    elif not rule.is_detector:
+        verb, how = "is predicted to pay", ""
+    else:
+        verb, how = "pays", "" if scoring is rule.measured else ", corrected"
     return (
-        f"Using the teacher on the {count(selection.n)} ({percent(selection.fraction)}) with {selection.description} "
-        f"{verb} {points(payoff.value)} accuracy points per question{net}{how}."
+        f"{_luck_first(selection, found)}Using the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
+        f"with {selection.description} {verb} {points(payoff.value)} accuracy points per question"
+        f"{' after cost' if selection.cost else ''}{how}."
     )
 
 
@@ -124,9 +130,7 @@ def curse_verdict(selection: Selection, found: Distribution) -> str:
     if selection.measured is None:
         return nothing_selected(selection)
     rows = f"The {count(selection.n)} with {selection.description} measured {points(selection.measured.value)} points"
-    noise, opening = found.noise_only, ""
-    if noise is not None and noise.finds_nothing and not selection.rule.is_detector:
-        opening = f"The deltas look like noise alone ({p_equals(noise.p_value)}), so the winners may be pure luck. "
+    opening = _luck_first(selection, found)
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"

@@ -43,7 +43,9 @@ def _summary(analysis: Analysis, selection: Selection | None) -> Iterator[str]:
         yield _grid(tables.leaderboard(analysis))
         yield _wrapped(tables.leaderboard_caption(analysis))
     if selection is not None:
-        yield from _section("Payoff", verdicts.payoff_verdict(selection, corrected=analysis.corrected))
+        yield from _section(
+            "Payoff", verdicts.payoff_verdict(selection, analysis.distribution, corrected=analysis.corrected)
+        )
         yield _figures(readouts.payoff(analysis, selection))
     if name := analysis.detector_in_focus(selection):
         best = analysis.best_threshold(name)

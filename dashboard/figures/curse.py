@@ -9,8 +9,8 @@ from rarscope.core.distribution import Joint
 from rarscope.core.selection import Selection
 from rarscope.dashboard.figures import style
 from rarscope.dashboard.figures.deltas import heat_map
-from rarscope.dashboard.figures.payoff import threshold_axis, threshold_title
-from rarscope.dashboard.figures.style import BLUE, GREEN, GREY, ORANGE, POINTS, RED
+from rarscope.dashboard.figures.payoff import chosen_marker, marker, threshold_axis, threshold_title
+from rarscope.dashboard.figures.style import BLUE, GREEN, GREY, ORANGE, POINTS
 
 
 def across_thresholds(analysis: Analysis, selection: Selection) -> go.Figure:
@@ -30,18 +30,11 @@ def across_thresholds(analysis: Analysis, selection: Selection) -> go.Figure:
     traces[0]["customdata"] = curve.groups.tolist()
     if selection.measured is not None:
         edge = selection.rule.ranking.scores(np.array([selection.groups - 1]))[0]
-        marker = {"color": RED, "size": 12, "line": {"color": "white", "width": 1.5}}
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "name": "Your selection",
-                "x": [edge],
-                "y": [100 * selection.measured.value],
-                "marker": marker,
-                "hoverinfo": "skip",
-            }
-        )
+        traces.append(chosen_marker(edge, 100 * selection.measured.value))
+        if selection.heldout is not None and selection.heldout_speaks_for_all:
+            # Also the only sign of the held-out line where just the tightest threshold was re-measured.
+            dot = marker("Held-out, selected", edge, 100 * selection.heldout.value, {"color": GREEN, "size": 9})
+            traces.append(dot | {"error_y": style.error_bars([selection.heldout], GREEN), "showlegend": False})
     x_axis = threshold_axis(selection.rule, curve.threshold)
     return style.figure(
         style.clickable(traces),

@@ -47,7 +47,7 @@ def by_threshold(analysis: Analysis, selection: Selection, *, marked: bool = Tru
     if curve.best_groups:
         best = rule.ranking.scores(np.array([curve.best_groups - 1]))[0]
         traces.append(
-            _marker(
+            marker(
                 "Best here",
                 best,
                 100 * curve.best_payoff,
@@ -56,7 +56,7 @@ def by_threshold(analysis: Analysis, selection: Selection, *, marked: bool = Tru
         )
     if marked and selection.n:
         at = int(np.searchsorted(groups, selection.groups))
-        traces.append(_chosen(x[at], y[at]))
+        traces.append(chosen_marker(x[at], y[at]))
     return style.figure(
         style.clickable(traces),
         threshold_title(rule),
@@ -92,7 +92,7 @@ def by_fraction(analysis: Analysis, selection: Selection, *, marked: bool = True
         traces[1:] = [trace | {"hoverinfo": "skip"} for trace in traces[1:]]
     if chosen and selection.n:
         payoff = chosen.ladder(chosen.scoring(analysis.corrected)).payoff(selection.groups, analysis.cost)
-        traces.append(_chosen(100 * selection.fraction, 100 * payoff.value if payoff else 0))
+        traces.append(chosen_marker(100 * selection.fraction, 100 * payoff.value if payoff else 0))
     x_axis = {"range": [0, 101], "hoverformat": ".1f"}
     return style.figure(
         style.clickable(traces) if marked else traces,
@@ -148,17 +148,17 @@ def _references(analysis: Analysis) -> list[style.Trace]:
     return traces
 
 
-def _marker(name: str, x: float, y: float, marker: dict[str, object]) -> style.Trace:
+def marker(name: str, x: float, y: float, look: dict[str, object]) -> style.Trace:
     return {
         "type": "scatter",
         "mode": "markers",
         "name": name,
         "x": [x],
         "y": [y],
-        "marker": marker,
+        "marker": look,
         "hoverinfo": "skip",
     }
 
 
-def _chosen(x: float, y: float) -> style.Trace:
-    return _marker("Your selection", x, y, {"color": RED, "size": 12, "line": {"color": "white", "width": 1.5}})
+def chosen_marker(x: float, y: float) -> style.Trace:
+    return marker("Your selection", x, y, {"color": RED, "size": 12, "line": {"color": "white", "width": 1.5}})

@@ -18,7 +18,7 @@ main, other = (figures.by_threshold, figures.by_fraction)[:: 1 if by_score else 
 
 def at_threshold(view: View) -> None:
     analysis, selection = view.analysis, view.selection
-    ui.answer(verdicts.payoff_verdict(selection, corrected=analysis.corrected))
+    ui.answer(verdicts.payoff_verdict(selection, analysis.distribution, corrected=analysis.corrected))
     selector.selection_controls()
     figures_place = st.container()  # filled after the chart, which must not wait for the model's intervals
     ui.threshold_chart(main(analysis, selection), "payoff", selector.choose_groups)

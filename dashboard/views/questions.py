@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from rarscope.core import rows
+from rarscope.core import cautions, rows
 from rarscope.core.arrays import Ints
 from rarscope.core.distribution import rewards_joint
 from rarscope.core.export import export_bytes
@@ -76,6 +76,8 @@ def in_full(member: int) -> None:
     for column, role in zip(st.columns(2), ("question", "rewrite"), strict=True):
         text = rows.text_of(evidence, role, one)
         body = f"Add a {role} column to read it here." if text is None else text.fillna("").iloc[0]
+        if role == "question" and (theory := rows.text_of(evidence, "theory", one)) is not None:
+            body = f"{theory.fillna('').iloc[0]}\n\n{body}"
         column.html(f'<p class="rs-note">{role.capitalize()}</p><p class="rs-text">{html.escape(body)}</p>')
 
 
@@ -153,5 +155,6 @@ if len(members):
     if len(members) > MOST_LISTED:
         ui.note(f"The first {MOST_LISTED:,} are listed; search and export cover all {len(members):,}.")
     ui.cautions([selection.tie_notice] if selection.tie_notice and shown == SELECTED else [])
+    ui.cautions(cautions.basis_cautions(evidence), cautions.model_cautions(evidence, analysis.distribution))
     ui.heading("One question in full", "The ticked row, or else the first.")
     in_full(int(listed[next(iter(event.selection.rows), 0)]))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from rarscope.core import analyze, simulate
 from rarscope.core.ladder import Ladder
 from rarscope.core.payoff import Checkpoints, checkpoints_of, payoff_curve, simultaneous_band
 from tests.core.builders import X, random_scoring, scoring_of
@@ -56,3 +57,12 @@ def test_the_band_is_sidaks_for_independent_points_and_pointwise_for_identical_o
 def test_too_little_data_has_no_band():
     assert checkpoints_of(scoring_of([1, 2], [0.5, 0], clusters=[0, 0]), 0) is None
     assert simultaneous_band(checkpoints_of(scoring_of([4, 3, 2, 1], X), 0)) is None
+
+
+def test_blocks_of_rows_give_the_same_band(monkeypatch):
+    scoring = analyze(simulate(rows=500, seed=1)).rule("headroom").corrected
+    whole = checkpoints_of(scoring, 0.01)
+    monkeypatch.setattr("rarscope.core.payoff._BLOCK_ROWS", 77)
+    blocks = checkpoints_of(scoring, 0.01)
+    assert blocks.payoff == pytest.approx(whole.payoff)
+    assert blocks.covariance == pytest.approx(whole.covariance)
