@@ -13,7 +13,7 @@ from rarscope.core.budget import RuleAtBudget, compare_at_budget
 from rarscope.core.ceiling import Ceiling, noise_ceiling
 from rarscope.core.detectors import DetectorResult
 from rarscope.core.distribution import Distribution, distribution_of
-from rarscope.core.errors import Notice, RarscopeError
+from rarscope.core.errors import Notice, RarscopeError, require_numbers
 from rarscope.core.estimate import LEVEL
 from rarscope.core.evidence import Evidence
 from rarscope.core.leaderboard import Leaderboard
@@ -84,6 +84,7 @@ class Analysis:
     corrected: bool = True  # whether curves, rankings and verdicts use the corrections that apply
 
     def __post_init__(self) -> None:
+        require_numbers(cost=self.cost, oracle_fraction=self.oracle_fraction)
         if not 0 <= self.cost <= 1:
             raise RarscopeError(f"The cost is {self.cost:g}; give it as an accuracy from 0 to 1: 0.02 is two points.")
         if not 0 < self.oracle_fraction < 1:
@@ -146,6 +147,7 @@ class Analysis:
         """
         if sum(given is not None for given in (threshold, fraction, rows)) != 1:
             raise RarscopeError(f"To select by {by}, give exactly one of a threshold, a fraction or a number of rows.")
+        require_numbers(threshold=threshold, fraction=fraction, rows=rows)
         rule = self.rule(by)
         if threshold is not None:
             check_threshold(rule, threshold)
@@ -190,9 +192,8 @@ class Analysis:
         """The detector's best threshold, with its payoff in sample and cross-validated."""
         evidence, rule = self.evidence, self.detector(name).rule
         scoring = rule.scoring(self.corrected)
-        outcome = evidence.delta_ranking.group if evidence.cells is None else evidence.cells.of_row
         return evidence.remember(
-            "best", (scoring, self.cost), lambda: best_threshold(scoring, self.cost, rule.ranked.own(outcome))
+            "best", (scoring, self.cost), lambda: best_threshold(scoring, self.cost, rule.ranked.own(evidence.result))
         )
 
     def detector_in_focus(self, selection: Selection | None) -> str | None:
@@ -222,6 +223,7 @@ class Analysis:
     def plan(self, selection: Selection, *, margin: float | None = None, power: float | None = None) -> Plan:
         """The fresh samples a side for a held-out interval of plus or minus `margin`, or to confirm the predicted
         mean with this `power`."""
+        require_numbers(margin=margin, power=power)
         variance = retest_variance(selection)
         if margin is not None and power is None:
             return variance.for_margin(margin)
@@ -240,11 +242,15 @@ class Analysis:
         return self.evidence.remember("order", None, lambda: sample_order_notices(self.table))
 
     @property
+    def reading_notices(self) -> list[Notice]:
+        # `basis_cautions` says that the rows were preselected, and knows of filters too.
+        return [notice for notice in self.table.notices if notice.code != "preselected"]
+
+    @property
     def file_cautions(self) -> list[Notice]:
         evidence = self.evidence
         return [
-            # `basis_cautions` says it better, and knows of filters too.
-            *(notice for notice in self.table.notices if notice.code != "preselected"),
+            *self.reading_notices,
             *cautions.basis_cautions(evidence),
             *cautions.delta_cautions(evidence, self.distribution),
             *cautions.cluster_cautions(evidence),
@@ -267,8 +273,10 @@ class Analysis:
     def selection_cautions(self, selection: Selection) -> list[Notice]:
         results = [self.detector(selection.by)] if selection.rule.is_detector else []
         return [
+            *cautions.unscored_cautions(results),
             *cautions.basis_cautions(self.evidence),
             *cautions.selection_cautions(selection, self.distribution),
+            *(cautions.weight_cautions(selection) if self.corrected else ()),
             *cautions.sharing_cautions(results, corrected=self.corrected),
         ]
 

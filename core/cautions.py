@@ -13,6 +13,7 @@ from rarscope.core.wording import count, listed, p_equals, percent, points
 
 _FEW_CLUSTERS = 20
 _FEW_ROWS = 30
+_VISIBLE_GAP = 0.02
 # Under these the model's intervals fell short in the simulation study; see docs/accuracy.md.
 _MODEL_WANTS_K = 4
 _MODEL_WANTS_ROWS = 1000
@@ -25,9 +26,11 @@ def basis_cautions(evidence: Evidence) -> Iterator[Notice]:
     if evidence.preselected:
         yield Notice(
             "preselected",
-            f"These rows were already selected on their outcomes ({evidence.preselected}), so their deltas are "
-            "inflated, and the model and the noise-only test, which that would fool, are off.",
+            f"These rows were already selected ({evidence.preselected}), which can inflate their deltas and fool the "
+            "model and the noise-only test, so those are off.",
         )
+        if evidence.later_spent:
+            yield Notice("heldout_spent", "The later samples took part in that selection, so they are not held out.")
     elif evidence.why_gate_stays:
         yield Notice("gate_uncorrected", f"The rows' own luck inflates these figures. {evidence.why_gate_stays}")
     if evidence.samples == "heldout" and not evidence.all_remeasured:
@@ -156,6 +159,10 @@ def detector_cautions(board: Leaderboard) -> Iterator[Notice]:
         )
     if late := [result for result in results if result.needs_rewrite]:
         yield Notice("needs_rewrite", f"{_names(late, 'needs', 'need')} the rewrite first, which saves less compute.")
+    yield from unscored_cautions(results)
+
+
+def unscored_cautions(results: Sequence[DetectorResult]) -> Iterator[Notice]:
     for result in results:
         if result.unscored:
             yield Notice(
@@ -183,6 +190,16 @@ def selection_cautions(selection: Selection, found: Distribution) -> Iterator[No
     yield from model_cautions(evidence, found)
 
 
+def weight_cautions(selection: Selection) -> Iterator[Notice]:
+    share = selection.corrected_fraction
+    if share is not None and abs(share - selection.fraction) > max(_VISIBLE_GAP * selection.fraction, 0.001):
+        yield Notice(
+            "reweighted",
+            f"The correction reweights rows, so the kept ones count as {percent(share)} of the corrected payoff's "
+            f"questions, not {percent(selection.fraction)}.",
+        )
+
+
 def model_cautions(evidence: Evidence, found: Distribution) -> Iterator[Notice]:
     if evidence.why_no_model:
         return
@@ -192,11 +209,9 @@ def model_cautions(evidence: Evidence, found: Distribution) -> Iterator[Notice]:
             "On deltas that look like noise alone, the model's estimates run high and its intervals often miss.",
         )
     elif evidence.k_range is not None and (evidence.k_range[1] < _MODEL_WANTS_K or len(evidence) < _MODEL_WANTS_ROWS):
-        yield Notice(
-            "prediction_rough",
-            f"With under {_MODEL_WANTS_K} samples a side or {_MODEL_WANTS_ROWS:,} rows, the model's estimates are "
-            "rough and its intervals can be too narrow.",
-        )
+        few = f"{_MODEL_WANTS_ROWS:,} rows" if len(evidence) < _MODEL_WANTS_ROWS else f"{_MODEL_WANTS_K} samples a side"
+        message = f"With under {few}, the model's estimates are rough and its intervals can be too narrow."
+        yield Notice("prediction_rough", message)
 
 
 def heldout_cautions(selection: Selection) -> Iterator[Notice]:

@@ -60,7 +60,12 @@ def distribution_of(evidence: Evidence) -> Distribution:
     if cells is not None and evidence.cell_p_values is not None:
         significance = _significance(evidence)
         hits = lattice.histogram(cells.counts.delta, cells.size * significant(evidence.cell_p_values, LEVEL))
-        noise = None if evidence.why_not_fresh else noise_only(cells, evidence.gate, lattice.edges)
+        # Behind a gate of no correct samples only one split is possible, so "noise" would just repeat the data.
+        noise = (
+            None
+            if evidence.why_not_fresh or evidence.why_gate_stays
+            else noise_only(cells, evidence.gate, lattice.edges)
+        )
     helped, hurt = int((delta > 0).sum()), int((delta < 0).sum())
     return Distribution(
         total=len(table),

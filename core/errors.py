@@ -1,6 +1,7 @@
 """What rarscope says when it cannot go on, or goes on with a caution."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 
 class RarscopeError(ValueError):
@@ -13,3 +14,10 @@ class Notice:
 
     code: str
     message: str
+
+
+def require_numbers(**arguments: object) -> None:
+    """Each must be a number, or None for one not given."""
+    for name, value in arguments.items():
+        if value is not None and not isinstance(value, Real):
+            raise RarscopeError(f"{name} is {value!r}; give a number.")

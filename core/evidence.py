@@ -29,6 +29,8 @@ class Evidence:
         self.samples = samples
         self._all_rows = _choose_samples(table, samples)
         self.rows: Ints = np.flatnonzero(~np.isnan(self._all_rows.delta))
+        if not len(table):
+            raise RarscopeError(f"No row of {table.name} is in all the chosen slices. Widen the filter.")
         if not len(self.rows):
             raise RarscopeError(f"No row of {table.name} here has a delta: all are skipped. Widen the filter or gate.")
         self.measured: Measurement = self._all_rows.take(self.rows)
@@ -36,7 +38,9 @@ class Evidence:
         self.clusters: Ints | None = None if table.cluster is None else table.cluster[self.rows]
         # Held-out samples were drawn after any gate or selection, so neither biases them.
         self.gate = None if samples == "heldout" or table.gate is None or table.gate >= 1 else table.gate
-        self.preselected = None if samples == "heldout" else table.preselected
+        # Unless an export's own record says that they took part in the selection.
+        self.later_spent = any(on_samples(used) in (table.preselected or "") for used in ("heldout", "pooled"))
+        self.preselected = None if samples == "heldout" and not self.later_spent else table.preselected
         self._memory: dict[str, dict[Hashable, object]] = {}
 
     def __len__(self) -> int:
@@ -55,7 +59,7 @@ class Evidence:
     @cached_property
     def heldout_delta(self) -> Floats | None:
         """Later samples' deltas, NaN where a row has none. None unless the figures rest on the original samples."""
-        if self.samples != "original" or self.table.heldout is None:
+        if self.samples != "original" or self.table.heldout is None or self.later_spent:
             return None
         later = self.table.heldout.delta[self.rows]
         return None if np.isnan(later).all() else later
@@ -83,6 +87,11 @@ class Evidence:
     def cells(self) -> Cells | None:
         return None if self.measured.counts is None else cells_of(self.measured.counts)
 
+    @property
+    def result(self) -> Ints:
+        """A number for each row, equal where the rows' results are."""
+        return self.delta_ranking.group if self.cells is None else self.cells.of_row
+
     @cached_property
     def cell_p_values(self) -> Floats | None:
         return None if self.cells is None else fisher_p(self.cells.counts)
@@ -105,7 +114,7 @@ class Evidence:
     def why_not_fresh(self) -> str | None:
         """Why the counts are not plain binomial draws behind a known gate, as exact corrections assume."""
         if self.preselected:
-            return f"These rows were already selected on their outcomes ({self.preselected}). Open the full file."
+            return f"These rows were already selected ({self.preselected}). Open the full file."
         if self.samples == "pooled" and (self.gate is not None or not self.all_remeasured):
             return "Pooled samples mix those that chose the rows with later ones. Use original or held-out samples."
         if self._gate_is_unknown:
@@ -186,6 +195,11 @@ class Evidence:
     @cached_property
     def _modelled(self) -> Mask:
         return ~np.isnan(self._all_rows.delta) | self._gated
+
+
+def on_samples(samples: str) -> str:
+    """How an export's record names the samples that chose its rows. Stored files hold these words."""
+    return "" if samples == "original" else f" on {samples} samples"
 
 
 def _choose_samples(table: Table, samples: str) -> Measurement:

@@ -34,9 +34,21 @@ def infer_gate(original: Measurement, gated: Mask) -> float | None:
         # Teachers also go missing by accident, at any reward; a gate is every row above the top going missing.
         accidents = len(stopped) - above
         return top if (accidents / (accidents + len(passed))) ** above < _TOO_RARE_FOR_ACCIDENT else None
-    cliff = 0.5 <= top < 1 and np.count_nonzero(passed == top) >= _ROWS_THAT_SHOW_A_CUT
+    cliff = 0.5 <= top < 1 and _is_cliff(passed, top, original.counts)
     rewards_blanked = gated.any() and not len(stopped) and top < 1
     return top if (cliff or rewards_blanked) and original.counts is not None else None
+
+
+def _is_cliff(rewards: Floats, top: float, counts: Counts | None) -> bool:
+    on_top = np.count_nonzero(rewards == top)
+    if counts is None or on_top < _ROWS_THAT_SHOW_A_CUT:
+        return False
+    k = int(counts.student_k.max())
+    c = round(top * k)
+    below = int(np.count_nonzero(np.rint(rewards * k) == c - 1))
+    # In any mixture of binomials, rows over C(k, c) is log-convex in c, so the next count has at least this many.
+    expected = on_top**2 / max(below, 1) * (k - c) * c / ((c + 1) * (k - c + 1))
+    return bool(np.exp(-expected) < _TOO_RARE_FOR_ACCIDENT)
 
 
 def skips_look_gated(original: Measurement) -> bool:

@@ -94,6 +94,7 @@ class SampleLists:
 
     grades: NDArray[np.uint8]
     offsets: Ints
+    rebuilt: bool = False  # the originals come from counts, so their order is made up
 
     def __post_init__(self) -> None:
         freeze(self.grades, self.offsets)

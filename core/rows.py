@@ -7,7 +7,7 @@ import pandas as pd
 
 from rarscope.core.arrays import Floats, Ints
 from rarscope.core.errors import RarscopeError
-from rarscope.core.evidence import Evidence
+from rarscope.core.evidence import Evidence, on_samples
 from rarscope.core.lattice import delta_lattice
 from rarscope.core.reading import names
 from rarscope.core.rules import Rule
@@ -39,8 +39,7 @@ def export_frame(evidence: Evidence, members: Ints, chosen_by: str) -> pd.DataFr
         name if ours or name not in frame else f"rarscope_{name}": values
         for name, values in row_statistics(evidence, members).items()
     }
-    samples = "" if evidence.samples == "original" else f" on {evidence.samples} samples"
-    record = f"{chosen_by}{samples}, {len(members):,} of {len(evidence):,} labelled rows"
+    record = f"{chosen_by}{on_samples(evidence.samples)}, {len(members):,} of {len(evidence):,} labelled rows"
     record = "; then ".join(filter(None, (table.preselected, record)))
     return frame.assign(
         **_as_read(evidence, members, frame), **statistics, rarscope_selection=record, rarscope_format=EXPORT_FORMAT

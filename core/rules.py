@@ -147,7 +147,7 @@ def check_detector(evidence: Evidence, name: str) -> None:
     table = evidence.table
     if name not in scorable_detectors(evidence):
         offered = [other for other in scorable_detectors(evidence) if table.detectors[other].automatic]
-        problem = "has no score on any labelled row" if name in table.detectors else "is not a numeric column"
+        problem = "has no score on any labelled row" if name in table.detectors else "is not a detector column"
         raise RarscopeError(f"'{name}' {problem} of {table.name}. Its detectors are: {', '.join(offered) or 'none'}.")
 
 

@@ -94,6 +94,12 @@ class Selection:
         se = np.hypot(payoff.se, self.fraction * self.predicted.se)
         return Estimate.with_se(payoff.value, se, self.predicted.degrees_of_freedom)
 
+    @property
+    def corrected_fraction(self) -> float | None:
+        """The share of the weight that the kept rows carry, by which a corrected mean becomes a corrected payoff."""
+        scoring = self.rule.corrected
+        return None if scoring is None else self.rule.ladder(scoring).weight(self.groups) / scoring.total_weight
+
     @cached_property
     def split_half(self) -> Estimate | None:
         """A proxy. For a detector that never saw the samples it equals `measured`."""

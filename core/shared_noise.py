@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.areas import areas_of
-from rarscope.core.arrays import Floats
+from rarscope.core.arrays import Floats, Ints
 from rarscope.core.estimate import LEVEL, Estimate, mean_of
 from rarscope.core.evidence import Evidence
 from rarscope.core.gate import Weighted
@@ -44,7 +44,7 @@ def shared_noise(evidence: Evidence, name: str, ranked: Ranked) -> SharedNoise:
         return SharedNoise("teacher")
     if function := student_function(table, name):
         return SharedNoise("student_count", function)
-    if _follows_the_result(evidence, ranked):
+    if follows_the_result(ranked.own(evidence.result), ranked.ranking.group):
         return SharedNoise("teacher")
     suspected = is_suspect(table, name)
     inflation = _inflation(evidence, ranked)
@@ -54,18 +54,14 @@ def shared_noise(evidence: Evidence, name: str, ranked: Ranked) -> SharedNoise:
     return SharedNoise("suspected" if suspected else "independent", inflation=inflation)
 
 
-def _follows_the_result(evidence: Evidence, ranked: Ranked) -> bool:
-    """Whether rows with equal results always tie, as under a renamed delta or a p-value."""
-    ranking = ranked.ranking
-    result = ranked.own(evidence.delta_ranking.group if evidence.cells is None else evidence.cells.of_row)
+def follows_the_result(result: Ints, group: Ints) -> bool:
+    """Whether rows with equal results always share a group, as under a renamed delta, a p-value or "helped"."""
     group_of = np.full(result.max() + 1, -1, dtype=np.int32)
-    if ranking.n_groups > len(group_of):
+    group_of[result] = group
+    if (group_of[result] != group).any():
         return False
-    group_of[result] = ranking.group
-    if (group_of[result] != ranking.group).any():
-        return False
-    # Repeats within the commonest score prove nothing: a rare flag has plenty.
-    repeats = ranking.sizes - np.bincount(group_of[group_of >= 0])
+    # Repeats within the commonest group prove nothing: a rare flag has plenty.
+    repeats = np.bincount(group) - np.bincount(group_of[group_of >= 0])
     return bool(repeats.sum() - repeats.max() >= _REPEATS_THAT_PROVE)
 
 

@@ -1,5 +1,6 @@
 """Look at part of a file: by depth, gold answer, task or any other column."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -10,13 +11,14 @@ import pandas as pd
 from rarscope.core.errors import RarscopeError
 from rarscope.core.estimate import Estimate, mean_of
 from rarscope.core.evidence import Evidence
-from rarscope.core.shared_noise import is_suspect, student_function
+from rarscope.core.shared_noise import follows_the_result, is_suspect, student_function
 from rarscope.core.table import Table
 
 MOST_SLICES = 60
 _MOST_NUMBERS = 12  # a numeric column with more values is cut into fifths
 _BLANK = "(blank)"
 _OUTCOME_ROLES = ("student_reward", "teacher_reward", "delta", "student_correct", "teacher_correct")
+_NAMES_AN_OUTCOME = re.compile(r"^(student|teacher|delta)(?!.*(model|name|prompt|run|version))|outcome|helped", re.I)
 _NOT_SLICES = ("id", "student_samples", "teacher_samples", "skipped_reason", "question", "rewrite")
 
 
@@ -61,8 +63,14 @@ def is_outcome(table: Table, column: str) -> bool:
         return True
     detector = table.detectors.get(column)
     if detector is None:
-        return column.lower().startswith(("student", "teacher", "delta"))
-    return detector.uses_teacher or is_suspect(table, column) or student_function(table, column) is not None
+        if _NAMES_AN_OUTCOME.search(column):
+            return True
+    elif detector.uses_teacher or is_suspect(table, column) or student_function(table, column) is not None:
+        return True
+    if not table.labelled.any():
+        return False
+    evidence = Evidence(table)
+    return follows_the_result(evidence.result, slice_labels(table, column).codes[evidence.rows])
 
 
 def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:

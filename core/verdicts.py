@@ -37,7 +37,7 @@ def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
 
 def detectors_verdict(board: Leaderboard) -> str:
     if not board.standings:
-        return "There is no detector to score. Add a numeric column of scores, or student_reward for the built-in ones."
+        return "No detector is being scored. Choose one, or add a numeric column of scores to the file."
     fair = [entry for entry in board.standings if not entry.inflated]
     if not fair:
         return "No verdict: every detector here may share the samples' noise, which inflates its figures."
@@ -55,7 +55,7 @@ def detectors_verdict(board: Leaderboard) -> str:
     worth = "" if share is None else f", {share.value:.0%} of the hindsight oracle's"
     lead = f"{opening}{best.name} {'beats random' if len(fair) == 1 else 'is the best detector'}"
     how = "" if best.detector.rule.scoring(board.corrected) is best.detector.rule.measured else "corrected "
-    verdict = f"{lead}: {how}QINI {in_a_sentence(best.performance.qini)}{worth}."
+    verdict = f"{lead}: {how}gain over random (QINI) {in_a_sentence(best.performance.qini)}{worth}."
     if close := board.level_with_best:
         return f"{verdict} {listed(close)} cannot be told from it."
     ahead = any(entry.performance.qini.value > best.performance.qini.value for entry in fair)
@@ -73,6 +73,8 @@ def detectors_verdict(board: Leaderboard) -> str:
 
 def nothing_selected(selection: Selection) -> str:
     rule = selection.rule
+    if rule.is_test and not rule.groups_at(1.0):
+        return f"No row has {selection.description}, nor would at any level: k is too small. Select by another rule."
     return (
         f"No row has {selection.description}. Loosen the threshold: {rule.describe(rule.threshold_for(1))} keeps the "
         "first."
@@ -106,14 +108,15 @@ def payoff_verdict(selection: Selection, found: Distribution, *, corrected: bool
     )
 
 
-def best_threshold_verdict(best: BestThreshold, rule: Rule) -> str:
+def best_threshold_verdict(best: BestThreshold, rule: Rule, *, corrected: bool) -> str:
     if best.threshold is None or best.in_sample is None:
         return "No threshold pays on this file: never using the teacher is best."
     found = (
         f"The best threshold is {rule.describe(best.threshold)} ({percent(best.fraction)} of rows), worth "
-        f"{points(best.in_sample.value)} "
-        "points here"
+        f"{points(best.in_sample.value)} points here"
     )
+    if rule.scoring(corrected) is not rule.corrected:
+        return f"{found}, as measured. That may be inflated by a bias that cross-validation does not remove."
     if best.cross_validated is None or best.over_always is None:
         return f"{found}; there are too few rows to cross-validate it."
     over_never, over_always = best.cross_validated.above_zero, best.over_always.above_zero
@@ -134,10 +137,9 @@ def curse_verdict(selection: Selection, found: Distribution) -> str:
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"
-        gap = (
-            f"a winner's curse of {points(curse.value, signed=False)} points" if curse.above_zero else "no clear curse"
-        )
-        return f"{opening}{rows}. On held-out samples {who} {points(heldout.value)}: {gap}."
+        gap = f": a winner's curse of {points(curse.value, signed=False)} points" if curse.above_zero else ""
+        gap = gap or ("" if curse.low is None else ": no clear curse")
+        return f"{opening}{rows}. On held-out samples {who} {points(heldout.value)}{gap}."
     if opening or selection.predicted_value is None:
         return f"{opening}{rows}; only fresh samples on both sides can say what they will deliver."
     return f"{rows}. Expect about {points(selection.predicted_value)} when you measure them again."

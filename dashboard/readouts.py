@@ -83,7 +83,8 @@ def payoff(analysis: Analysis, selection: Selection) -> list[Readout]:
     rule = selection.rule
     mean_help = "The mean delta of the kept rows, with its 95% interval."
     payoff_help = (
-        "The kept rows' deltas, less the cost, summed and divided by all labelled questions: the accuracy that the "
+        "The kept rows' deltas, less the cost, summed and divided by all labelled questions that have a score: the "
+        "accuracy that the "
         "whole set gains."
     )
     if rule.scoring(analysis.corrected) is rule.measured:

@@ -92,7 +92,11 @@ def _deltas(analysis: Analysis) -> Section:
 def _payoff(analysis: Analysis, selection: Selection) -> Section:
     said = [verdicts.payoff_verdict(selection, analysis.distribution, corrected=analysis.corrected)]
     if name := analysis.detector_in_focus(selection):
-        said.append(verdicts.best_threshold_verdict(analysis.best_threshold(name), analysis.detector(name).rule))
+        said.append(
+            verdicts.best_threshold_verdict(
+                analysis.best_threshold(name), analysis.detector(name).rule, corrected=analysis.corrected
+            )
+        )
     return Section(
         "Payoff",
         said,

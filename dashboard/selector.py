@@ -13,6 +13,7 @@ from rarscope.dashboard import ui
 from rarscope.dashboard.session import View
 
 _WAYS = {"threshold": "Score", "fraction": "Fraction", "rows": "Rows"}
+_TESTS = {"fisher": "fisher (exact test)", "bonferroni": "bonferroni (test)", "bh": "bh (Benjamini-Hochberg test)"}
 _RULE_HELP = (
     "delta: the measured delta. posterior: the model's estimate of the true delta. fisher, bonferroni, bh: a "
     "significance test, uncorrected or corrected. All of these need the teacher run on every row; a detector does not."
@@ -61,7 +62,13 @@ def selection_controls() -> None:
 
     rule_column, way_column, slider_column, typed_column = st.columns([2.7, 1.9, 3.6, 1.8], vertical_alignment="top")
     rules = list(dict.fromkeys([*view.analysis.rule_names, selection.by]))
-    rule_column.selectbox("Select by", rules, help=_RULE_HELP, **ui.bound("by", selection.by, change_rule))
+    rule_column.selectbox(
+        "Select by",
+        rules,
+        format_func=lambda name: _TESTS.get(name, name),
+        help=_RULE_HELP,
+        **ui.bound("by", selection.by, change_rule),
+    )
     way_column.selectbox(
         "Given as",
         list(_WAYS),
@@ -101,6 +108,8 @@ def _amount(selection: Selection, given_as: str) -> tuple[str, Any, dict[str, An
         level = {"min_value": 0.001, "max_value": 0.25, "step": 0.001, "format": "%g"}
         return "Keep p below", selection.threshold, level, {"format": "%g"}, 1
     label = f"Keep scores at or {'below' if rule.ranking.lower else 'above'}"
+    if not rule.is_detector:
+        label = "At or above (0.25 = 25 points)"
     return label, selection.threshold, _score_range(rule.ranking), {"format": "%g"}, 1
 
 

@@ -129,6 +129,9 @@ class Session:
                 return _view(inputs, choices, view.table)
             same_rows = choices.viewing == view.choices.viewing
             evidence = view.analysis.evidence if same_rows else pipeline.evidence_for(view.table, choices)
+            if same_rows:  # a value just typed is refused with its reason, not replaced
+                analysis = pipeline.analysis_for(evidence, choices)
+                return View(inputs, choices, view.table, analysis, pipeline.selection_for(analysis, choices))
             return _view(inputs, choices, view.table, evidence)
         link = self.link
         if link is not None:

@@ -91,6 +91,8 @@ def _detectors() -> None:
 
     def show(names: list[str]) -> None:
         session.change(detector=tuple(names), lower=tuple(name for name in view.choices.lower if name in names))
+        if view.selection.rule.is_detector and view.selection.by not in names:
+            session.select("delta")
 
     def flip(name: str, lower: bool) -> None:
         others = tuple(other for other in view.choices.lower if other != name)

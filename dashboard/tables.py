@@ -105,7 +105,7 @@ def counts(analysis: Analysis) -> pd.DataFrame:
     if found.corrected_mean is not None and found.corrected_mean is not found.mean:
         rows.append(("Mean delta without the gate's bias, points", with_interval(found.corrected_mean), "0.00"))
     if found.skipped and found.mean_over_all is not None and not table.preselected:
-        rows.append(("Measured gain spread over all rows, skipped too, points", points(found.mean_over_all), ""))
+        rows.append(("Measured mean if skipped rows gain nothing, points", points(found.mean_over_all), ""))
     rows.append(("Helped", f"{found.helped:,}", f"{noise.helped:,.0f}" if noise else ""))
     if tests is not None:
         if tests.smallest_delta is not None:

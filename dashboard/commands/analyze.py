@@ -49,7 +49,10 @@ def _summary(analysis: Analysis, selection: Selection | None) -> Iterator[str]:
         yield _figures(readouts.payoff(analysis, selection))
     if name := analysis.detector_in_focus(selection):
         best = analysis.best_threshold(name)
-        yield from _section("Best threshold", verdicts.best_threshold_verdict(best, analysis.detector(name).rule))
+        yield from _section(
+            "Best threshold",
+            verdicts.best_threshold_verdict(best, analysis.detector(name).rule, corrected=analysis.corrected),
+        )
         yield _figures(readouts.best_threshold(best))
     if selection is None:
         yield from _section("Winner's curse", "Make a selection to see it, such as --by delta --threshold 0.25.")

@@ -31,7 +31,7 @@ def select(inputs: Inputs, choices: Choices, output: str) -> None:
     selection = selection_of(analysis, choices)
     assert selection is not None
     write_export(analysis.to_frame(selection), output, inputs=inputs.all)
-    notices = [*analysis.table.notices, *filter(None, [selection.tie_notice])]
+    notices = [*analysis.reading_notices, *analysis.selection_cautions(selection)]
     click.echo(printable(f"Wrote {count(selection.n)} to {output}.\n{curse_verdict(selection, analysis.distribution)}"))
     for notice in notices:
         click.echo(printable(notice.message), err=True)

@@ -8,6 +8,8 @@ from rarscope.core.slices import Slice
 from rarscope.dashboard.figures import style
 from rarscope.dashboard.figures.style import BLUE, GREEN, GREY, ORANGE, POINTS
 
+_WIDEST_BAR = 22.0  # points
+
 
 def histogram(found: Distribution) -> go.Figure:
     x, width = 100 * found.lattice.centres, 100 * found.lattice.width
@@ -18,7 +20,7 @@ def histogram(found: Distribution) -> go.Figure:
             "name": name,
             "x": x,
             "y": rows,
-            "width": 0.9 * width,
+            "width": min(0.9 * width, _WIDEST_BAR),
             "marker": {"color": colour},
             "yhoverformat": ",",
         }
@@ -41,7 +43,10 @@ def histogram(found: Distribution) -> go.Figure:
                 digits=0,
             )
         )
-    reach = np.abs(x[found.histogram > 0]).max() + width
+        if width > 2 * _WIDEST_BAR:  # steps this wide would reach far past the possible deltas
+            dashes = {"symbol": "line-ew", "size": 70, "line": {"color": ORANGE, "width": 3}}
+            traces[-1] |= {"mode": "markers", "marker": dashes}
+    reach = np.abs(x[found.histogram > 0]).max() + min(width, _WIDEST_BAR)
     x_axis = {"range": [-reach, reach], "hoverformat": "+.1f"}
     return style.figure(
         traces,

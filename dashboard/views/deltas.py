@@ -56,7 +56,9 @@ def by_slice() -> None:
         ui.paragraph("error", str(error))
         return
     ui.chart(figures.slice_means(slices, column, corrected=analysis.corrected), "slices")
-    if evidence.samples != "heldout" and is_outcome(evidence.table, column):
+    if evidence.samples != "heldout" and evidence.remember(
+        "outcome", column, lambda: is_outcome(evidence.table, column)
+    ):
         ui.paragraph(
             "caution",
             f"{column} comes from the graded samples, so slicing by it is itself a selection: noise alone sets these "

@@ -38,7 +38,7 @@ selector.explore(at_threshold)
 if name := analysis.detector_in_focus(selection):
     best = analysis.best_threshold(name)
     ui.heading("The best threshold" if rule.is_detector else "The best threshold of the best detector")
-    ui.answer(verdicts.best_threshold_verdict(best, analysis.detector(name).rule))
+    ui.answer(verdicts.best_threshold_verdict(best, analysis.detector(name).rule, corrected=analysis.corrected))
     ui.readouts(readouts.best_threshold(best))
     if best.threshold is not None:
         st.button("Use this threshold", on_click=partial(ui.session().select, name, threshold=best.threshold))

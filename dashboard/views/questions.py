@@ -11,7 +11,7 @@ from rarscope.core.arrays import Ints
 from rarscope.core.distribution import rewards_joint
 from rarscope.core.export import export_bytes
 from rarscope.core.verdicts import nothing_selected
-from rarscope.core.wording import count, p_text, percent, points
+from rarscope.core.wording import count, p_text, percent
 from rarscope.dashboard import selector, ui
 from rarscope.dashboard.figures import deltas as figures
 
@@ -61,14 +61,14 @@ def grades(samples: rows.SideSamples) -> str:
 def in_full(member: int) -> None:
     one = np.array([member])
     row = rows.overview_frame(rule, one).iloc[0]
-    facts = [f"{row['id']}: delta {points(row['delta'])} points"]
+    facts = [f"{row['id']}: delta {row['delta']:+.3f}"]
     if "fisher_p" in row:
         facts.append(f"Fisher p {p_text(row['fisher_p'])}")
     if "posterior_delta" in row:
         chance = percent(min(row["posterior_p_helps"], 0.9999))
-        facts.append(f"true delta about {points(row['posterior_delta'])}, above zero with chance {chance}")
+        facts.append(f"true delta about {row['posterior_delta']:+.3f}, above zero with chance {chance}")
     if pd.notna(row.get("heldout")):
-        facts.append(f"held-out delta {points(row['heldout'])}")
+        facts.append(f"held-out delta {row['heldout']:+.3f}")
     ui.answer("; ".join(facts) + ".")
     for side, samples in rows.samples_of(evidence, member).items():
         score = f"{side}: {sum(samples.original)} of {len(samples.original)} correct (filled)"
@@ -93,16 +93,16 @@ if shown == SELECTED:
     members, chosen_by = selection.members, selection.description
 elif shown in (WINS, HARMED):
     members = evidence.remember("extremes", shown, lambda: rows.extremes(evidence, harmed=shown == HARMED))
-    chosen_by = f"the {'lowest' if shown == HARMED else 'highest'} {ranked_by}"
+    chosen_by = f"{'lowest' if shown == HARMED else 'highest'} {ranked_by}"
 elif shown == PICKED:
-    members, chosen_by = picked(), "the results picked on the chart"
+    members, chosen_by = picked(), "picked on the chart"
 elif analysis.detectors:
     first = analysis.detectors.index(rule.name) if rule.name in analysis.detectors else 0
     rule = analysis.detector(st.selectbox("Detector", analysis.detectors, first, width=280)).rule
     members = evidence.remember("misses", rule, lambda: rows.worst_misses(rule))
-    chosen_by = f"the widest gap between rank by {rule.name} and rank by delta"
+    chosen_by = f"widest gap between rank by {rule.name} and rank by delta"
 else:
-    members, chosen_by = selection.members[:0], "a detector's miss, as no detector is shown"
+    members, chosen_by = selection.members[:0], "no detector is shown"
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     search = st.text_input(
@@ -134,7 +134,7 @@ with answer_place:
     elif shown == SELECTED and not selection.n:
         ui.answer(nothing_selected(selection))
     else:
-        ui.answer(f"{len(members):,} of {count(len(evidence))} {'has' if len(members) == 1 else 'have'} {chosen_by}.")
+        ui.answer(f"{len(members):,} of {count(len(evidence))}: {chosen_by}.")
 
 if len(members):
     listed = members[:MOST_LISTED]
@@ -156,5 +156,5 @@ if len(members):
         ui.note(f"The first {MOST_LISTED:,} are listed; search and export cover all {len(members):,}.")
     ui.cautions([selection.tie_notice] if selection.tie_notice and shown == SELECTED else [])
     ui.cautions(cautions.basis_cautions(evidence), cautions.model_cautions(evidence, analysis.distribution))
-    ui.heading("One question in full", "The ticked row, or else the first.")
+    ui.heading("One question in full", "The ticked row, or else the first of these in the file.")
     in_full(int(listed[next(iter(event.selection.rows), 0)]))

@@ -23,6 +23,8 @@ def retest() -> None:
             "middle."
         )
         ui.chart(figures.retest_map(joint), "retest")
+    elif evidence.later_spent:
+        ui.note("This export's later samples took part in choosing its rows. Open the full file instead.")
     elif evidence.samples != "original":
         ui.note("Set Samples to Original in the sidebar to compare them with the held-out ones.")
     else:

@@ -62,7 +62,7 @@ def test_a_real_file_by_drop_slider_click_and_typing(tab, real_data):
         expect(tab.metric(label)).to_have_text(text)
 
     tab.visit("Questions")
-    expect(tab.answer).to_contain_text("118 of 544 rows")
+    expect(tab.answer).to_contain_text("118 of 544 rows: delta ≥ 0.4")
     expect(tab.page.get_by_label("Or type it", exact=True)).to_have_value("0.4")
 
 

@@ -99,7 +99,7 @@ def test_every_result(case, monkeypatch):
             band = analysis.payoff_band(scoring)
             assert np.isfinite(analysis.payoff_curve(scoring).payoff).all()
             assert band is None or np.isfinite(band.reach).all()
-            assert "nan" not in verdicts.payoff_verdict(selection, corrected=corrected)
+            assert "nan" not in verdicts.payoff_verdict(selection, analysis.distribution, corrected=corrected)
         for goal in ({"margin": 0.2}, {"power": 0.8}):
             with suppress(RarscopeError):
                 assert "nan" not in verdicts.plan_verdict(analysis.plan(selection, **goal))

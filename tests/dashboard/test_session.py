@@ -58,6 +58,8 @@ def test_a_failure_changes_nothing(start):
     assert "empty.csv" in session.error
     assert changed(session, where=("depth=D9",)) is before
     assert "D9" in session.error
+    assert changed(session, threshold=None, fraction=0.0) is before
+    assert "fraction is 0" in session.error
     assert changed(session, threshold=0.2).selection.threshold == 0.2
     assert session.error is None
 
