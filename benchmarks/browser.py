@@ -171,6 +171,7 @@ class Dashboard:
 
     def click_curve(self, name: str, x: float, depth: float = 0.5) -> None:
         self.hover_curve(name, x, depth)
+        self.page.wait_for_timeout(300)  # Plotly throttles hovering, and a click takes the point hovered last
         self.page.mouse.down()
         self.page.mouse.up()
         self.settle()

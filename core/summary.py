@@ -16,6 +16,8 @@ Json = dict[str, Any]
 
 def summary_of(analysis: "Analysis", selection: Selection | None) -> Json:
     table, found, evidence = analysis.table, analysis.distribution, analysis.evidence
+    # First, while the detectors' arrays are not yet in memory beside its own.
+    selected = None if selection is None else _selection(selection)
     pairs = zip(analysis.as_measured().leaderboard.comparisons, analysis.leaderboard.comparisons, strict=True)
     correctable = {name for name in analysis.detectors if analysis.detector(name).corrected is not None}
     best = analysis.leaderboard.best
@@ -47,7 +49,7 @@ def summary_of(analysis: "Analysis", selection: Selection | None) -> Json:
             for measured, corrected in pairs
             for fair in [{measured.a, measured.b} <= correctable]
         ],
-        "selection": None if selection is None else _selection(selection),
+        "selection": selected,
         "verdicts": {
             "deltas": verdicts.deltas_verdict(found, corrected=True),
             "detectors": verdicts.detectors_verdict(analysis.leaderboard),

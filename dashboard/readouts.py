@@ -1,6 +1,6 @@
 """The headline figures of each analysis, as text, for a page, a terminal or the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.best_threshold import BestThreshold
@@ -38,6 +38,14 @@ def basis(analysis: Analysis) -> str:
     if evidence.samples != "original":
         parts.append("held-out samples" if evidence.samples == "heldout" else "pooled samples")
     return ", ".join(parts) + "."
+
+
+def _doubted(readout: Readout, analysis: Analysis, selection: Selection) -> Readout:
+    """On pure noise the model's interval misses about half the time, so say that in its place."""
+    noise = analysis.distribution.noise_only
+    if noise is None or not noise.finds_nothing or selection.rule.is_detector or readout.value == MISSING:
+        return readout
+    return replace(readout, note="may well be zero")
 
 
 def deltas(analysis: Analysis) -> list[Readout]:
@@ -92,14 +100,14 @@ def payoff(analysis: Analysis, selection: Selection) -> list[Readout]:
         mean = _in_points(f"Their mean delta{how}", selection.measured, mean_help, "no rows")
         return [_kept(selection), mean, _in_points(f"Payoff{how}", selection.payoff, payoff_help)]
     how = "corrected" if rule.is_detector else "predicted"
-    return [
-        _kept(selection),
-        _in_points("Mean, measured", selection.measured, mean_help, "no rows"),
+    expected = (
         _in_points(
             f"Mean, {how}", selection.predicted, "What the kept rows should deliver on fresh samples.", "no rows"
         ),
         _in_points(f"Payoff, {how}", selection.corrected_payoff, payoff_help),
-    ]
+    )
+    measured = _in_points("Mean, measured", selection.measured, mean_help, "no rows")
+    return [_kept(selection), measured, *(_doubted(readout, analysis, selection) for readout in expected)]
 
 
 def best_threshold(best: BestThreshold) -> list[Readout]:
@@ -116,7 +124,7 @@ def best_threshold(best: BestThreshold) -> list[Readout]:
     ]
 
 
-def curse(selection: Selection, *, every_way: bool = False) -> list[Readout]:
+def curse(analysis: Analysis, selection: Selection, *, every_way: bool = False) -> list[Readout]:
     why = "not available" if selection.n else "no rows"
     found = [
         _kept(selection),
@@ -129,6 +137,7 @@ def curse(selection: Selection, *, every_way: bool = False) -> list[Readout]:
             why,
         ),
     ]
+    found[-1] = _doubted(found[-1], analysis, selection)
     if selection.heldout is None:
         return [*found, split_half(selection)]
     some = "" if selection.n_remeasured == selection.n else f", {count(selection.n_remeasured)}"

@@ -136,7 +136,7 @@ def _curse(analysis: Analysis, selection: Selection) -> Section:
     section = Section(
         "Winner's curse",
         [verdicts.curse_verdict(selection, analysis.distribution)],
-        readouts.curse(selection, every_way=True),
+        readouts.curse(analysis, selection, every_way=True),
         _messages(analysis.selection_cautions(selection), cautions.heldout_cautions(selection)),
         charts={"What a selection delivers": curse.across_thresholds(analysis, selection)},
     )

@@ -58,7 +58,7 @@ def _summary(analysis: Analysis, selection: Selection | None) -> Iterator[str]:
         yield from _section("Winner's curse", "Make a selection to see it, such as --by delta --threshold 0.25.")
     else:
         yield from _section("Winner's curse", verdicts.curse_verdict(selection, found))
-        yield _figures(readouts.curse(selection, every_way=True))
+        yield _figures(readouts.curse(analysis, selection, every_way=True))
     if warnings := analysis.warnings(selection):
         yield "\nCautions"
         yield from (

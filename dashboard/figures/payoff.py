@@ -87,9 +87,6 @@ def by_fraction(analysis: Analysis, selection: Selection, *, marked: bool = True
         if rule.is_detector:
             traces += _band(analysis, scoring, stroke["color"], by_fraction=True)
     traces += _references(analysis)
-    if chosen:
-        # These curves have points of their own, and a far one on a sparse curve would take the click.
-        traces[1:] = [trace | {"hoverinfo": "skip"} for trace in traces[1:]]
     if chosen and selection.n:
         payoff = chosen.ladder(chosen.scoring(analysis.corrected)).payoff(selection.groups, analysis.cost)
         traces.append(chosen_marker(100 * selection.fraction, 100 * payoff.value if payoff else 0))

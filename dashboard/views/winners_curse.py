@@ -95,7 +95,7 @@ def at_threshold(view: View) -> None:
     figures_place = st.container()  # filled after the chart, which must not wait for the model's intervals
     ui.threshold_chart(figures.across_thresholds(analysis, selection), "curse", selector.choose_groups)
     with figures_place:
-        ui.readouts(readouts.curse(selection))
+        ui.readouts(readouts.curse(analysis, selection))
     ui.cautions(
         analysis.selection_cautions(selection),
         cautions.heldout_cautions(selection),
