@@ -22,7 +22,7 @@ def sample_order_notices(table: Table) -> list[Notice]:
     )
     for side, lists, correct, k in sides:
         rows = np.flatnonzero(k >= 2)
-        if lists is None or len(rows) < _FEWEST_ROWS:
+        if lists is None or lists.rebuilt or len(rows) < _FEWEST_ROWS:
             continue
         half = k[rows] // 2
         early = lists.correct_in_first(half, table.positions[rows])

@@ -1,5 +1,6 @@
 """The one reading path: any source in, a validated table out."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -20,7 +21,7 @@ from rarscope.core.reading.outcomes import read_outcomes, require_labelled
 from rarscope.core.reading.roles import Overrides, ask_for_roles, assign_roles, find_column, has_deltas
 from rarscope.core.reading.sheet import Sheet, settle_types
 from rarscope.core.reading.skips import settle_gate, stated_skips
-from rarscope.core.reading.sources import Progress, Source
+from rarscope.core.reading.sources import Progress, Source, Upload
 from rarscope.core.reading.totals import drop_totals
 from rarscope.core.table import Table
 
@@ -62,8 +63,8 @@ def read_table(
     Raises:
         RarscopeError: For any bad input. `RolesNeeded`, `MetricNeeded` and `SecondRunNeeded` say what to supply.
     """
-    if k is not None and not (isinstance(k, Real) and 1 <= k <= limits.MAX_SAMPLES and k == int(k)):
-        raise RarscopeError(f"k is {k}. Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}.")
+    _check_files(source, teacher=teacher, scores=scores, remeasured=remeasured)
+    _check_options(columns, k, gate, cluster=cluster, metric=metric)
     overrides = dict(columns or {})
     report = progress or (lambda fraction, message: None)
     opener = _Opener(
@@ -97,6 +98,28 @@ def read_table(
     pa.default_memory_pool().release_unused()
     report(1.0, "Done")
     return table
+
+
+def _check_files(source: object, **others: object) -> None:
+    given = {"source": source} | {name: file for name, file in others.items() if file is not None}
+    for name, file in given.items():
+        if not isinstance(file, str | os.PathLike | pd.DataFrame | Upload):
+            raise RarscopeError(f"{name} is of type {type(file).__name__}. Give a path, a DataFrame or an Upload.")
+
+
+def _check_options(columns: object, k: float | None, gate: object, **names: object) -> None:
+    if k is not None and not (isinstance(k, Real) and 1 <= k <= limits.MAX_SAMPLES and k == int(k)):
+        raise RarscopeError(f"k is {k!r}. Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}.")
+    if gate is not None and not isinstance(gate, Real):
+        raise RarscopeError(f"The gate is {gate!r}. Give a number from 0 to 1.")
+    if columns is not None and not (
+        isinstance(columns, Mapping)
+        and all(isinstance(role, str) and isinstance(name, str | None) for role, name in columns.items())
+    ):
+        raise RarscopeError(f"columns is {columns!r}. Map each role to a column's name, as text: {{'id': 'task'}}.")
+    for option, name in names.items():
+        if not isinstance(name, str | None):
+            raise RarscopeError(f"{option} is {name!r}. Give a name, as text.")
 
 
 @dataclass
@@ -146,7 +169,8 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
     for side, lists in zip(SIDES, outcomes.lists, strict=True):
         if lists is not None:
             frame[sheet.roles[f"{side}_samples"]] = lists.to_column()  # one spelling, and the same memory
-        samples.append(SampleLists(lists.values, lists.offsets) if lists is not None and lists.binary else None)
+        rebuilt = side in sheet.rebuilt
+        samples.append(SampleLists(lists.values, lists.offsets, rebuilt) if lists and lists.binary else None)
     return Table(
         name=sheet.name,
         digest=digest,

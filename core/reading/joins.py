@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from rarscope.core.arrays import Ints, Mask
 from rarscope.core.errors import RarscopeError
@@ -17,6 +18,7 @@ from rarscope.core.reading.sheet import Sheet, mostly_numbers
 from rarscope.core.reading.skips import stated_skips
 
 _ABOUT_FRESH_FILE = ("ungraded_samples", "duplicate_ids", "rebuilt_lists", "totals_row", "short_rows")
+_COPY_LEVEL = 0.001
 _BOTH_SIDES = (
     "Held-out needs fresh samples on both sides: re-sampling only the teacher leaves about half the winner's curse "
     "in place, because the student's unlucky draw stays in the delta."
@@ -81,9 +83,11 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
         sheet.roles.get("id", ""), sheet.ids().duplicated(), "appears twice. Keep one row an id to join on it."
     )
     fresh = _with_both_sides(fresh)
+    fresh.takes_k = False
     _drop_repeats(fresh)
     places = _places(sheet, fresh)
     own_lists, own_boundaries = _lists_of(sheet, k)
+    _refuse_pooled(fresh)
     new_lists, new_boundaries = _lists_of(fresh, None)
     new_lists = [lists.take(places) for lists in new_lists]
     new_boundaries = [np.where(places < 0, 0, boundary[places]) for boundary in new_boundaries]
@@ -125,9 +129,29 @@ def _with_both_sides(fresh: Sheet) -> Sheet:
     return fresh
 
 
+def _refuse_pooled(fresh: Sheet) -> None:
+    """Without lists, a k above k_original leaves open whether a reward covers the first round, the second or both."""
+    for side in SIDES:
+        total = fresh.roles.get(f"{side}_k") or fresh.roles.get("k")
+        original = fresh.roles.get(f"{side}_k_original") or fresh.roles.get("k_original")
+        if not (total and original):
+            continue
+        first = fresh.whole_numbers(original)
+        pooled = (first > 0) & (fresh.whole_numbers(total) > first)
+        if lists := fresh.roles.get(f"{side}_samples"):
+            results = [fresh.roles.get(role) for role in (f"{side}_reward", f"{side}_correct")]
+            pooled &= fresh.frame[[name for name in results if name]].notna().any(axis=1).to_numpy()
+            pooled &= fresh.grades(lists).lengths == 0
+        problem = (
+            f"is more than '{original}', so the results seem to pool the original samples with the fresh ones. "
+            f"Give the sample lists, or the fresh samples' own results and k, without '{original}'."
+        )
+        fresh.refuse(total, pooled, problem)
+
+
 def _lists_of(sheet: Sheet, k: int | None) -> tuple[list[Lists], list[Ints]]:
-    """Each side's lists and how much of them is original. Counts stand in as lists with the correct ones first."""
-    quiet = Sheet(sheet.name, sheet.frame, roles=sheet.roles)
+    """Each side's lists and how much of them is original. Counts stand in as lists in a made-up order."""
+    quiet = Sheet(sheet.name, sheet.frame, roles=sheet.roles, takes_k=sheet.takes_k)
     outcomes = read_outcomes(quiet, k, stated_skips(quiet))
     counts = outcomes.original.counts
     all_lists: list[Lists] = []
@@ -143,16 +167,15 @@ def _lists_of(sheet: Sheet, k: int | None) -> tuple[list[Lists], list[Ints]]:
             if counts is None:
                 raise RarscopeError(f"{sheet.name} has no samples to join. {outcomes.no_counts_reason}")
             right, total = (values * unlisted for values in counts.columns[2 * place : 2 * place + 2])
-            runs_of_grades = np.column_stack([right, total - right]).ravel()
-            lists = lists.followed_by(
-                Lists.of(np.repeat(np.tile(np.array([1, 0], np.uint8), rows), runs_of_grades), total)
-            )
+            if not lists.lengths.any():
+                sheet.rebuilt.add(side)
+            # Seeded by the id, so that the same result gives the same list in any file.
+            seeds = pd.util.hash_array((sheet.ids() + side).to_numpy(dtype=object), categorize=False)
+            lists = lists.followed_by(Lists.shuffled(right, total, seeds))
             boundary = boundary + total
             sheet.k_inferred |= outcomes.k_inferred
             inferred = f" and an inferred k of {total.max()}" if outcomes.k_inferred else ""
-            message = (
-                f"The {side}'s lists in {sheet.name} were rebuilt from its counts{inferred}, correct answers first."
-            )
+            message = f"The {side}'s lists in {sheet.name} were rebuilt from its counts{inferred}, in a made-up order."
             sheet.note("rebuilt_lists", message)
         all_lists.append(lists)
         boundaries.append(boundary)
@@ -193,16 +216,46 @@ def _is_copy(own: Lists, new: Lists) -> bool:
 
 def _refuse_copy(sheet: Sheet, fresh: Sheet, side: str, originals: Lists, new: Lists) -> None:
     """Refuse one side's originals passed off as fresh, where chance cannot explain the likeness."""
-    offered, opening = new.lengths > 0, _head(new, originals.lengths)
-    right = originals.sum_of_first(originals.lengths)
-    k = originals.lengths[offered & (right > 0) & (right < originals.lengths)]
-    # A fresh draw repeats a mixed row's count about once in sqrt(k) times, and its very order once in k or less.
-    bits = np.log2(k + 1.0).sum() * (1 if _same_rows(originals, opening)[offered].all() else 0.5)
-    if _same_totals(originals, opening)[offered].all() and bits >= 10:
+    opening = _head(new, originals.lengths)
+    offered, mixed = new.lengths > 0, _varies(originals)
+    # A fresh draw repeats a mixed row's very order once in k times or less. A made-up order proves nothing.
+    in_order = (
+        side not in sheet.rebuilt | fresh.rebuilt
+        and _same_rows(originals, opening)[offered].all()
+        and np.log(originals.lengths[offered & mixed] + 1.0).sum() > -np.log(_COPY_LEVEL)
+    )
+    chance, repeats, rows = min(_repeated_rates(originals, lists, mixed) for lists in (new, opening))
+    if in_order or chance < _COPY_LEVEL:
         raise RarscopeError(
-            f"The {side}'s samples in {fresh.name} repeat the original ones in {sheet.name}, so they are not fresh. "
-            f"Draw new ones, or add k_original if the lists start with the originals. {_BOTH_SIDES}"
+            f"The {side}'s results in {fresh.name} repeat the original ones in {sheet.name} on {repeats:,} of the "
+            f"{rows:,} questions where they could vary, far more than new samples would, so they are not fresh. "
+            f"Draw new ones, with another seed, or add k_original if the lists start with the originals. {_BOTH_SIDES}"
         )
+
+
+def _varies(lists: Lists) -> Mask:
+    """Rows whose grades are not all alike. The others may repeat for ever."""
+    if lists.binary:
+        right = lists.sum_of_first(lists.lengths)
+        return (right > 0) & (right < lists.lengths)
+    firsts = lists.values[np.repeat(lists.offsets[:-1], lists.lengths)]
+    return Lists.of(lists.values != firsts, lists.lengths).sum_of_first(lists.lengths) > 0
+
+
+def _repeated_rates(originals: Lists, new: Lists, mixed: Mask) -> tuple[float, int, int]:
+    """A ceiling on the chance that fresh samples repeat so many rates, the repeats, and the rows compared."""
+    k = new.lengths
+    copied = originals.sum_of_first(originals.lengths) / np.maximum(originals.lengths, 1) * k
+    binary = originals.binary and new.binary
+    copied = np.rint(copied) if binary else copied
+    rows = mixed & (copied > 0) & (copied < k)
+    repeats, compared = int(np.isclose(new.sum_of_first(k), copied)[rows].sum()), int(rows.sum())
+    if not repeats:
+        return 1.0, 0, compared
+    # No true rate makes a count likelier than the count's own rate does, so this holds however rows were selected.
+    right, k = copied[rows].astype(np.int64), k[rows]
+    each = special.bdtr(right, k, right / k) - special.bdtr(right - 1, k, right / k) if binary else 0.5
+    return float(special.bdtrc(repeats - 1, compared, np.mean(each))), repeats, compared
 
 
 def _not_yet_held(held: Lists, new: Lists) -> Lists:

@@ -41,6 +41,20 @@ class Lists:
             values = values.astype(np.uint8 if ((values == 0) | (values == 1)).all() else np.float64)
         return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
 
+    @classmethod
+    def shuffled(cls, correct: Ints, lengths: Ints, seeds: NDArray[np.uint64]) -> "Lists":
+        """Grades with these counts, each row in a random order that its seed and counts settle."""
+        lists = cls.of(np.zeros(lengths.sum(), np.uint8), lengths)
+        rows, left, state = np.arange(len(lengths)), correct, seeds
+        for place in range(lengths.max(initial=0)):
+            live = left > 0
+            rows, left = rows[live], left[live]
+            state = state[live] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's MMIX
+            drawn = (state >> np.uint64(32)) / 2**32 * (lengths[rows] - place) < left
+            lists.values[lists.offsets[rows] + place] = drawn
+            left = left - drawn
+        return lists
+
     @property
     def binary(self) -> bool:
         return self.values.dtype == np.uint8

@@ -123,13 +123,14 @@ def _use_counts(sheet: Sheet, side: _Side) -> None:
         side.reward = np.where(np.isnan(side.reward), correct, side.reward)  # a share correct, not a count
         return
     correct = sheet.whole_numbers(column)
+    or_option = ", or give k (--k)" if sheet.takes_k else ""
     if np.isnan(side.k).all():
         if not np.isnan(side.reward[given]).any():
             return  # the rewards say as much, and k can be told from them
-        sheet.refuse(column, correct > 1, "is a count, but out of how many? Add a column k, or give k (--k).")
+        sheet.refuse(column, correct > 1, f"is a count, but out of how many? Add a column k{or_option}.")
         side.reward = correct
         return
-    sheet.refuse(column, given & np.isnan(side.k), "is a count, but this row has no k. Fill it in, or give k (--k).")
+    sheet.refuse(column, given & np.isnan(side.k), f"is a count, but this row has no k. Fill it in{or_option}.")
     sheet.refuse(column, correct > side.k, "is more than this row's k. Correct the count or k.")
     side.reward = np.divide(correct, side.k, out=side.reward.copy(), where=given & (side.k > 0))
 
@@ -205,12 +206,18 @@ def _count(sheet: Sheet, student: _Side, teacher: _Side) -> tuple[Counts | None,
     unknown = [~np.isnan(side.reward) & np.isnan(side.k) for side in sides]
     if any(rows.any() for rows in unknown):
         inferred = lattice.infer_ks(student.reward, teacher.reward)
+        if inferred and (fewer := lattice.coarser_k(student.reward, teacher.reward, inferred)):
+            return None, (
+                "The number of samples behind the rewards is not stated and seems to differ between rows: all fit "
+                f"k = {max(inferred)}, but too many fit k = {fewer} on both sides. Add a column k with each row's own."
+            )
+        give_k = "give k (--k)" if sheet.takes_k else f"add a column k to {sheet.name}"
         for side, rows, k in zip(sides, unknown, inferred or (None, None), strict=True):
             stated = pd.unique(side.k[side.k > 0])
             if rows.any() and (len(stated) > 1 or (k is None and not len(stated))):
                 return None, (
                     "The number of samples behind the rewards is not stated and their values do not prove it. "
-                    "If they are shares of k right-or-wrong samples, give k (--k) or add the sample lists."
+                    f"If they are shares of k right-or-wrong samples, {give_k} or add the sample lists."
                 )
             if rows.any():
                 side.k, side.k_inferred = np.where(rows, stated[0] if len(stated) else k or 0, side.k), True

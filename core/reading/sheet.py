@@ -31,6 +31,8 @@ class Sheet:
     chosen: Collection[str] = ()  # the roles that the caller set
     is_log: bool = False
     k_inferred: bool = False  # the lists were rebuilt from rewards
+    rebuilt: set[str] = field(default_factory=set)  # the sides whose lists all come from counts
+    takes_k: bool = True  # whether the caller's k applies to this file
 
     def note(self, code: str, message: str) -> None:
         self.notices.append(Notice(code, message))
