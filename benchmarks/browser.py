@@ -98,8 +98,8 @@ class Dashboard:
         return self.main.locator(".rs-answer").first
 
     def metric(self, label: str) -> Locator:
-        named = self.page.get_by_test_id("stMetricLabel").get_by_text(label, exact=True)
-        return self.main.get_by_test_id("stMetric").filter(has=named).get_by_test_id("stMetricValue")
+        named = self.page.locator(".rs-label").get_by_text(label, exact=True)
+        return self.page.locator(".rs-readout").filter(has=named).last.locator("b")
 
     def chart(self, name: str) -> Locator:
         return self.page.locator(f".st-key-chart-{name} .js-plotly-plot")

@@ -1,6 +1,7 @@
 """The best threshold on a file is itself a winner, so score it on rows that did not choose it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -71,4 +72,9 @@ def _folds(scoring: Scoring, outcome: Ints) -> Ints | None:
     units = int(unit.max()) + 1
     if units < FOLDS:
         return None
-    return np.random.default_rng(SEED).permutation(np.resize(np.arange(FOLDS, dtype=np.int8), units))[unit]
+    return _shuffled_folds(units)[unit]
+
+
+@lru_cache(maxsize=1)  # every detector of a file asks for the same one
+def _shuffled_folds(units: int) -> Ints:
+    return np.random.default_rng(SEED).permutation(np.arange(units) % FOLDS).astype(np.int8)

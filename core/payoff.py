@@ -14,7 +14,6 @@ from rarscope.core.seed import SEED
 CURVE_POINTS = 200
 _BAND_POINTS = 50
 _BAND_DRAWS = 2000
-_BLOCK_ROWS = 25_000
 _BAND_FEWEST_ROWS = 30  # a sum over fewer rows is too far from normal for the band to hold
 
 
@@ -73,8 +72,6 @@ class Checkpoints:
 
 def checkpoints_of(scoring: Scoring, cost: float) -> Checkpoints | None:
     """None where one row or one cluster is all there is."""
-    from scipy import sparse  # slow to import, and most commands never get here
-
     ranking = scoring.ranking
     cuts = ranking.spread(_BAND_POINTS)
     n, m = len(ranking), len(cuts)
@@ -82,30 +79,32 @@ def checkpoints_of(scoring: Scoring, cost: float) -> Checkpoints | None:
     if units < 2:
         return None
     stretch = np.repeat(np.arange(m, dtype=np.int32), np.diff(cuts, prepend=-1))
-
-    def by_unit(rows: slice) -> sparse.csr_array:
-        """Each unit's gain in each stretch between thresholds, and in a last column its weight."""
-        weight = scoring.row_weight[rows]
-        size, parts = len(weight), scoring.parts
-        columns = np.column_stack([*(stretch[part.group[rows]] for part in parts), np.full(size, m, dtype=np.int32)])
-        values = np.column_stack([*(part.weight[rows] * (part.delta[rows] - cost) for part in parts), weight])
-        starts = np.arange(size + 1) * values.shape[1]
-        totals = sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=(size, m + 1))
-        if scoring.clusters is None:
-            return totals
-        return sparse.csr_array((np.ones(size), (scoring.clusters, np.arange(size)))) @ totals
-
-    # Independent rows go in blocks, to bound the memory; a cluster's rows must be summed before they are squared.
-    step = _BLOCK_ROWS if scoring.clusters is None else n
-    sums, products = np.zeros(m + 1), np.zeros((m + 1, m + 1))
-    for first in range(0, n, step):
-        totals = by_unit(slice(first, first + step))
-        sums += totals.sum(axis=0)
-        products += (totals.T @ totals).toarray()
+    # A unit is a vector: its gain in each stretch between thresholds, then its weight. These are its entries.
+    entries = [(stretch[part.group], part.weight * (part.delta - cost)) for part in scoring.parts]
+    entries.append((np.full(n, m, dtype=np.int32), scoring.row_weight))
+    sums = np.sum([np.bincount(place, values, m + 1) for place, values in entries], axis=0)
+    products = _outer_products(entries, m + 1, scoring.clusters)
     payoff = np.cumsum(sums[:m]) / scoring.total_weight
     to_influence = np.column_stack([np.tri(m), -payoff]) / scoring.total_weight
     covariance = to_influence @ products @ to_influence.T * units / (units - 1)
     return Checkpoints(cuts + 1, ranking.kept[cuts], payoff, covariance, units - 1)
+
+
+def _outer_products(entries: list[tuple[Ints, Floats]], size: int, clusters: Ints | None) -> Floats:
+    """The sum over the units of each one's vector times itself."""
+    if clusters is not None:
+        from scipy import sparse  # slow to import, and only clusters need it
+
+        shape = int(clusters.max()) + 1, size
+        first, *others = (sparse.csr_array((values, (clusters, place)), shape=shape) for place, values in entries)
+        totals = sum(others, first)
+        return (totals.T @ totals).toarray()
+    products = np.zeros((size, size))
+    for index, (row, left) in enumerate(entries):
+        for other, (column, right) in enumerate(entries[: index + 1]):
+            pair = np.bincount(row * size + column, left * right, size * size).reshape(size, size)
+            products += pair if other == index else pair + pair.T
+    return products
 
 
 @dataclass(frozen=True, eq=False)

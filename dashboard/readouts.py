@@ -1,6 +1,7 @@
 """The headline figures of each analysis, as text, for a page, a terminal or the report."""
 
 from dataclasses import dataclass, replace
+from html import escape
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.best_threshold import BestThreshold
@@ -11,12 +12,20 @@ from rarscope.core.wording import MISSING, count, interval, percent, points
 
 @dataclass(frozen=True)
 class Readout:
-    """None of its text comes from the user's file."""
-
     label: str
     value: str
     note: str
     help: str
+
+
+def readouts_html(found: list[Readout]) -> str:
+    cards = (
+        f'<div class="rs-readout"><span class="rs-label">{escape(entry.label)}</span>'
+        f'<i tabindex="0" role="note" aria-label="{escape(entry.help)}">?</i>'
+        f'<b>{escape(entry.value)}</b><span class="rs-note">{escape(entry.note)}</span></div>'
+        for entry in found
+    )
+    return f'<div class="rs-readouts">{"".join(cards)}</div>'
 
 
 def _in_points(label: str, estimate: Estimate | None, help: str, missing: str = "not available") -> Readout:

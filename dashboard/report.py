@@ -50,6 +50,7 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
     )
     environment.filters.update(
         table=tables.to_html,
+        readouts=readouts.readouts_html,
         # Plotly's JSON escapes <, > and /, so no name can close the script that holds it.
         figure=lambda figure: (
             labelled(go.Figure(figure), simulated=table.simulated).update_layout(template="plotly_white").to_json()

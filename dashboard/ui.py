@@ -16,7 +16,7 @@ from rarscope.core.errors import Notice
 from rarscope.dashboard import tables
 from rarscope.dashboard.figures.data import figure_csv
 from rarscope.dashboard.figures.style import labelled
-from rarscope.dashboard.readouts import Readout
+from rarscope.dashboard.readouts import Readout, readouts_html
 from rarscope.dashboard.session import Session, View
 
 
@@ -75,9 +75,8 @@ def code_span(text: str) -> str:
 
 
 def readouts(found: list[Readout]) -> None:
-    with st.container(horizontal=True, horizontal_alignment="distribute", gap="small"):
-        for entry in found:
-            st.metric(entry.label, entry.value, delta_description=entry.note, help=entry.help, width="content")
+    """One element, not an `st.metric` each: these are redrawn on every threshold move."""
+    st.html(readouts_html(found))
 
 
 def chart(figure: go.Figure, name: str, **events: Any) -> Any:

@@ -50,7 +50,7 @@ def _timed(tab: Dashboard, event: str, gesture: Callable[[], None]) -> float:
 def _median_move(*tabs: Dashboard) -> list[float]:
     turns = [
         [_timed(tab, "keydown", partial(tab.main.get_by_role("slider").press, key)) for tab in tabs]
-        for key in 8 * ["PageDown", "PageUp"]
+        for key in 16 * ["PageDown", "PageUp"]
     ]
     return [statistics.median(own[2:]) for own in zip(*turns, strict=True)]
 

@@ -78,7 +78,7 @@ def test_the_whole_loop(tab, tmp_path, monkeypatch):
     page.goto(report.as_uri())
     section = page.locator("section").filter(has=page.get_by_role("heading", name="Winner's curse"))
     for label, text in shown.items():
-        expect(section.locator(".readouts")).to_contain_text(label + text)
+        expect(tab.metric(label)).to_have_text(text)
     expect(page.locator(".js-plotly-plot")).to_have_count(page.locator("figure").count())
     assert tab.download(section.locator(".svg").first, tmp_path).read_text().startswith("<svg")
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -59,10 +61,7 @@ def test_too_little_data_has_no_band():
     assert simultaneous_band(checkpoints_of(scoring_of([4, 3, 2, 1], X), 0)) is None
 
 
-def test_blocks_of_rows_give_the_same_band(monkeypatch):
+def test_rows_give_the_band_of_clusters_of_one():
     scoring = analyze(simulate(rows=500, seed=1)).rule("headroom").corrected
-    whole = checkpoints_of(scoring, 0.01)
-    monkeypatch.setattr("rarscope.core.payoff._BLOCK_ROWS", 77)
-    blocks = checkpoints_of(scoring, 0.01)
-    assert blocks.payoff == pytest.approx(whole.payoff)
-    assert blocks.covariance == pytest.approx(whole.covariance)
+    alone = replace(scoring, clusters=np.arange(len(scoring.ranking)))
+    assert checkpoints_of(scoring, 0.01).covariance == pytest.approx(checkpoints_of(alone, 0.01).covariance)
