@@ -80,7 +80,9 @@ def checkpoints_of(scoring: Scoring, cost: float) -> Checkpoints | None:
         return None
     stretch = np.repeat(np.arange(m, dtype=np.int32), np.diff(cuts, prepend=-1))
     # A unit is a vector: its gain in each stretch between thresholds, then its weight. These are its entries.
-    entries = [(stretch[part.group], part.weight * (part.delta - cost)) for part in scoring.parts]
+    entries: list[tuple[Ints, Floats]] = [
+        (stretch[part.group], part.weight * (part.delta - cost)) for part in scoring.parts
+    ]
     entries.append((np.full(n, m, dtype=np.int32), scoring.row_weight))
     sums = np.sum([np.bincount(place, values, m + 1) for place, values in entries], axis=0)
     products = _outer_products(entries, m + 1, scoring.clusters)
