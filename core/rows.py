@@ -10,12 +10,12 @@ from rarscope.core.errors import RarscopeError
 from rarscope.core.evidence import Evidence, on_samples
 from rarscope.core.lattice import delta_lattice
 from rarscope.core.reading import names
+from rarscope.core.reading.sheet import EXPORT_FORMAT
 from rarscope.core.rules import Rule
 from rarscope.core.selection import Selection
 from rarscope.core.table import Table
 from rarscope.core.verdicts import nothing_selected
 
-EXPORT_FORMAT = 1
 SHORTLIST = 100
 
 

@@ -244,7 +244,3 @@ def quote(value: Any) -> str:
 def some(values: Any, limit: int = 3) -> str:
     """The first few of `values`, quoted."""
     return ", ".join(map(quote, list(values[:limit]))) + (", ..." if len(values) > limit else "")
-
-
-def plural(number: int | np.integer[Any], noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

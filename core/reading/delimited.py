@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rarscope.core import wording
 from rarscope.core.errors import RarscopeError
 from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.lists import usual_grades
@@ -232,7 +233,7 @@ def _report_short_rows(file: File, layout: _Layout, sheet: Sheet) -> None:
     if short:
         sheet.note(
             "short_rows",
-            f"{file.name} has {cells.plural(len(short), 'row')} with fewer cells than the header, first "
+            f"{file.name} has {wording.count(len(short), 'row')} with fewer cells than the header, first "
             f"{cells.quote(short[0])}. The last cells were read as empty: check that no separator was lost and "
             "that the file is not cut off.",
         )

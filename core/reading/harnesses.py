@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from rarscope.core import wording
 from rarscope.core.errors import RarscopeError
 from rarscope.core.reading import cells
 from rarscope.core.reading.questions import MetricNeeded
@@ -71,7 +72,7 @@ def read_inspect(name: str, log: dict[str, Any], metric: str | None) -> Sheet:
     if errored := sum(
         bool(sample.get("error")) and chosen in score for sample, score in zip(samples, scores, strict=True)
     ):
-        message = f"{name}: {cells.plural(errored, 'sample')} ended in an error and got a score even so. It was used."
+        message = f"{name}: {wording.count(errored, 'sample')} ended in an error and got a score even so. It was used."
         sheet.note("scored_errors", message)
     return sheet
 

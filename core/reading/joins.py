@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from rarscope.core import wording
 from rarscope.core.arrays import Ints, Mask
 from rarscope.core.errors import RarscopeError
 from rarscope.core.reading import cells, runs
@@ -35,7 +36,7 @@ def _places(sheet: Sheet, other: Sheet) -> Ints:
             f"{cells.some(theirs)}. Write the ids the same way in both."
         )
     if len(unknown := theirs[~theirs.isin(ours)]):
-        message = f"{cells.plural(len(unknown), 'id')} of {other.name} left out, not being in {sheet.name}"
+        message = f"{wording.count(len(unknown), 'id')} of {other.name} left out, not being in {sheet.name}"
         sheet.note("unmatched_ids", f"{message}: {cells.some(unknown)}.")
     return places
 

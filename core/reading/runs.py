@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rarscope.core import wording
 from rarscope.core.arrays import Floats, Ints, Mask
 from rarscope.core.errors import Notice, RarscopeError
 from rarscope.core.reading import cells, names
@@ -339,6 +340,6 @@ def _only_easiest_lack_teacher(sheet: Sheet, paired: Mask) -> bool:
 
 def _note_unmatched(sheet: Sheet, has: str, lacks: str, ids: pd.Series) -> None:
     message = (
-        f"{cells.plural(len(ids), 'question')} of {has} left out, not being in {lacks}: {cells.some(ids.tolist())}."
+        f"{wording.count(len(ids), 'question')} of {has} left out, not being in {lacks}: {cells.some(ids.tolist())}."
     )
     sheet.note("unmatched_ids", message)
