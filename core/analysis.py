@@ -2,26 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from rarscope.core import cautions
-from rarscope.core.best_threshold import BestThreshold, best_threshold
-from rarscope.core.budget import RuleAtBudget, compare_at_budget
-from rarscope.core.ceiling import Ceiling, noise_ceiling
-from rarscope.core.detectors import DetectorResult
-from rarscope.core.distribution import Distribution, distribution_of
-from rarscope.core.errors import Notice, RarscopeError, require_numbers
-from rarscope.core.estimate import LEVEL
-from rarscope.core.evidence import Evidence
-from rarscope.core.leaderboard import Leaderboard
-from rarscope.core.payoff import Band, PayoffCurve, checkpoints_of, payoff_curve, simultaneous_band
-from rarscope.core.plan import Plan, retest_variance
+from rarscope.core.data.cache import lazy
+from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
+from rarscope.core.data.table import Table
+from rarscope.core.metrics.best_threshold import BestThreshold, best_threshold
+from rarscope.core.metrics.estimate import LEVEL
+from rarscope.core.metrics.payoff import Band, PayoffCurve, checkpoints_of, payoff_curve, simultaneous_band
+from rarscope.core.metrics.ranked_deltas import Scoring
 from rarscope.core.reading import Source, read_table
-from rarscope.core.rows import selection_frame
-from rarscope.core.rules import (
+from rarscope.core.results.budget import RuleAtBudget, compare_at_budget
+from rarscope.core.results.ceiling import Ceiling, noise_ceiling
+from rarscope.core.results.deltas import Distribution, distribution_of
+from rarscope.core.results.detectors import DetectorResult
+from rarscope.core.results.labelled import Evidence
+from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.questions import selection_frame
+from rarscope.core.results.retest import Plan, retest_variance
+from rarscope.core.results.rules import (
     OUTCOME_RULES,
     Rule,
     check_detector,
@@ -30,11 +31,10 @@ from rarscope.core.rules import (
     scorable_detectors,
     why_unavailable,
 )
-from rarscope.core.sample_order import sample_order_notices
-from rarscope.core.scoring import Scoring
-from rarscope.core.selection import CurseCurve, Selection, check_threshold, curse_curve, select_rows
-from rarscope.core.summary import summary_of
-from rarscope.core.table import Table
+from rarscope.core.results.sample_order import sample_order_notices
+from rarscope.core.results.selection import CurseCurve, Selection, check_threshold, curse_curve, select_rows
+from rarscope.core.text import cautions
+from rarscope.core.text.summary import summary_of
 
 DEFAULT_ORACLE_FRACTION = 0.1
 _USUAL_DELTA = 0.25
@@ -109,7 +109,7 @@ class Analysis:
             "detector", rule, lambda: DetectorResult(rule), most=2 * len(self.table.detectors)
         )
 
-    @cached_property
+    @lazy
     def leaderboard(self) -> Leaderboard:
         results = tuple(self.detector(name) for name in self.detectors)
         key = results, self.corrected

@@ -16,10 +16,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import Source, cells
-from rarscope.core.reading.delimited import FORMULA_START
-from rarscope.core.reading.sources import shards_at
+from rarscope.core.reading.files.delimited import FORMULA_START
+from rarscope.core.reading.files.sources import shards_at
 
 SUFFIXES = (".csv", ".csv.gz", ".parquet", ".jsonl")
 

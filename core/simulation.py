@@ -9,9 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from rarscope.core.arrays import Floats, Ints
-from rarscope.core.errors import RarscopeError
-from rarscope.core.gate import passes
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.gate import passes
 
 # A world gives the teacher's log-odds from the student's and from the question's own standard normal draw.
 WORLDS: dict[str, Callable[[Floats, Floats], Floats]] = {

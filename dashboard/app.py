@@ -4,8 +4,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from rarscope.dashboard import intake, sidebar, startup, ui
-from rarscope.dashboard.session import Session
+from rarscope.dashboard.state import startup
+from rarscope.dashboard.state.session import Session
+from rarscope.dashboard.widgets import intake, sidebar, ui
 
 ASSETS = Path(__file__).with_name("assets")
 PAGES = {

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.dashboard.commands.analyze import analyze
 from rarscope.dashboard.commands.annotate import annotate, remeasure
 from rarscope.dashboard.commands.options import printable

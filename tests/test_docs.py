@@ -43,7 +43,7 @@ def test_the_guide_quotes_what_its_commands_print():
     assert [quote for quote in quotes if quote not in printed] == []
 
 
-@pytest.mark.parametrize("module", ["ranking", "wording"])
+@pytest.mark.parametrize("module", ["metrics.ranking", "text.wording"])
 def test_docstring_examples(module):
     result = doctest.testmod(importlib.import_module(f"rarscope.core.{module}"))
     assert result.attempted

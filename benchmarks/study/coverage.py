@@ -9,7 +9,7 @@ from benchmarks.study import truth
 from benchmarks.study.draws import Draw, draws
 from benchmarks.study.markdown import judged, percent, signed, table
 from rarscope.core import Estimate
-from rarscope.core.detectors import qini_difference
+from rarscope.core.results.detectors import qini_difference
 from rarscope.core.simulation import WINNING_DELTA, WORLDS
 
 ROWS = 2_000

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core import Analysis, Table, analyze
-from rarscope.core.arrays import Floats, Ints
-from rarscope.core.gate import infer_gate, passes
-from rarscope.core.measurement import Counts, Measurement
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.gate import infer_gate, passes
+from rarscope.core.data.measurement import Counts, Measurement
+from rarscope.core.data.table import Detector
 from rarscope.core.simulation import Questions, draw_questions
-from rarscope.core.table import Detector
 
 GATE = 0.75
 THEORY_SIZE = 6

@@ -6,7 +6,7 @@ import pandas as pd
 from benchmarks.study.draws import Draw, draws, seeded
 from benchmarks.study.markdown import judged, percent, table
 from rarscope.core import Estimate, RarscopeError, Selection
-from rarscope.core.estimate import mean_of
+from rarscope.core.metrics.estimate import mean_of
 from rarscope.core.simulation import WINNING_DELTA, WORLDS
 
 ROWS = 2_000

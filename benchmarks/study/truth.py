@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import binom, rankdata
 
-from rarscope.core.arrays import Floats, Ints, Mask
+from rarscope.core.data.arrays import Floats, Ints, Mask
 
 
 def _targeting_curve(scores: Floats, delta: Floats) -> tuple[Floats, Floats]:

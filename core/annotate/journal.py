@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rarscope.core.annotate.rows import FORMAT, Row, is_well_formed
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 
 _ROW_START = b'{"id": '
 

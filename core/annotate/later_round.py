@@ -12,7 +12,7 @@ from rarscope.core.annotate.rows import Row
 from rarscope.core.annotate.runner import Job, Outcome, run_jobs, warn
 from rarscope.core.annotate.seeds import Round, SeedBook
 from rarscope.core.annotate.settings import Recipe
-from rarscope.core.errors import Notice, RarscopeError
+from rarscope.core.data.errors import Notice, RarscopeError
 
 
 def remeasure_file(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rarscope.core.annotate.grading import LOGIC_LABELS, gold_answer
 from rarscope.core.annotate.questions import Question
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 
 Messages = list[dict[str, str]]
 

@@ -11,7 +11,7 @@ from rarscope.core.annotate.replies import Sample
 from rarscope.core.annotate.rows import Row
 from rarscope.core.annotate.seeds import Round
 from rarscope.core.annotate.settings import Recipe
-from rarscope.core.gate import passes
+from rarscope.core.data.gate import passes
 
 
 def needs_teacher(row: Row, gate: float) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rarscope.core.annotate.grading import last_boxed
 from rarscope.core.annotate.replies import Sample
-from rarscope.core.errors import Notice
+from rarscope.core.data.errors import Notice
 
 _SHARE_WORTH_A_WARNING = 0.1
 _SAMPLING_ADVICE = (

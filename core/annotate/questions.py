@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.annotate.grading import gold_answer
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import read_frame
 
 

@@ -17,7 +17,7 @@ from rarscope.core.annotate.quality import QualityWatch
 from rarscope.core.annotate.replies import RequestFailed
 from rarscope.core.annotate.rows import Row
 from rarscope.core.annotate.settings import Recipe
-from rarscope.core.errors import Notice
+from rarscope.core.data.errors import Notice
 
 Job = Callable[[Measurer], Awaitable[Row]]
 

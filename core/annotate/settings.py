@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from rarscope.core.annotate.prompts import Prompts
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 
 # Set here, or able to change the reply's shape, so an override would make the stored settings untrue.
 _OWN_REQUEST_FIELDS = ("model", "messages", "n", "seed", "stream", "temperature", "top_p", "max_tokens")

@@ -9,21 +9,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rarscope.core.errors import RarscopeError
-from rarscope.core.gate import with_gate
-from rarscope.core.measurement import SampleLists
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.export_record import spent_heldout
+from rarscope.core.data.gate import with_gate
+from rarscope.core.data.measurement import SampleLists
+from rarscope.core.data.table import Table
 from rarscope.core.reading import cells, joins, limits, runs
-from rarscope.core.reading.clusters import suggest_cluster, with_cluster
-from rarscope.core.reading.detectors import find_detectors
-from rarscope.core.reading.formats import Request, load
+from rarscope.core.reading.columns.clusters import suggest_cluster, with_cluster
+from rarscope.core.reading.columns.outcomes import read_outcomes, require_labelled
+from rarscope.core.reading.columns.roles import Overrides, ask_for_roles, assign_roles, find_column, has_deltas
+from rarscope.core.reading.columns.scores import find_detectors
+from rarscope.core.reading.columns.skips import settle_gate, stated_skips
+from rarscope.core.reading.files.formats import Request, load
+from rarscope.core.reading.files.sources import Progress, Source, Upload
+from rarscope.core.reading.files.totals import drop_totals
 from rarscope.core.reading.names import ROLES, SIDES
-from rarscope.core.reading.outcomes import read_outcomes, require_labelled
-from rarscope.core.reading.roles import Overrides, ask_for_roles, assign_roles, find_column, has_deltas
 from rarscope.core.reading.sheet import Sheet, settle_types
-from rarscope.core.reading.skips import settle_gate, stated_skips
-from rarscope.core.reading.sources import Progress, Source, Upload
-from rarscope.core.reading.totals import drop_totals
-from rarscope.core.table import Table
 
 
 def read_frame(source: Source) -> pd.DataFrame:
@@ -190,6 +191,7 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
         preselected=preselected,
         simulated=_is_simulated(sheet),
         notices=tuple(sheet.notices),
+        heldout_spent=spent_heldout(preselected or ""),
     )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarscope.core.arrays import Floats, Mask
+from rarscope.core.data.arrays import Floats, Mask
 
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "<na>", "#n/a", "#na", "\\n", "missing"),

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from rarscope.core.arrays import Floats
+from rarscope.core.data.arrays import Floats
+from rarscope.core.data.cache import memoized
+from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
 from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
 from rarscope.core.reading.names import SIDES
-from rarscope.core.table import Table
 
 # An answer this short has no room for reasoning.
 _TRANSCRIBING = {"tokens": 20, "characters": 80}
@@ -28,6 +29,7 @@ class Check:
     message: str
 
 
+@memoized()
 def check_table(table: Table) -> tuple[Check, ...]:
     """Run every check. This reads the text columns, which `read_table` leaves alone."""
     return (

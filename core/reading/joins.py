@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rarscope.core import wording
-from rarscope.core.arrays import Ints, Mask
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data import phrases
+from rarscope.core.data.arrays import Ints, Mask
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, runs
+from rarscope.core.reading.columns.outcomes import read_outcomes
+from rarscope.core.reading.columns.roles import has_deltas, has_side
+from rarscope.core.reading.columns.skips import stated_skips
 from rarscope.core.reading.lists import Lists
 from rarscope.core.reading.names import ROLES, SIDES
-from rarscope.core.reading.outcomes import read_outcomes
-from rarscope.core.reading.questions import SecondRunNeeded
-from rarscope.core.reading.roles import has_deltas, has_side
 from rarscope.core.reading.sheet import Sheet, mostly_numbers
-from rarscope.core.reading.skips import stated_skips
+from rarscope.core.reading.unclear import SecondRunNeeded
 
 _ABOUT_FRESH_FILE = ("ungraded_samples", "duplicate_ids", "rebuilt_lists", "totals_row", "short_rows")
 _COPY_LEVEL = 0.001
@@ -36,7 +36,7 @@ def _places(sheet: Sheet, other: Sheet) -> Ints:
             f"{cells.some(theirs)}. Write the ids the same way in both."
         )
     if len(unknown := theirs[~theirs.isin(ours)]):
-        message = f"{wording.count(len(unknown), 'id')} of {other.name} left out, not being in {sheet.name}"
+        message = f"{phrases.count(len(unknown), 'id')} of {other.name} left out, not being in {sheet.name}"
         sheet.note("unmatched_ids", f"{message}: {cells.some(unknown)}.")
     return places
 

@@ -1,6 +1,6 @@
 """Sizes past which a file is refused. Each is far above real use."""
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 
 MAX_BYTES = 8 * 2**30  # on disk, and again once unpacked
 MAX_ROWS = 50_000_000

@@ -1,7 +1,6 @@
 """Cells that hold a list, in any spelling, as flat arrays."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rarscope.core.arrays import Floats, Ints
-from rarscope.core.measurement import SampleLists
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.cache import lazy
+from rarscope.core.data.measurement import SampleLists
 from rarscope.core.reading import cells
 
 _GRADE = r"(?:[01](?:\.0?)?|[Tt]rue|[Ff]alse)"
@@ -59,7 +59,7 @@ class Lists:
     def binary(self) -> bool:
         return self.values.dtype == np.uint8
 
-    @cached_property
+    @lazy
     def lengths(self) -> Ints:
         return np.diff(self.offsets).astype(np.int32)
 

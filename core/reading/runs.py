@@ -7,15 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarscope.core import wording
-from rarscope.core.arrays import Floats, Ints, Mask
-from rarscope.core.errors import Notice, RarscopeError
+from rarscope.core.data import phrases
+from rarscope.core.data.arrays import Floats, Ints, Mask
+from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import cells, names
+from rarscope.core.reading.columns.roles import ask_for_roles, assign_roles, has_deltas, has_side
 from rarscope.core.reading.lists import Lists, holds_lists
 from rarscope.core.reading.names import SIDES
-from rarscope.core.reading.questions import SecondRunNeeded
-from rarscope.core.reading.roles import ask_for_roles, assign_roles, has_deltas, has_side
 from rarscope.core.reading.sheet import Sheet, mostly_numbers
+from rarscope.core.reading.unclear import SecondRunNeeded
 
 _SIDE_WORDS = {
     "student": ("student", "bare", "base", "baseline", "control", "direct"),
@@ -340,6 +340,6 @@ def _only_easiest_lack_teacher(sheet: Sheet, paired: Mask) -> bool:
 
 def _note_unmatched(sheet: Sheet, has: str, lacks: str, ids: pd.Series) -> None:
     message = (
-        f"{wording.count(len(ids), 'question')} of {has} left out, not being in {lacks}: {cells.some(ids.tolist())}."
+        f"{phrases.count(len(ids), 'question')} of {has} left out, not being in {lacks}: {cells.some(ids.tolist())}."
     )
     sheet.note("unmatched_ids", message)

@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from rarscope.core.arrays import Floats, Ints, Mask
-from rarscope.core.errors import Notice, RarscopeError
+from rarscope.core.data.arrays import Floats, Ints, Mask
+from rarscope.core.data.cache import lazy
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.export_record import EXPORT_FORMAT
 from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.lists import BrokenList, Lists, read_lists
 
-EXPORT_FORMAT = 1
 _NUMBER_LIKE = r"\s*[-−+($€£]*\d[\d.,]*\s?[-%)]?\s*"  # enough to report, if not to read
 _MAY_BE_NUMBER = rf"^[^a-z]*(\d[^a-df-z]*|inf.*|{'|'.join(cells.TRUTHS)})$"  # a quick way to rule out plain words
 _UNNAMED = "Unnamed: "
@@ -57,7 +57,7 @@ class Sheet:
         if rows.any():
             raise self.fault(column, rows.argmax(), problem)
 
-    @cached_property
+    @lazy
     def decimal(self) -> str | None:
         """The decimal mark that the file's cells prove, if any."""
         head = self.frame.head(cells.HEAD_ROWS)

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 import click
 import pandas as pd
 
-from rarscope.core import verdicts
 from rarscope.core.analysis import Analysis
-from rarscope.core.selection import Selection
-from rarscope.core.wording import count
-from rarscope.dashboard import readouts, tables
-from rarscope.dashboard.choices import Choices
+from rarscope.core.data.phrases import count
+from rarscope.core.results.selection import Selection
+from rarscope.core.text import verdicts
 from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
-from rarscope.dashboard.pipeline import Inputs
+from rarscope.dashboard.content import readouts, tables
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs
 
 _WIDTH = 110
 

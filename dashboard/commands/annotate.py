@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 
 if TYPE_CHECKING:
     from rarscope.core.annotate.runner import Outcome

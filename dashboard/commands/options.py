@@ -10,13 +10,13 @@ from typing import Any
 import click
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION, Analysis
-from rarscope.core.errors import RarscopeError
-from rarscope.core.evidence import SAMPLES
-from rarscope.core.selection import Selection
-from rarscope.core.table import Table
-from rarscope.dashboard import pipeline
-from rarscope.dashboard.choices import Choices
-from rarscope.dashboard.pipeline import Inputs
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.table import Table
+from rarscope.core.results.labelled import SAMPLES
+from rarscope.core.results.selection import Selection
+from rarscope.dashboard.state import pipeline
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs
 
 _OPTIONS = (
     click.option("--by", metavar="RULE", help="Select by delta, posterior, a detector, fisher, bonferroni or bh."),

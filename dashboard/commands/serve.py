@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from rarscope.dashboard import pipeline, startup
-from rarscope.dashboard.choices import Choices
 from rarscope.dashboard.commands.options import load, with_choices
-from rarscope.dashboard.pipeline import Inputs
+from rarscope.dashboard.state import pipeline, startup
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs
 
 
 @click.command()
@@ -25,6 +25,6 @@ def dashboard(inputs: Inputs | None, choices: Choices, port: int | None, no_brow
 
     from streamlit.web import cli  # slow to import, and no other command needs it
 
-    app = Path(startup.__file__).with_name("app.py")
+    app = Path(__file__).parents[1] / "app.py"
     flags = ["--server.headless=true"] * no_browser + [f"--server.port={port}"] * bool(port)
     cli.main(["run", str(app), *flags], prog_name="streamlit")

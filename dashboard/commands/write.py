@@ -5,14 +5,14 @@ from typing import Any
 import click
 
 from rarscope.core import simulation
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.phrases import count
 from rarscope.core.export import write_atomically, write_export
-from rarscope.core.verdicts import curse_verdict
-from rarscope.core.wording import count
-from rarscope.dashboard import pipeline
-from rarscope.dashboard.choices import Choices
+from rarscope.core.text.verdicts import curse_verdict
 from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
-from rarscope.dashboard.pipeline import Inputs
+from rarscope.dashboard.state import pipeline
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs
 
 _TABLE_OUT = click.option(
     "-o", "--output", required=True, metavar="OUT", help="Ends in .csv, .csv.gz, .parquet or .jsonl."
@@ -43,7 +43,7 @@ def select(inputs: Inputs, choices: Choices, output: str) -> None:
 @with_choices
 def report(inputs: Inputs, choices: Choices, output: str) -> None:
     """Write the analyses of FILE as one HTML page that opens offline."""
-    from rarscope.dashboard.report import render_report  # Plotly is slow to import, and no other command draws
+    from rarscope.dashboard.content.report import render_report  # Plotly is slow to import, and no other command draws
 
     analysis = analysis_of(inputs, choices)
     selection = selection_of(analysis, choices) or pipeline.selection_for(analysis, choices)

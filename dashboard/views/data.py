@@ -3,11 +3,13 @@
 import pandas as pd
 import streamlit as st
 
+from rarscope.core.data.phrases import count
 from rarscope.core.reading import check_table
-from rarscope.core.rows import skip_reasons
-from rarscope.core.wording import count
-from rarscope.dashboard import intake, readouts, startup, tables, ui
-from rarscope.dashboard.pipeline import Inputs
+from rarscope.core.results.questions import skip_reasons
+from rarscope.dashboard.content import readouts, tables
+from rarscope.dashboard.state import startup
+from rarscope.dashboard.state.pipeline import Inputs
+from rarscope.dashboard.widgets import intake, ui
 
 view, session = ui.view(), ui.session()
 table, choices, evidence = view.table, view.choices, view.analysis.evidence

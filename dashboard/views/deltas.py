@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from rarscope.core.distribution import rewards_joint, true_deltas
-from rarscope.core.errors import RarscopeError
-from rarscope.core.slices import is_outcome, slice_means
-from rarscope.core.verdicts import deltas_verdict
-from rarscope.core.wording import points
-from rarscope.dashboard import readouts, tables, ui
-from rarscope.dashboard.figures import deltas as figures
-from rarscope.dashboard.sidebar import slice_choices
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.results.deltas import rewards_joint, true_deltas
+from rarscope.core.results.slices import is_outcome, slice_means
+from rarscope.core.text.verdicts import deltas_verdict
+from rarscope.core.text.wording import points
+from rarscope.dashboard.charts import deltas as figures
+from rarscope.dashboard.content import readouts, tables
+from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets.sidebar import slice_choices
 
 analysis = ui.view().analysis
 evidence, found = analysis.evidence, analysis.distribution

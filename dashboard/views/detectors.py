@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from rarscope.core.verdicts import detectors_verdict
-from rarscope.dashboard import tables, ui
-from rarscope.dashboard.figures import detectors as figures
+from rarscope.core.text.verdicts import detectors_verdict
+from rarscope.dashboard.charts import detectors as figures
+from rarscope.dashboard.content import tables
+from rarscope.dashboard.widgets import ui
 
 analysis = ui.view().analysis
 board = analysis.leaderboard

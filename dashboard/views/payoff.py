@@ -4,10 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from rarscope.core import cautions, verdicts
-from rarscope.dashboard import readouts, selector, ui
-from rarscope.dashboard.figures import payoff as figures
-from rarscope.dashboard.session import View
+from rarscope.core.text import cautions, verdicts
+from rarscope.dashboard.charts import payoff as figures
+from rarscope.dashboard.content import readouts
+from rarscope.dashboard.state.session import View
+from rarscope.dashboard.widgets import selector, ui
 
 view = ui.view()
 analysis, selection = view.analysis, view.selection

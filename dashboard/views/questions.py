@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from rarscope.core import cautions, rows
-from rarscope.core.arrays import Ints
-from rarscope.core.distribution import rewards_joint
+from rarscope.core.data.arrays import Ints
+from rarscope.core.data.phrases import count
 from rarscope.core.export import export_bytes
-from rarscope.core.verdicts import nothing_selected
-from rarscope.core.wording import count, p_text, percent
-from rarscope.dashboard import selector, ui
-from rarscope.dashboard.figures import deltas as figures
+from rarscope.core.results import questions as rows
+from rarscope.core.results.deltas import rewards_joint
+from rarscope.core.text import cautions
+from rarscope.core.text.verdicts import nothing_selected
+from rarscope.core.text.wording import p_text, percent
+from rarscope.dashboard.charts import deltas as figures
+from rarscope.dashboard.widgets import selector, ui
 
 MOST_LISTED = 50_000
 FORMATS = {"CSV": ".csv", "Parquet": ".parquet", "JSON Lines": ".jsonl"}

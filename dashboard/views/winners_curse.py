@@ -2,13 +2,15 @@
 
 import streamlit as st
 
-from rarscope.core import cautions, verdicts
-from rarscope.core.distribution import retest_joint
-from rarscope.core.errors import RarscopeError
-from rarscope.core.wording import count, with_interval
-from rarscope.dashboard import intake, readouts, selector, tables, ui
-from rarscope.dashboard.figures import curse as figures
-from rarscope.dashboard.session import View
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.phrases import count
+from rarscope.core.results.deltas import retest_joint
+from rarscope.core.text import cautions, verdicts
+from rarscope.core.text.wording import with_interval
+from rarscope.dashboard.charts import curse as figures
+from rarscope.dashboard.content import readouts, tables
+from rarscope.dashboard.state.session import View
+from rarscope.dashboard.widgets import intake, selector, ui
 
 view = ui.view()
 analysis, selection = view.analysis, view.selection

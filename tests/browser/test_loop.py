@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from rarscope.core import simulate
-from rarscope.core.wording import points
+from rarscope.core.text.wording import points
 from rarscope.dashboard.cli import main
 
 

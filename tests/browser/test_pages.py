@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import PAGES
 from rarscope.core import analyze, simulate
-from rarscope.core.wording import points
+from rarscope.core.text.wording import points
 
 
 def expect_selection(tab, selection):

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core import analyze, read_table, simulate
-from rarscope.core.measurement import Counts
-from rarscope.core.ranking import rank
-from rarscope.core.scoring import Part, Scoring
+from rarscope.core.data.measurement import Counts
+from rarscope.core.metrics.ranked_deltas import Part, Scoring
+from rarscope.core.metrics.ranking import rank
 
 X = (0.5, 0.25, 0, -0.25)
 

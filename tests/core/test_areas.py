@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.study import truth
-from rarscope.core.areas import areas_of
-from rarscope.core.scoring import Scoring
+from rarscope.core.metrics.qini import areas_of
+from rarscope.core.metrics.ranked_deltas import Scoring
 from tests.core.builders import X, floats, random_scoring, scoring_of
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from rarscope.core.auc import auc_at, auc_curve
-from rarscope.core.ranking import rank
+from rarscope.core.metrics.auc import auc_at, auc_curve
+from rarscope.core.metrics.ranking import rank
 from tests.core.builders import floats
 
 

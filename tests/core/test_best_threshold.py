@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rarscope.core.best_threshold import FOLDS, best_threshold
+from rarscope.core.metrics.best_threshold import FOLDS, best_threshold
 from tests.core.builders import X, analysis_of, scoring_of
 
 

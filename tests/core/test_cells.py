@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rarscope.core.cells import distinct
+from rarscope.core.data.patterns import distinct
 
 
 @pytest.mark.parametrize("scale", [1, 10**6])

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core import RarscopeError, analyze, model, read_table, verdicts
-from rarscope.core.distribution import retest_joint, rewards_joint, true_deltas
+from rarscope.core import RarscopeError, analyze, read_table
+from rarscope.core.metrics import empirical_bayes as model
+from rarscope.core.results.deltas import retest_joint, rewards_joint, true_deltas
+from rarscope.core.text import verdicts
 from tests.core.builders import frame_of, simulated
 
 pytestmark = pytest.mark.filterwarnings("error")

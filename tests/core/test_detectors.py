@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.study import truth
 from rarscope.core import analyze
-from rarscope.core.detectors import qini_difference
+from rarscope.core.results.detectors import qini_difference
 from tests.core.builders import X, analysis_of, floats, simulated
 
 

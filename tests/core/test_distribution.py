@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core import analyze, simulate
-from rarscope.core.distribution import true_deltas
+from rarscope.core.results.deltas import true_deltas
 from tests.core.builders import frame_of, labelled_column, simulated_analysis
 
 

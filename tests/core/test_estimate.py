@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rarscope.core.estimate import holm, mean_of
+from rarscope.core.metrics.estimate import holm, mean_of
 from tests.core.builders import floats
 
 

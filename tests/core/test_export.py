@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.export import SUFFIXES, export_bytes, write_atomically, write_export
 from rarscope.core.reading import check_table, read_table
 from tests.core.reading.helpers import assert_same, automatic, jsonl_text, read, records, refusal

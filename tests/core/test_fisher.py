@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rarscope.core.cells import cells_of
-from rarscope.core.fisher import adjust, fisher_p, significant
-from rarscope.core.ranking import rank
+from rarscope.core.data.patterns import cells_of
+from rarscope.core.metrics.fisher import adjust, fisher_p, significant
+from rarscope.core.metrics.ranking import rank
 from tests.core.builders import counts_of
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom
 
 from rarscope.core import RarscopeError, analyze, read_table
-from rarscope.core.gate import largest_passing_count, remove_gate_bias, with_gate
+from rarscope.core.data.gate import largest_passing_count, remove_gate_bias, with_gate
 from tests.core.builders import counts_of, frame_of, simulated, simulated_analysis, warning_codes
 
 

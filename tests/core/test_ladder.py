@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rarscope.core.ladder import Ladder
-from rarscope.core.ranking import Cut
+from rarscope.core.metrics.cumulative import Ladder
+from rarscope.core.metrics.ranking import Cut
 from tests.core.builders import X, random_scoring, scoring_of
 
 

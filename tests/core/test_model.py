@@ -4,7 +4,7 @@ from scipy.stats import binom
 
 from benchmarks.study import truth
 from rarscope.core import analyze
-from rarscope.core.model import Model
+from rarscope.core.metrics.empirical_bayes import Model
 from tests.core.builders import counts_of, labelled_column, simulated, simulated_analysis
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rarscope.core.cells import cells_of
-from rarscope.core.noise import noise_only
+from rarscope.core.data.patterns import cells_of
+from rarscope.core.metrics.null_test import noise_only
 from tests.core.builders import counts_of, simulated_analysis
 
 EDGES = np.linspace(-1.01, 1.01, 12)

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from rarscope.core import analyze, simulate
-from rarscope.core.ladder import Ladder
-from rarscope.core.payoff import Checkpoints, checkpoints_of, payoff_curve, simultaneous_band
+from rarscope.core.metrics.cumulative import Ladder
+from rarscope.core.metrics.payoff import Checkpoints, checkpoints_of, payoff_curve, simultaneous_band
 from tests.core.builders import X, random_scoring, scoring_of
 
 

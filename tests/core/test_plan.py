@@ -1,8 +1,9 @@
 import pytest
 
 from benchmarks.study import planning
-from rarscope.core import RarscopeError, analyze, model
-from rarscope.core.plan import retest_variance
+from rarscope.core import RarscopeError, analyze
+from rarscope.core.metrics import empirical_bayes as model
+from rarscope.core.results.retest import retest_variance
 from tests.core.builders import X, analysis_of, simulated, simulated_analysis
 
 

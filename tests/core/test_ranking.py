@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from rarscope.core.ranking import Cut, rank
+from rarscope.core.metrics.ranking import Cut, rank
 from tests.core.builders import floats
 
 any_scores = st.lists(st.floats(allow_nan=False, min_value=-1e300, max_value=1e300), min_size=1, max_size=12)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rarscope.core.areas import areas_of
-from rarscope.core.routing import routing_of
+from rarscope.core.metrics.qini import areas_of
+from rarscope.core.metrics.routing import routing_of
 from tests.core.builders import X, scoring_of
 
 

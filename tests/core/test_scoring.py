@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import binom
 
 from rarscope.core import analyze
-from rarscope.core.cells import cells_of
-from rarscope.core.ranking import rank
-from rarscope.core.scoring import Ranked, StudentFunction, leave_one_out
+from rarscope.core.data.patterns import cells_of
+from rarscope.core.metrics.ranked_deltas import Ranked, StudentFunction, leave_one_out
+from rarscope.core.metrics.ranking import rank
 from tests.core.builders import counts_of, grades, simulated, simulated_analysis
 
 

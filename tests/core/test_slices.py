@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from rarscope.core import analyze, read_table
-from rarscope.core.slices import filter_table, slice_labels, slice_means
+from rarscope.core.results.slices import filter_table, slice_labels, slice_means
 from tests.core.builders import simulated
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import hypergeom
 
 from rarscope.core import analyze
-from rarscope.core.split_half import split_half
+from rarscope.core.results.split_half import split_half
 from tests.core.builders import X, analysis_of, frame_of, labelled_column, simulated, simulated_analysis
 
 

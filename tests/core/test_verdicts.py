@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from rarscope.core import RarscopeError, analyze, read_table, simulate
-from rarscope.core.slices import filter_table
-from rarscope.core.verdicts import best_threshold_verdict, curse_verdict
+from rarscope.core.results.slices import filter_table
+from rarscope.core.text.verdicts import best_threshold_verdict, curse_verdict
 
 
 @pytest.fixture(scope="module")

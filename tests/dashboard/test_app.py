@@ -8,12 +8,12 @@ from streamlit.testing.v1 import AppTest
 
 from rarscope.core import simulate
 from rarscope.core.reading import Upload
-from rarscope.dashboard import startup
-from rarscope.dashboard.choices import Choices
-from rarscope.dashboard.pipeline import Inputs, load
-from rarscope.dashboard.report import render_report
+from rarscope.dashboard.content.report import render_report
+from rarscope.dashboard.state import startup
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs, load
 
-APP = Path(startup.__file__).with_name("app.py")
+APP = Path(startup.__file__).parents[1] / "app.py"
 PAGES = ("deltas", "payoff", "detectors", "winners_curse", "questions", "data")
 SECTIONS = (
     ("deltas", "deltas-tab", ("True deltas", "Student against teacher", "By slice")),

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from rarscope.core import analyze, simulate
-from rarscope.dashboard import tables
-from rarscope.dashboard.choices import Choices
-from rarscope.dashboard.figures import deltas, detectors, payoff
-from rarscope.dashboard.figures.data import figure_csv, figure_frame
-from rarscope.dashboard.pipeline import Inputs
-from rarscope.dashboard.report import render_report
+from rarscope.dashboard.charts import deltas, detectors, payoff
+from rarscope.dashboard.charts.data import figure_csv, figure_frame
+from rarscope.dashboard.content import tables
+from rarscope.dashboard.content.report import render_report
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from rarscope.core import simulate
 from rarscope.core.reading import RolesNeeded, Upload
-from rarscope.dashboard.choices import Choices
-from rarscope.dashboard.pipeline import Inputs, load
-from rarscope.dashboard.session import Session
-from rarscope.dashboard.startup import Start
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs, load
+from rarscope.dashboard.state.session import Session
+from rarscope.dashboard.state.startup import Start
 
 
 def upload(frame, name="file.csv"):
@@ -105,7 +105,7 @@ def test_a_threshold_move_reads_sorts_and_fits_nothing(start, monkeypatch):
 
     session = Session(start, {})
     first = figures(changed(session, by="delta", threshold=0.1))
-    for name in ("numpy.argsort", "numpy.sort", "rarscope.core.model.Model._fit", "rarscope.dashboard.pipeline.load"):
+    for name in ("numpy.argsort", "numpy.sort", "rarscope.core.metrics.empirical_bayes.Model._fit", "rarscope.dashboard.pipeline.load"):
         monkeypatch.setattr(name, None)
     moved = figures(changed(session, threshold=0.2))
     assert all(a.value != b.value for a, b in zip(first, moved, strict=True))

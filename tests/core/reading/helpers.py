@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import Upload, read_table
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.export import export_bytes
 from rarscope.core.reading import check_table, cluster_choices
 from tests.core.reading.helpers import assert_same, csv_text, jsonl_text, read, records, snapshot, upload

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import limits, read_frame, read_table
 from tests.core.reading.helpers import assert_same, codes, csv_text, jsonl_text, read, records, refusal, upload
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import read_table
-from rarscope.core.sample_order import sample_order_notices
+from rarscope.core.results.sample_order import sample_order_notices
 from tests.core.reading.helpers import codes, read
 
 RATES = 1 / (1 + np.exp(-np.random.default_rng(0).normal(0.1, 2.1, 1500)))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core.reading import delimited, sources
+from rarscope.core.reading.files import delimited, sources
 from tests.core.reading.helpers import assert_same, codes, csv_text, no_lists, read, records, refusal, without
 
 ROWS = records()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rarscope.core.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import MetricNeeded, RolesNeeded, SecondRunNeeded, read_table
 from tests.core.reading.helpers import (
     assert_same,

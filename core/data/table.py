@@ -1,0 +1,132 @@
+"""The validated, immutable table that every statistic starts from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from immutabledict import immutabledict
+
+from rarscope.core.data.arrays import Floats, Ints, Mask, freeze
+from rarscope.core.data.cache import lazy
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.measurement import Measurement, SampleLists
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """A score for each row, NaN where there is none. A higher score is read as predicting more gain."""
+
+    scores: Floats
+    built_in: bool = False
+    automatic: bool = True  # If false, it is scored only when asked for by name.
+    needs_rewrite: bool = False
+    uses_teacher: bool = False  # It was computed from the teacher's samples, so it has seen the answer.
+
+    def __post_init__(self) -> None:
+        freeze(self.scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A validated file with one row for each question. Build it with `read_table`; nothing in it can be changed.
+
+    Every array has one entry a row, skipped rows included. `frame` and the sample lists are never sliced, which
+    keeps long text out of the numeric path: row i of the table is their row `positions[i]`.
+
+    Attributes:
+        name: The file's name.
+        digest: The SHA-256 of the main file's bytes.
+        frame: The file's own columns. Editing it changes only your copy.
+        positions: Each row's position in `frame`.
+        original: The first round of samples. Its delta is NaN exactly on the skipped rows.
+        heldout: Later samples, if any. Its delta is NaN on rows that lack them on either side.
+        student_samples: The student's grades in stored order, where the file lists them.
+        teacher_samples: The teacher's, likewise.
+        detectors: Every column that can rank the questions, and the built-in scores, by name.
+        roles: The column of `frame` that plays each role.
+        k_inferred: Whether the number of samples was worked out from the rewards rather than stated.
+        no_counts_reason: Why the rewards could not be read as counts, and what would allow it.
+        gate: Rows with a student reward above this were skipped.
+        gate_inferred: Whether the gate was worked out from the skips rather than stated.
+        cluster: An integer label for each row. Rows that share one are not independent.
+        cluster_column: The column behind `cluster`.
+        suggested_cluster: A column that seems to group the questions.
+        preselected: How these rows were chosen by their outcomes, in words, if they were.
+        simulated: Whether the file says that its data is simulated.
+        notices: What the reader noticed and worked around.
+        heldout_spent: Whether the later samples took part in the preselection, and so are no longer held out.
+    """
+
+    name: str
+    digest: str
+    frame: pd.DataFrame
+    positions: Ints
+    original: Measurement
+    heldout: Measurement | None = None
+    student_samples: SampleLists | None = None
+    teacher_samples: SampleLists | None = None
+    detectors: Mapping[str, Detector] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
+    k_inferred: bool = False
+    no_counts_reason: str | None = None
+    gate: float | None = None
+    gate_inferred: bool = False
+    cluster: Ints | None = None
+    cluster_column: str | None = None
+    suggested_cluster: str | None = None
+    preselected: str | None = None
+    simulated: bool = False
+    notices: tuple[Notice, ...] = ()
+    heldout_spent: bool = False
+
+    def __post_init__(self) -> None:
+        freeze(self.positions, self.cluster)
+        object.__setattr__(self, "detectors", immutabledict(self.detectors))
+        object.__setattr__(self, "roles", immutabledict(self.roles))
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name!r}: {len(self):,} rows, {int(self.labelled.sum()):,} labelled>"
+
+    @lazy
+    def labelled(self) -> Mask:
+        """Which rows have a delta, having been sampled on both sides."""
+        has_delta = ~np.isnan(self.original.delta)
+        freeze(has_delta)
+        return has_delta
+
+    def column(self, name: str) -> pd.Series:
+        """Return one of the file's own columns, in the table's row order."""
+        frame = self.frame
+        if name not in frame.columns:
+            known = ", ".join(map(str, frame.columns))
+            raise RarscopeError(f"{self.name} has no column '{name}'. Its columns are: {known}.")
+        column = frame[name]
+        return (column if len(column) == len(self) else column.iloc[self.positions]).reset_index(drop=True)
+
+    def keep(self, rows: Mask) -> "Table":
+        """Return the table restricted to the rows where `rows` is true, in the same order."""
+        return replace(
+            self,
+            positions=self.positions[rows],
+            original=self.original.take(rows),
+            heldout=None if self.heldout is None else self.heldout.take(rows),
+            detectors={name: replace(found, scores=found.scores[rows]) for name, found in self.detectors.items()},
+            cluster=None if self.cluster is None else self.cluster[rows],
+        )
+
+
+def _read_frame(table: Table) -> pd.DataFrame:
+    return vars(table)["_frame"].copy(deep=False)
+
+
+def _store_frame(table: Table, frame: pd.DataFrame) -> None:
+    vars(table)["_frame"] = frame.copy(deep=False)
+
+
+# A DataFrame cannot be frozen, so each reader gets a shallow copy: pandas copies the data only if it is written to.
+# The property is attached here because inside the class `dataclass` would take it for the field's default.
+Table.frame = property(_read_frame, _store_frame)  # type: ignore[assignment]

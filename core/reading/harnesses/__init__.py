@@ -1,0 +1,1 @@
+"""Logs of evaluation harnesses, with a module for each tool."""

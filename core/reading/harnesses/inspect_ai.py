@@ -1,0 +1,101 @@
+"""Inspect AI logs, as JSON or as a .eval archive."""
+
+import json
+import math
+from typing import Any
+
+from rarscope.core.data import phrases
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.reading import cells
+from rarscope.core.reading.files.sources import Progress
+from rarscope.core.reading.harnesses.log import choose_metric, log_sheet
+from rarscope.core.reading.sheet import Sheet
+
+# As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
+_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_FIELDS = ("id", "epoch", "input", "target", "scores", "error", "invalidation")
+
+
+def is_inspect(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("eval"), dict) and "status" in document
+
+
+def unpack_inspect(archive: Any, progress: Progress) -> dict[str, Any]:
+    """A .eval archive in the shape of a JSON log, without the transcripts."""
+    members = dict.fromkeys(archive.namelist())  # a sample that was written again appears twice; the last one counts
+    log: dict[str, Any] = json.loads(archive.read("header.json")) if "header.json" in members else {"status": "started"}
+    samples = [member for member in members if member.startswith("samples/") and member.endswith(".json")]
+    log["samples"] = []
+    for done, member in enumerate(samples):
+        sample = json.loads(archive.read(member))
+        log["samples"].append({key: sample.get(key) for key in _FIELDS})
+        if done % 200 == 0:
+            progress(done / len(samples), "Reading samples")
+    return log
+
+
+def read_inspect(name: str, log: dict[str, Any], metric: str | None) -> Sheet:
+    samples = log.get("samples") or []
+    if not isinstance(samples, list) or not all(isinstance(sample, dict) for sample in samples):
+        raise RarscopeError(f"{name} is an Inspect log whose samples are damaged. Copy it again.")
+    samples = sorted(samples, key=_order)
+    scores = [_scores(sample) for sample in samples]
+    if not any(scores):
+        raise RarscopeError(
+            f"{name} is an Inspect log with no scores. Score it with 'inspect score', or run it again with a scorer "
+            "and with samples logged."
+        )
+    chosen = choose_metric(name, (key for score in scores for key in score), metric)
+    rows = [
+        (
+            sample.get("id"),
+            _grade(score.get(chosen)),
+            _question(sample.get("input")),
+            sample.get("target"),
+        )
+        for sample, score in zip(samples, scores, strict=True)
+    ]
+    sheet = log_sheet(name, rows)
+    if log.get("status") != "success":
+        status = cells.quote(log.get("status"))
+        message = f"{name} has the status {status}: the run did not finish, so samples may be missing."
+        sheet.note("unfinished_run", message)
+    if errored := sum(
+        bool(sample.get("error")) and chosen in score for sample, score in zip(samples, scores, strict=True)
+    ):
+        message = f"{name}: {phrases.count(errored, 'sample')} ended in an error and got a score even so. It was used."
+        sheet.note("scored_errors", message)
+    return sheet
+
+
+def _order(sample: dict[str, Any]) -> tuple[str, str]:
+    """By id, then epoch, as Inspect sorts them; an archive holds them in the order they finished."""
+    key = sample.get("id")
+    return str(key).zfill(20) if isinstance(key, int) else str(key), str(sample.get("epoch")).zfill(20)
+
+
+def _scores(sample: dict[str, Any]) -> dict[str, Any]:
+    """A sample's values by scorer, or by scorer/key where a scorer returns several."""
+    scores = sample.get("scores")
+    found: dict[str, Any] = {}
+    for scorer, score in scores.items() if isinstance(scores, dict) and not sample.get("invalidation") else ():
+        value = score.get("value") if isinstance(score, dict) else None
+        if isinstance(value, dict):
+            found |= {f"{scorer}/{key}": part for key, part in value.items()}
+        elif value is not None and not (isinstance(value, float) and math.isnan(value)):
+            found[scorer] = value
+    return found
+
+
+def _grade(value: Any) -> Any:
+    return _GRADES.get(value, value) if isinstance(value, str) else value
+
+
+def _question(prompt: Any) -> str | None:
+    """The input if it is text, else the last user message."""
+    if isinstance(prompt, list):
+        messages = [message for message in prompt if isinstance(message, dict) and message.get("role") == "user"]
+        prompt = messages[-1].get("content") if messages else None
+    if isinstance(prompt, list):
+        prompt = "\n".join(str(part["text"]) for part in prompt if isinstance(part, dict) and "text" in part)
+    return cells.spell(prompt)

@@ -1,0 +1,103 @@
+"""Which detector is best, and is the gap real?"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from rarscope.core.data.cache import lazy
+from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
+from rarscope.core.results.detectors import DetectorResult, Performance, qini_difference
+
+FEWEST_ROWS_FOR_A_VERDICT = 30
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """QINI of a minus b, paired on the rows that both score; the p-value is Holm-adjusted over all pairs."""
+
+    a: str
+    b: str
+    n: int
+    qini_difference: Estimate | None
+    p_adjusted: float | None
+
+    @property
+    def differs(self) -> bool:
+        return self.p_adjusted is not None and self.p_adjusted < LEVEL
+
+    def swapped(self) -> "Comparison":
+        difference = None if self.qini_difference is None else -self.qini_difference
+        return Comparison(self.b, self.a, self.n, difference, self.p_adjusted)
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    detector: DetectorResult
+    performance: Performance
+    inflated: bool
+    p_against_random: float | None  # Holm-adjusted over the detectors
+
+    @property
+    def name(self) -> str:
+        return self.detector.name
+
+    @property
+    def beats_random(self) -> bool:
+        return self._differs and self.performance.qini.value > 0
+
+    @property
+    def backwards(self) -> bool:
+        """Reliably worse than random, so the other direction would beat it."""
+        return self._differs and self.performance.qini.value < 0
+
+    @property
+    def _differs(self) -> bool:
+        trusted = not self.inflated and self.detector.n >= FEWEST_ROWS_FOR_A_VERDICT
+        return trusted and self.p_against_random is not None and self.p_against_random < LEVEL
+
+
+@dataclass(frozen=True, eq=False)
+class Leaderboard:
+    detectors: tuple[DetectorResult, ...]
+    corrected: bool
+
+    @lazy
+    def standings(self) -> tuple[Standing, ...]:
+        """By QINI, with the inflated ones last: they take no part in the verdict."""
+        shown = [result.performance(corrected=self.corrected) for result in self.detectors]
+        adjusted = holm([performance.qini.p_value for performance in shown])
+        standings = (
+            Standing(result, performance, result.inflated(corrected=self.corrected), p)
+            for result, performance, p in zip(self.detectors, shown, adjusted, strict=True)
+        )
+        return tuple(sorted(standings, key=lambda entry: (entry.inflated, -entry.performance.qini.value, entry.name)))
+
+    @lazy
+    def comparisons(self) -> tuple[Comparison, ...]:
+        pairs = list(combinations(self.detectors, 2))
+        differences = [qini_difference(a, b, corrected=self.corrected) for a, b in pairs]
+        adjusted = holm([None if difference is None else difference.p_value for _, difference in differences])
+        return tuple(
+            Comparison(a.name, b.name, n, difference, p)
+            for (a, b), (n, difference), p in zip(pairs, differences, adjusted, strict=True)
+        )
+
+    @property
+    def best(self) -> Standing | None:
+        """The top detector among those that beat random."""
+        return next((entry for entry in self.standings if entry.beats_random), None)
+
+    @property
+    def level_with_best(self) -> list[str]:
+        """The detectors that cannot be told from the best."""
+        best = self.best
+        if best is None:
+            return []
+        close = {
+            name
+            for pair in self.comparisons
+            if not pair.differs and best.name in (pair.a, pair.b)
+            for name in (pair.a, pair.b)
+        }
+        return [
+            entry.name for entry in self.standings if entry.name in close and entry is not best and not entry.inflated
+        ]

@@ -1,0 +1,56 @@
+"""How figures are written, the same on a page, in a terminal and in a report."""
+
+from rarscope.core.metrics.estimate import Estimate
+
+MISSING = "–"
+
+
+def points(value: float | None, *, signed: bool = True) -> str:
+    """Accuracy as points, without the unit.
+
+    >>> points(0.5407), points(-0.0026), points(-1e-9)
+    ('+54.1', '−0.26', '0.00')
+    """
+    if value is None:
+        return MISSING
+    text = f"{abs(value) * 100:.{1 if abs(value) >= 0.09995 else 2}f}"
+    return text if not float(text) else "−" + text if value < 0 else "+" * signed + text
+
+
+def interval(estimate: Estimate | None) -> str:
+    if estimate is None or estimate.low is None:
+        return "no interval"
+    return f"{points(estimate.low)} to {points(estimate.high)}"
+
+
+def with_interval(estimate: Estimate | None) -> str:
+    return MISSING if estimate is None else f"{points(estimate.value)} ({interval(estimate)})"
+
+
+def in_a_sentence(estimate: Estimate) -> str:
+    bounds = "" if estimate.low is None else f" (95% interval {interval(estimate)})"
+    return f"{points(estimate.value)} points{bounds}"
+
+
+def ratio(estimate: Estimate | None, spec: str = ".3f") -> str:
+    """A figure that is not in points, such as an AUC or a share."""
+    if estimate is None:
+        return MISSING
+    bounds = "" if estimate.low is None else f" ({estimate.low:z{spec}} to {estimate.high:z{spec}})"
+    return f"{estimate.value:z{spec}}{bounds}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Never 0% for some, nor 100% for nearly all."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
+
+
+def p_text(p: float | None) -> str:
+    return MISSING if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def p_equals(p: float | None) -> str:
+    text = p_text(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"

@@ -1,0 +1,186 @@
+"""One browser session's file and choices. A change takes effect whole, or not at all."""
+
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rarscope.core.analysis import Analysis
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.table import Table
+from rarscope.core.reading import MetricNeeded, RolesNeeded, SecondRunNeeded
+from rarscope.core.results.labelled import Evidence
+from rarscope.core.results.rules import scorable_detectors
+from rarscope.core.results.selection import Selection
+from rarscope.dashboard.state import pipeline
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs
+from rarscope.dashboard.state.startup import Start
+
+Progress = Callable[[float, str], None]
+_DIGEST_IN_LINK = 12
+_DEFAULTS = Choices()
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    inputs: Inputs
+    choices: Choices
+    table: Table  # as read, before any filter
+    analysis: Analysis
+    selection: Selection
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    inputs: Inputs
+    choices: Choices
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """A file that opens once the user has answered."""
+
+    request: Request
+    needed: RolesNeeded | MetricNeeded | SecondRunNeeded
+
+
+@dataclass(frozen=True)
+class Link:
+    """The view in the URL, waiting for its file."""
+
+    file: str
+    choices: Choices
+
+    def fits(self, table: Table) -> bool:
+        return table.digest[:_DIGEST_IN_LINK] == self.file
+
+
+class Session:
+    def __init__(self, start: Start, query: dict[str, list[str]]) -> None:
+        self.start = start
+        self.view = _view(start.inputs, start.choices, start.table)
+        self.request: Request | None = None
+        self.question: Question | None = None
+        self.error: str | None = None
+        self.link: Link | None = None
+        self._left_evidence = False
+        if query:
+            link = Link(query.get("file", [start.table.digest[:_DIGEST_IN_LINK]])[-1], Choices.from_query(query))
+            if link.fits(start.table):
+                self.request = Request(start.inputs, link.choices)
+            self.link = link
+
+    @property
+    def query(self) -> dict[str, list[str]]:
+        if self.link:
+            return {"file": [self.link.file], **self.link.choices.to_query()}
+        if self.view.table is self.start.table and self.view.choices == self.start.choices:
+            return {}
+        return {"file": [self.view.table.digest[:_DIGEST_IN_LINK]], **self.view.choices.to_query()}
+
+    def change(self, **changes: Any) -> None:
+        """Widgets ask here; `settle` does the work, where it can show progress."""
+        base = self.request or self.view
+        self.request = Request(base.inputs, replace(base.choices, **changes))
+        self.link = None
+
+    def select(self, by: str, **amount: Any) -> None:
+        self.change(**vars((self.request or self.view).choices.selecting(by, **amount)))
+
+    def open(self, inputs: Inputs) -> None:
+        """How the last file was read says nothing of this one; the other choices stay where they still apply."""
+        self.request = Request(inputs, replace(self.view.choices, column=(), k=None, gate=None, metric=None))
+
+    def attach(self, **files: Any) -> None:
+        self.request = Request(replace(self.view.inputs, **files), self.view.choices)
+
+    def settle(self, progress: Progress | None = None) -> None:
+        request = self.request
+        if request is None:
+            return
+        earlier = self.view.analysis.evidence
+        self.error = self.question = None
+        try:
+            self.view = self._carry_out(request, progress)
+        except (RolesNeeded, MetricNeeded, SecondRunNeeded) as needed:
+            if request.inputs is self.view.inputs or request.inputs.file is not self.view.inputs.file:
+                self.question = Question(request, needed.with_traceback(None))
+            else:  # about a second file, while roles and metric are chosen for the first
+                self.error = str(needed)
+        except RarscopeError as error:
+            self.error = str(error)
+        if self.request is request:
+            self.request = None
+        self._left_evidence |= self.view.analysis.evidence is not earlier
+
+    def free_memory(self) -> None:
+        """Cached results refer back to their evidence, so only a full collection frees the last file."""
+        if self._left_evidence:
+            self._left_evidence = False
+            gc.collect()
+
+    def _carry_out(self, request: Request, progress: Progress | None) -> View:
+        view, inputs, choices = self.view, request.inputs, request.choices
+        if inputs is view.inputs and choices.reading == view.choices.reading:
+            if self.link is not None:
+                self.link = None
+                return _view(inputs, choices, view.table)
+            same_rows = choices.viewing == view.choices.viewing
+            evidence = view.analysis.evidence if same_rows else pipeline.evidence_for(view.table, choices)
+            if same_rows:  # a value just typed is refused with its reason, not replaced
+                analysis = pipeline.analysis_for(evidence, choices)
+                return View(inputs, choices, view.table, analysis, pipeline.selection_for(analysis, choices))
+            return _view(inputs, choices, view.table, evidence)
+        link = self.link
+        if link is not None:
+            with suppress(RarscopeError):
+                table = pipeline.load(inputs, link.choices, progress)
+                if link.fits(table):
+                    self.link = None
+                    return _view(inputs, link.choices, table)
+                if link.choices.reading == choices.reading:
+                    return self._opened(inputs, choices, table)
+        if inputs is self.start.inputs and choices.reading == self.start.choices.reading:
+            return self._opened(inputs, choices, self.start.table)
+        return self._opened(inputs, choices, pipeline.load(inputs, choices, progress))
+
+    def _opened(self, inputs: Inputs, choices: Choices, table: Table) -> View:
+        self.link = None
+        view = _view(inputs, choices, table)
+        if view.selection.n:
+            return view
+        return _view(inputs, view.choices.selecting(view.choices.by), table, view.analysis.evidence)
+
+
+def _view(inputs: Inputs, choices: Choices, table: Table, evidence: Evidence | None = None) -> View:
+    """The view under those of the choices that apply to this table."""
+    if evidence is None:
+        choices, evidence = _fit_rows(table, choices)
+    known = scorable_detectors(evidence)
+    chosen = choices.detector and (tuple(name for name in choices.detector if name in known) or None)
+    choices = replace(choices, detector=chosen, lower=tuple(name for name in choices.lower if name in known))
+    try:
+        analysis = pipeline.analysis_for(evidence, choices)
+    except RarscopeError:
+        choices = replace(choices, cost=_DEFAULTS.cost, oracle_fraction=_DEFAULTS.oracle_fraction)
+        analysis = pipeline.analysis_for(evidence, choices)
+    try:
+        selection = pipeline.selection_for(analysis, choices)
+    except RarscopeError:
+        choices = choices.selecting(choices.by if choices.by in analysis.rule_names else None)
+        selection = pipeline.selection_for(analysis, choices)
+    return View(inputs, choices, table, analysis, selection)
+
+
+def _fit_rows(table: Table, wanted: Choices) -> tuple[Choices, Evidence]:
+    with suppress(RarscopeError):
+        return wanted, pipeline.evidence_for(table, wanted)
+    choices = replace(wanted, cluster=None, where=(), samples=_DEFAULTS.samples)
+    evidence = pipeline.evidence_for(table, choices)
+    for name in ("cluster", "where", "samples"):
+        with suppress(RarscopeError):
+            tried = replace(choices, **{name: getattr(wanted, name)})
+            choices, evidence = tried, pipeline.evidence_for(table, tried)
+    return choices, evidence

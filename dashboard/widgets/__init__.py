@@ -1,0 +1,1 @@
+"""The Streamlit controls and elements that pages are made of."""

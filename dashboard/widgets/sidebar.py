@@ -1,0 +1,161 @@
+"""What every page shares: the drop zone, the file, the settings and the report."""
+
+import html
+from functools import partial
+
+import streamlit as st
+
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.phrases import count
+from rarscope.core.reading import Upload, cluster_choices
+from rarscope.core.results.labelled import Evidence
+from rarscope.core.results.slices import slice_columns, slice_labels
+from rarscope.dashboard.content import readouts
+from rarscope.dashboard.content.report import render_report
+from rarscope.dashboard.state import startup
+from rarscope.dashboard.state.pipeline import Inputs, filters
+from rarscope.dashboard.widgets import intake, ui
+
+_SAMPLES = {"original": "Original", "heldout": "Held-out", "pooled": "Pooled"}
+
+
+@st.fragment
+def drop_zone() -> None:
+    """A drop first empties the zone and then fills it. As a fragment, the emptying does not redraw the page."""
+
+    def dropped(file: Upload) -> None:
+        ui.session().open(Inputs(file))
+        st.rerun()
+
+    formats = "CSV, TSV, Parquet, JSON, JSON Lines, xlsx or an evaluation log. It stays on this machine."
+    intake.uploader("Drop your file here", "file", dropped, help=formats)
+
+
+def file_card() -> None:
+    view = ui.view()
+    badge = "Simulated sample" if view.inputs is startup.SAMPLE else "Simulated" if view.table.simulated else None
+    kept = len(view.analysis.table)
+    rows = count(kept) if kept == len(view.table) else f"{kept:,} of {count(len(view.table))}"
+    st.html(
+        f'<p class="rs-file"><b>{html.escape(view.table.name)}</b><br>{rows} '
+        + (f'<span class="rs-badge">{badge}</span>' if badge else "")
+        + f'</p><p class="rs-note">{html.escape(readouts.basis(view.analysis))}</p>'
+    )
+
+
+def settings() -> None:
+    view = ui.view()
+    choices, evidence = view.choices, view.analysis.evidence
+    _detectors()
+    _filter(evidence)
+    st.toggle(
+        "Show as measured",
+        help="Leave out the corrections for the gate, for shared noise and for selection, as a plain analysis would.",
+        **ui.choice("as_measured", choices.as_measured),
+    )
+    st.number_input(
+        "Cost per row (points)",
+        0.0,
+        100.0,
+        step=0.5,
+        help=(
+            "What using the teacher on one question costs, in accuracy points. It is taken off every kept row's delta."
+        ),
+        **ui.choice("cost", round(100 * choices.cost, 10), lambda cost: round(cost / 100, 12)),
+    )
+    columns = evidence.remember("cluster choices", None, lambda: cluster_choices(view.table))
+    if columns or choices.cluster:
+        suggested = view.table.suggested_cluster
+        st.selectbox(
+            "Cluster by",
+            list(dict.fromkeys([None, *columns, choices.cluster])),
+            format_func=lambda name: "Nothing" if name is None else name + " (suggested)" * (name == suggested),
+            help=(
+                "Questions that share a theory or passage are not independent. Clustering allows for it in every "
+                "interval."
+            ),
+            placeholder="Nothing",
+            **ui.choice("cluster", choices.cluster),
+        )
+    if view.table.heldout is not None:
+        st.selectbox(
+            "Samples",
+            list(_SAMPLES),
+            format_func=_SAMPLES.__getitem__,
+            help="Held-out samples score a detector fairly, even one that was computed from the original samples.",
+            **ui.choice("samples", choices.samples),
+        )
+
+
+def _detectors() -> None:
+    view, session = ui.view(), ui.session()
+    analysis = view.analysis
+
+    def show(names: list[str]) -> None:
+        session.change(detector=tuple(names), lower=tuple(name for name in view.choices.lower if name in names))
+        if view.selection.rule.is_detector and view.selection.by not in names:
+            session.select("delta")
+
+    def flip(name: str, lower: bool) -> None:
+        others = tuple(other for other in view.choices.lower if other != name)
+        session.change(lower=(*others, name) if lower else others)
+        if view.selection.by == name:
+            session.select(name, fraction=view.choices.fraction, rows=view.choices.rows)
+
+    with st.popover(
+        f"Detectors ({len(analysis.detectors)})", width="stretch", icon=":material/radar:", key="detectors"
+    ):
+        offered = sorted(view.table.detectors, key=lambda name: not view.table.detectors[name].automatic)
+        st.multiselect("Show side by side", offered, width=380, **ui.bound("detector", list(analysis.detectors), show))
+        st.caption("Switch on where a lower score predicts more gain.")
+        for name in analysis.detectors:
+            st.toggle(
+                f"Lower is better: {ui.code_span(name)}",
+                **ui.bound(f"lower-{name}", name in analysis.lower, partial(flip, name)),
+            )
+
+
+def slice_choices(evidence: Evidence) -> list[str]:
+    return evidence.remember("slice columns", None, lambda: slice_columns(evidence.table))
+
+
+def _filter(evidence: Evidence) -> None:
+    view, session = ui.view(), ui.session()
+    active = filters(view.table, view.choices)
+
+    def keep(column: str, values: list[str]) -> None:
+        wanted = active | {column: values}
+        session.change(where=tuple(f"{name}={value}" for name, kept in wanted.items() for value in kept))
+
+    with st.popover(
+        f"Filter ({'on' if active else 'off'})", width="stretch", icon=":material/filter_alt:", key="filter"
+    ):
+        further = st.selectbox("Column", slice_choices(evidence), index=None, placeholder="Choose a column", width=320)
+        for column in dict.fromkeys(filter(None, [*active, further])):
+            try:
+                slices = evidence.remember("slices", column, partial(_slices, column))
+            except RarscopeError as error:
+                ui.paragraph("error", str(error))
+                continue
+            kept = ui.bound(f"where-{column}", active.get(column, []), partial(keep, column))
+            st.multiselect(f"Keep rows where {ui.code_span(column)} is", slices, placeholder="Anything", **kept)
+
+
+def _slices(column: str) -> list[str]:
+    return list(slice_labels(ui.view().table, column).categories)
+
+
+def report_button() -> None:
+    session = ui.session()
+
+    def render() -> str:
+        view = session.view  # when pressed: the threshold may have moved without this button being drawn again
+        return render_report(view.inputs, view.choices, view.analysis, view.selection)
+
+    ui.download(
+        "Download report",
+        render,
+        "rarscope-report.html",
+        width="stretch",
+        help="One HTML file that opens offline: verdicts, charts, checks, and the command that reproduces it.",
+    )
