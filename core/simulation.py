@@ -76,14 +76,20 @@ def simulate(
     """Draw a table in the input format, with the truth in `true_delta` and `true_student_rate`.
 
     Args:
+        rows: The number of questions.
+        seed: The same seed and arguments always give the same table.
         world: `card` mimics the ProofWriter annotations; `no-effect` makes the teacher the student's equal;
             `few-helped` lifts 8% of questions strongly; `hard-helped` lifts hard questions and harms easy ones.
+        k: The original samples a side.
         gate: Rows with a higher student reward are skipped; 1 skips none.
         remeasure: Who gets k more samples a side: `all` labelled rows, `winners` (delta of 0.25 or more) or `none`.
         theory_size: Questions that share a theory, and with it part of their difficulty and effect.
 
     The detectors `probe_strong` and `probe_weak` see the true delta through noise, `difficulty` sees the true
     student rate through noise, and `random_score` sees nothing. None of them sees the samples.
+
+    >>> simulate(rows=3, k=4, gate=1)[["id", "simulated", "k_original"]].to_numpy().tolist()[0]
+    ['sim-0', True, 4]
     """
     _check(rows, seed, world, k, gate, remeasure, theory_size)
     rng = np.random.default_rng(seed)

@@ -5,7 +5,7 @@ from numbers import Real
 
 
 class RarscopeError(ValueError):
-    """Bad input or an impossible request. The message is plain text naming the cause and the fix."""
+    """Bad input or an impossible request. It is a `ValueError` whose plain-text message names the cause and the fix."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The gate: rows whose student reward is above it never get a teacher."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -64,10 +64,12 @@ def skips_look_gated(original: Measurement) -> bool:
 
 
 def passes(student: Floats, gate: float) -> Mask:
+    """Which student rewards are low enough for the teacher to be run."""
     return student <= gate + _TOLERANCE
 
 
 def largest_passing_count(k: Ints, gate: float) -> Ints:
+    """The most correct answers out of k that still pass the gate."""
     return np.floor(k * (gate + _TOLERANCE)).astype(np.int64)
 
 
@@ -104,25 +106,3 @@ def _why_not_raised(table: Table, student: Floats, gate: float) -> str | None:
     admits_more = largest_passing_count(counts.student_k, gate) > largest_passing_count(counts.student_k, table.gate)
     on_edge = np.count_nonzero(student >= table.gate - _TOLERANCE)
     return "rows that are not in this file" if admits_more.any() and on_edge >= _ROWS_THAT_SHOW_A_CUT else None
-
-
-@dataclass(frozen=True, eq=False)
-class Weighted:
-    """Each row's delta, and how much the row counts."""
-
-    delta: Floats
-    weight: Floats
-
-
-def remove_gate_bias(counts: Counts, gate: float) -> Weighted:
-    """Gate on k - 1 student samples and score on the one left out, averaged over which one is left out.
-
-    With c the largest passing count, a row below c passes whichever sample is left out. A row at c passes only
-    when a correct one is: c times in k, and the student then scores 1.
-    """
-    top = largest_passing_count(counts.student_k, gate)
-    on_edge = (counts.student == top) & (top < counts.student_k)
-    return Weighted(
-        delta=np.where(on_edge, (counts.teacher - counts.teacher_k) / counts.teacher_k, counts.delta),
-        weight=np.where(on_edge, top / counts.student_k, 1.0),
-    )

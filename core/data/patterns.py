@@ -1,4 +1,8 @@
-"""Rows grouped by their counts. Tests and the model see only these cells, so their cost does not grow with the rows."""
+"""Rows grouped by their counts.
+
+Exact tests and the model treat all rows with the same counts alike. They work on these groups, so their cost does
+not grow with the number of rows.
+"""
 
 from dataclasses import dataclass
 
@@ -10,21 +14,22 @@ from rarscope.core.data.measurement import Counts
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """The distinct counts in sorted order, which makes all that follows independent of row order."""
+class CountPatterns:
+    """The distinct counts of some rows. They are sorted, so that nothing computed from them depends on row order."""
 
-    counts: Counts
-    size: Ints  # rows in each cell
-    of_row: Ints
+    counts: Counts  # One entry for each pattern.
+    frequency: Ints  # The number of rows with each pattern.
+    of_row: Ints  # Each row's pattern.
 
 
-def cells_of(counts: Counts) -> Cells:
+def count_patterns(counts: Counts) -> CountPatterns:
+    """Group the rows whose correct answers and k are equal on both sides."""
     of_row, example = distinct(counts.student_k, counts.teacher_k, counts.student, counts.teacher)
-    return Cells(counts.take(example), np.bincount(of_row), of_row)
+    return CountPatterns(counts.take(example), np.bincount(of_row), of_row)
 
 
 def distinct(*columns: Ints) -> tuple[Ints, Ints]:
-    """Number the distinct rows of non-negative columns in sorted order; also give one example row of each."""
+    """Number the distinct rows of non-negative columns in sorted order, and give one example row of each."""
     key = np.zeros(len(columns[0]), dtype=np.int64)
     for column in columns:
         span = int(column.max(initial=0)) + 1

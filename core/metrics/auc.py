@@ -1,4 +1,8 @@
-"""ROC AUC for finding the rows with the largest deltas, at every size of that top set."""
+"""ROC AUC for finding the rows with the largest deltas, at every size of that top set.
+
+The AUC is the chance that the detector scores a random positive row above a random negative one, with ties counting
+half. Its labels are the measured deltas, so noise that the detector shares with them inflates it.
+"""
 
 import math
 from dataclasses import dataclass
@@ -14,13 +18,19 @@ CURVE_POINTS = 200
 
 @dataclass(frozen=True, eq=False)
 class AucCurve:
-    fraction: Floats  # of rows really taken as positives, ties included
-    smallest_delta: Floats  # among the positives
+    """The AUC at each of several oracle fractions."""
+
+    fraction: Floats  # The share of rows really taken as positives, ties included.
+    smallest_delta: Floats  # The smallest delta among those positives.
     auc: Floats
 
 
 def auc_curve(detector: Ranking, oracle: Ranking) -> AucCurve:
-    """Mann-Whitney at every cut of the deltas, from one cumulative sum of midranks. The last cut has no negatives."""
+    """Return the detector's AUC at up to 200 cuts of `oracle`, which ranks the same rows by their deltas.
+
+    With P positives whose midranks sum to R, and N negatives, the AUC is the Mann-Whitney statistic
+    (R - P (P + 1) / 2) / (P N). One cumulative sum gives R at every cut. The last cut has no negatives, so no AUC.
+    """
     n = len(detector)
     midrank = n - detector.kept + (detector.sizes + 1) / 2
     rank_sum = np.cumsum(np.bincount(oracle.group, midrank[detector.group]))
@@ -32,13 +42,24 @@ def auc_curve(detector: Ranking, oracle: Ranking) -> AucCurve:
 
 @dataclass(frozen=True)
 class AucAt:
-    auc: Estimate | None  # None when the ties take every row, which leaves no negatives
+    """The AUC at one oracle fraction. The other fields are as in `AucCurve`."""
+
+    auc: Estimate | None  # None when the ties take every row, which leaves no negatives.
     fraction: float
     smallest_delta: float
 
 
 def auc_at(detector: Ranking, oracle: Ranking, fraction: float, clusters: Ints | None) -> AucAt:
-    """Positives are the rows whose delta is at least the ceil(fraction n)-th largest. The interval is DeLong's."""
+    """Return the AUC for finding the rows whose delta is at least the ceil(fraction * n)-th largest.
+
+    The variance is that of DeLong, DeLong and Clarke-Pearson (1988), summed within clusters if there are any. It
+    takes the set of positives as fixed, and needs at least two rows of each class.
+
+    >>> from rarscope.core.metrics.ranking import rank
+    >>> deltas = rank(np.array([0.5, 0.25, 0, -0.25]))
+    >>> auc_at(rank(np.array([4.0, 2, 3, 1])), deltas, 0.5, None).auc.value
+    0.75
+    """
     groups = oracle.groups_covering(fraction * len(oracle))
     n_positive = oracle.rows_in(groups)
     n_negative = len(oracle) - n_positive

@@ -1,15 +1,14 @@
-"""The best threshold on a file is itself a winner, so score it on rows that did not choose it."""
+"""The best threshold on a file is itself a winner, so it is judged on rows that did not choose it."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from rarscope.core.data.arrays import Ints
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.payoff import best_cut, payoff_at_every_cut
-from rarscope.core.metrics.ranked_deltas import Scoring
-from rarscope.core.metrics.ranking import Cut
+from rarscope.core.metrics.ranked_deltas import RankedDeltas
+from rarscope.core.metrics.ranking import Cut, Ranking
 from rarscope.core.metrics.seed import SEED
 
 FOLDS = 10
@@ -17,64 +16,79 @@ FOLDS = 10
 
 @dataclass(frozen=True)
 class BestThreshold:
-    """Payoffs per question. Never acting pays 0."""
+    """The threshold with the highest payoff. Payoffs are accuracy per question, and never using the teacher pays 0.
 
-    threshold: float | None  # None when no threshold pays
+    Attributes:
+        threshold: The threshold, or None when none pays.
+        n: The rows that it keeps.
+        fraction: Their share of the scored rows.
+        in_sample: Its payoff on the rows that chose it, which flatters.
+        cross_validated: The payoff of choosing a threshold this way, or None with fewer rows or clusters than folds.
+        always: The payoff of using the teacher on every row.
+        over_always: The cross-validated payoff minus `always`, paired.
+    """
+
+    threshold: float | None
     n: int
     fraction: float
     in_sample: Estimate | None
-    cross_validated: Estimate | None  # None with fewer rows or clusters than folds
+    cross_validated: Estimate | None
     always: Estimate | None
-    over_always: Estimate | None  # cross-validated minus always, paired
+    over_always: Estimate | None
 
 
-def best_threshold(scoring: Scoring, cost: float, outcome: Ints) -> BestThreshold:
-    """`outcome` numbers the rows' distinct results, so that the folds do not depend on row order."""
-    ranking = scoring.ranking
-    payoff = payoff_at_every_cut(scoring, cost)
+def best_threshold(deltas: RankedDeltas, fold: Ints | None) -> BestThreshold:
+    """Find the threshold with the highest payoff, and cross-validate that choice.
+
+    Each fold is scored with the threshold that is best on the other nine; keeping nothing is always a candidate.
+    This removes the optimism of the search, but not any bias in the deltas themselves.
+
+    Args:
+        deltas: The deltas, net of any cost.
+        fold: Each row's fold, from 0 to 9, or None for no cross-validation.
+    """
+    ranking = deltas.ranking
+    payoff = payoff_at_every_cut(deltas)
     groups = best_cut(payoff)
     cross_validated = over_always = None
-    fold = _folds(scoring, outcome)
     if fold is not None:
         chosen = np.empty(FOLDS, dtype=np.int32)
-        gains = [part.weight * (part.delta - cost) for part in scoring.parts]
+        gains = [(seen.group, seen.weight * seen.delta) for seen in deltas.observations]
         for held in range(FOLDS):
             rows = np.flatnonzero(fold == held)
-            own = sum(
-                np.bincount(part.group[rows], gain[rows], ranking.n_groups)
-                for part, gain in zip(scoring.parts, gains, strict=True)
-            )
-            chosen[held] = best_cut(payoff - np.cumsum(own) / scoring.total_weight)
-        gain = scoring.sum_parts(lambda part: (part.group < chosen[fold]) * part.weight * (part.delta - cost))
-        cross_validated = scoring.ratio(gain, scoring.row_weight)
-        over_always = scoring.ratio(gain - sum(gains), scoring.row_weight)
+            own = sum(np.bincount(group[rows], gain[rows], ranking.n_groups) for group, gain in gains)
+            chosen[held] = best_cut(payoff - np.cumsum(own) / deltas.total_weight)
+        gained = deltas.total(lambda seen: (seen.group < chosen[fold]) * seen.weight * seen.delta)
+        cross_validated = deltas.ratio(gained, deltas.row_weight)
+        over_always = deltas.ratio(gained - sum(gain for _, gain in gains), deltas.row_weight)
     return BestThreshold(
         threshold=ranking.threshold_for(groups) if groups else None,
         n=ranking.rows_in(groups),
         fraction=ranking.rows_in(groups) / len(ranking),
-        in_sample=scoring.payoff(Cut(groups), cost),
+        in_sample=deltas.payoff(Cut(groups)),
         cross_validated=cross_validated,
-        always=scoring.payoff(Cut(ranking.n_groups), cost),
+        always=deltas.payoff(Cut(ranking.n_groups)),
         over_always=over_always,
     )
 
 
-def _folds(scoring: Scoring, outcome: Ints) -> Ints | None:
-    unit: Ints
-    if scoring.clusters is not None:
-        unit = np.cumsum(np.bincount(scoring.clusters) > 0)[scoring.clusters] - 1
-    elif scoring.ranking.n_groups == len(outcome):
-        unit = scoring.ranking.group
-    else:
-        # Rows alike in score and result are interchangeable, so any order among them gives the same figures.
-        unit = np.empty(len(outcome), dtype=np.int64)
-        unit[np.argsort(scoring.ranking.group * (np.int64(outcome.max()) + 1) + outcome)] = np.arange(len(outcome))
-    units = int(unit.max()) + 1
+def number_units(ranking: Ranking, clusters: Ints | None, outcome_group: Ints) -> Ints:
+    """Number the independent units from 0, in an order that does not depend on the order of the rows.
+
+    `outcome_group` is an integer label for each row, which rows with identical outcomes share. Rows alike in both
+    score and outcome are interchangeable, so any order among them gives the same figures.
+    """
+    if clusters is not None:
+        return np.cumsum(np.bincount(clusters) > 0)[clusters] - 1
+    if ranking.n_groups == len(ranking):
+        return ranking.group
+    unit = np.empty(len(ranking), dtype=np.int64)
+    unit[np.argsort(ranking.group * (np.int64(outcome_group.max()) + 1) + outcome_group)] = np.arange(len(ranking))
+    return unit
+
+
+def random_folds(units: int) -> Ints | None:
+    """Deal this many units into ten folds of equal size, at random but always alike. None with under ten units."""
     if units < FOLDS:
         return None
-    return _shuffled_folds(units)[unit]
-
-
-@lru_cache(maxsize=1)  # every detector of a file asks for the same one
-def _shuffled_folds(units: int) -> Ints:
     return np.random.default_rng(SEED).permutation(np.arange(units) % FOLDS).astype(np.int8)

@@ -1,92 +1,119 @@
-"""Running sums down a ranking, so that any threshold's mean, payoff and intervals are a look-up."""
+"""Cumulative sums down a ranking, so that any threshold's mean, payoff and intervals are a look-up."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.metrics.estimate import Estimate, unit_totals
-from rarscope.core.metrics.ranked_deltas import Scoring
+from rarscope.core.metrics.ranked_deltas import RankedDeltas
 
 
-class Ladder:
-    """For each cut, sums over the independent units of G, K and W and of their products.
+@dataclass(frozen=True, eq=False)
+class CumulativeSums:
+    """Sums over the independent units. Entry g of each array is for the selection of the best g tie groups.
 
-    G is a unit's selected gain, K its selected weight and W its whole weight. An estimate's variance is a sum of
-    squares of terms linear in these three, so the running products give it exactly.
+    A unit has a selected gain (its weighted sum of selected deltas), a selected weight and a whole weight. Its
+    influence on a mean or a payoff is linear in these three, so the sums of their products give the variance exactly.
     """
 
-    def __init__(self, scoring: Scoring) -> None:
-        n_groups = scoring.ranking.n_groups
-        group, weight, gain, whole, first = _steps(scoring)
-
-        def running(values: Floats) -> Floats:
-            return np.append(0.0, np.cumsum(np.bincount(group, values, n_groups)))
-
-        def before(values: Floats) -> Floats | float:
-            """The step's unit's total so far."""
-            if first is None:
-                return 0.0
-            earlier = np.cumsum(values) - values
-            return earlier - earlier[first]
-
-        gain_before, weight_before = before(gain), before(weight)
-        self._g, self._k = running(gain), running(weight)
-        self._gg = running(gain * (gain + 2 * gain_before))
-        self._gk = running(gain * (weight + weight_before) + weight * gain_before)
-        self._kk = running(weight * (weight + 2 * weight_before))
-        alone = first is None  # a unit is then one step, and its selected weight is all its weight
-        self._gw, self._kw = (self._gk, self._kk) if alone else (running(gain * whole), running(weight * whole))
-        opens_unit = np.ones(len(group)) if first is None else (first == np.arange(len(group))).astype(np.float64)
-        self._units = running(opens_unit).astype(np.int32)
-
-    def weight(self, groups: int) -> float:
-        return float(self._k[groups])
+    gain: Floats
+    weight: Floats
+    gain_squared: Floats
+    gain_by_weight: Floats
+    weight_squared: Floats
+    gain_by_whole_weight: Floats
+    units: Ints  # The number of units with some weight selected.
 
     def mean(self, groups: int) -> Estimate | None:
-        """The mean delta of the selected rows, or None of none."""
-        if not self._units[groups]:
+        """Estimate the mean delta of the best `groups` tie groups. None if they hold no weight."""
+        if not self.units[groups]:
             return None
-        value = self._g[groups] / self._k[groups]
-        squares = (self._gg[groups], -2 * value * self._gk[groups], value**2 * self._kk[groups])
-        return _estimate(value, squares, self._k[groups], int(self._units[groups]))
-
-    def payoff(self, groups: int, cost: float) -> Estimate | None:
-        """The sum over the selected rows of delta minus cost, per row of the ranking."""
-        if not self._units[-1]:
-            return None
-        value = (self._g[groups] - cost * self._k[groups]) / self._k[-1]
-        squares = (
-            self._gg[groups],
-            -2 * cost * self._gk[groups],
-            cost**2 * self._kk[groups],
-            -2 * value * (self._gw[groups] - cost * self._kw[groups]),
-            value**2 * self._kk[-1],
+        value = self.gain[groups] / self.weight[groups]
+        terms = (
+            self.gain_squared[groups],
+            -2 * value * self.gain_by_weight[groups],
+            value**2 * self.weight_squared[groups],
         )
-        return _estimate(value, squares, self._k[-1], int(self._units[-1]))
+        return _estimate(value, terms, self.weight[groups], int(self.units[groups]))
+
+    def payoff(self, groups: int) -> Estimate | None:
+        """Estimate the accuracy gained per row of the ranking when the best `groups` tie groups use the teacher."""
+        if not self.units[-1]:
+            return None
+        value = self.gain[groups] / self.weight[-1]
+        terms = (
+            self.gain_squared[groups],
+            -2 * value * self.gain_by_whole_weight[groups],
+            value**2 * self.weight_squared[-1],
+        )
+        return _estimate(value, terms, self.weight[-1], int(self.units[-1]))
 
 
-def _steps(scoring: Scoring) -> tuple[Ints, Floats, Floats, Floats, Ints | None]:
-    """Each weighted entry's group, weight, gain, its unit's whole weight, and its unit's first entry (None: itself)."""
-    counted = [np.flatnonzero(part.weight > 0) for part in scoring.parts]
-    pairs = list(zip(scoring.parts, counted, strict=True))
-    group = np.concatenate([part.group[rows] for part, rows in pairs]).astype(np.intp)
-    weight = np.concatenate([part.weight[rows] for part, rows in pairs])
-    gain = weight * np.concatenate([part.delta[rows] for part, rows in pairs])
-    if not len(group) or (scoring.clusters is None and len(pairs) == 1):
-        return group, weight, gain, weight, None
-    unit = np.concatenate(counted)
-    if scoring.clusters is not None:
-        unit = scoring.clusters[unit].astype(np.intp)
-    order = np.argsort(unit * scoring.ranking.n_groups + group)
+def cumulative_sums(deltas: RankedDeltas) -> CumulativeSums:
+    """Prepare look-ups that equal `deltas.selected_mean` and `deltas.payoff` at every whole number of tie groups.
+
+    The observations are added one at a time, best first. Adding x to a unit whose total was s raises the sum of
+    squared totals by x (x + 2 s), and the other products change likewise.
+    """
+    steps = _steps(deltas)
+    gain, weight, first = steps.gain, steps.weight, steps.first_of_unit
+
+    def running(values: Floats) -> Floats:
+        return np.append(0.0, np.cumsum(np.bincount(steps.group, values, deltas.ranking.n_groups)))
+
+    def unit_total_before(values: Floats) -> Floats | float:
+        if first is None:
+            return 0.0
+        earlier = np.cumsum(values) - values
+        return earlier - earlier[first]
+
+    gain_before, weight_before = unit_total_before(gain), unit_total_before(weight)
+    gain_by_weight = running(gain * (weight + weight_before) + weight * gain_before)
+    opens_unit = np.ones(len(gain)) if first is None else (first == np.arange(len(gain))).astype(np.float64)
+    return CumulativeSums(
+        gain=running(gain),
+        weight=running(weight),
+        gain_squared=running(gain * (gain + 2 * gain_before)),
+        gain_by_weight=gain_by_weight,
+        weight_squared=running(weight * (weight + 2 * weight_before)),
+        gain_by_whole_weight=gain_by_weight if first is None else running(gain * steps.whole_weight),
+        units=running(opens_unit).astype(np.int32),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Steps:
+    """The observations that have weight, sorted by unit and then by tie group."""
+
+    group: Ints
+    weight: Floats
+    gain: Floats
+    whole_weight: Floats  # The weight of the observation's whole unit.
+    first_of_unit: Ints | None  # Where that unit starts. None if every unit is a single observation.
+
+
+def _steps(deltas: RankedDeltas) -> _Steps:
+    counted = [(seen, np.flatnonzero(seen.weight > 0)) for seen in deltas.observations]
+    group = np.concatenate([seen.group[rows] for seen, rows in counted]).astype(np.intp)
+    weight = np.concatenate([seen.weight[rows] for seen, rows in counted])
+    gain = weight * np.concatenate([seen.delta[rows] for seen, rows in counted])
+    if not len(group) or (deltas.clusters is None and len(counted) == 1):
+        return _Steps(group, weight, gain, weight, None)
+    unit = np.concatenate([rows for _, rows in counted])
+    if deltas.clusters is not None:
+        unit = deltas.clusters[unit].astype(np.intp)
+    order = np.argsort(unit * deltas.ranking.n_groups + group)
     unit, weight = unit[order], weight[order]
     starts = np.flatnonzero(np.diff(unit, prepend=-1))
     lengths = np.diff(starts, append=len(unit))
-    whole = np.repeat(unit_totals(weight, unit), lengths)
-    return group[order], weight, gain[order], whole, np.repeat(starts, lengths)
+    whole_weight = np.repeat(unit_totals(weight, unit), lengths)
+    return _Steps(group[order], weight, gain[order], whole_weight, np.repeat(starts, lengths))
 
 
-def _estimate(value: float, squares: tuple[float, ...], weight: float, units: int) -> Estimate:
+def _estimate(value: float, terms: tuple[float, ...], weight: float, units: int) -> Estimate:
     if units < 2:
         return Estimate(float(value))
     # Terms that cancel to within rounding mean identical rows, whose error is exactly zero.
-    total = sum(squares) if sum(squares) > 1e-12 * max(map(abs, squares)) else 0.0
-    return Estimate.with_se(value, np.sqrt(total * units / (units - 1)) / weight, units - 1)
+    squares = sum(terms) if sum(terms) > 1e-12 * max(map(abs, terms)) else 0.0
+    return Estimate.with_se(value, np.sqrt(squares * units / (units - 1)) / weight, units - 1)

@@ -1,53 +1,72 @@
-"""Payoff curves: the accuracy gained per question by acting on the rows that a threshold keeps."""
+"""Payoff curves: the accuracy gained per question by using the teacher only on the rows that a threshold keeps.
+
+To allow for a cost, pass deltas that are already net of it. Like every figure here, a payoff is honest only if the
+ranking did not see the samples that the deltas come from.
+"""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import LEVEL, critical_t
-from rarscope.core.metrics.ranked_deltas import Scoring
+from rarscope.core.metrics.estimate import LEVEL, count_units, critical_t
+from rarscope.core.metrics.ranked_deltas import RankedDeltas
 from rarscope.core.metrics.seed import SEED
 
 CURVE_POINTS = 200
-_BAND_POINTS = 50
+_GRID_POINTS = 50
 _BAND_DRAWS = 2000
-_BAND_FEWEST_ROWS = 30  # a sum over fewer rows is too far from normal for the band to hold
+_BAND_FEWEST_ROWS = 30  # A sum over fewer rows is too far from normal for the band to hold.
+_NORMAL_DRAWS = np.random.default_rng(SEED).standard_normal((_GRID_POINTS, _BAND_DRAWS))
 
 
 @dataclass(frozen=True, eq=False)
 class PayoffCurve:
-    """Thinned for drawing, with the optimum kept. Point i keeps the best `groups[i]` tie groups."""
+    """Payoff against threshold, thinned for drawing but with its optimum kept.
+
+    Attributes:
+        groups: The number of tie groups that each point keeps.
+        threshold: The score of the last of them.
+        fraction: The share of rows that they hold.
+        payoff: The accuracy gained per row of the ranking.
+        random: The payoff of as many rows taken at random.
+        best_groups: The tie groups kept at the optimum, which is 0 when no threshold pays.
+        best_payoff: The payoff there.
+    """
 
     groups: Ints
     threshold: Floats
     fraction: Floats
     payoff: Floats
-    random: Floats  # the payoff of as many rows taken at random
-    best_groups: int  # 0 when no threshold pays
+    random: Floats
+    best_groups: int
     best_payoff: float
 
 
-def payoff_at_every_cut(scoring: Scoring, cost: float) -> Floats:
-    weight, gain = scoring.by_group()
-    return np.cumsum(gain - cost * weight) / scoring.total_weight
+def payoff_at_every_cut(deltas: RankedDeltas) -> Floats:
+    """Return the payoff of keeping the best 1, 2, ... tie groups: their summed deltas over the number of all rows."""
+    return np.cumsum(deltas.sum_by_group(lambda seen: seen.weight * seen.delta)) / deltas.total_weight
 
 
 def best_cut(payoff: Floats) -> int:
-    """The fewest groups with the highest payoff; float noise does not buy more rows."""
+    """Return the fewest tie groups that reach the highest payoff, or 0 if none pays. Float noise buys no more rows.
+
+    >>> best_cut(np.array([0.1, 0.3, 0.3, 0.2])), best_cut(np.array([-0.1, -0.2]))
+    (2, 0)
+    """
     best = payoff.max()
     return int(np.argmax(payoff >= best - 1e-13)) + 1 if best > 1e-13 else 0
 
 
-def payoff_curve(scoring: Scoring, cost: float) -> PayoffCurve:
-    ranking = scoring.ranking
-    payoff = payoff_at_every_cut(scoring, cost)
+def payoff_curve(deltas: RankedDeltas) -> PayoffCurve:
+    """Return the payoff, as an accuracy, at about 200 thresholds that are evenly spread over the rows."""
+    ranking = deltas.ranking
+    payoff = payoff_at_every_cut(deltas)
     best = best_cut(payoff)
     shown = np.union1d(ranking.spread(CURVE_POINTS), [max(best - 1, 0)])
-    # By weight, not by rows, so that a score that knows nothing lies on the random line after a correction too.
-    share = np.cumsum(scoring.by_group()[0])[shown] / scoring.total_weight
+    # The share is by weight, so that a score that knows nothing lies on the random line after a correction too.
+    share = np.cumsum(deltas.sum_by_group(lambda seen: seen.weight))[shown] / deltas.total_weight
     return PayoffCurve(
         groups=shown + 1,
         threshold=ranking.scores(shown),
@@ -60,42 +79,44 @@ def payoff_curve(scoring: Scoring, cost: float) -> PayoffCurve:
 
 
 @dataclass(frozen=True, eq=False)
-class Checkpoints:
-    """The payoffs of up to 50 evenly spread thresholds, the last of which keeps every row, and their covariance."""
+class PayoffGrid:
+    """The payoffs of a few thresholds, the last of which keeps every row, and their covariance matrix."""
 
     groups: Ints
-    rows: Ints
+    n_selected: Ints
     payoff: Floats
     covariance: Floats
     degrees_of_freedom: int
 
 
-def checkpoints_of(scoring: Scoring, cost: float) -> Checkpoints | None:
-    """None where one row or one cluster is all there is."""
-    ranking = scoring.ranking
-    cuts = ranking.spread(_BAND_POINTS)
-    n, m = len(ranking), len(cuts)
-    units = n if scoring.clusters is None else int(np.count_nonzero(np.bincount(scoring.clusters)))
+def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
+    """Return the payoffs of up to 50 evenly spread thresholds, with their covariance from influence functions.
+
+    There is no covariance, and so no result, where one row or one cluster is all there is.
+    """
+    ranking = deltas.ranking
+    cuts = ranking.spread(_GRID_POINTS)
+    size, units = len(cuts), count_units(len(ranking), deltas.clusters)
     if units < 2:
         return None
-    stretch = np.repeat(np.arange(m, dtype=np.int32), np.diff(cuts, prepend=-1))
-    # A unit is a vector: its gain in each stretch between thresholds, then its weight. These are its entries.
+    stretch = np.repeat(np.arange(size, dtype=np.int32), np.diff(cuts, prepend=-1))
+    # Each unit is a sparse vector: its gain in each stretch between two thresholds, and then its weight.
     entries: list[tuple[Ints, Floats]] = [
-        (stretch[part.group], part.weight * (part.delta - cost)) for part in scoring.parts
+        (stretch[seen.group], seen.weight * seen.delta) for seen in deltas.observations
     ]
-    entries.append((np.full(n, m, dtype=np.int32), scoring.row_weight))
-    sums = np.sum([np.bincount(place, values, m + 1) for place, values in entries], axis=0)
-    products = _outer_products(entries, m + 1, scoring.clusters)
-    payoff = np.cumsum(sums[:m]) / scoring.total_weight
-    to_influence = np.column_stack([np.tri(m), -payoff]) / scoring.total_weight
+    entries.append((np.full(len(ranking), size, dtype=np.int32), deltas.row_weight))
+    sums = np.sum([np.bincount(place, values, size + 1) for place, values in entries], axis=0)
+    products = _outer_products(entries, size + 1, deltas.clusters)
+    payoff = np.cumsum(sums[:size]) / deltas.total_weight
+    to_influence = np.column_stack([np.tri(size), -payoff]) / deltas.total_weight
     covariance = to_influence @ products @ to_influence.T * units / (units - 1)
-    return Checkpoints(cuts + 1, ranking.kept[cuts], payoff, covariance, units - 1)
+    return PayoffGrid(cuts + 1, ranking.kept[cuts], payoff, covariance, units - 1)
 
 
 def _outer_products(entries: list[tuple[Ints, Floats]], size: int, clusters: Ints | None) -> Floats:
-    """The sum over the units of each one's vector times itself."""
+    """Sum, over the units, the outer product of each one's vector with itself."""
     if clusters is not None:
-        from scipy import sparse  # slow to import, and only clusters need it
+        from scipy import sparse  # It is slow to import, and only clusters need it.
 
         shape = int(clusters.max()) + 1, size
         first, *others = (sparse.csr_array((values, (clusters, place)), shape=shape) for place, values in entries)
@@ -111,33 +132,31 @@ def _outer_products(entries: list[tuple[Ints, Floats]], size: int, clusters: Int
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """Payoff plus or minus `reach` covers the true payoffs of all these thresholds at once, 95 times in 100."""
+    """A band of `payoff` plus or minus `margin`, at the thresholds that keep these numbers of tie groups."""
 
     groups: Ints
-    rows: Ints
     payoff: Floats
-    reach: Floats
+    margin: Floats
 
-    def reach_at(self, groups: Ints) -> Floats:
-        return np.interp(groups, self.groups, self.reach).astype(np.float64, copy=False)
+    def margin_at(self, groups: Ints) -> Floats:
+        """Return the margin at other thresholds, by linear interpolation."""
+        return np.interp(groups, self.groups, self.margin).astype(np.float64, copy=False)
 
 
-def simultaneous_band(points: Checkpoints) -> Band | None:
-    """A sup-t band: the standard errors times the 95th percentile of the largest standardised error."""
-    se = np.sqrt(np.maximum(np.diag(points.covariance), 0))
-    usable = (points.rows >= _BAND_FEWEST_ROWS) & (se > 1e-9)
+def simultaneous_band(grid: PayoffGrid) -> Band | None:
+    """Return a band that covers the true payoffs of all the grid's thresholds at once, 95 times in 100.
+
+    It is the sup-t band of Montiel Olea and Plagborg-Møller (2019): the standard errors times the simulated 95th
+    percentile of the largest standardised error. It starts where 30 rows are kept, and is None if no threshold does.
+    """
+    se = np.sqrt(np.maximum(np.diag(grid.covariance), 0))
+    usable = (grid.n_selected >= _BAND_FEWEST_ROWS) & (se > 1e-9)
     if not usable.any():
         return None
     se = se[usable]
-    correlation = points.covariance[np.ix_(usable, usable)] / np.outer(se, se)
+    correlation = grid.covariance[np.ix_(usable, usable)] / np.outer(se, se)
     root = np.linalg.cholesky(correlation + 1e-6 * np.eye(len(se)))
-    largest = np.abs(root @ _normal_draws()[: len(se)]).max(axis=0)
+    largest = np.abs(root @ _NORMAL_DRAWS[: len(se)]).max(axis=0)
     pointwise = special.ndtri(1 - LEVEL / 2)
     widening = max(np.sort(largest)[round((1 - LEVEL) * _BAND_DRAWS)] / pointwise, 1.0)
-    reach = widening * critical_t(points.degrees_of_freedom) * se
-    return Band(points.groups[usable], points.rows[usable], points.payoff[usable], reach)
-
-
-@cache
-def _normal_draws() -> Floats:
-    return np.random.default_rng(SEED).standard_normal((_BAND_POINTS, _BAND_DRAWS))
+    return Band(grid.groups[usable], grid.payoff[usable], widening * critical_t(grid.degrees_of_freedom) * se)

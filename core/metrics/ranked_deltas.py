@@ -1,67 +1,97 @@
-"""What a ranking is scored against: the deltas as measured, or reweighted so that a known bias cancels.
+"""A ranking together with the deltas that it is judged on. Every payoff, curve and area starts from one.
 
-Each way is a few `Part`s. A part places every row in a tie group, with a delta and a weight, and all payoffs and
-areas are weighted sums over the parts. So every correction gets its curves and intervals from the same code.
+As measured, each row is one observation of weight 1. A bias correction turns a row into a few weighted observations,
+which may fall in different tie groups. All the statistics are weighted sums over observations, so each correction
+gets its curves and intervals from the same code.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rarscope.core.data.arrays import Floats, Ints, Mask
-from rarscope.core.data.cache import lazy
-from rarscope.core.data.gate import Weighted, largest_passing_count
-from rarscope.core.data.patterns import Cells
+from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.metrics.estimate import Estimate, from_influence
-from rarscope.core.metrics.ranking import TIE_TOLERANCE, Cut, Ranking
-
-Scalar = TypeVar("Scalar", bound=np.generic)
+from rarscope.core.metrics.ranking import Cut, Ranking
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    group: Ints
+class WeightedDeltas:
+    """Each row's delta, and how much the row counts."""
+
     delta: Floats
     weight: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Scoring:
+class Observations:
+    """One weighted observation for each row: the tie group that it falls in, and the delta that it shows."""
+
+    group: Ints
+    delta: Floats
+    weight: Floats
+
+
+def net_gain(delta: Floats, cost: float | Floats) -> Floats:
+    """Return what using the teacher on each row is worth: its delta less the cost, both as accuracies.
+
+    This is the only place where a cost is applied. It may be one number, or one for each row.
+    """
+    return delta - cost
+
+
+@dataclass(frozen=True, eq=False)
+class RankedDeltas:
+    """Weighted observations of the deltas, in the tie groups of a ranking.
+
+    Attributes:
+        ranking: The rows in order of their score.
+        observations: One or more observations for each row of the ranking.
+        clusters: Each row's cluster, or None if the rows are independent.
+        row_weight: Each row's weight, summed over its observations.
+        total_weight: The sum of all weights.
+    """
+
     ranking: Ranking
-    parts: tuple[Part, ...]
+    observations: tuple[Observations, ...]
     clusters: Ints | None
+    row_weight: Floats = field(init=False)
+    total_weight: float = field(init=False)
 
-    @lazy
-    def row_weight(self) -> Floats:
-        return self.sum_parts(lambda part: part.weight)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "row_weight", self.total(lambda seen: seen.weight))
+        object.__setattr__(self, "total_weight", float(self.row_weight.sum()))
 
-    @lazy
-    def total_weight(self) -> float:
-        return float(self.row_weight.sum())
-
-    @lazy
+    @property
     def mean(self) -> float:
-        return float(sum(part.weight @ part.delta for part in self.parts)) / self.total_weight
+        """The weighted mean delta of all rows."""
+        return float(sum(seen.weight @ seen.delta for seen in self.observations)) / self.total_weight
 
-    def sum_parts(self, of: Callable[[Part], Floats]) -> Floats:
-        total = of(self.parts[0])
-        for part in self.parts[1:]:
-            total = total + of(part)
+    def net_of(self, cost: float | Floats) -> "RankedDeltas":
+        """Return the same ranking with the cost taken off every delta, so that sums of deltas are payoffs."""
+        if not np.any(cost):
+            return self
+        net = tuple(replace(seen, delta=net_gain(seen.delta, cost)) for seen in self.observations)
+        return RankedDeltas(self.ranking, net, self.clusters)
+
+    def total(self, of: Callable[[Observations], Floats]) -> Floats:
+        """Add up the arrays that `of` gives for each set of observations."""
+        total = of(self.observations[0])
+        for seen in self.observations[1:]:
+            total = total + of(seen)
         return total
 
     def by_group(self) -> tuple[Floats, Floats]:
-        """Each tie group's weight and weighted sum of deltas."""
-        n = self.ranking.n_groups
-        weight = self.sum_parts(lambda part: np.bincount(part.group, part.weight, n).astype(np.float64, copy=False))
-        return weight, self.sum_parts(
-            lambda part: np.bincount(part.group, part.weight * part.delta, n).astype(np.float64, copy=False)
-        )
+        """Return each tie group's weight, and its weighted sum of deltas."""
+        return self.sum_by_group(lambda seen: seen.weight), self.sum_by_group(lambda seen: seen.weight * seen.delta)
+
+    def sum_by_group(self, of: Callable[[Observations], Floats]) -> Floats:
+        """Sum a quantity of the observations within each tie group."""
+        n_groups = self.ranking.n_groups
+        return self.total(lambda seen: np.bincount(seen.group, of(seen), n_groups).astype(np.float64, copy=False))
 
     def ratio(self, top: Floats, bottom: Floats) -> Estimate | None:
-        """The ratio of two sums over the rows."""
+        """Estimate sum(top) / sum(bottom) over the rows, with a delta-method interval. None if no row counts."""
         present = bottom > 0
         if not present.all():
             top, bottom = top[present], bottom[present]
@@ -72,77 +102,13 @@ class Scoring:
         clusters = self.clusters if self.clusters is None or len(top) == len(present) else self.clusters[present]
         return from_influence(value, (top - value * bottom) / total, clusters)
 
-    def payoff(self, cut: Cut, cost: float) -> Estimate | None:
-        """The sum over the selected rows of delta minus cost, per row of the ranking."""
-        gain = self.sum_parts(lambda part: cut.weights(part.group) * part.weight * (part.delta - cost))
-        return self.ratio(gain, self.row_weight)
+    def payoff(self, cut: Cut) -> Estimate | None:
+        """Estimate the accuracy gained per row of the ranking when only the rows within `cut` use the teacher."""
+        return self.ratio(self._selected_gain(cut), self.row_weight)
 
     def selected_mean(self, cut: Cut) -> Estimate | None:
-        gain = self.sum_parts(lambda part: cut.weights(part.group) * part.weight * part.delta)
-        return self.ratio(gain, self.sum_parts(lambda part: cut.weights(part.group) * part.weight))
+        """Estimate the mean delta of the rows within `cut`. None if there are none."""
+        return self.ratio(self._selected_gain(cut), self.total(lambda seen: cut.weights(seen.group) * seen.weight))
 
-
-@dataclass(frozen=True, eq=False)
-class Ranked:
-    """A ranking of the rows that have a score, which is all of them when `scored` is None."""
-
-    ranking: Ranking
-    scored: Mask | None
-    all_clusters: Ints | None
-
-    def own(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
-        return values if self.scored is None else values[self.scored]
-
-    @lazy
-    def clusters(self) -> Ints | None:
-        return None if self.all_clusters is None else self.own(self.all_clusters)
-
-    def against(self, outcome: Weighted) -> Scoring:
-        part = Part(self.ranking.group, self.own(outcome.delta), self.own(outcome.weight))
-        return Scoring(self.ranking, (part,), self.clusters)
-
-    def restrict(self, rows: Mask) -> "Ranked":
-        """To `rows`, which all have a score."""
-        return Ranked(self.ranking.restrict(self.own(rows)), rows, self.all_clusters)
-
-
-@dataclass(frozen=True, eq=False)
-class StudentFunction:
-    """A score that is a function of the student's reward, as the rewards seen and their scores."""
-
-    rewards: Floats
-    scores: Floats
-
-    def __call__(self, rewards: Floats) -> Floats:
-        return np.interp(rewards, self.rewards, self.scores).astype(np.float64, copy=False)
-
-
-def leave_one_out(ranked: Ranked, function: StudentFunction, cells: Cells, gate: float | None) -> Scoring:
-    """Score a function of the student's count on a sample that it has not seen.
-
-    Leave out one of the k student samples, gate on the rest, fill its place with a copy of one of the rest, and rank
-    by that count. The sample left out then measures the student, independently of the rank. Averaged over both
-    random choices, a row lands on its own count, one below or one above. Rows with k = 1 get no weight.
-    """
-    ranking, row = ranked.ranking, ranked.own(cells.of_row)
-    s, k, teacher, teacher_k = cells.counts.columns
-    teacher_reward = teacher / teacher_k
-    left_out_right = (s / k) * (k > 1)
-    left_out_wrong = (1 - s / k) * (k > 1) * (1.0 if gate is None else s < largest_passing_count(k, gate))
-    others = np.maximum(k - 1, 1)
-    down, up = left_out_right * (k - s) / others, left_out_wrong * s / others
-    stays_right = left_out_right - down
-    stays = np.maximum(stays_right + left_out_wrong - up, 0)
-    stays_delta = teacher_reward - np.divide(stays_right, stays, out=np.zeros(len(s)), where=stays > 0)
-
-    def moved(step: int) -> Ints:
-        level = function((s + step) / k) * (-1 if ranking.lower else 1)
-        groups_above = np.searchsorted(-ranking.levels, -(level + TIE_TOLERANCE * np.abs(level)))
-        return np.minimum(groups_above, ranking.n_groups - 1).astype(np.int32)[row]
-
-    parts = (
-        Part(ranking.group, stays_delta[row], stays[row]),
-        Part(moved(-1), (teacher_reward - 1)[row], down[row]),
-        Part(moved(+1), teacher_reward[row], up[row]),
-    )
-    return Scoring(ranking, parts, ranked.clusters)
+    def _selected_gain(self, cut: Cut) -> Floats:
+        return self.total(lambda seen: cut.weights(seen.group) * seen.weight * seen.delta)

@@ -1,4 +1,4 @@
-"""APGR and CPT, the routing literature's measures. Both divide by the mean delta, so they need it above zero."""
+"""APGR and CPT, the measures that RouteLLM (Ong et al., 2024) uses for a router between two models."""
 
 from dataclasses import dataclass
 
@@ -6,39 +6,54 @@ import numpy as np
 
 from rarscope.core.data.arrays import Floats
 from rarscope.core.metrics.estimate import Estimate, critical_t, from_influence
-from rarscope.core.metrics.payoff import Checkpoints, checkpoints_of, payoff_at_every_cut
-from rarscope.core.metrics.qini import Areas
-from rarscope.core.metrics.ranked_deltas import Scoring
+from rarscope.core.metrics.payoff import PayoffGrid, payoff_at_every_cut, payoff_grid
+from rarscope.core.metrics.qini import RankWeightedEffect
+from rarscope.core.metrics.ranked_deltas import RankedDeltas
 
 
 @dataclass(frozen=True)
 class Routing:
-    apgr: Estimate  # 0.5 + QINI / mean delta
-    cpt_50: Estimate  # the first fraction whose payoff reaches half the mean delta; an interval but no standard error
+    """All are shares, not accuracies.
+
+    Attributes:
+        apgr: The average performance gap recovered: the share of the mean delta that is gained, averaged over all
+            fractions of rows sent to the teacher. A random ranking has 0.5.
+        cpt_50: The call-performance threshold: the smallest fraction of rows that gains half the mean delta. It has
+            an interval but no standard error.
+        cpt_80: The same for 80% of the mean delta.
+    """
+
+    apgr: Estimate
+    cpt_50: Estimate
     cpt_80: Estimate
 
 
-def routing_of(scoring: Scoring, areas: Areas) -> Routing | None:
-    mean = scoring.mean
-    mean_influence = scoring.sum_parts(lambda part: part.weight * (part.delta - mean)) / scoring.total_weight
-    if not from_influence(mean, mean_influence, scoring.clusters).above_zero:
+def routing_measures(deltas: RankedDeltas, effect: RankWeightedEffect) -> Routing | None:
+    """Return APGR, which is 0.5 + QINI / mean delta, and CPT. `effect` must come from the same `deltas`.
+
+    Both divide by the mean delta, so the result is None unless its whole interval lies above zero.
+    """
+    mean = deltas.mean
+    mean_influence = deltas.total(lambda seen: seen.weight * (seen.delta - mean)) / deltas.total_weight
+    if not from_influence(mean, mean_influence, deltas.clusters).above_zero:
         return None
-    points = checkpoints_of(scoring, 0.0)
-    assert points is not None
-    ratio = areas.qini.value / mean
-    apgr = from_influence(0.5 + ratio, (areas.qini_influence - ratio * mean_influence) / mean, scoring.clusters)
-    fraction, payoff = scoring.ranking.kept / len(scoring.ranking), payoff_at_every_cut(scoring, 0.0)
-    return Routing(apgr, *(_cpt(fraction, payoff, points, share) for share in (0.5, 0.8)))
+    grid = payoff_grid(deltas)
+    assert grid is not None
+    ratio = effect.qini.value / mean
+    apgr = from_influence(0.5 + ratio, (effect.qini_influence - ratio * mean_influence) / mean, deltas.clusters)
+    fraction, payoff = deltas.ranking.kept / len(deltas.ranking), payoff_at_every_cut(deltas)
+    return Routing(apgr, *(_cpt(fraction, payoff, grid, share) for share in (0.5, 0.8)))
 
 
-def _cpt(fraction: Floats, payoff: Floats, points: Checkpoints, share: float) -> Estimate:
+def _cpt(fraction: Floats, payoff: Floats, grid: PayoffGrid, share: float) -> Estimate:
     """The interval runs from where the payoff may first have reached its goal to where it surely has."""
     goal = share * payoff[-1]
     value = _first_reaching(fraction, payoff, goal)
-    covariance = points.covariance
+    covariance = grid.covariance
     variance = np.diag(covariance) - 2 * share * covariance[-1] + share**2 * covariance[-1, -1]
-    reach = critical_t(points.degrees_of_freedom) * np.sqrt(np.maximum(variance, 0))
-    low, high = (_first_reaching(points.rows / points.rows[-1], points.payoff + side * reach, goal) for side in (1, -1))
+    margin = critical_t(grid.degrees_of_freedom) * np.sqrt(np.maximum(variance, 0))
+    grid_fraction = grid.n_selected / grid.n_selected[-1]
+    low, high = (_first_reaching(grid_fraction, grid.payoff + side * margin, goal) for side in (1, -1))
     return Estimate(value, None, min(low, value), max(high, value))
 
 

@@ -1,39 +1,49 @@
-"""Compare selection rules that all take the same number of rows."""
+"""Which selection rule does best with the same number of rows?"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.rules import Rule
-from rarscope.core.results.selection import predicted_mean
 
 _ENOUGH_COVERAGE = 0.99
 
 
 @dataclass(frozen=True)
 class RuleAtBudget:
-    """Mean deltas of the rule's top rows. The tie at the edge is shared evenly, as a random tie-break would."""
+    """The mean delta of a rule's top rows. The tie at the edge is shared evenly, as a random tie-break would.
+
+    Attributes:
+        name: The rule.
+        is_detector: Whether it is a detector, rather than a rule on the outcome.
+        measured: The mean on the samples that made the selection.
+        predicted: The mean to expect on fresh samples.
+        heldout: The mean on later samples, only if nearly all the rows have them: a chosen few would flatter it.
+        coverage: The share of the rows that have later samples.
+    """
 
     name: str
     is_detector: bool
     measured: Estimate | None
     predicted: Estimate | None
-    heldout: Estimate | None  # only when the rule's rows were all re-measured, as a chosen few would flatter it
+    heldout: Estimate | None
     coverage: float
 
 
-def compare_at_budget(rules: list[Rule], rows: int) -> list[RuleAtBudget]:
-    """Best predicted first. A detector that scores fewer rows than the budget is left out."""
-    found = [_at_budget(rule, rows) for rule in rules if 0 < rows <= len(rule.ranking)]
+def compare_at_budget(rules: Iterable[Rule], budget: int) -> list[RuleAtBudget]:
+    """Compare the rules' top `budget` rows, best prediction first. A detector that scores fewer is left out."""
+    found = [_at_budget(rule, budget) for rule in rules if 0 < budget <= len(rule.ranking)]
     return sorted(found, key=lambda entry: 2.0 if entry.predicted is None else -entry.predicted.value)
 
 
-def _at_budget(rule: Rule, rows: int) -> RuleAtBudget:
-    cut = rule.ranking.exactly(rows)
+def _at_budget(rule: Rule, budget: int) -> RuleAtBudget:
+    cut = rule.ranking.exactly(budget)
     if not rule.is_detector:
-        predicted = predicted_mean(rule, cut)
+        predicted = rule.modelled_mean(cut)
     else:
-        predicted = None if rule.corrected is None else rule.corrected.selected_mean(cut)
-    later = rule.heldout
-    coverage = 0.0 if later is None else float(cut.weights(rule.ranking.group) @ later.row_weight / rows)
+        predicted = None if rule.corrected is None else rule.corrected.deltas.selected_mean(cut)
+    later = None if rule.heldout is None else rule.heldout.deltas
+    coverage = 0.0 if later is None else float(cut.weights(rule.ranking.group) @ later.row_weight / budget)
     heldout = later.selected_mean(cut) if later is not None and coverage >= _ENOUGH_COVERAGE else None
-    return RuleAtBudget(rule.name, rule.is_detector, rule.measured.selected_mean(cut), predicted, heldout, coverage)
+    measured = rule.measured.deltas.selected_mean(cut)
+    return RuleAtBudget(rule.name, rule.is_detector, measured, predicted, heldout, coverage)

@@ -2,163 +2,157 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.measurement import Counts
+from rarscope.core.data.arrays import Ints
+from rarscope.core.data.cache import memoized
+from rarscope.core.metrics.ceiling import NoiseCeiling, TrueDeltas, noise_ceiling, true_deltas
 from rarscope.core.metrics.estimate import LEVEL, Estimate, mean_of
-from rarscope.core.metrics.fisher import TESTS, adjust, fisher_p, significant
+from rarscope.core.metrics.fisher import TESTS, adjust, significant, smallest_significant_delta
+from rarscope.core.metrics.histogram import Bins, JointHistogram, joint_histogram
 from rarscope.core.metrics.null_test import NoiseOnly, noise_only
-from rarscope.core.results.bins import Lattice, delta_lattice
-from rarscope.core.results.labelled import Evidence
-
-_FINEST_TRUE_BIN = 0.09  # finer bins would show the model's grid, not the data
+from rarscope.core.results.evaluation import Basis
+from rarscope.core.results.labelled import LabelledRows
 
 
 @dataclass(frozen=True)
 class Significance:
-    """Rows significant at the 5% level by the one-sided Fisher exact test."""
+    """How many rows are significant at the 5% level by the one-sided Fisher exact test.
+
+    Attributes:
+        fisher: The number with no adjustment.
+        bonferroni: The number after Bonferroni's adjustment.
+        bh: The number after Benjamini and Hochberg's.
+        smallest_delta: The smallest delta that can be significant, which it is only against a student at zero.
+        at_smallest_delta: The number of rows with that delta or more, significant or not.
+    """
 
     fisher: int
     bonferroni: int
     bh: int
-    smallest_delta: float | None  # that can be significant, which it is only against a student at zero
-    at_smallest_delta: int | None  # rows with that delta or more, significant or not
+    smallest_delta: float | None
+    at_smallest_delta: int | None
 
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
+    """The deltas of a file. Means are accuracies, so 0.1 is ten points.
+
+    Attributes:
+        total: The number of rows in the file.
+        labelled: Those with both sides.
+        skipped: Those with no delta.
+        remeasured: Those with later samples on both sides.
+        n: Those behind the figures: the labelled ones, or with held-out samples the re-measured ones.
+        mean: Their mean delta as measured.
+        corrected_mean: The mean free of the gate's bias, or None where that bias cannot be removed.
+        unbiased: Whether there is nothing to correct, so that the two means are the same.
+        mean_over_all: The mean over all rows if skipped ones gain nothing. None when only some labelled rows count.
+        helped: The number of rows with a delta above zero.
+        tied: The number at zero.
+        hurt: The number below zero.
+        significance: The counts of significant rows. None without counts of samples.
+        noise_only: What sampling noise alone would give, and the test against it. None where it cannot be known.
+        bins: The bins of the histograms.
+        histogram: The number of rows in each bin.
+        significant_histogram: The number of significant rows in each.
+    """
+
     total: int
     labelled: int
     skipped: int
     remeasured: int
-    n: int  # rows behind the figures: the labelled ones, or with held-out samples the re-measured ones
+    n: int
     mean: Estimate
-    corrected_mean: Estimate | None  # free of the gate's bias
-    mean_over_all: float | None  # were skipped rows left as they are; None when only some labelled rows count
+    corrected_mean: Estimate | None
+    unbiased: bool
+    mean_over_all: float | None
     helped: int
     tied: int
     hurt: int
     significance: Significance | None
     noise_only: NoiseOnly | None
-    lattice: Lattice
+    bins: Bins
     histogram: Ints
     significant_histogram: Ints | None
 
+    @property
+    def looks_like_noise(self) -> bool:
+        """Whether the noise-only test was run and found nothing."""
+        return self.noise_only is not None and self.noise_only.finds_nothing
 
-def distribution_of(evidence: Evidence) -> Distribution:
-    table, delta, cells = evidence.table, evidence.delta, evidence.cells
-    labelled = int(table.labelled.sum())
-    mean, ungated = mean_of(delta, evidence.clusters), evidence.ungated
+    def shown_mean(self, *, corrected: bool) -> tuple[Estimate, Basis]:
+        """Return the corrected mean if it is asked for and possible, else the measured one, with its basis."""
+        if self.unbiased:
+            return self.mean, Basis.UNBIASED
+        if corrected and self.corrected_mean is not None:
+            return self.corrected_mean, Basis.CORRECTED
+        return self.mean, Basis.BIASED
+
+
+@memoized()
+def distribution_of(labelled: LabelledRows) -> Distribution:
+    table, delta, patterns, bins = labelled.table, labelled.delta, labelled.patterns, labelled.bins
+    n_labelled = int(table.labelled.sum())
+    mean, ungated = mean_of(delta, labelled.clusters), labelled.ungated
     assert mean is not None
     corrected: Estimate | None = mean
-    if ungated is not evidence.as_measured:
-        corrected = None if ungated is None else mean_of(ungated.delta, evidence.clusters, ungated.weight)
-    lattice = delta_lattice(evidence)
-    ranking = evidence.delta_ranking
-    significance = hits = noise = None
-    if cells is not None and evidence.cell_p_values is not None:
-        significance = _significance(evidence)
-        hits = lattice.histogram(cells.counts.delta, cells.size * significant(evidence.cell_p_values, LEVEL))
+    if not labelled.unbiased:
+        corrected = None if ungated is None else mean_of(ungated.delta, labelled.clusters, ungated.weight)
+    hits = noise = None
+    if patterns is not None and labelled.pattern_p_values is not None:
+        hits = bins.histogram(patterns.counts.delta, patterns.frequency * significant(labelled.pattern_p_values, LEVEL))
         # Behind a gate of no correct samples only one split is possible, so "noise" would just repeat the data.
-        noise = (
-            None
-            if evidence.why_not_fresh or evidence.why_gate_stays
-            else noise_only(cells, evidence.gate, lattice.edges)
-        )
+        if not (labelled.why_not_binomial or labelled.why_gate_stays):
+            noise = noise_only(patterns, labelled.gate, bins.edges)
     helped, hurt = int((delta > 0).sum()), int((delta < 0).sum())
     return Distribution(
         total=len(table),
-        labelled=labelled,
-        skipped=len(table) - labelled,
-        remeasured=int(evidence.remeasured.sum()),
+        labelled=n_labelled,
+        skipped=len(table) - n_labelled,
+        remeasured=int(labelled.remeasured.sum()),
         n=len(delta),
         mean=mean,
         corrected_mean=corrected,
-        mean_over_all=mean.value * labelled / len(table) if len(delta) == labelled else None,
+        unbiased=labelled.unbiased,
+        mean_over_all=mean.value * n_labelled / len(table) if len(delta) == n_labelled else None,
         helped=helped,
         tied=len(delta) - helped - hurt,
         hurt=hurt,
-        significance=significance,
+        significance=_significance(labelled),
         noise_only=noise,
-        lattice=lattice,
-        histogram=lattice.histogram(ranking.levels, ranking.sizes),
+        bins=bins,
+        histogram=bins.histogram(labelled.delta_ranking.levels, labelled.delta_ranking.sizes),
         significant_histogram=hits,
     )
 
 
-def _significance(evidence: Evidence) -> Significance:
-    cells, p_values, k_range = evidence.cells, evidence.cell_p_values, evidence.k_range
-    assert cells is not None
-    assert p_values is not None
+def _significance(labelled: LabelledRows) -> Significance | None:
+    if labelled.patterns is None or labelled.pattern_p_values is None:
+        return None
+    frequency, p_values = labelled.patterns.frequency, labelled.pattern_p_values
     fisher, bonferroni, bh = (
-        int(cells.size[significant(adjust(p_values, cells, test), LEVEL)].sum()) for test in TESTS
+        int(frequency[significant(adjust(p_values, frequency, test), LEVEL)].sum()) for test in TESTS
     )
-    if k_range is not None and k_range[0] == k_range[1]:
-        teacher = np.arange(min(k_range[0], 10) + 1)
-        k = np.full_like(teacher, k_range[0])
-        against_zero = Counts(np.zeros_like(teacher), k, teacher, k)
-        enough = against_zero.delta[significant(fisher_p(against_zero), LEVEL)]
-        if len(enough):
-            return Significance(fisher, bonferroni, bh, float(enough[0]), int((evidence.delta >= enough[0]).sum()))
-    return Significance(fisher, bonferroni, bh, None, None)
+    smallest = None if labelled.common_k is None else smallest_significant_delta(labelled.common_k, LEVEL)
+    reaching = None if smallest is None else int((labelled.delta >= smallest).sum())
+    return Significance(fisher, bonferroni, bh, smallest, reaching)
 
 
-@dataclass(frozen=True, eq=False)
-class Joint:
-    """Rows counted on a grid: `rows[i, j]` of them at `x[j]`, `y[i]`."""
-
-    x: Floats
-    y: Floats
-    rows: Ints
+@memoized()
+def rewards_histogram(labelled: LabelledRows) -> JointHistogram | None:
+    """The rows counted by student reward, across, and teacher reward, up."""
+    student, teacher = labelled.measured.student, labelled.measured.teacher
+    return None if student is None or teacher is None else joint_histogram(student, teacher, labelled.bins).from_zero()
 
 
-def rewards_joint(evidence: Evidence) -> Joint | None:
-    """Student reward across, teacher reward up."""
-    student, teacher = evidence.measured.student, evidence.measured.teacher
-    if student is None or teacher is None:
+@memoized()
+def true_deltas_of(labelled: LabelledRows) -> TrueDeltas | None:
+    model = labelled.model
+    return None if model is None else true_deltas(model, labelled.model_pattern, labelled.delta, labelled.bins)
+
+
+@memoized()
+def ceiling_of(labelled: LabelledRows) -> NoiseCeiling | None:
+    """None where there is no model, or where the noise-only test finds nothing for it to describe."""
+    if distribution_of(labelled).looks_like_noise or labelled.model is None:
         return None
-    joint = _joint(student, teacher, delta_lattice(evidence))
-    zero = len(joint.x) // 2
-    return Joint(joint.x[zero:], joint.y[zero:], joint.rows[zero:, zero:])
-
-
-def retest_joint(evidence: Evidence) -> Joint | None:
-    """Original delta across, held-out delta up."""
-    later = evidence.heldout_delta
-    return None if later is None else _joint(evidence.delta, later, delta_lattice(evidence))
-
-
-def _joint(x: Floats, y: Floats, lattice: Lattice) -> Joint:
-    both = ~np.isnan(x + y)
-    size = len(lattice.centres)
-    rows = np.bincount(lattice.cell_of(x[both], y[both]), minlength=size * size)
-    return Joint(lattice.centres, lattice.centres, rows.reshape(size, size))
-
-
-@dataclass(frozen=True, eq=False)
-class TrueDeltas:
-    """The model's estimate of the labelled rows' true deltas. Its tails are better known than its fine shape."""
-
-    lattice: Lattice
-    share: Floats  # of the rows, in each bin
-    measured_share: Floats
-    sd: float
-    measured_sd: float
-
-
-def true_deltas(evidence: Evidence) -> TrueDeltas | None:
-    model = evidence.model
-    if model is None:
-        return None
-    rows = np.bincount(evidence.model_cell, minlength=len(model.cells.size)) / len(evidence)
-    mass, truth = model.mass_of(rows).ravel(), model.true_delta.ravel()
-    lattice = delta_lattice(evidence).no_finer_than(_FINEST_TRUE_BIN)
-    ranking = evidence.delta_ranking
-    return TrueDeltas(
-        lattice=lattice,
-        share=np.bincount(lattice.bin_of(truth), mass, len(lattice.centres)).astype(np.float64),
-        measured_share=lattice.histogram(ranking.levels, ranking.sizes) / len(evidence),
-        sd=float(np.sqrt(mass @ (truth - mass @ truth) ** 2)),
-        measured_sd=float(evidence.delta.std()),
-    )
+    return noise_ceiling(labelled.model, labelled.model_pattern, labelled.delta_ranking)

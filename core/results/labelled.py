@@ -1,72 +1,68 @@
-"""The labelled rows of a table on one choice of samples, and the slow results that every analysis of them shares."""
-
-from collections.abc import Callable, Hashable
-from typing import TypeVar, cast
+"""The labelled rows of a table on one choice of samples, and what can be assumed about them."""
 
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.data.gate import Weighted, largest_passing_count, passes, remove_gate_bias, skips_look_gated
+from rarscope.core.data.gate import largest_passing_count, passes, skips_look_gated
 from rarscope.core.data.measurement import Measurement
-from rarscope.core.data.patterns import Cells, cells_of
+from rarscope.core.data.patterns import CountPatterns, count_patterns
 from rarscope.core.data.table import Table
-from rarscope.core.metrics.empirical_bayes import LARGEST_K, Model
+from rarscope.core.metrics.empirical_bayes import LARGEST_K, Model, Truncation, fit_model, refitted_deltas
+from rarscope.core.metrics.estimate import count_units
 from rarscope.core.metrics.fisher import fisher_p
+from rarscope.core.metrics.histogram import Bins, delta_bins
+from rarscope.core.metrics.left_out import remove_gate_bias
+from rarscope.core.metrics.ranked_deltas import WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
 
 SAMPLES = ("original", "heldout", "pooled")
-T = TypeVar("T")
-_UNKNOWN = object()
 
 
-class Evidence:
-    """Arrays here have an entry for each row of `rows`: the table's labelled rows that have the chosen samples."""
+class LabelledRows:
+    """The rows of a table that have a delta on the chosen samples. Arrays here have one entry for each of them.
+
+    A `why_...` property is a sentence that says why something cannot be computed, or None if it can.
+
+    Attributes:
+        indices: Each row's number in the table.
+        measured: Their deltas, with the rewards and counts behind them where the file has those.
+        gate: The gate that biases these samples, if any.
+        preselected: The earlier selection that biases these samples, if any.
+    """
 
     def __init__(self, table: Table, samples: str = "original") -> None:
         self.table = table
         self.samples = samples
         self._all_rows = _choose_samples(table, samples)
-        self.rows: Ints = np.flatnonzero(~np.isnan(self._all_rows.delta))
+        self.indices: Ints = np.flatnonzero(~np.isnan(self._all_rows.delta))
         if not len(table):
             raise RarscopeError(f"No row of {table.name} is in all the chosen slices. Widen the filter.")
-        if not len(self.rows):
+        if not len(self.indices):
             raise RarscopeError(f"No row of {table.name} here has a delta: all are skipped. Widen the filter or gate.")
-        self.measured: Measurement = self._all_rows.take(self.rows)
+        self.measured: Measurement = self._all_rows.take(self.indices)
         self.delta: Floats = self.measured.delta
-        self.clusters: Ints | None = None if table.cluster is None else table.cluster[self.rows]
-        # Held-out samples were drawn after any gate or selection, so neither biases them.
+        self.clusters: Ints | None = None if table.cluster is None else table.cluster[self.indices]
+        # Held-out samples were drawn after the gate and any selection, so neither biases them, unless that selection
+        # was made on them.
         self.gate = None if samples == "heldout" or table.gate is None or table.gate >= 1 else table.gate
-        # Unless an export's own record says that they took part in the selection.
-        self.later_spent = table.heldout_spent
-        self.preselected = None if samples == "heldout" and not self.later_spent else table.preselected
-        self._memory: dict[str, dict[Hashable, object]] = {}
+        self.preselected = None if samples == "heldout" and not table.heldout_spent else table.preselected
 
     def __len__(self) -> int:
-        return len(self.rows)
-
-    def remember(self, kind: str, key: Hashable, compute: Callable[[], T], *, most: int = 64) -> T:
-        """Compute once, keeping the `most` recently used results of this kind."""
-        memory = self._memory.setdefault(kind, {})
-        # Popping and putting back marks the use, and stays safe when a download thread reads along.
-        found = memory.pop(key, _UNKNOWN)
-        memory[key] = found = compute() if found is _UNKNOWN else found
-        for stale in list(memory)[:-most]:
-            memory.pop(stale, None)
-        return cast(T, found)
+        return len(self.indices)
 
     @lazy
     def heldout_delta(self) -> Floats | None:
         """Later samples' deltas, NaN where a row has none. None unless the figures rest on the original samples."""
-        if self.samples != "original" or self.table.heldout is None or self.later_spent:
+        if self.samples != "original" or self.table.heldout is None or self.table.heldout_spent:
             return None
-        later = self.table.heldout.delta[self.rows]
+        later = self.table.heldout.delta[self.indices]
         return None if np.isnan(later).all() else later
 
     @lazy
     def remeasured(self) -> Mask:
-        """Which rows of the table have later samples on both sides."""
+        """Which rows of the whole table have later samples on both sides."""
         later = self.table.heldout
         return np.zeros(len(self.table), dtype=bool) if later is None else self.table.labelled & ~np.isnan(later.delta)
 
@@ -76,33 +72,43 @@ class Evidence:
 
     @lazy
     def units(self) -> int:
-        """The independent units: clusters if any are chosen, else rows."""
-        return len(self) if self.clusters is None else int(np.count_nonzero(np.bincount(self.clusters)))
+        """The number of independent units: clusters if any are chosen, else rows."""
+        return count_units(len(self), self.clusters)
 
     @lazy
     def delta_ranking(self) -> Ranking:
         return rank(self.delta)
 
     @lazy
-    def cells(self) -> Cells | None:
-        return None if self.measured.counts is None else cells_of(self.measured.counts)
+    def patterns(self) -> CountPatterns | None:
+        return None if self.measured.counts is None else count_patterns(self.measured.counts)
 
     @property
-    def result(self) -> Ints:
-        """A number for each row, equal where the rows' results are."""
-        return self.delta_ranking.group if self.cells is None else self.cells.of_row
+    def outcome_group(self) -> Ints:
+        """An integer label for each row. Rows with identical counts, or else identical deltas, share a label."""
+        return self.delta_ranking.group if self.patterns is None else self.patterns.of_row
 
     @lazy
-    def cell_p_values(self) -> Floats | None:
-        return None if self.cells is None else fisher_p(self.cells.counts)
+    def pattern_p_values(self) -> Floats | None:
+        """Fisher's p-value for each of `patterns`."""
+        return None if self.patterns is None else fisher_p(self.patterns.counts)
 
     @lazy
     def k_range(self) -> tuple[int, int] | None:
         """The fewest and the most samples that a side has."""
-        if self.cells is None:
+        if self.patterns is None:
             return None
-        both = np.concatenate([self.cells.counts.student_k, self.cells.counts.teacher_k])
+        both = np.concatenate([self.patterns.counts.student_k, self.patterns.counts.teacher_k])
         return int(both.min()), int(both.max())
+
+    @property
+    def common_k(self) -> int | None:
+        """The number of samples a side, if it is the same everywhere."""
+        return self.k_range[0] if self.k_range and self.k_range[0] == self.k_range[1] else None
+
+    @lazy
+    def bins(self) -> Bins:
+        return delta_bins(self.delta_ranking.levels, self.common_k)
 
     @property
     def why_no_counts(self) -> str | None:
@@ -111,7 +117,7 @@ class Evidence:
         return self.table.no_counts_reason or "It needs counts: add student_samples and teacher_samples, or give k."
 
     @property
-    def why_not_fresh(self) -> str | None:
+    def why_not_binomial(self) -> str | None:
         """Why the counts are not plain binomial draws behind a known gate, as exact corrections assume."""
         if self.preselected:
             return f"These rows were already selected ({self.preselected}). Open the full file."
@@ -129,19 +135,24 @@ class Evidence:
         gated = self.gate is not None or self._gate_is_unknown
         if not gated and not self.preselected and (self.samples != "pooled" or self.all_remeasured):
             return None
-        if self.why_not_fresh or self.cells is None or self.gate is None:
-            return self.why_not_fresh
-        if (largest_passing_count(self.cells.counts.student_k, self.gate) == 0).all():
+        if self.why_not_binomial or self.patterns is None or self.gate is None:
+            return self.why_not_binomial
+        if (largest_passing_count(self.patterns.counts.student_k, self.gate) == 0).all():
             return "Only rows with no correct student sample pass the gate. Re-measure both sides, or raise k."
         return None
 
-    @lazy
-    def as_measured(self) -> Weighted:
-        return Weighted(self.delta, np.ones(len(self)))
+    @property
+    def unbiased(self) -> bool:
+        """Whether the deltas need no correction, there being neither a gate nor an earlier selection."""
+        return self.gate is None and not self.why_gate_stays
 
     @lazy
-    def ungated(self) -> Weighted | None:
-        """The deltas free of the gate's bias: as measured without a gate, None where the bias stays."""
+    def as_measured(self) -> WeightedDeltas:
+        return WeightedDeltas(self.delta, np.ones(len(self)))
+
+    @lazy
+    def ungated(self) -> WeightedDeltas | None:
+        """The deltas free of the gate's bias. They are as measured without a gate, and None where the bias stays."""
         if self.why_gate_stays:
             return None
         if self.gate is None or self.measured.counts is None:
@@ -151,7 +162,7 @@ class Evidence:
     @lazy
     def why_no_model(self) -> str | None:
         if self.preselected or self.k_range is None:
-            return self.why_not_fresh
+            return self.why_not_binomial
         if self.k_range[1] > LARGEST_K:
             return f"With more than {LARGEST_K:,} samples a side, the measured deltas need no shrinking."
         counts = self.measured.counts
@@ -161,30 +172,36 @@ class Evidence:
 
     @lazy
     def model(self) -> Model | None:
+        """The empirical-Bayes model, fitted to these rows and to those that the gate stopped."""
         counts, original = self._all_rows.counts, self.table.original.counts
         if self.why_no_model or counts is None:
             return None
-        clusters = None if self.table.cluster is None else self.table.cluster[self._modelled]
-        if self.gate is None or original is None or self._gated.any():
-            return Model(counts.take(self._modelled), clusters)
-        return Model(counts.take(self._modelled), clusters, cut_at=self.gate, gate_k=int(original.student_k.max()))
+        if self.gate is None or original is None or self._stopped.any():
+            return fit_model(counts.take(self._modelled))
+        return fit_model(counts.take(self._modelled), Truncation(self.gate, int(original.student_k.max())))
 
     @lazy
-    def model_cell(self) -> Ints:
-        """Each row's cell in the model, which also holds the rows that the gate stopped."""
+    def model_refits(self) -> Floats:
         assert self.model is not None
-        return self.model.cells.of_row[np.cumsum(self._modelled)[self.rows] - 1]
+        return refitted_deltas(self.model, None if self.table.cluster is None else self.table.cluster[self._modelled])
+
+    @lazy
+    def model_pattern(self) -> Ints:
+        """Each row's pattern in the model. These differ from `patterns`, as the model also holds stopped rows."""
+        assert self.model is not None
+        return self.model.patterns.of_row[np.cumsum(self._modelled)[self.indices] - 1]
 
     @lazy
     def posterior_delta(self) -> Floats | None:
-        return None if self.model is None else self.model.cell_posterior.delta[self.model_cell]
+        return None if self.model is None else self.model.posterior.delta[self.model_pattern]
 
     @lazy
     def _gate_is_unknown(self) -> bool:
         return self.samples != "heldout" and self.gate is None and skips_look_gated(self.table.original)
 
     @lazy
-    def _gated(self) -> Mask:
+    def _stopped(self) -> Mask:
+        """Which rows of the whole table the gate stopped."""
         student = self.table.original.student
         if student is not None and self._gate_is_unknown:
             return ~np.isnan(student) & ~self.table.labelled
@@ -194,12 +211,7 @@ class Evidence:
 
     @lazy
     def _modelled(self) -> Mask:
-        return ~np.isnan(self._all_rows.delta) | self._gated
-
-
-def on_samples(samples: str) -> str:
-    """How an export's record names the samples that chose its rows. Stored files hold these words."""
-    return "" if samples == "original" else f" on {samples} samples"
+        return ~np.isnan(self._all_rows.delta) | self._stopped
 
 
 def _choose_samples(table: Table, samples: str) -> Measurement:

@@ -1,4 +1,4 @@
-"""Single rows: as a frame to show or export, in full, and the ones worth a look."""
+"""Which questions are they? Single rows: as a frame to show or export, in full, and the ones worth a look."""
 
 from dataclasses import dataclass
 
@@ -6,116 +6,107 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.cache import memoized
+from rarscope.core.data.export_record import EXPORT_FORMAT, selection_record
 from rarscope.core.data.table import Table
 from rarscope.core.reading import names
-from rarscope.core.reading.sheet import EXPORT_FORMAT
-from rarscope.core.results.bins import delta_lattice
-from rarscope.core.results.labelled import Evidence, on_samples
+from rarscope.core.results.detectors import DetectorResult
+from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.rules import Rule
-from rarscope.core.results.selection import Selection
-from rarscope.core.text.verdicts import nothing_selected
 
 SHORTLIST = 100
 
 
-def row_statistics(evidence: Evidence, members: Ints) -> dict[str, Floats]:
-    """Of those labelled rows; a statistic that the file cannot support is left out."""
+def row_statistics(labelled: LabelledRows, members: Ints) -> dict[str, Floats]:
+    """Return the posterior and p-value of these labelled rows. A statistic that the file cannot support is left out."""
     found: dict[str, Floats] = {}
-    if evidence.model is not None:
-        cell, posterior = evidence.model_cell[members], evidence.model.cell_posterior
-        found |= {"posterior_delta": posterior.delta[cell], "posterior_p_helps": posterior.p_helps[cell]}
-    if evidence.cells is not None and evidence.cell_p_values is not None:
-        found["fisher_p"] = evidence.cell_p_values[evidence.cells.of_row[members]]
+    if labelled.model is not None:
+        pattern, posterior = labelled.model_pattern[members], labelled.model.posterior
+        found |= {"posterior_delta": posterior.delta[pattern], "posterior_p_helps": posterior.p_helps[pattern]}
+    if labelled.patterns is not None and labelled.pattern_p_values is not None:
+        found["fisher_p"] = labelled.pattern_p_values[labelled.patterns.of_row[members]]
     return found
 
 
-def export_frame(evidence: Evidence, members: Ints, chosen_by: str) -> pd.DataFrame:
+def export_frame(labelled: LabelledRows, members: Ints, chosen_by: str) -> pd.DataFrame:
     """The rows with the file's own columns, their statistics, and a record that they were selected."""
-    table = evidence.table
-    frame = table.frame.iloc[table.positions[evidence.rows[members]]].reset_index(drop=True)
-    ours = "rarscope_format" in frame  # an earlier export's statistics may be replaced; a user's columns may not
+    table = labelled.table
+    frame = table.frame.iloc[table.positions[labelled.indices[members]]].reset_index(drop=True)
+    ours = "rarscope_format" in frame  # An earlier export's statistics may be replaced, but a user's columns may not.
     statistics = {
         name if ours or name not in frame else f"rarscope_{name}": values
-        for name, values in row_statistics(evidence, members).items()
+        for name, values in row_statistics(labelled, members).items()
     }
-    record = f"{chosen_by}{on_samples(evidence.samples)}, {len(members):,} of {len(evidence):,} labelled rows"
-    record = "; then ".join(filter(None, (table.preselected, record)))
+    record = selection_record(chosen_by, labelled.samples, len(members), len(labelled), earlier=table.preselected)
     return frame.assign(
-        **_as_read(evidence, members, frame), **statistics, rarscope_selection=record, rarscope_format=EXPORT_FORMAT
+        **_as_read(labelled, members, frame), **statistics, rarscope_selection=record, rarscope_format=EXPORT_FORMAT
     )
 
 
-def _as_read(evidence: Evidence, members: Ints, frame: pd.DataFrame) -> dict[str, pd.Series | Ints]:
+def _as_read(labelled: LabelledRows, members: Ints, frame: pd.DataFrame) -> dict[str, pd.Series | Ints]:
     """Columns that say what the user had to, so that the export opens without being told again."""
-    table, counts = evidence.table, evidence.table.original.counts
+    table, counts = labelled.table, labelled.table.original.counts
     found: dict[str, pd.Series | Ints] = {
         role: frame[column] for role, column in table.roles.items() if names.rank(role, column) is None
     }
     # A few selected rows could fit a smaller k than the whole file did.
     if counts is not None and table.student_samples is None and not {"k", "student_k"} & set(table.roles):
-        found["k"] = counts.student_k[evidence.rows[members]]
+        found["k"] = counts.student_k[labelled.indices[members]]
     return {name: values for name, values in found.items() if name not in frame}
-
-
-def selection_frame(selection: Selection) -> pd.DataFrame:
-    if not selection.n:
-        raise RarscopeError(nothing_selected(selection))
-    return export_frame(selection.rule.evidence, selection.members, selection.description)
 
 
 def overview_frame(rule: Rule, members: Ints) -> pd.DataFrame:
     """The figures of those rows, under fixed names, with the rule's score if it is a detector's."""
-    evidence = rule.evidence
-    table, rows = evidence.table, evidence.rows[members]
+    labelled = rule.labelled
+    table, rows = labelled.table, labelled.indices[members]
     numbers = {
         "score": table.detectors[rule.name].scores[rows] if rule.is_detector else None,
-        "student": None if evidence.measured.student is None else evidence.measured.student[members],
-        "teacher": None if evidence.measured.teacher is None else evidence.measured.teacher[members],
-        "delta": evidence.delta[members],
-        "heldout": None if evidence.heldout_delta is None else evidence.heldout_delta[members],
+        "student": None if labelled.measured.student is None else labelled.measured.student[members],
+        "teacher": None if labelled.measured.teacher is None else labelled.measured.teacher[members],
+        "delta": labelled.delta[members],
+        "heldout": None if labelled.heldout_delta is None else labelled.heldout_delta[members],
     }
-    texts = {role: text_of(evidence, role, members) for role in ("id", "question")}
+    texts = {role: text_of(labelled, role, members) for role in ("id", "question")}
     if texts["id"] is None:
         texts["id"] = "row " + pd.Series(table.positions[rows] + 1).astype("str")
-    columns = {"id": texts["id"], **numbers, **row_statistics(evidence, members), "question": texts["question"]}
+    columns = {"id": texts["id"], **numbers, **row_statistics(labelled, members), "question": texts["question"]}
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
 
 
-def text_of(evidence: Evidence, role: str, members: Ints) -> pd.Series | None:
-    table = evidence.table
+def text_of(labelled: LabelledRows, role: str, members: Ints) -> pd.Series | None:
+    table = labelled.table
     name = table.roles.get(role, role)  # `theory` is no role, but is shown where a file has it
     if name not in table.frame:
         return None
-    column = table.frame[name].iloc[table.positions[evidence.rows[members]]]
+    column = table.frame[name].iloc[table.positions[labelled.indices[members]]]
     return column.astype("str").reset_index(drop=True)
 
 
-def matching(evidence: Evidence, members: Ints, text: str) -> Ints:
+def matching(labelled: LabelledRows, members: Ints, text: str) -> Ints:
     """The members whose id, question or rewrite holds `text`, literally and in any case."""
     found = np.zeros(len(members), dtype=bool)
     for role in ("id", "question", "rewrite", "theory"):
-        if (column := text_of(evidence, role, members)) is not None:
+        if (column := text_of(labelled, role, members)) is not None:
             found |= column.str.contains(text, case=False, regex=False, na=False).to_numpy()
     return members[found]
 
 
-def at_deltas(evidence: Evidence, deltas: Floats) -> Ints:
+def at_deltas(labelled: LabelledRows, deltas: Floats) -> Ints:
     """The rows in the histogram's bars at these deltas."""
-    lattice = delta_lattice(evidence)
-    return np.flatnonzero(np.isin(lattice.bin_of(evidence.delta), lattice.bin_of(deltas)))
+    return np.flatnonzero(np.isin(labelled.bins.bin_of(labelled.delta), labelled.bins.bin_of(deltas)))
 
 
-def at_rewards(evidence: Evidence, student: Floats, teacher: Floats) -> Ints:
-    """The rows in the student-by-teacher cells at these rewards."""
-    lattice, measured = delta_lattice(evidence), evidence.measured
+def at_rewards(labelled: LabelledRows, student: Floats, teacher: Floats) -> Ints:
+    """The rows in the squares of the student-by-teacher grid at these rewards."""
+    bins, measured = labelled.bins, labelled.measured
     assert measured.student is not None
     assert measured.teacher is not None
     known = np.flatnonzero(~np.isnan(measured.student + measured.teacher))
-    cells = lattice.cell_of(measured.student[known], measured.teacher[known])
-    return known[np.isin(cells, lattice.cell_of(student, teacher))]
+    squares = bins.square_of(measured.student[known], measured.teacher[known])
+    return known[np.isin(squares, bins.square_of(student, teacher))]
 
 
+@memoized()
 def skip_reasons(table: Table) -> dict[str, int]:
     """The commonest reasons why rows have no delta, and how many rows each explains."""
     skipped = ~table.labelled
@@ -129,20 +120,22 @@ def skip_reasons(table: Table) -> dict[str, int]:
     return {str(reason): int(rows) for reason, rows in reasons.value_counts().head(20).items()}
 
 
-def extremes(evidence: Evidence, *, harmed: bool) -> Ints:
+@memoized(keep=2)
+def extremes(labelled: LabelledRows, *, harmed: bool) -> Ints:
     """The biggest wins or the most harmed, by posterior delta where there is one."""
-    gain = evidence.delta if evidence.posterior_delta is None else evidence.posterior_delta
+    gain = labelled.delta if labelled.posterior_delta is None else labelled.posterior_delta
     gain = -gain if harmed else gain
     top = np.argsort(-gain, kind="stable")[:SHORTLIST]
     return top[gain[top] > 0]
 
 
-def worst_misses(rule: Rule) -> Ints:
+@memoized()
+def worst_misses(detector: DetectorResult) -> Ints:
     """The rows whose rank by the detector is furthest from their rank by delta, in either direction."""
-    members = rule.ranked.own(np.arange(len(rule.evidence)))
-    oracle = rule.evidence.delta_ranking
-    oracle = oracle if rule.ranked.scored is None else oracle.restrict(rule.ranked.scored)
-    by_score, by_delta = ((ranking.kept - ranking.sizes / 2)[ranking.group] for ranking in (rule.ranking, oracle))
+    rule = detector.rule
+    members = rule.ranked.take(np.arange(len(rule.labelled)))
+    rankings = rule.ranking, detector.oracle.ranking
+    by_score, by_delta = ((ranking.kept - ranking.sizes / 2)[ranking.group] for ranking in rankings)
     return members[np.argsort(-np.abs(by_score - by_delta), kind="stable")[:SHORTLIST]]
 
 
@@ -152,9 +145,9 @@ class SideSamples:
     later: list[int]
 
 
-def samples_of(evidence: Evidence, member: int) -> dict[str, SideSamples]:
+def samples_of(labelled: LabelledRows, member: int) -> dict[str, SideSamples]:
     """Each side's grades, split at `k_original`; empty where the file has no lists."""
-    table, row = evidence.table, int(evidence.rows[member])
+    table, row = labelled.table, int(labelled.indices[member])
     counts = table.original.counts
     if counts is None:
         return {}

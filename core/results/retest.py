@@ -1,113 +1,115 @@
-"""How many fresh samples a re-measurement needs.
+"""What will the top rows deliver on a second look, and how many fresh samples does that look need?"""
 
-With k fresh samples a side, the held-out mean has variance `between + within / k`. The first term is how much the
-selected questions truly differ, so no k removes it.
-"""
-
-import math
-from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from rarscope.core.data.errors import RarscopeError
-from rarscope.core.metrics.estimate import critical_t, unit_totals
-from rarscope.core.results.selection import Selection
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.cache import memoized
+from rarscope.core.data.errors import RarscopeError, require_numbers
+from rarscope.core.metrics.estimate import Estimate, count_units
+from rarscope.core.metrics.histogram import JointHistogram, joint_histogram
+from rarscope.core.metrics.plan import Plan, RetestVariance, variance_from_posterior, variance_from_samples
+from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.rules import Rule
+from rarscope.core.results.selection import Selection, halves_of
 
-_MOST_SAMPLES = 1_000_000
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Margins are half the width of the held-out mean's 95% interval."""
-
-    n: int
-    k: int | None  # fresh samples a side; None when no number reaches the goal
-    margin: float | None  # expected at that k
-    smallest_margin: float  # with unlimited samples
-    goal_margin: float
-
-    @property
-    def generations(self) -> int | None:
-        return None if self.k is None else 2 * self.k * self.n
+_CURVE_POINTS = 80
+_FEWEST_FOR_CURVE = 10
 
 
-@dataclass(frozen=True)
-class RetestVariance:
-    selection: Selection
-    between: float
-    within: float
-    degrees_of_freedom: int
+@dataclass(frozen=True, eq=False)
+class CurseCurve:
+    """A selection's mean delta at up to 80 thresholds, four ways. A way that is not available is NaN.
 
-    @property
-    def n(self) -> int:
-        return self.selection.n
+    Attributes:
+        groups: The number of tie groups that each threshold keeps.
+        threshold: The score of the last of them.
+        n: The number of rows that they hold.
+        measured: Their mean on the samples that selected them.
+        predicted: The mean to expect on fresh samples.
+        split_half: The split-half proxy for it.
+        heldout: Their mean on later samples, only where the re-measured rows speak for the whole selection.
+    """
 
-    def margin_at(self, k: float) -> float:
-        return critical_t(self.degrees_of_freedom) * math.sqrt(self.between + self.within / k)
+    groups: Ints
+    threshold: Floats
+    n: Ints
+    measured: Floats
+    predicted: Floats
+    split_half: Floats
+    heldout: Floats
 
-    def for_margin(self, margin: float) -> Plan:
+
+@memoized()
+def curse_curve(rule: Rule) -> CurseCurve:
+    ranking = rule.ranking
+    cuts = ranking.spread(_CURVE_POINTS)
+    # A mean of a handful of rows is mostly noise, and would set the scale of the whole chart.
+    cuts = cuts[ranking.kept[cuts] >= min(_FEWEST_FOR_CURVE, len(ranking) // 10)]
+    selections = [Selection(rule, rule.threshold_for(int(cut) + 1)) for cut in cuts]
+
+    def values(estimates: list[Estimate | None]) -> Floats:
+        return np.array([np.nan if estimate is None else estimate.value for estimate in estimates])
+
+    halves = halves_of(rule)
+    return CurseCurve(
+        groups=cuts + 1,
+        threshold=ranking.scores(cuts),
+        n=ranking.kept[cuts],
+        measured=values([chosen.measured for chosen in selections]),
+        predicted=np.array([chosen.predicted_value for chosen in selections], dtype=np.float64),
+        split_half=np.full(len(cuts), np.nan) if halves is None else halves.curve(ranking.kept[cuts] / len(ranking)),
+        heldout=values([chosen.heldout if chosen.heldout_speaks_for_all else None for chosen in selections]),
+    )
+
+
+@memoized()
+def retest_histogram(labelled: LabelledRows) -> JointHistogram | None:
+    """The re-measured rows counted by original delta, across, and held-out delta, up."""
+    later = labelled.heldout_delta
+    return None if later is None else joint_histogram(labelled.delta, later, labelled.bins)
+
+
+def plan_retest(selection: Selection, margin: float | None, power: float | None) -> Plan:
+    """Plan a re-measurement of the selection for whichever one of a margin and a power is given."""
+    require_numbers(margin=margin, power=power)
+    variance = retest_variance(selection)
+    if margin is not None and power is None:
         if not 0 <= margin <= 1:
             raise RarscopeError(f"The margin is {margin:g}; give it as an accuracy from 0 to 1, such as 0.02.")
-        room = (margin / critical_t(self.degrees_of_freedom)) ** 2 - self.between
-        k = max(1, math.ceil(self.within / room - 1e-9)) if room > 0 else None
-        return Plan(self.n, k, None if k is None else self.margin_at(k), self.margin_at(math.inf), margin)
+        return variance.for_margin(margin)
+    if power is None or margin is not None:
+        raise RarscopeError("To plan, give either a margin or a power.")
+    return _for_power(selection, variance, power)
 
-    def for_power(self, power: float, effect: float) -> Plan:
-        """For the interval to exclude zero with this chance, where `effect` is the selection's predicted mean.
 
-        The prediction's own error counts against the power: taking it as exact promises too much for small effects.
-        """
-        if not 0.5 <= power < 1:
-            raise RarscopeError(f"The power is {power:g}; give a chance from 0.5 to below 1, such as 0.8.")
-        doubt, quantile = self._doubt(), float(special.stdtrit(self.degrees_of_freedom, power))
-
-        def affordable_margin(k: float) -> float:
-            return abs(effect) - quantile * math.sqrt(doubt + self.within / k)
-
-        k = bisect_left(range(_MOST_SAMPLES), True, lo=1, key=lambda k: self.margin_at(k) <= affordable_margin(k))
-        unmet = Plan(self.n, None, None, self.margin_at(math.inf), max(affordable_margin(_MOST_SAMPLES), 0.0))
-        if k == _MOST_SAMPLES:
-            return unmet
-        return replace(unmet, k=k, margin=self.margin_at(k), goal_margin=affordable_margin(k))
-
-    def _doubt(self) -> float:
-        """The variance of the prediction about the true mean of these very rows."""
-        predicted = self.selection.predicted
-        if predicted is None or predicted.se is None or not (predicted.above_zero or predicted.below_zero):
-            raise RarscopeError(
-                f"The predicted mean of {self.selection.description} cannot be told from zero, so no power can be "
-                "promised. Plan for a margin instead."
-            )
-        # A detector's standard error also holds the rows' true spread, which the margin has counted already.
-        return max(predicted.se**2 - self.between, 0.0) if self.selection.rule.is_detector else predicted.se**2
+def _for_power(selection: Selection, variance: RetestVariance, power: float) -> Plan:
+    predicted = selection.predicted
+    if predicted is None:
+        raise RarscopeError(f"{selection.by} has no prediction to plan a power for. Plan for a margin instead.")
+    if not 0.5 <= power < 1:
+        raise RarscopeError(f"The power is {power:g}; give a chance from 0.5 to below 1, such as 0.8.")
+    if predicted.se is None or not (predicted.above_zero or predicted.below_zero):
+        raise RarscopeError(
+            f"The predicted mean of {selection.description} cannot be told from zero, so no power can be "
+            "promised. Plan for a margin instead."
+        )
+    # A detector's standard error also holds the rows' true spread, which the margin has counted already.
+    doubt = max(predicted.se**2 - variance.between, 0.0) if selection.rule.is_detector else predicted.se**2
+    return variance.for_power(power, predicted.value, doubt)
 
 
 def retest_variance(selection: Selection) -> RetestVariance:
-    evidence, rows = selection.rule.evidence, selection.members
-    model, counts = evidence.model, evidence.measured.counts
+    labelled, members = selection.rule.labelled, selection.members
+    model, counts = labelled.model, labelled.measured.counts
     if model is None or counts is None:
-        raise RarscopeError(f"A plan needs the noise model. {evidence.why_no_model}")
-    clusters = None if evidence.clusters is None else evidence.clusters[rows]
-    n, units = len(rows), len(unit_totals(np.ones(len(rows)), clusters)) if len(rows) else 0
-    if units < 2:
+        raise RarscopeError(f"A plan needs the noise model. {labelled.why_no_model}")
+    clusters = None if labelled.clusters is None else labelled.clusters[members]
+    if count_units(len(members), clusters) < 2:
         raise RarscopeError(f"{selection.description} keeps too few rows or clusters to plan for. Loosen it.")
-    cell, posterior = evidence.model_cell[rows], model.cell_posterior
-    within = posterior.sample_variance[cell].sum()
-
-    def spread(values: np.ndarray) -> float:
-        totals = unit_totals(values - values.mean(), clusters)
-        return float(totals @ totals) * units / (units - 1)
-
-    if selection.rule.noise is not None and selection.rule.noise.source == "independent":
-        # The model has not seen the detector, so take these rows' own spread, less their own sampling noise.
-        student, student_k, teacher, teacher_k = counts.take(rows).columns
-        sides = [(correct / k * (1 - correct / k), k) for correct, k in ((student, student_k), (teacher, teacher_k))]
-        if min(student_k.min(), teacher_k.min()) >= 2:
-            within = sum((variance * k / (k - 1)).sum() for variance, k in sides)
-        noise = sum((variance / np.maximum(k - 1, 1)).sum() for variance, k in sides)
-        between = max(spread(evidence.delta[rows]) - noise, 0.0)
-    else:
-        between = spread(posterior.delta[cell]) + posterior.variance[cell].sum()
-    return RetestVariance(selection, between / n**2, float(within) / n**2, units - 1)
+    pattern = labelled.model_pattern[members]
+    if selection.rule.is_independent:
+        # The model has not seen the detector, so it would understate how these rows differ.
+        return variance_from_samples(counts.take(members), model.posterior.sample_variance[pattern].sum(), clusters)
+    return variance_from_posterior(model.posterior, pattern, clusters)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import mean_of
@@ -10,6 +11,7 @@ _LEVEL = 0.001
 _FEWEST_ROWS = 20
 
 
+@memoized()
 def sample_order_notices(table: Table) -> list[Notice]:
     """Compare the two halves of the original samples. A gate sees only their sum, so it favours neither."""
     counts = table.original.counts

@@ -5,69 +5,82 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.cache import lazy
-from rarscope.core.data.errors import Notice, RarscopeError
-from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.metrics.ranked_deltas import Scoring
+from rarscope.core.data.cache import lazy, memoized
+from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
+from rarscope.core.data.measurement import Counts
+from rarscope.core.data.patterns import count_patterns
+from rarscope.core.metrics.estimate import LEVEL, Estimate
+from rarscope.core.metrics.fisher import fisher_p
 from rarscope.core.metrics.ranking import Cut
+from rarscope.core.metrics.split_half import SplitHalf, split_half
+from rarscope.core.results.evaluation import Evaluation
 from rarscope.core.results.rules import Rule
-from rarscope.core.results.split_half import SplitHalf, split_half
 
-_CURVE_POINTS = 80
-_FEWEST_FOR_CURVE = 10
-_UNLIKE_THE_REST = 3.0  # standard errors
+_USUAL_DELTA = 0.25
+_UNLIKE_THE_REST = 3.0  # This is in standard errors.
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Means are per selected row and payoffs per scored row, as accuracy: 0.1 is ten points.
+    """The rows that pass a threshold. Make one with `Analysis.select`.
 
-    A figure that the file cannot support is None. Each is computed when first read.
+    Means are per selected row and payoffs per scored row, all as accuracies: 0.1 is ten points. A figure that the
+    file cannot support is None. Each is computed when first read.
+
+    Attributes:
+        rule: What the rows are ranked by.
+        threshold: The score that a row must reach, or for a test the level that its p-value must be below.
+        cost: What using the teacher on one row costs, as an accuracy.
+        tie_notice: A message, when a tie stood in the way of the fraction or the number of rows asked for.
     """
 
     rule: Rule
     threshold: float
     cost: float = 0.0
-    tie_notice: Notice | None = None  # when a fraction or budget was asked for, and a tie stood in its way
+    tie_notice: Notice | None = None
 
     def __repr__(self) -> str:
         return f"<Selection {self.description}: {self.n:,} rows>"
 
     @property
     def by(self) -> str:
+        """The rule's name."""
         return self.rule.name
 
     @property
     def description(self) -> str:
+        """The rule and threshold in words, such as `delta ≥ 0.25`."""
         return self.rule.describe(self.threshold)
 
     @lazy
     def groups(self) -> int:
+        """The number of distinct scores that are kept."""
         return self.rule.groups_at(self.threshold)
 
     @property
     def n(self) -> int:
+        """The number of rows that are kept."""
         return self.rule.ranking.rows_in(self.groups)
 
     @property
     def fraction(self) -> float:
+        """Their share of the labelled rows that have a score."""
         return self.n / len(self.rule.ranking)
 
     @lazy
     def members(self) -> Ints:
         """The selected rows, numbered among the labelled ones, in file order."""
-        scored = self.rule.ranked.own(np.arange(len(self.rule.evidence)))
-        return scored[self.rule.ranking.group < self.groups]
+        return self.rule.ranked.take(np.arange(len(self.rule.labelled)))[self.rule.ranking.group < self.groups]
 
     @lazy
     def measured(self) -> Estimate | None:
-        """The mean delta on the samples that made the selection."""
+        """Their mean delta on the samples that made the selection."""
         return self._mean(self.rule.measured)
 
     @lazy
     def payoff(self) -> Estimate | None:
-        """As measured."""
-        return self.rule.ladder(self.rule.measured).payoff(self.groups, self.cost)
+        """Their measured deltas less the cost, summed and divided by the number of scored rows."""
+        return self.rule.measured.payoff(self.groups, self.cost)
 
     @lazy
     def predicted_value(self) -> float | None:
@@ -77,15 +90,13 @@ class Selection:
 
     @lazy
     def predicted(self) -> Estimate | None:
-        """The true mean delta of these rows. It never sees held-out samples."""
-        if self.rule.is_detector:
-            return self._mean(self.rule.corrected)
-        return predicted_mean(self.rule, Cut(self.groups))
+        """Their true mean delta, which fresh samples should show. It never sees held-out samples."""
+        return self._mean(self.rule.corrected) if self.rule.is_detector else self.rule.modelled_mean(Cut(self.groups))
 
     @lazy
     def corrected_payoff(self) -> Estimate | None:
-        scoring = self.rule.corrected
-        payoff = None if scoring is None else self.rule.ladder(scoring).payoff(self.groups, self.cost)
+        """The payoff free of the biases of the gate, of shared noise and of selection."""
+        payoff = None if self.rule.corrected is None else self.rule.corrected.payoff(self.groups, self.cost)
         if self.rule.is_detector or payoff is None or payoff.se is None or self.predicted is None:
             return payoff
         if self.predicted.se is None or self.predicted.degrees_of_freedom is None:
@@ -97,30 +108,30 @@ class Selection:
     @property
     def corrected_fraction(self) -> float | None:
         """The share of the weight that the kept rows carry, by which a corrected mean becomes a corrected payoff."""
-        scoring = self.rule.corrected
-        return None if scoring is None else self.rule.ladder(scoring).weight(self.groups) / scoring.total_weight
+        corrected = self.rule.corrected
+        return None if corrected is None else corrected.weight(self.groups) / corrected.deltas.total_weight
 
     @lazy
     def split_half(self) -> Estimate | None:
-        """A proxy. For a detector that never saw the samples it equals `measured`."""
-        if self.rule.noise is not None and self.rule.noise.source == "independent":
+        """A proxy for `heldout`, from halves of the samples. For an independent detector it equals `measured`."""
+        if self.rule.is_independent:
             return self.measured
-        halves = _split_half(self.rule)
+        halves = halves_of(self.rule)
         return None if halves is None or not self.n else halves.at(self.fraction)
 
     @property
     def n_remeasured(self) -> int:
-        later = self.rule.heldout
-        return 0 if later is None else round(self.rule.ladder(later).weight(self.groups))
+        """The number of selected rows that have later samples on both sides."""
+        return 0 if self.rule.heldout is None else round(self.rule.heldout.weight(self.groups))
 
     @lazy
     def heldout(self) -> Estimate | None:
-        """The mean delta on later samples, over the selected rows that have them on both sides."""
+        """The mean delta of those rows on their later samples."""
         return self._mean(self.rule.heldout)
 
     @lazy
     def curse(self) -> Estimate | None:
-        """Original minus held-out, paired on those same rows."""
+        """The winner's curse: original minus held-out delta, paired on those same rows."""
         return self._mean(self.rule.curse)
 
     @lazy
@@ -132,37 +143,46 @@ class Selection:
         by_chance = self.measured.se * np.sqrt(self.n / self.n_remeasured - 1)
         return bool(gap <= _UNLIKE_THE_REST * by_chance + 1e-9)
 
-    def _mean(self, scoring: Scoring | None) -> Estimate | None:
-        return None if scoring is None else self.rule.ladder(scoring).mean(self.groups)
+    def _mean(self, evaluation: Evaluation | None) -> Estimate | None:
+        return None if evaluation is None else evaluation.mean(self.groups)
 
 
-def predicted_mean(rule: Rule, cut: Cut) -> Estimate | None:
-    """The mean posterior delta. Its error is the prior's, from refits, plus what the posterior leaves open."""
-    model = rule.evidence.model
-    if model is None:
-        return None
-    group, size = rule.model_cells
-    rows = cut.weights(group) * size
-    n = rows.sum()
-    if not n:
-        return None
-    value = rows @ model.cell_posterior.delta / n
-    if rule.evidence.units < 2:
-        return Estimate(float(value))
-    refitted = model.refitted_means(rows)
-    variance = refitted.var(ddof=1) + rows @ model.cell_posterior.variance / n**2
-    return Estimate.with_se(value, np.sqrt(variance), min(len(refitted), rule.evidence.units) - 1).within(-1.0, 1.0)
+def select(rule: Rule, cost: float, threshold: float | None, fraction: float | None, rows: int | None) -> Selection:
+    """Select by whichever one of a threshold, a fraction and a number of rows is given."""
+    if sum(given is not None for given in (threshold, fraction, rows)) != 1:
+        raise RarscopeError(
+            f"To select by {rule.name}, give exactly one of a threshold, a fraction or a number of rows."
+        )
+    require_numbers(threshold=threshold, fraction=fraction, rows=rows)
+    if threshold is not None:
+        _check_threshold(rule, threshold)
+        return Selection(rule, float(threshold), cost)
+    if fraction is not None and not 0 < fraction <= 1:
+        raise RarscopeError(f"The fraction is {fraction:g}; it must be above 0 and at most 1.")
+    if rows is not None and rows < 1:
+        raise RarscopeError(f"The budget is {rows} rows; it must be 1 or more.")
+    return _within_budget(rule, rows or (fraction or 0) * len(rule.ranking), cost)
 
 
-def _split_half(rule: Rule) -> SplitHalf | None:
-    return rule.evidence.remember("split half", rule, lambda: split_half(rule), most=4)
+def starting_threshold(rule: Rule) -> float:
+    """Somewhere to start exploring: a test at 5%, a delta of 0.25 or more, or else the top fifth."""
+    if rule.is_test:
+        return LEVEL
+    usual = rule.groups_at(_USUAL_DELTA) if rule.name == "delta" else 0
+    return rule.threshold_for(usual or rule.ranking.groups_covering(len(rule.ranking) / 5))
 
 
-def select_rows(rule: Rule, rows: float, cost: float) -> Selection:
-    """The largest selection within a budget of rows. A threshold never splits a tie, so it may fall short."""
+def _check_threshold(rule: Rule, threshold: float) -> None:
+    if not np.isfinite(threshold):
+        raise RarscopeError(f"The threshold is {threshold}; give a finite number.")
+    if rule.is_test and not 0 < threshold <= 1.0001:
+        raise RarscopeError(f"The threshold of {rule.name} is a level, such as 0.05; {threshold:g} is not in (0, 1].")
+
+
+def _within_budget(rule: Rule, budget: float, cost: float) -> Selection:
+    """The largest selection of at most `budget` rows. A threshold never splits a tie, so it may fall short."""
     ranking = rule.ranking
-    within = ranking.groups_within(rows)
-    groups = max(within, 1)
+    within = ranking.groups_within(budget)
 
     def takes(groups: int) -> str:
         kept = ranking.rows_in(groups)
@@ -171,48 +191,31 @@ def select_rows(rule: Rule, rows: float, cost: float) -> Selection:
     notice = None
     if not within:
         notice = Notice("tie", f"A threshold never splits a tie, and even the tightest is over budget: {takes(1)}.")
-    elif within < ranking.n_groups and rows - ranking.rows_in(within) >= 1 - 1e-6:
+    elif within < ranking.n_groups and budget - ranking.rows_in(within) >= 1 - 1e-6:
         notice = Notice("tie", f"A threshold never splits a tie: {takes(within)}, and {takes(within + 1)}.")
-    return Selection(rule, rule.threshold_for(groups), cost, notice)
+    return Selection(rule, rule.threshold_for(max(within, 1)), cost, notice)
 
 
-def check_threshold(rule: Rule, threshold: float) -> None:
-    if not np.isfinite(threshold):
-        raise RarscopeError(f"The threshold is {threshold}; give a finite number.")
-    if rule.is_test and not 0 < threshold <= 1.0001:
-        raise RarscopeError(f"The threshold of {rule.name} is a level, such as 0.05; {threshold:g} is not in (0, 1].")
+@memoized()
+def halves_of(rule: Rule) -> SplitHalf | None:
+    """None where a side has one sample, or where the rule's score cannot be recomputed from half the samples."""
+    labelled = rule.labelled
+    patterns, k_range = labelled.patterns, labelled.k_range
+    if patterns is None or k_range is None or k_range[0] < 2 or labelled.preselected:
+        return None
+    if rule.noise is not None and (rule.noise.function is None or labelled.samples != "original"):
+        return None
+    pattern, clusters = rule.ranked.take(patterns.of_row), rule.ranked.clusters
+    return split_half(patterns.counts, pattern, clusters, lambda half: _score(rule, half), lower=rule.ranking.lower)
 
 
-@dataclass(frozen=True, eq=False)
-class CurseCurve:
-    """The selection's mean delta across thresholds, four ways; NaN where a way is not available."""
-
-    groups: Ints
-    threshold: Floats
-    n: Ints
-    measured: Floats
-    predicted: Floats
-    split_half: Floats
-    heldout: Floats  # only where the re-measured rows speak for the whole selection
-
-
-def curse_curve(rule: Rule) -> CurseCurve:
-    ranking = rule.ranking
-    cuts = ranking.spread(_CURVE_POINTS)
-    # A mean of a handful of rows is mostly noise, and would set the scale of the whole chart.
-    cuts = cuts[ranking.kept[cuts] >= min(_FEWEST_FOR_CURVE, len(ranking) // 10)]
-    selections = [Selection(rule, rule.threshold_for(int(cut) + 1)) for cut in cuts]
-
-    def values(estimates: list[Estimate | None]) -> Floats:
-        return np.array([np.nan if estimate is None else estimate.value for estimate in estimates])
-
-    halves = _split_half(rule)
-    return CurseCurve(
-        groups=cuts + 1,
-        threshold=ranking.scores(cuts),
-        n=ranking.kept[cuts],
-        measured=values([chosen.measured for chosen in selections]),
-        predicted=np.array([chosen.predicted_value for chosen in selections], dtype=np.float64),
-        split_half=np.full(len(cuts), np.nan) if halves is None else halves.curve(ranking.kept[cuts] / len(ranking)),
-        heldout=values([chosen.heldout if chosen.heldout_speaks_for_all else None for chosen in selections]),
-    )
+def _score(rule: Rule, half: Counts) -> Floats:
+    if rule.noise is not None and rule.noise.function is not None:
+        return rule.noise.function(half.student / half.student_k)
+    if rule.name == "delta":
+        return half.delta
+    patterns = count_patterns(half)
+    if rule.is_test:
+        return fisher_p(patterns.counts)[patterns.of_row]
+    assert rule.labelled.model is not None
+    return rule.labelled.model.posterior_of(patterns.counts).delta[patterns.of_row]

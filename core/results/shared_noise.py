@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.gate import Weighted
 from rarscope.core.data.measurement import Counts
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import LEVEL, Estimate, mean_of
-from rarscope.core.metrics.qini import areas_of
-from rarscope.core.metrics.ranked_deltas import Ranked, StudentFunction
-from rarscope.core.results.labelled import Evidence
+from rarscope.core.metrics.left_out import StudentFunction
+from rarscope.core.metrics.qini import rank_weighted_effect
+from rarscope.core.metrics.ranked_deltas import WeightedDeltas
+from rarscope.core.results.evaluation import RankedRows
+from rarscope.core.results.labelled import LabelledRows
 
 Source = Literal["independent", "student_count", "suspected", "confirmed", "teacher"]
 
@@ -36,29 +37,29 @@ class SharedNoise:
     inflation: Estimate | None = None  # QINI on the original samples minus QINI on held-out ones
 
 
-def shared_noise(evidence: Evidence, name: str, ranked: Ranked) -> SharedNoise:
-    table = evidence.table
-    if evidence.samples == "heldout":
+def shared_noise(name: str, ranked: RankedRows) -> SharedNoise:
+    labelled, table = ranked.labelled, ranked.labelled.table
+    if labelled.samples == "heldout":
         return SharedNoise("suspected" if _FROM_LATER_SAMPLES.search(name) else "independent")
     if table.detectors[name].uses_teacher:
         return SharedNoise("teacher")
     if function := student_function(table, name):
         return SharedNoise("student_count", function)
-    if follows_the_result(ranked.own(evidence.result), ranked.ranking.group):
+    if follows_the_outcome(ranked.take(labelled.outcome_group), ranked.ranking.group):
         return SharedNoise("teacher")
     suspected = is_suspect(table, name)
-    inflation = _inflation(evidence, ranked)
+    inflation = _inflation(labelled, ranked)
     p_value = None if inflation is None else inflation.p_value
     if p_value is not None and p_value < (LEVEL if suspected else _LEVEL_WITHOUT_SUSPICION):
         return SharedNoise("confirmed", inflation=inflation)
     return SharedNoise("suspected" if suspected else "independent", inflation=inflation)
 
 
-def follows_the_result(result: Ints, group: Ints) -> bool:
-    """Whether rows with equal results always share a group, as under a renamed delta, a p-value or "helped"."""
-    group_of = np.full(result.max() + 1, -1, dtype=np.int32)
-    group_of[result] = group
-    if (group_of[result] != group).any():
+def follows_the_outcome(outcome_group: Ints, group: Ints) -> bool:
+    """Whether rows with equal outcomes always share a group, as under a renamed delta, a p-value or "helped"."""
+    group_of = np.full(outcome_group.max() + 1, -1, dtype=np.int32)
+    group_of[outcome_group] = group
+    if (group_of[outcome_group] != group).any():
         return False
     # Repeats within the commonest group prove nothing: a rare flag has plenty.
     repeats = np.bincount(group) - np.bincount(group_of[group_of >= 0])
@@ -140,10 +141,10 @@ def _knows_the_luck(scores: Floats, counts: Counts) -> bool:
     return shortfall.value > 0 and shortfall.p_value < _LEVEL_WITHOUT_SUSPICION
 
 
-def _inflation(evidence: Evidence, ranked: Ranked) -> Estimate | None:
+def _inflation(labelled: LabelledRows, ranked: RankedRows) -> Estimate | None:
     """The direct test. It needs every row re-measured: among winners alone, any score would seem inflated."""
-    later, ungated = evidence.heldout_delta, evidence.ungated
-    if later is None or ungated is None or not evidence.all_remeasured:
+    later, ungated = labelled.heldout_delta, labelled.ungated
+    if later is None or ungated is None or not labelled.all_remeasured:
         return None
-    scoring = ranked.against(Weighted(ungated.delta - later, ungated.weight))
-    return areas_of(scoring).qini if scoring.total_weight else None
+    deltas = ranked.against(WeightedDeltas(ungated.delta - later, ungated.weight))
+    return rank_weighted_effect(deltas).qini if deltas.total_weight else None

@@ -8,20 +8,22 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import Estimate, mean_of
-from rarscope.core.results.labelled import Evidence
-from rarscope.core.results.shared_noise import follows_the_result, is_suspect, student_function
+from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.shared_noise import follows_the_outcome, is_suspect, student_function
 
 MOST_SLICES = 60
-_MOST_NUMBERS = 12  # a numeric column with more values is cut into fifths
+_MOST_NUMBERS = 12  # A numeric column with more values is cut into fifths.
 _BLANK = "(blank)"
 _OUTCOME_ROLES = ("student_reward", "teacher_reward", "delta", "student_correct", "teacher_correct")
 _NAMES_AN_OUTCOME = re.compile(r"^(student|teacher|delta)(?!.*(model|name|prompt|run|version))|outcome|helped", re.I)
 _NOT_SLICES = ("id", "student_samples", "teacher_samples", "skipped_reason", "question", "rewrite")
 
 
+@memoized()
 def slice_columns(table: Table) -> list[str]:
     """The columns worth slicing by, judged on rows spread through the file."""
     excluded = {table.roles.get(role) for role in _NOT_SLICES}
@@ -38,6 +40,7 @@ def slice_columns(table: Table) -> list[str]:
     return found
 
 
+@memoized(keep=4)
 def slice_labels(table: Table, column: str) -> pd.Categorical:
     """Each row's slice, with the slices in their natural order."""
     values = table.column(column)
@@ -57,6 +60,7 @@ def slice_labels(table: Table, column: str) -> pd.Categorical:
     return labels.set_categories(list(dict.fromkeys([*names, _BLANK]))).remove_unused_categories()
 
 
+@memoized(keep=None)
 def is_outcome(table: Table, column: str) -> bool:
     """Whether the column comes from the graded samples, so that choosing rows by it is a selection."""
     if column in (table.roles.get(role) for role in _OUTCOME_ROLES):
@@ -69,8 +73,8 @@ def is_outcome(table: Table, column: str) -> bool:
         return True
     if not table.labelled.any():
         return False
-    evidence = Evidence(table)
-    return follows_the_result(evidence.result, slice_labels(table, column).codes[evidence.rows])
+    labelled = LabelledRows(table)
+    return follows_the_outcome(labelled.outcome_group, slice_labels(table, column).codes[labelled.indices])
 
 
 def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:
@@ -90,20 +94,23 @@ def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:
 
 @dataclass(frozen=True)
 class Slice:
+    """The mean delta of the rows that share one value of a column."""
+
     label: str
     n: int
     mean: Estimate | None
-    corrected_mean: Estimate | None  # None for slices of an outcome, which no gate correction makes fair
+    corrected_mean: Estimate | None  # None for slices of an outcome, which no gate correction makes fair.
 
 
-def slice_means(evidence: Evidence, column: str) -> list[Slice]:
-    labels = slice_labels(evidence.table, column)
-    codes = labels.codes[evidence.rows]
-    ungated = None if evidence.samples != "heldout" and is_outcome(evidence.table, column) else evidence.ungated
+@memoized(keep=8)
+def slice_means(labelled: LabelledRows, column: str) -> list[Slice]:
+    labels = slice_labels(labelled.table, column)
+    codes = labels.codes[labelled.indices]
+    ungated = None if labelled.samples != "heldout" and is_outcome(labelled.table, column) else labelled.ungated
     found = []
     for code, label in enumerate(labels.categories):
         rows = np.flatnonzero(codes == code)
-        clusters = None if evidence.clusters is None else evidence.clusters[rows]
+        clusters = None if labelled.clusters is None else labelled.clusters[rows]
         corrected = None if ungated is None else mean_of(ungated.delta[rows], clusters, ungated.weight[rows])
-        found.append(Slice(label, len(rows), mean_of(evidence.delta[rows], clusters), corrected))
+        found.append(Slice(label, len(rows), mean_of(labelled.delta[rows], clusters), corrected))
     return [entry for entry in found if entry.n]

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count, listed
-from rarscope.core.results.deltas import Distribution
+from rarscope.core.data.table import Table
+from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.detectors import DetectorResult
-from rarscope.core.results.labelled import Evidence
+from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.rules import Rule
+from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.verdicts import nothing_selected
 from rarscope.core.text.wording import p_equals, percent, points
@@ -21,33 +24,78 @@ _MODEL_WANTS_ROWS = 1000
 _K_THAT_UNDERSTATES = 8  # up to it, left-out scoring behind a gate took 9% or more off a real QINI
 
 
-def basis_cautions(evidence: Evidence) -> Iterator[Notice]:
+def all_cautions(labelled: LabelledRows, board: Leaderboard, selection: Selection | None) -> list[Notice]:
+    """Every caution that applies, each once."""
+    notices = [*_noise_cautions(labelled), *file_cautions(labelled), *detector_cautions(labelled, board)]
+    if selection is not None:
+        notices += [*selection_cautions(selection, corrected=board.corrected), *heldout_cautions(selection)]
+    return list(dict.fromkeys(notices))
+
+
+def reading_notices(table: Table) -> list[Notice]:
+    """What the reader noticed, except a preselection: `basis_cautions` reports that, and knows of filters too."""
+    return [notice for notice in table.notices if notice.code != "preselected"]
+
+
+def file_cautions(labelled: LabelledRows) -> list[Notice]:
+    return [
+        *reading_notices(labelled.table),
+        *basis_cautions(labelled),
+        *_delta_cautions(labelled),
+        *_cluster_cautions(labelled),
+        *sample_order_notices(labelled.table),
+    ]
+
+
+def detector_cautions(labelled: LabelledRows, board: Leaderboard) -> list[Notice]:
+    if not board.results:
+        return []
+    return [
+        *_noise_cautions(labelled),
+        *basis_cautions(labelled),
+        *sharing_cautions([result.rule for result in board.results], corrected=board.corrected),
+        *_auc_cautions(labelled, board.results),
+        *_standing_cautions(board),
+    ]
+
+
+def selection_cautions(selection: Selection, *, corrected: bool) -> list[Notice]:
+    return [
+        *_unscored_cautions([selection.rule]),
+        *basis_cautions(selection.rule.labelled),
+        *_kept_row_cautions(selection),
+        *(_weight_cautions(selection) if corrected else ()),
+        *sharing_cautions([selection.rule], corrected=corrected),
+    ]
+
+
+def basis_cautions(labelled: LabelledRows) -> Iterator[Notice]:
     """What qualifies every figure."""
-    table = evidence.table
-    if evidence.preselected:
+    table = labelled.table
+    if labelled.preselected:
         yield Notice(
             "preselected",
-            f"These rows were already selected ({evidence.preselected}), which can inflate their deltas and fool the "
+            f"These rows were already selected ({labelled.preselected}), which can inflate their deltas and fool the "
             "model and the noise-only test, so those are off.",
         )
-        if evidence.later_spent:
+        if table.heldout_spent:
             yield Notice("heldout_spent", "The later samples took part in that selection, so they are not held out.")
-    elif evidence.why_gate_stays:
-        yield Notice("gate_uncorrected", f"The rows' own luck inflates these figures. {evidence.why_gate_stays}")
-    if evidence.samples == "heldout" and not evidence.all_remeasured:
+    elif labelled.why_gate_stays:
+        yield Notice("gate_uncorrected", f"The rows' own luck inflates these figures. {labelled.why_gate_stays}")
+    if labelled.samples == "heldout" and not labelled.all_remeasured:
         yield Notice(
             "heldout_subset",
-            f"Only {len(evidence):,} of {count(int(table.labelled.sum()), 'labelled row')} have held-out samples: if "
+            f"Only {len(labelled):,} of {count(int(table.labelled.sum()), 'labelled row')} have held-out samples: if "
             "those were chosen by their deltas, these figures say nothing of the rest.",
         )
-    if table.cluster is not None and evidence.units < _FEW_CLUSTERS:
-        yield Notice("few_clusters", f"With only {count(evidence.units, 'cluster')}, the intervals are rough.")
-    elif len(evidence) < _FEW_ROWS:
-        yield Notice("few_rows", f"With only {count(len(evidence))}, the intervals are rough.")
+    if table.cluster is not None and labelled.units < _FEW_CLUSTERS:
+        yield Notice("few_clusters", f"With only {count(labelled.units, 'cluster')}, the intervals are rough.")
+    elif len(labelled) < _FEW_ROWS:
+        yield Notice("few_rows", f"With only {count(len(labelled))}, the intervals are rough.")
 
 
-def cluster_cautions(evidence: Evidence) -> Iterator[Notice]:
-    table = evidence.table
+def _cluster_cautions(labelled: LabelledRows) -> Iterator[Notice]:
+    table = labelled.table
     if table.cluster is None and table.suggested_cluster:
         yield Notice(
             "cluster_suggested",
@@ -56,14 +104,15 @@ def cluster_cautions(evidence: Evidence) -> Iterator[Notice]:
         )
 
 
-def delta_cautions(evidence: Evidence, found: Distribution) -> Iterator[Notice]:
-    if evidence.why_no_counts:
+def _delta_cautions(labelled: LabelledRows) -> Iterator[Notice]:
+    found = distribution_of(labelled)
+    if labelled.why_no_counts:
         yield Notice(
-            "no_counts", f"Significance tests, the noise-only test and the model are off. {evidence.why_no_counts}"
+            "no_counts", f"Significance tests, the noise-only test and the model are off. {labelled.why_no_counts}"
         )
-    elif evidence.why_no_model and not evidence.preselected:
-        yield Notice("no_model", f"Nothing is predicted. {evidence.why_no_model}")
-    if found.corrected_mean is not None and found.corrected_mean is not found.mean:
+    elif labelled.why_no_model and not labelled.preselected:
+        yield Notice("no_model", f"Nothing is predicted. {labelled.why_no_model}")
+    if found.corrected_mean is not None and not found.unbiased:
         yield Notice(
             "gate_bias",
             f"The gate keeps unlucky student draws, which inflates deltas: the mean is {points(found.mean.value)} "
@@ -71,7 +120,8 @@ def delta_cautions(evidence: Evidence, found: Distribution) -> Iterator[Notice]:
         )
 
 
-def noise_cautions(found: Distribution) -> Iterator[Notice]:
+def _noise_cautions(labelled: LabelledRows) -> Iterator[Notice]:
+    found = distribution_of(labelled)
     if found.noise_only is not None and found.noise_only.finds_nothing:
         yield Notice(
             "noise_only",
@@ -80,26 +130,28 @@ def noise_cautions(found: Distribution) -> Iterator[Notice]:
         )
 
 
-def _names(results: Sequence[DetectorResult], singular: str, plural: str) -> str:
+def _names(results: Sequence[DetectorResult | Rule], singular: str, plural: str) -> str:
     return f"{listed([result.name for result in results])} {singular if len(results) == 1 else plural}"
 
 
-def sharing_cautions(results: Sequence[DetectorResult], *, corrected: bool) -> Iterator[Notice]:
-    def coming_from(source: str) -> list[DetectorResult]:
-        return [result for result in results if result.noise.source == source]
+def sharing_cautions(rules: Sequence[Rule], *, corrected: bool) -> Iterator[Notice]:
+    """What to know of detectors that share the samples' noise."""
+
+    def coming_from(source: str) -> list[Rule]:
+        return [rule for rule in rules if rule.noise is not None and rule.noise.source == source]
 
     counted = coming_from("student_count")
-    if fixed := [result for result in counted if not result.inflated(corrected=corrected)]:
+    if fixed := [rule for rule in counted if not rule.inflated(corrected=corrected)]:
         yield Notice(
             "shares_noise",
             f"{_names(fixed, 'shares', 'share')} the student's sampling noise, so the corrected payoff is scored on "
             "a left-out sample.",
         )
-        evidence = fixed[0].rule.evidence
-        if evidence.gate is not None and evidence.k_range is not None and evidence.k_range[1] <= _K_THAT_UNDERSTATES:
+        labelled = fixed[0].labelled
+        if labelled.gate is not None and labelled.k_range is not None and labelled.k_range[1] <= _K_THAT_UNDERSTATES:
             message = "With a gate and so few samples, scoring on a left-out sample can miss a third of a real gain."
             yield Notice("correction_understates", message)
-    if inflated := [result for result in counted if result.inflated(corrected=corrected)]:
+    if inflated := [rule for rule in counted if rule.inflated(corrected=corrected)]:
         yield Notice(
             "inflated",
             f"{_names(inflated, 'shares', 'share')} the student's sampling noise, so the figures shown are inflated.",
@@ -110,6 +162,7 @@ def sharing_cautions(results: Sequence[DetectorResult], *, corrected: bool) -> I
             f"{_names(seen, 'is', 'are')} computed from the teacher's samples, so the figures shown are inflated.",
         )
     for result in coming_from("confirmed"):
+        assert result.noise is not None
         assert result.noise.inflation is not None
         yield Notice(
             "inflated",
@@ -117,7 +170,7 @@ def sharing_cautions(results: Sequence[DetectorResult], *, corrected: bool) -> I
             "points against held-out samples, so score it on those.",
         )
     if suspects := coming_from("suspected"):
-        tested = all(result.noise.inflation is not None for result in suspects)
+        tested = all(rule.noise and rule.noise.inflation for rule in suspects)
         advice = (
             "held-out samples show no clear sign of it, and can score it fairly"
             if tested
@@ -130,7 +183,7 @@ def sharing_cautions(results: Sequence[DetectorResult], *, corrected: bool) -> I
         )
 
 
-def auc_cautions(evidence: Evidence, results: Sequence[DetectorResult], found: Distribution) -> Iterator[Notice]:
+def _auc_cautions(labelled: LabelledRows, results: Sequence[DetectorResult]) -> Iterator[Notice]:
     if sharing := [result for result in results if result.noise.source != "independent"]:
         surely = "is" if all(result.shares_noise for result in sharing) else "may be"
         yield Notice(
@@ -138,20 +191,20 @@ def auc_cautions(evidence: Evidence, results: Sequence[DetectorResult], found: D
             f"AUC cannot be corrected for shared noise: it {surely} inflated for "
             f"{listed([result.name for result in sharing])}.",
         )
-    if found.noise_only is not None and found.noise_only.finds_nothing:
+    if distribution_of(labelled).looks_like_noise:
         yield Notice(
             "auc_noise",
             "With no real effect, an AUC away from 0.5 only shows that a score knows which questions are noisiest.",
         )
-    elif evidence.gate is not None:
+    elif labelled.gate is not None:
         yield Notice(
             "auc_gate",
             "AUC is as measured: the gate's bias stays in it, and favours scores that pick easier questions.",
         )
 
 
-def detector_cautions(board: Leaderboard) -> Iterator[Notice]:
-    results = board.detectors
+def _standing_cautions(board: Leaderboard) -> Iterator[Notice]:
+    results = board.results
     if backwards := [entry.detector for entry in board.standings if entry.backwards]:
         yield Notice(
             "flip_suggested",
@@ -160,38 +213,38 @@ def detector_cautions(board: Leaderboard) -> Iterator[Notice]:
         )
     if late := [result for result in results if result.needs_rewrite]:
         yield Notice("needs_rewrite", f"{_names(late, 'needs', 'need')} the rewrite first, which saves less compute.")
-    yield from unscored_cautions(results)
+    yield from _unscored_cautions([result.rule for result in results])
 
 
-def unscored_cautions(results: Sequence[DetectorResult]) -> Iterator[Notice]:
-    for result in results:
-        if result.unscored:
+def _unscored_cautions(rules: Sequence[Rule]) -> Iterator[Notice]:
+    for rule in rules:
+        if rule.unscored:
             yield Notice(
-                "unscored_rows", f"{result.name} has no score on {count(result.unscored)}, which its figures leave out."
+                "unscored_rows", f"{rule.name} has no score on {count(rule.unscored)}, which its figures leave out."
             )
 
 
-def selection_cautions(selection: Selection, found: Distribution) -> Iterator[Notice]:
+def _kept_row_cautions(selection: Selection) -> Iterator[Notice]:
     if not selection.n:
         yield Notice("nothing_selected", nothing_selected(selection))
         return
-    rule, evidence = selection.rule, selection.rule.evidence
+    rule, labelled = selection.rule, selection.rule.labelled
     if selection.tie_notice:
         yield selection.tie_notice
-    if selection.n < _FEW_ROWS <= len(evidence):
+    if selection.n < _FEW_ROWS <= len(labelled):
         yield Notice("few_selected", f"With only {count(selection.n)} selected, the intervals are rough.")
     if rule.is_detector:
         return
-    if evidence.why_no_model:
+    if labelled.why_no_model:
         yield Notice(
             "no_prediction",
             "Rows chosen by their own deltas look better than they are, and by how much cannot be predicted. "
-            f"{evidence.why_no_model}",
+            f"{labelled.why_no_model}",
         )
-    yield from model_cautions(evidence, found)
+    yield from model_cautions(labelled)
 
 
-def weight_cautions(selection: Selection) -> Iterator[Notice]:
+def _weight_cautions(selection: Selection) -> Iterator[Notice]:
     share = selection.corrected_fraction
     if share is not None and abs(share - selection.fraction) > max(_VISIBLE_GAP * selection.fraction, 0.001):
         yield Notice(
@@ -201,16 +254,16 @@ def weight_cautions(selection: Selection) -> Iterator[Notice]:
         )
 
 
-def model_cautions(evidence: Evidence, found: Distribution) -> Iterator[Notice]:
-    if evidence.why_no_model:
+def model_cautions(labelled: LabelledRows) -> Iterator[Notice]:
+    if labelled.why_no_model:
         return
-    if found.noise_only is not None and found.noise_only.finds_nothing:
+    if distribution_of(labelled).looks_like_noise:
         yield Notice(
             "prediction_high",
             "On deltas that look like noise alone, the model's estimates run high and its intervals often miss.",
         )
-    elif evidence.k_range is not None and (evidence.k_range[1] < _MODEL_WANTS_K or len(evidence) < _MODEL_WANTS_ROWS):
-        few = f"{_MODEL_WANTS_ROWS:,} rows" if len(evidence) < _MODEL_WANTS_ROWS else f"{_MODEL_WANTS_K} samples a side"
+    elif labelled.k_range is not None and (labelled.k_range[1] < _MODEL_WANTS_K or len(labelled) < _MODEL_WANTS_ROWS):
+        few = f"{_MODEL_WANTS_ROWS:,} rows" if len(labelled) < _MODEL_WANTS_ROWS else f"{_MODEL_WANTS_K} samples a side"
         message = f"With under {few}, the model's estimates are rough and its intervals can be too narrow."
         yield Notice("prediction_rough", message)
 

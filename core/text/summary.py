@@ -1,64 +1,84 @@
 """An analysis as plain JSON values. Keys not named `corrected_*` or `predicted` are as measured."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.results.deltas import Distribution
+from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.detectors import DetectorResult
+from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.rules import DetectorChoice
 from rarscope.core.results.selection import Selection
+from rarscope.core.results.store import ResultStore
 from rarscope.core.text import verdicts
-
-if TYPE_CHECKING:
-    from rarscope.core.analysis import Analysis
+from rarscope.core.text.cautions import all_cautions
 
 Json = dict[str, Any]
 
 
-def summary_of(analysis: "Analysis", selection: Selection | None) -> Json:
-    table, found, evidence = analysis.table, analysis.distribution, analysis.evidence
-    # First, while the detectors' arrays are not yet in memory beside its own.
+def summary_of(
+    store: ResultStore,
+    choices: tuple[DetectorChoice, ...],
+    selection: Selection | None,
+    *,
+    cost: float,
+    oracle_fraction: float,
+) -> Json:
+    labelled = store.labelled
+    table, found = labelled.table, distribution_of(labelled)
+    # This comes first, while the detectors' arrays are not yet in memory beside its own.
     selected = None if selection is None else _selection(selection)
-    pairs = zip(analysis.as_measured().leaderboard.comparisons, analysis.leaderboard.comparisons, strict=True)
-    correctable = {name for name in analysis.detectors if analysis.detector(name).corrected is not None}
-    best = analysis.leaderboard.best
+    measured, board = store.leaderboard(choices, False), store.leaderboard(choices, True)
     return {
         "file": {"name": table.name, "sha256": table.digest, "simulated": table.simulated, "roles": dict(table.roles)},
-        "settings": {
-            "samples": evidence.samples,
-            "k": None if evidence.k_range is None else dict(zip(("min", "max"), evidence.k_range, strict=True)),
-            "k_inferred": table.k_inferred,
-            "gate": table.gate,
-            "gate_inferred": table.gate_inferred,
-            "cluster": table.cluster_column,
-            "cost": analysis.cost,
-            "oracle_fraction": analysis.oracle_fraction,
-        },
+        "settings": _reading_settings(labelled) | {"cost": cost, "oracle_fraction": oracle_fraction},
         "rows": {key: getattr(found, key) for key in ("total", "labelled", "skipped", "remeasured")},
         "delta": _delta(found),
-        "detectors": {name: _detector(analysis, analysis.detector(name)) for name in analysis.detectors},
-        "comparisons": [
-            {
-                "a": measured.a,
-                "b": measured.b,
-                "n": measured.n,
-                "qini_difference": _estimate(measured.qini_difference),
-                "p_adjusted": measured.p_adjusted,
-                "corrected_qini_difference": _estimate(corrected.qini_difference) if fair else None,
-                "corrected_p_adjusted": corrected.p_adjusted if fair else None,
-            }
-            for measured, corrected in pairs
-            for fair in [{measured.a, measured.b} <= correctable]
-        ],
+        "detectors": {result.name: _detector(result, cost, oracle_fraction) for result in board.results},
+        "comparisons": _comparisons(measured, board),
         "selection": selected,
         "verdicts": {
             "deltas": verdicts.deltas_verdict(found, corrected=True),
-            "detectors": verdicts.detectors_verdict(analysis.leaderboard),
-            "best_detector": None if best is None else best.name,
-            "level_with_best": analysis.leaderboard.level_with_best,
-            "selection": None if selection is None else verdicts.curse_verdict(selection, found),
+            "detectors": verdicts.detectors_verdict(board),
+            "best_detector": None if board.best is None else board.best.name,
+            "level_with_best": board.level_with_best,
+            "selection": None if selection is None else verdicts.curse_verdict(selection),
         },
-        "warnings": [{"code": notice.code, "message": notice.message} for notice in analysis.warnings(selection)],
+        "warnings": [
+            {"code": notice.code, "message": notice.message} for notice in all_cautions(labelled, board, selection)
+        ],
     }
+
+
+def _reading_settings(labelled: LabelledRows) -> Json:
+    table = labelled.table
+    return {
+        "samples": labelled.samples,
+        "k": None if labelled.k_range is None else dict(zip(("min", "max"), labelled.k_range, strict=True)),
+        "k_inferred": table.k_inferred,
+        "gate": table.gate,
+        "gate_inferred": table.gate_inferred,
+        "cluster": table.cluster_column,
+    }
+
+
+def _comparisons(measured: Leaderboard, corrected: Leaderboard) -> list[Json]:
+    correctable = {result.name for result in corrected.results if result.rule.corrected is not None}
+    found = []
+    for plain, fair in zip(measured.comparisons, corrected.comparisons, strict=True):
+        both = {plain.a, plain.b} <= correctable
+        found.append(
+            {
+                "a": plain.a,
+                "b": plain.b,
+                "n": plain.n,
+                "qini_difference": _estimate(plain.qini_difference),
+                "p_adjusted": plain.p_adjusted,
+                "corrected_qini_difference": _estimate(fair.qini_difference) if both else None,
+                "corrected_p_adjusted": fair.p_adjusted if both else None,
+            }
+        )
+    return found
 
 
 def _estimate(estimate: Estimate | None) -> Json | None:
@@ -82,8 +102,8 @@ def _delta(found: Distribution) -> Json:
     }
 
 
-def _detector(analysis: "Analysis", result: DetectorResult) -> Json:
-    auc, share = result.auc(analysis.oracle_fraction), result.measured.oracle_share
+def _detector(result: DetectorResult, cost: float, oracle_fraction: float) -> Json:
+    auc, share = result.auc(oracle_fraction), result.measured.oracle_share
     found = {
         "n": result.n,
         "lower": result.lower,
@@ -97,16 +117,14 @@ def _detector(analysis: "Analysis", result: DetectorResult) -> Json:
         "needs_rewrite": result.needs_rewrite,
         **_estimates(result.corrected, "qini", "autoc", "oracle_share", prefix="corrected_"),
     }
-    for prefix, version in (("", analysis.as_measured()), ("corrected_", analysis)):
-        best = routing = None
-        if not prefix or result.corrected is not None:
-            best, routing = version.best_threshold(result.name), result.routing(corrected=bool(prefix))
+    for prefix, evaluation in (("", result.rule.measured), ("corrected_", result.rule.corrected)):
+        best = None if evaluation is None else evaluation.best_threshold(cost)
         found[f"{prefix}best_threshold"] = best and {
             "threshold": best.threshold,
             "n": best.n,
             **_estimates(best, "in_sample", "cross_validated", "always", "over_always"),
         }
-        found |= _estimates(routing, "apgr", "cpt_50", "cpt_80", prefix=prefix)
+        found |= _estimates(evaluation and evaluation.routing, "apgr", "cpt_50", "cpt_80", prefix=prefix)
     return found
 
 

@@ -2,19 +2,20 @@
 
 from rarscope.core.data.phrases import count, listed
 from rarscope.core.metrics.best_threshold import BestThreshold
-from rarscope.core.results.deltas import Distribution
+from rarscope.core.metrics.plan import Plan
+from rarscope.core.results.deltas import Distribution, distribution_of
+from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard
-from rarscope.core.results.retest import Plan
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.wording import in_a_sentence, p_equals, percent, points
 
 
 def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
-    mean = (found.corrected_mean if corrected else None) or found.mean
-    how = "" if mean is found.mean else ", once the gate's bias is removed"
+    mean, basis = found.shown_mean(corrected=corrected)
+    how = ", once the gate's bias is removed" if basis is Basis.CORRECTED else ""
     effect = "helps" if mean.above_zero else "hurts" if mean.below_zero else None
-    trusted = found.corrected_mean is mean
+    trusted = basis is not Basis.BIASED
     some = f"{count(found.n, 're-measured row')} alone" if found.n < found.labelled else ""
     if effect and trusted:
         average = f"{f'On the {some}' if some else 'On average'} the teacher {effect}: {in_a_sentence(mean)}{how}."
@@ -44,8 +45,7 @@ def detectors_verdict(board: Leaderboard) -> str:
         return "No verdict: every detector here may share the samples' noise, which inflates its figures."
     if max(entry.detector.n for entry in fair) < FEWEST_ROWS_FOR_A_VERDICT:
         return f"No verdict: it takes at least {FEWEST_ROWS_FOR_A_VERDICT} scored rows to tell a detector from random."
-    rules = [entry.detector.rule for entry in fair]
-    biased = any(rule.scoring(board.corrected) is not rule.corrected for rule in rules)
+    biased = any(entry.performance.basis is Basis.BIASED for entry in fair)
     opening = "As measured, with the bias of the gate or selection left in: " if biased else ""
     best = board.best
     if best is None:
@@ -55,7 +55,7 @@ def detectors_verdict(board: Leaderboard) -> str:
     share = best.performance.oracle_share
     worth = "" if share is None else f", {share.value:.0%} of the hindsight oracle's"
     lead = f"{opening}{best.name} {'beats random' if len(fair) == 1 else 'is the best detector'}"
-    how = "" if best.detector.rule.scoring(board.corrected) is best.detector.rule.measured else "corrected "
+    how = "corrected " if best.performance.basis is Basis.CORRECTED else ""
     verdict = f"{lead}: {how}gain over random (QINI) {in_a_sentence(best.performance.qini)}{worth}."
     if close := board.level_with_best:
         return f"{verdict} {listed(close)} cannot be told from it."
@@ -82,28 +82,27 @@ def nothing_selected(selection: Selection) -> str:
     )
 
 
-def _luck_first(selection: Selection, found: Distribution) -> str:
-    noise = found.noise_only
+def _luck_first(selection: Selection) -> str:
+    noise = distribution_of(selection.rule.labelled).noise_only
     if noise is None or not noise.finds_nothing:
         return ""
     so = "there may be nothing to find" if selection.rule.is_detector else "the winners may be pure luck"
     return f"The deltas look like noise alone ({p_equals(noise.p_value)}), so {so}. "
 
 
-def payoff_verdict(selection: Selection, found: Distribution, *, corrected: bool) -> str:
-    rule = selection.rule
-    scoring = rule.scoring(corrected)
-    payoff = rule.ladder(scoring).payoff(selection.groups, selection.cost)
+def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
+    evaluation = selection.rule.evaluation(corrected)
+    payoff = evaluation.payoff(selection.groups, selection.cost)
     if not selection.n or payoff is None:
         return nothing_selected(selection)
-    if scoring is not rule.corrected:
-        verb, how = "measures", ", before any correction"
-    elif not rule.is_detector:
-        verb, how = "is predicted to pay", ""
-    else:
-        verb, how = "pays", "" if scoring is rule.measured else ", corrected"
+    verb, how = {
+        Basis.BIASED: ("measures", ", before any correction"),
+        Basis.PREDICTED: ("is predicted to pay", ""),
+        Basis.CORRECTED: ("pays", ", corrected"),
+        Basis.UNBIASED: ("pays", ""),
+    }[evaluation.basis]
     return (
-        f"{_luck_first(selection, found)}Using the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
+        f"{_luck_first(selection)}Using the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
         f"with {selection.description} {verb} {points(payoff.value)} accuracy points per question"
         f"{' after cost' if selection.cost else ''}{how}."
     )
@@ -116,7 +115,7 @@ def best_threshold_verdict(best: BestThreshold, rule: Rule, *, corrected: bool) 
         f"The best threshold is {rule.describe(best.threshold)} ({percent(best.fraction)} of rows), worth "
         f"{points(best.in_sample.value)} points here"
     )
-    if rule.scoring(corrected) is not rule.corrected:
+    if rule.evaluation(corrected).basis is Basis.BIASED:
         return f"{found}, as measured. That may be inflated by a bias that cross-validation does not remove."
     if best.cross_validated is None or best.over_always is None:
         return f"{found}; there are too few rows to cross-validate it."
@@ -130,11 +129,11 @@ def best_threshold_verdict(best: BestThreshold, rule: Rule, *, corrected: bool) 
     return f"{found} and {points(best.cross_validated.value)} on rows that did not choose it. {outcome}"
 
 
-def curse_verdict(selection: Selection, found: Distribution) -> str:
+def curse_verdict(selection: Selection) -> str:
     if selection.measured is None:
         return nothing_selected(selection)
     rows = f"The {count(selection.n)} with {selection.description} measured {points(selection.measured.value)} points"
-    opening = _luck_first(selection, found)
+    opening = _luck_first(selection)
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"

@@ -1,0 +1,88 @@
+"""Remove the student's luck from a figure by leaving one of its samples out.
+
+A gate, or a score computed from the student's samples, favours rows on which the student was unlucky, and the same
+bad luck inflates their deltas. So gate and score on k - 1 of the samples, and measure the student on the remaining
+one, which is independent of them. The samples are exchangeable, so averaging over which one is left out needs only
+the counts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.gate import largest_passing_count
+from rarscope.core.data.measurement import Counts
+from rarscope.core.metrics.ranked_deltas import Observations, WeightedDeltas
+from rarscope.core.metrics.ranking import TIE_TOLERANCE, Ranking
+
+
+def remove_gate_bias(counts: Counts, gate: float) -> WeightedDeltas:
+    """Reweight the deltas of rows that passed a gate, so that their weighted means are unbiased.
+
+    Let c be the largest count that passes, and gate on fewer than c correct among k - 1 samples. A row below c passes
+    whichever sample is left out, and is unchanged. A row at c passes only when a correct sample is left out, which is
+    c times in k, and the student then scores 1. This needs independent samples and c > 0.
+
+    >>> k = np.array([4, 4])
+    >>> found = remove_gate_bias(Counts(np.array([1, 3]), k, np.array([2, 2]), k), gate=0.75)
+    >>> found.delta.tolist(), found.weight.tolist()
+    ([0.25, -0.5], [1.0, 0.75])
+    """
+    top = largest_passing_count(counts.student_k, gate)
+    on_edge = (counts.student == top) & (top < counts.student_k)
+    return WeightedDeltas(
+        delta=np.where(on_edge, (counts.teacher - counts.teacher_k) / counts.teacher_k, counts.delta),
+        weight=np.where(on_edge, top / counts.student_k, 1.0),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class StudentFunction:
+    """A score that depends on the student's reward alone, given as the rewards seen and their scores."""
+
+    rewards: Floats
+    scores: Floats
+
+    def __call__(self, rewards: Floats) -> Floats:
+        return np.interp(rewards, self.rewards, self.scores).astype(np.float64, copy=False)
+
+
+def leave_student_sample_out(
+    ranking: Ranking, function: StudentFunction, counts: Counts, pattern_of_row: Ints, gate: float | None
+) -> tuple[Observations, ...]:
+    """Judge a function of the student's count on a sample that it has not seen.
+
+    Leave out one of the k student samples and gate on the rest. Fill its place with a copy of one of the rest, so
+    that the count is again out of k, and rank by that count. The sample left out then measures the student
+    independently of the rank. Averaged over both random choices, a row is three observations: at its own count, one
+    below and one above. Rows with k = 1 get no weight.
+
+    Args:
+        ranking: The rows in order of the score as measured.
+        function: The score at any student reward.
+        counts: The distinct patterns of counts.
+        pattern_of_row: Each ranked row's entry in `counts`.
+        gate: The gate that the rows passed, if any.
+    """
+    correct, k, teacher, teacher_k = counts.columns
+    teacher_reward = teacher / teacher_k
+    passes_without_a_wrong_one = 1.0 if gate is None else correct < largest_passing_count(k, gate)
+    left_out_right = (correct / k) * (k > 1)
+    left_out_wrong = (1 - correct / k) * (k > 1) * passes_without_a_wrong_one
+    others = np.maximum(k - 1, 1)
+    down, up = left_out_right * (k - correct) / others, left_out_wrong * correct / others
+    stays_right = left_out_right - down
+    stays = np.maximum(stays_right + left_out_wrong - up, 0)
+    stays_delta = teacher_reward - np.divide(stays_right, stays, out=np.zeros(len(correct)), where=stays > 0)
+
+    def group_after(step: int) -> Ints:
+        level = function((correct + step) / k) * (-1 if ranking.lower else 1)
+        groups_above = np.searchsorted(-ranking.levels, -(level + TIE_TOLERANCE * np.abs(level)))
+        return np.minimum(groups_above, ranking.n_groups - 1).astype(np.int32)[pattern_of_row]
+
+    return (
+        Observations(ranking.group, stays_delta[pattern_of_row], stays[pattern_of_row]),
+        Observations(group_after(-1), (teacher_reward - 1)[pattern_of_row], down[pattern_of_row]),
+        Observations(group_after(+1), teacher_reward[pattern_of_row], up[pattern_of_row]),
+    )
