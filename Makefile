@@ -14,6 +14,7 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	mkdir -p build/typing/rarscope
 	ln -sfn ../../../core ../../../dashboard ../../../sample_data build/typing/rarscope/
+	PYTHONPATH=build/typing $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 $(BIN)/python:

@@ -40,4 +40,3 @@ with st.spinner("Working…"):
 with st.sidebar:
     sidebar.settings()
     sidebar.report_button()
-ui.session().free_memory()

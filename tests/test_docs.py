@@ -43,9 +43,14 @@ def test_the_guide_quotes_what_its_commands_print():
     assert [quote for quote in quotes if quote not in printed] == []
 
 
-@pytest.mark.parametrize("module", ["metrics.ranking", "text.wording"])
-def test_docstring_examples(module):
-    result = doctest.testmod(importlib.import_module(f"rarscope.core.{module}"))
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(ROOT.glob("core/**/*.py")) if ">>> " in path.read_text()],
+    ids=lambda path: path.stem,
+)
+def test_docstring_examples(path):
+    module = ".".join(("rarscope", *path.relative_to(ROOT).with_suffix("").parts))
+    result = doctest.testmod(importlib.import_module(module))
     assert result.attempted
     assert not result.failed
 

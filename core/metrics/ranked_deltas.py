@@ -32,12 +32,12 @@ class Observations:
     weight: Floats
 
 
-def net_gain(delta: Floats, cost: float | Floats) -> Floats:
+def net_gain(delta: Floats | float, cost: Floats | float) -> Floats:
     """Return what using the teacher on each row is worth: its delta less the cost, both as accuracies.
 
     This is the only place where a cost is applied. It may be one number, or one for each row.
     """
-    return delta - cost
+    return np.subtract(delta, cost, dtype=np.float64)
 
 
 @dataclass(frozen=True, eq=False)

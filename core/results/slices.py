@@ -98,7 +98,7 @@ class Slice:
 
     label: str
     n: int
-    mean: Estimate | None
+    mean: Estimate
     corrected_mean: Estimate | None  # None for slices of an outcome, which no gate correction makes fair.
 
 
@@ -112,5 +112,6 @@ def slice_means(labelled: LabelledRows, column: str) -> list[Slice]:
         rows = np.flatnonzero(codes == code)
         clusters = None if labelled.clusters is None else labelled.clusters[rows]
         corrected = None if ungated is None else mean_of(ungated.delta[rows], clusters, ungated.weight[rows])
-        found.append(Slice(label, len(rows), mean_of(labelled.delta[rows], clusters), corrected))
-    return [entry for entry in found if entry.n]
+        if mean := mean_of(labelled.delta[rows], clusters):
+            found.append(Slice(label, len(rows), mean, corrected))
+    return found

@@ -1,12 +1,28 @@
 """The rules and leaderboards of one set of labelled rows, kept so that a change of setting does not sort again."""
 
+from dataclasses import dataclass
+
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.table import Table
+from rarscope.core.metrics.ceiling import NoiseCeiling
+from rarscope.core.metrics.payoff import PayoffCurve
+from rarscope.core.metrics.ranked_deltas import net_gain
 from rarscope.core.results.budget import RuleAtBudget, compare_at_budget
+from rarscope.core.results.deltas import ceiling_of, distribution_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.rules import DetectorChoice, Rule, detector_rule, outcome_rule
+
+
+@dataclass(frozen=True, eq=False)
+class PayoffReferences:
+    """What the detectors' payoff curves are compared with, at one cost."""
+
+    cost: float
+    always: float  # The payoff of using the teacher on every row.
+    oracle: PayoffCurve  # That of ranking by the measured deltas, luck included.
+    ceiling: NoiseCeiling | None
 
 
 class ResultStore:
@@ -33,3 +49,8 @@ class ResultStore:
     @memoized(keep=8)
     def at_budget(self, rules: tuple[Rule, ...], budget: int) -> list[RuleAtBudget]:
         return compare_at_budget(rules, budget)
+
+    def payoff_references(self, cost: float, *, corrected: bool) -> PayoffReferences:
+        mean, _ = distribution_of(self.labelled).shown_mean(corrected=corrected)
+        oracle = self.outcome_rule("delta").measured.curve(cost)
+        return PayoffReferences(cost, float(net_gain(mean.value, cost)), oracle, ceiling_of(self.labelled))

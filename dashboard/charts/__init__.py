@@ -1,1 +1,1 @@
-"""Plain functions from results to Plotly figures, shared by the pages and the report."""
+"""Result objects in, charts out. The pages and the report draw the same ones."""

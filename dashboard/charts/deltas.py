@@ -1,162 +1,106 @@
 """The deltas: their histogram, the rewards behind them, their true spread, and their means by slice."""
 
 import numpy as np
-import plotly.graph_objects as go
 
-from rarscope.core.results.deltas import Distribution, Joint, TrueDeltas
+from rarscope.core.data.arrays import Ints
+from rarscope.core.metrics.ceiling import TrueDeltas
+from rarscope.core.metrics.histogram import JointHistogram
+from rarscope.core.results.deltas import Distribution
 from rarscope.core.results.slices import Slice
-from rarscope.dashboard.charts import style
+from rarscope.dashboard.charts import series, style
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import BLUE, GREEN, GREY, ORANGE, POINTS
 
-_WIDEST_BAR = 22.0  # points
+_WIDEST_BAR = 22.0  # This is in points.
+_REWARD_AXES = "Student accuracy (%)", "Teacher accuracy (%)"
 
 
-def histogram(found: Distribution) -> go.Figure:
-    x, width = 100 * found.lattice.centres, 100 * found.lattice.width
+def histogram(found: Distribution) -> Chart:
+    x, width = 100 * found.bins.centres, 100 * found.bins.width
 
-    def bars(name: str, rows: np.ndarray, colour: str) -> style.Trace:
-        return {
-            "type": "bar",
-            "name": name,
-            "x": x,
-            "y": rows,
-            "width": min(0.9 * width, _WIDEST_BAR),
-            "marker": {"color": colour},
-            "yhoverformat": ",",
-        }
+    def bars(name: str, frequency: Ints, colour: str) -> Series:
+        return series.bars(name, x, frequency, colour, width=min(0.9 * width, _WIDEST_BAR), yhoverformat=",")
 
     hits = found.significant_histogram
     if hits is None:
-        traces = [bars("Questions", found.histogram, BLUE)]
+        drawn = [bars("Questions", found.histogram, BLUE)]
     else:
-        traces = [
-            bars("Significant (Fisher p &lt; 0.05)", hits, GREEN),
+        drawn = [
+            bars("Significant (Fisher p < 0.05)", hits, GREEN),
             bars("Not significant", found.histogram - hits, style.translucent(BLUE, 0.7)),
         ]
     if found.noise_only is not None:
-        traces.append(
-            style.line(
-                "Expected from noise alone",
-                x,
-                found.noise_only.histogram,
-                {"color": ORANGE, "width": 2.4, "shape": "hvh"},
-                digits=0,
-            )
-        )
-        if width > 2 * _WIDEST_BAR:  # steps this wide would reach far past the possible deltas
+        stroke = {"color": ORANGE, "width": 2.4, "shape": "hvh"}
+        noise = series.line("Expected from noise alone", x, found.noise_only.histogram, stroke, digits=0)
+        if width > 2 * _WIDEST_BAR:  # Steps this wide would reach far past the possible deltas.
             dashes = {"symbol": "line-ew", "size": 70, "line": {"color": ORANGE, "width": 3}}
-            traces[-1] |= {"mode": "markers", "marker": dashes}
+            noise = noise.styled(mode="markers", marker=dashes)
+        drawn.append(noise)
     reach = np.abs(x[found.histogram > 0]).max() + min(width, _WIDEST_BAR)
-    x_axis = {"range": [-reach, reach], "hoverformat": "+.1f"}
-    return style.figure(
-        traces,
+    return Chart(
+        "The deltas, against noise alone",
+        drawn,
         f"Delta: teacher minus student ({POINTS})",
         "Questions",
-        x=x_axis,
-        y={"tickformat": ",~f"},
-        barmode="stack",
+        x_axis={"range": [-reach, reach], "hoverformat": "+.1f"},
+        y_axis={"tickformat": ",~f"},
+        layout={"barmode": "stack"},
     )
 
 
-def heat_map(joint: Joint, x_title: str, y_title: str, *, gate: float | None = None) -> go.Figure:
-    """Shaded by the logarithm of the count, or one crowded corner would hide the rest."""
-    shade = np.log10(np.where(joint.rows > 0, joint.rows, np.nan))
-    ticks = [10**power for power in range(len(str(joint.rows.max())))]
-    cells = {
-        "type": "heatmap",
-        "name": "Questions",
-        "x": 100 * joint.x,
-        "y": 100 * joint.y,
-        "z": shade,
-        "zmin": 0,
-        "zmax": max(np.log10(max(joint.rows.max(), 1)), 1),
-        "customdata": joint.rows,
-        "hoverongaps": False,
-        "hovertemplate": "%{x:.1f} across, %{y:.1f} up: %{customdata:,} questions<extra></extra>",
-        "colorscale": [[0, style.translucent(BLUE, 0.12)], [1, BLUE]],
-        "colorbar": {
-            "title": {"text": "Questions", "side": "right"},
-            "thickness": 10,
-            "tickvals": np.log10(ticks),
-            "ticktext": [f"{tick:,}" for tick in ticks],
-        },
-    }
+def joint_map(title: str, joint: JointHistogram, x_title: str, y_title: str, *over: Series) -> Chart:
+    """A heat map with the line of equality, and any further series over it."""
     ends = [100 * joint.x[0], 100 * joint.x[-1]]
-    traces = [cells, style.reference("Equal", ends, ends, "dash", hoverinfo="skip")]
+    drawn = [series.heat_map(joint), series.reference("Equal", ends, ends, "dash", hoverinfo="skip"), *over]
+    bare = {"showgrid": False, "zeroline": False}
+    return Chart(title, drawn, x_title, y_title, x_axis=bare, y_axis=bare, layout={"hovermode": "closest"})
+
+
+def rewards_map(joint: JointHistogram, gate: float | None) -> Chart:
+    over = []
     if gate is not None:
         edge = 100 * (joint.x[joint.x <= gate + 1e-9][-1] + (joint.x[1] - joint.x[0]) / 2)
-        traces.append(style.line("Gate", [edge, edge], ends, {"color": ORANGE, "width": 1.8}, hoverinfo="skip"))
-    bare = {"showgrid": False, "zeroline": False}
-    return style.figure(traces, x_title, y_title, x=bare, y=bare, hovermode="closest")
+        ends = [100 * joint.x[0], 100 * joint.x[-1]]
+        over.append(series.line("Gate", [edge, edge], ends, {"color": ORANGE, "width": 1.8}, hoverinfo="skip"))
+    return joint_map("Student against teacher", joint, *_REWARD_AXES, *over)
 
 
-def rewards_map(joint: Joint, gate: float | None) -> go.Figure:
-    return heat_map(joint, "Student accuracy (%)", "Teacher accuracy (%)", gate=gate)
-
-
-def rewards_bubbles(joint: Joint) -> go.Figure:
-    """The same cells as markers, which unlike a heat map's can be picked."""
-    up, across = np.nonzero(joint.rows)
-    rows = joint.rows[up, across]
+def rewards_bubbles(joint: JointHistogram) -> Chart:
+    """The same squares as markers, which unlike a heat map's can be picked."""
+    up, across = np.nonzero(joint.frequency)
+    frequency = joint.frequency[up, across]
     largest = min(34.0, 330 / len(joint.x) + 4)
-    cells = {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "Questions",
-        "x": 100 * joint.x[across],
-        "y": 100 * joint.y[up],
-        "customdata": rows,
-        "marker": {"color": BLUE, "size": 4 + (largest - 4) * np.sqrt(rows / rows.max()), "line": {"width": 0}},
-        "hovertemplate": "Student %{x:.1f}%, teacher %{y:.1f}%: %{customdata:,} questions<extra></extra>",
-    }
-    return style.figure(
-        [cells],
-        "Student accuracy (%)",
-        "Teacher accuracy (%)",
-        height=320,
-        hovermode="closest",
-        dragmode="select",
-        showlegend=False,
+    bubbles = series.dots(
+        "Questions",
+        100 * joint.x[across],
+        100 * joint.y[up],
+        {"color": BLUE, "size": 4 + (largest - 4) * np.sqrt(frequency / frequency.max()), "line": {"width": 0}},
+        customdata=frequency,
+        hovertemplate="Student %{x:.1f}%, teacher %{y:.1f}%: %{customdata:,} questions<extra></extra>",
     )
+    layout = {"hovermode": "closest", "showlegend": False}
+    return Chart("Student against teacher", [bubbles], *_REWARD_AXES, height=320, layout=layout)
 
 
-def true_spread(found: TrueDeltas) -> go.Figure:
-    x = 100 * found.lattice.centres
+def true_spread(found: TrueDeltas) -> Chart:
+    x = 100 * found.bins.centres
     ways = (("Measured", found.measured_share, GREY), ("True, as estimated", found.share, BLUE))
-    traces = [
-        {"type": "bar", "name": name, "x": x, "y": 100 * share, "marker": {"color": colour}, "yhoverformat": ".1f"}
-        for name, share, colour in ways
-    ]
-    reach = np.abs(x[found.measured_share + found.share > 0.001]).max() + 100 * found.lattice.width
-    return style.figure(
-        traces, f"Delta ({POINTS})", "Questions (%)", x={"range": [-reach, reach], "hoverformat": "+.0f"}
-    )
+    drawn = [series.bars(name, x, 100 * share, colour, yhoverformat=".1f") for name, share, colour in ways]
+    reach = np.abs(x[found.measured_share + found.share > 0.001]).max() + 100 * found.bins.width
+    x_axis = {"range": [-reach, reach], "hoverformat": "+.0f"}
+    return Chart("The deltas without their noise", drawn, f"Delta ({POINTS})", "Questions (%)", x_axis=x_axis)
 
 
-def slice_means(slices: list[Slice], column: str, *, corrected: bool) -> go.Figure:
+def slice_means(slices: list[Slice], column: str, *, corrected: bool) -> Chart:
     means = [(entry.corrected_mean if corrected else None) or entry.mean for entry in slices]
-    estimates = [mean for mean in means if mean is not None]
-    dots = {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "Mean delta",
-        "x": [100 * mean.value for mean in estimates],
-        "y": list(range(len(slices))),
-        "text": [style.literal(entry.label) for entry in slices],
-        "error_x": style.error_bars(estimates, BLUE),
-        "marker": {"color": BLUE, "size": 9},
-        "hovertemplate": "%{text}: %{x:+.2f}<extra></extra>",
-    }
-    rows = style.rows_axis([f"{style.short(entry.label)} (n = {entry.n:,})" for entry in slices])
-    title = f"Mean delta with 95% interval ({POINTS})"
-    height = max(style.rows_height(len(slices)), 200)
-    return style.figure(
-        [dots],
-        title,
+    labels, marker = [entry.label for entry in slices], {"color": BLUE, "size": 9}
+    return Chart(
+        "Mean delta by slice",
+        [series.estimates_in_rows("Mean delta", means, labels, range(len(slices)), marker)],
+        f"Mean delta with 95% interval ({POINTS})",
         style.short(column),
-        y=rows,
-        height=height,
-        shapes=[style.upright(0)],
-        hovermode="closest",
-        showlegend=False,
+        height=max(style.rows_height(len(slices)), 200),
+        y_axis=style.rows_axis([f"{style.short(entry.label)} (n = {entry.n:,})" for entry in slices]),
+        layout={"shapes": [style.upright(0)], "hovermode": "closest", "showlegend": False},
     )

@@ -1,62 +1,45 @@
 """Detectors side by side: the leaderboard, AUC against oracle fraction, and AUC against payoff."""
 
 import numpy as np
-import plotly.graph_objects as go
 
-from rarscope.core.analysis import Analysis
 from rarscope.core.data.arrays import Floats, Mask
-from rarscope.core.results.leaderboard import Standing
-from rarscope.dashboard.charts import style
+from rarscope.core.metrics.ceiling import NoiseCeiling
+from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.rules import Rule
+from rarscope.dashboard.charts import series, style
+from rarscope.dashboard.charts.chart import Chart
 
 
-def _dot(analysis: Analysis, entry: Standing, x: float, y: float, *, hollow: bool) -> style.Trace:
-    colour = style.detector_line(analysis.table, entry.name)["color"]
-    marker = {
-        "color": colour,
-        "size": 9,
-        "symbol": "circle-open" if hollow else "circle",
-        "line": {"width": 2 * hollow},
-    }
-    name = style.detector_label(entry.detector.rule, inflated=hollow)
-    return {"type": "scatter", "mode": "markers", "name": name, "x": [x], "y": [y], "marker": marker}
+def _marker(rule: Rule, *, hollow: bool) -> style.Style:
+    symbol = "circle-open" if hollow else "circle"
+    return {"color": style.rule_colour(rule), "size": 9, "symbol": symbol, "line": {"width": 2 * hollow}}
 
 
-def _height(analysis: Analysis) -> int:
-    """The leaderboard and the AUC chart stand side by side."""
-    return max(style.rows_height(len(analysis.detectors)), 440)
+def _height(board: Leaderboard) -> int:
+    """The leaderboard and the AUC chart stand side by side, so they share a height."""
+    return max(style.rows_height(len(board.results)), 440)
 
 
-def leaderboard(analysis: Analysis) -> go.Figure:
-    standings = analysis.leaderboard.standings
-    traces: list[style.Trace] = []
-    for place, entry in enumerate(standings):
-        qini = entry.performance.qini
-        dot = _dot(analysis, entry, 100 * qini.value, place, hollow=entry.inflated)
-        bars = style.error_bars([qini], dot["marker"]["color"])
-        traces.append(
-            dot | {"error_x": bars, "text": [dot["name"]], "hovertemplate": "%{text}: %{x:+.2f}<extra></extra>"}
-        )
-    rows = style.rows_axis([trace["name"] for trace in traces])
-    at_zero = {
-        "text": "random",
-        "x": 0,
-        "y": 1,
-        "yref": "paper",
-        "yanchor": "bottom",
-        "showarrow": False,
-        "font": {"color": style.GREY},
-    }
-    height = _height(analysis)
-    return style.figure(
-        traces,
-        f"{'Corrected ' * analysis.corrects_detectors}QINI (points)",
+def leaderboard(board: Leaderboard) -> Chart:
+    drawn = []
+    for place, entry in enumerate(board.standings):
+        rule = entry.detector.rule
+        name, marker = style.detector_label(rule, inflated=entry.inflated), _marker(rule, hollow=entry.inflated)
+        drawn.append(series.estimates_in_rows(name, [entry.performance.qini], [name], [place], marker))
+    place_of_label = {"x": 0, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
+    return Chart(
+        "Gain over random",
+        drawn,
+        f"{'Corrected ' * board.any_corrected}QINI (points)",
         "",
-        y=rows,
-        height=height,
-        shapes=[style.upright(0, "dash")],
-        annotations=[at_zero],
-        hovermode="closest",
-        showlegend=False,
+        height=_height(board),
+        y_axis=style.rows_axis([each.name for each in drawn]),
+        layout={
+            "shapes": [style.upright(0, "dash")],
+            "annotations": [{"text": "random", "font": {"color": style.GREY}, **place_of_label}],
+            "hovermode": "closest",
+            "showlegend": False,
+        },
     )
 
 
@@ -65,45 +48,46 @@ def _enough_rows(fraction: Floats, n: int) -> Mask:
     return np.minimum(fraction, 1 - fraction) >= min(max(20 / n, 0.005), 0.05) - 1e-12
 
 
-def auc_by_fraction(analysis: Analysis) -> go.Figure:
-    traces: list[style.Trace] = []
-    for entry in analysis.leaderboard.standings:
-        result = entry.detector
-        curve, stroke = result.auc_curve, style.detector_line(analysis.table, entry.name)
-        name = style.detector_label(result.rule, inflated=result.noise.source != "independent")
-        shown = _enough_rows(curve.fraction, result.n)
+def auc_by_fraction(board: Leaderboard, ceiling: NoiseCeiling | None) -> Chart:
+    drawn = []
+    for entry in board.standings:
+        rule, curve = entry.detector.rule, entry.detector.auc_curve
+        name = style.detector_label(rule, inflated=not rule.is_independent)
+        shown = _enough_rows(curve.fraction, entry.detector.n)
+        line = series.line(name, 100 * curve.fraction[shown], curve.auc[shown], style.detector_stroke(rule), digits=3)
         # With few distinct deltas the curve is a few real points, and a lone point has no line.
-        points: style.Trace = {"mode": "lines+markers", "marker": {"size": 6}} if shown.sum() <= 20 else {}
-        traces.append(style.line(name, 100 * curve.fraction[shown], curve.auc[shown], stroke, digits=3, **points))
-    traces.append(style.reference("Random", [0, 100], [0.5, 0.5], "dash", hoverinfo="skip"))
-    if ceiling := analysis.ceiling:
-        shown = _enough_rows(ceiling.oracle_fraction, len(analysis.evidence))
+        drawn.append(line.styled(mode="lines+markers", marker={"size": 6}) if shown.sum() <= 20 else line)
+    drawn.append(series.reference("Random", [0, 100], [0.5, 0.5], "dash", hoverinfo="skip"))
+    if ceiling is not None:
+        shown = _enough_rows(ceiling.oracle_fraction, len(board.results[0].rule.labelled))
         x, auc = 100 * ceiling.oracle_fraction[shown], ceiling.auc[shown]
-        traces.append(style.reference("Noise ceiling", x, auc, "longdashdot", digits=3))
-    title = "Oracle fraction: top rows by delta (%)"
-    x_axis = {"range": [0, 100], "hoverformat": ".1f"}
-    return style.figure(
-        traces, title, "AUC for finding those rows", x=x_axis, height=_height(analysis), legend=style.LEGEND_BELOW
+        drawn.append(series.reference("Noise ceiling", x, auc, "longdashdot", digits=3))
+    return Chart(
+        "AUC against oracle fraction",
+        drawn,
+        "Oracle fraction: top rows by delta (%)",
+        "AUC for finding those rows",
+        height=_height(board),
+        x_axis={"range": [0, 100], "hoverformat": ".1f"},
+        layout={"legend": style.LEGEND_BELOW},
     )
 
 
-def auc_against_share(analysis: Analysis) -> go.Figure:
-    traces: list[style.Trace] = []
-    for entry in analysis.leaderboard.standings:
-        auc, share = entry.detector.auc(analysis.oracle_fraction).auc, entry.performance.oracle_share
+def auc_against_share(board: Leaderboard, oracle_fraction: float) -> Chart:
+    drawn = []
+    for entry in board.standings:
+        rule = entry.detector.rule
+        auc, share = entry.detector.auc(oracle_fraction).auc, entry.performance.oracle_share
         if auc is not None and share is not None:
-            dot = _dot(
-                analysis, entry, auc.value, 100 * share.value, hollow=entry.detector.noise.source != "independent"
-            )
-            colour = dot["marker"]["color"]
-            bars = {"error_x": style.error_bars([auc], colour, 1), "error_y": style.error_bars([share], colour)}
-            traces.append(dot | bars | {"hovertemplate": "AUC %{x:.3f}, share %{y:.0f}%"})
-    title = f"AUC for the top {100 * analysis.oracle_fraction:g}% of rows by delta"
-    return style.figure(
-        traces,
-        title,
+            hollow = not rule.is_independent
+            name, marker = style.detector_label(rule, inflated=hollow), _marker(rule, hollow=hollow)
+            hover = "AUC %{x:.3f}, share %{y:.0f}%"
+            dot = series.dots(name, [auc.value], [100 * share.value], marker, hovertemplate=hover)
+            drawn.append(dot.with_intervals("x", [auc], scale=1).with_intervals("y", [share]))
+    return Chart(
+        "AUC against payoff",
+        drawn,
+        f"AUC for the top {100 * oracle_fraction:g}% of rows by delta",
         "Share of the oracle's QINI (%)",
-        shapes=[style.upright(0.5, "dash")],
-        hovermode="closest",
-        legend=style.LEGEND_BESIDE,
+        layout={"shapes": [style.upright(0.5, "dash")], "hovermode": "closest", "legend": style.LEGEND_BESIDE},
     )

@@ -106,7 +106,7 @@ def load(inputs: Inputs, choices: Choices) -> Table:
 
 
 def analysis_of(inputs: Inputs, choices: Choices) -> Analysis:
-    return pipeline.analysis_for(pipeline.evidence_for(load(inputs, choices), choices), choices)
+    return pipeline.analysis_for(pipeline.results_for(load(inputs, choices), choices), choices)
 
 
 def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:

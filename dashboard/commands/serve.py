@@ -20,7 +20,7 @@ def dashboard(inputs: Inputs | None, choices: Choices, port: int | None, no_brow
     inputs = inputs or startup.SAMPLE
     # Read here, so that bad input is a message in the terminal and every browser tab shares one copy.
     table = load(inputs, choices)
-    pipeline.selection_for(pipeline.analysis_for(pipeline.evidence_for(table, choices), choices), choices)
+    pipeline.selection_for(pipeline.analysis_for(pipeline.results_for(table, choices), choices), choices)
     startup.given = startup.Start(inputs, choices, table)
 
     from streamlit.web import cli  # slow to import, and no other command needs it

@@ -8,6 +8,7 @@ from rarscope.core import simulation
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count
 from rarscope.core.export import write_atomically, write_export
+from rarscope.core.text.cautions import reading_notices, selection_cautions
 from rarscope.core.text.verdicts import curse_verdict
 from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
 from rarscope.dashboard.state import pipeline
@@ -31,8 +32,8 @@ def select(inputs: Inputs, choices: Choices, output: str) -> None:
     selection = selection_of(analysis, choices)
     assert selection is not None
     write_export(analysis.to_frame(selection), output, inputs=inputs.all)
-    notices = [*analysis.reading_notices, *analysis.selection_cautions(selection)]
-    click.echo(printable(f"Wrote {count(selection.n)} to {output}.\n{curse_verdict(selection, analysis.distribution)}"))
+    notices = [*reading_notices(analysis.table), *selection_cautions(selection, corrected=analysis.corrected)]
+    click.echo(printable(f"Wrote {count(selection.n)} to {output}.\n{curse_verdict(selection)}"))
     for notice in notices:
         click.echo(printable(notice.message), err=True)
 

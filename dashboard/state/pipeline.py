@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rarscope.core.analysis import Analysis, default_detectors
+from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.reading import Upload, read_table, with_cluster
-from rarscope.core.results.labelled import Evidence
+from rarscope.core.results.rules import default_detectors
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.slices import filter_table
+from rarscope.core.results.store import ResultStore
 from rarscope.dashboard.state.choices import Choices
 
 File = str | Path | Upload
@@ -64,17 +65,17 @@ def filters(table: Table, choices: Choices) -> dict[str, list[str]]:
     return found
 
 
-def evidence_for(table: Table, choices: Choices) -> Evidence:
+def results_for(table: Table, choices: Choices) -> ResultStore:
     if choices.cluster:
         table = with_cluster(table, choices.cluster)
-    return Evidence(filter_table(table, filters(table, choices)), choices.samples)
+    return ResultStore(filter_table(table, filters(table, choices)), choices.samples)
 
 
-def analysis_for(evidence: Evidence, choices: Choices) -> Analysis:
-    chosen = default_detectors(evidence) if choices.detector is None else choices.detector
+def analysis_for(results: ResultStore, choices: Choices) -> Analysis:
+    chosen = default_detectors(results.labelled) if choices.detector is None else choices.detector
     detectors = tuple(dict.fromkeys((*chosen, *choices.lower)))
     lower = frozenset(choices.lower)
-    return Analysis(evidence, detectors, lower, choices.cost, choices.oracle_fraction, not choices.as_measured)
+    return Analysis(results, detectors, lower, choices.cost, choices.oracle_fraction, not choices.as_measured)
 
 
 def selection_for(analysis: Analysis, choices: Choices) -> Selection:

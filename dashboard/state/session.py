@@ -1,6 +1,5 @@
 """One browser session's file and choices. A change takes effect whole, or not at all."""
 
-import gc
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,9 +9,9 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.reading import MetricNeeded, RolesNeeded, SecondRunNeeded
-from rarscope.core.results.labelled import Evidence
 from rarscope.core.results.rules import scorable_detectors
 from rarscope.core.results.selection import Selection
+from rarscope.core.results.store import ResultStore
 from rarscope.dashboard.state import pipeline
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
@@ -65,7 +64,6 @@ class Session:
         self.question: Question | None = None
         self.error: str | None = None
         self.link: Link | None = None
-        self._left_evidence = False
         if query:
             link = Link(query.get("file", [start.table.digest[:_DIGEST_IN_LINK]])[-1], Choices.from_query(query))
             if link.fits(start.table):
@@ -100,7 +98,6 @@ class Session:
         request = self.request
         if request is None:
             return
-        earlier = self.view.analysis.evidence
         self.error = self.question = None
         try:
             self.view = self._carry_out(request, progress)
@@ -113,13 +110,6 @@ class Session:
             self.error = str(error)
         if self.request is request:
             self.request = None
-        self._left_evidence |= self.view.analysis.evidence is not earlier
-
-    def free_memory(self) -> None:
-        """Cached results refer back to their evidence, so only a full collection frees the last file."""
-        if self._left_evidence:
-            self._left_evidence = False
-            gc.collect()
 
     def _carry_out(self, request: Request, progress: Progress | None) -> View:
         view, inputs, choices = self.view, request.inputs, request.choices
@@ -128,11 +118,11 @@ class Session:
                 self.link = None
                 return _view(inputs, choices, view.table)
             same_rows = choices.viewing == view.choices.viewing
-            evidence = view.analysis.evidence if same_rows else pipeline.evidence_for(view.table, choices)
+            results = view.analysis.evidence if same_rows else pipeline.results_for(view.table, choices)
             if same_rows:  # a value just typed is refused with its reason, not replaced
-                analysis = pipeline.analysis_for(evidence, choices)
+                analysis = pipeline.analysis_for(results, choices)
                 return View(inputs, choices, view.table, analysis, pipeline.selection_for(analysis, choices))
-            return _view(inputs, choices, view.table, evidence)
+            return _view(inputs, choices, view.table, results)
         link = self.link
         if link is not None:
             with suppress(RarscopeError):
@@ -154,18 +144,18 @@ class Session:
         return _view(inputs, view.choices.selecting(view.choices.by), table, view.analysis.evidence)
 
 
-def _view(inputs: Inputs, choices: Choices, table: Table, evidence: Evidence | None = None) -> View:
+def _view(inputs: Inputs, choices: Choices, table: Table, results: ResultStore | None = None) -> View:
     """The view under those of the choices that apply to this table."""
-    if evidence is None:
-        choices, evidence = _fit_rows(table, choices)
-    known = scorable_detectors(evidence)
+    if results is None:
+        choices, results = _fit_rows(table, choices)
+    known = scorable_detectors(results.labelled)
     chosen = choices.detector and (tuple(name for name in choices.detector if name in known) or None)
     choices = replace(choices, detector=chosen, lower=tuple(name for name in choices.lower if name in known))
     try:
-        analysis = pipeline.analysis_for(evidence, choices)
+        analysis = pipeline.analysis_for(results, choices)
     except RarscopeError:
         choices = replace(choices, cost=_DEFAULTS.cost, oracle_fraction=_DEFAULTS.oracle_fraction)
-        analysis = pipeline.analysis_for(evidence, choices)
+        analysis = pipeline.analysis_for(results, choices)
     try:
         selection = pipeline.selection_for(analysis, choices)
     except RarscopeError:
@@ -174,13 +164,13 @@ def _view(inputs: Inputs, choices: Choices, table: Table, evidence: Evidence | N
     return View(inputs, choices, table, analysis, selection)
 
 
-def _fit_rows(table: Table, wanted: Choices) -> tuple[Choices, Evidence]:
+def _fit_rows(table: Table, wanted: Choices) -> tuple[Choices, ResultStore]:
     with suppress(RarscopeError):
-        return wanted, pipeline.evidence_for(table, wanted)
+        return wanted, pipeline.results_for(table, wanted)
     choices = replace(wanted, cluster=None, where=(), samples=_DEFAULTS.samples)
-    evidence = pipeline.evidence_for(table, choices)
+    results = pipeline.results_for(table, choices)
     for name in ("cluster", "where", "samples"):
         with suppress(RarscopeError):
             tried = replace(choices, **{name: getattr(wanted, name)})
-            choices, evidence = tried, pipeline.evidence_for(table, tried)
-    return choices, evidence
+            choices, results = tried, pipeline.results_for(table, tried)
+    return choices, results

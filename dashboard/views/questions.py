@@ -1,6 +1,7 @@
 """The rows themselves: search them, read one in full, and export them."""
 
 import html
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,14 @@ import streamlit as st
 from rarscope.core.data.arrays import Ints
 from rarscope.core.data.phrases import count
 from rarscope.core.export import export_bytes
-from rarscope.core.results import questions as rows
-from rarscope.core.results.deltas import rewards_joint
+from rarscope.core.results import questions
+from rarscope.core.results.deltas import rewards_histogram
+from rarscope.core.results.rules import Rule
 from rarscope.core.text import cautions
 from rarscope.core.text.verdicts import nothing_selected
 from rarscope.core.text.wording import p_text, percent
-from rarscope.dashboard.charts import deltas as figures
+from rarscope.dashboard.charts import deltas as charts
+from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import selector, ui
 
 MOST_LISTED = 50_000
@@ -35,116 +38,117 @@ COLUMNS = {
     "question": st.column_config.TextColumn("Question", width="large"),
 }
 
-view = ui.view()
-analysis, selection = view.analysis, view.selection
-evidence, rule = analysis.evidence, selection.rule
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """Some labelled rows, how they were chosen, and the rule whose score is shown beside them."""
+
+    members: Ints
+    chosen_by: str
+    rule: Rule
 
 
-def picked() -> Ints:
-    joint = evidence.remember("rewards", None, lambda: rewards_joint(evidence))
-    figure = figures.histogram(analysis.distribution) if joint is None else figures.rewards_bubbles(joint)
-    event = ui.chart(
-        figure.update_layout(dragmode="select"), "pick", on_select="rerun", selection_mode=("points", "box")
-    )
-    spots = np.array([(point["x"], point["y"]) for point in event.selection.points]).reshape(-1, 2) / 100
-    return rows.at_deltas(evidence, spots[:, 0]) if joint is None else rows.at_rewards(evidence, *spots.T)
-
-
-def grades(samples: rows.SideSamples) -> str:
-    def squares(grades: list[int]) -> str:
-        return "".join('<i class="right"></i>' if grade else "<i></i>" for grade in grades)
-
-    later = f"<b>held out: {sum(samples.later)} of {len(samples.later)}</b>{squares(samples.later)}" * bool(
-        samples.later
-    )
-    return f'<div class="rs-grades">{squares(samples.original)}{later}</div>'
-
-
-def in_full(member: int) -> None:
-    one = np.array([member])
-    row = rows.overview_frame(rule, one).iloc[0]
-    facts = [f"{row['id']}: delta {row['delta']:+.3f}"]
-    if "fisher_p" in row:
-        facts.append(f"Fisher p {p_text(row['fisher_p'])}")
-    if "posterior_delta" in row:
-        chance = percent(min(row["posterior_p_helps"], 0.9999))
-        facts.append(f"true delta about {row['posterior_delta']:+.3f}, above zero with chance {chance}")
-    if pd.notna(row.get("heldout")):
-        facts.append(f"held-out delta {row['heldout']:+.3f}")
-    ui.answer("; ".join(facts) + ".")
-    for side, samples in rows.samples_of(evidence, member).items():
-        score = f"{side}: {sum(samples.original)} of {len(samples.original)} correct (filled)"
-        st.html(f'<p class="rs-note">{score}</p>{grades(samples)}')
-    for column, role in zip(st.columns(2), ("question", "rewrite"), strict=True):
-        text = rows.text_of(evidence, role, one)
-        body = f"Add a {role} column to read it here." if text is None else text.fillna("").iloc[0]
-        if role == "question" and (theory := rows.text_of(evidence, "theory", one)) is not None:
-            body = f"{theory.fillna('').iloc[0]}\n\n{body}"
-        column.html(f'<p class="rs-note">{role.capitalize()}</p><p class="rs-text">{html.escape(body)}</p>')
-
-
-ui.title("Which questions are they?", "Tick a row to read it in full. Click a column's heading to sort by it.")
-answer_place = st.container()
-selector.selection_controls()
-lists = [SELECTED, WINS, HARMED, MISSES, PICKED]
-shown = st.segmented_control(
-    "Show", lists, default=SELECTED, required=True, key="list", persist_state="session", label_visibility="collapsed"
-)
-ranked_by = "delta" if evidence.model is None else "posterior delta"
-if shown == SELECTED:
-    members, chosen_by = selection.members, selection.description
-elif shown in (WINS, HARMED):
-    members = evidence.remember("extremes", shown, lambda: rows.extremes(evidence, harmed=shown == HARMED))
-    chosen_by = f"{'lowest' if shown == HARMED else 'highest'} {ranked_by}"
-elif shown == PICKED:
-    members, chosen_by = picked(), "picked on the chart"
-elif analysis.detectors:
-    first = analysis.detectors.index(rule.name) if rule.name in analysis.detectors else 0
-    rule = analysis.detector(st.selectbox("Detector", analysis.detectors, first, width=280)).rule
-    members = evidence.remember("misses", rule, lambda: rows.worst_misses(rule))
-    chosen_by = f"widest gap between rank by {rule.name} and rank by delta"
-else:
-    members, chosen_by = selection.members[:0], "no detector is shown"
-
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    search = st.text_input(
-        "Search",
-        placeholder="Search id, question or rewrite",
+def page() -> None:
+    view = ui.view()
+    selection, labelled = view.selection, view.analysis.labelled
+    ui.title("Which questions are they?", "Tick a row to read it in full. Click a column's heading to sort by it.")
+    answer_place = st.container()
+    selector.selection_controls()
+    lists = [SELECTED, WINS, HARMED, MISSES, PICKED]
+    shown = st.segmented_control(
+        "Show",
+        lists,
+        default=SELECTED,
+        required=True,
+        key="list",
+        persist_state="session",
         label_visibility="collapsed",
-        key="search",
-        icon=":material/search:",
     )
-    suffix = FORMATS[
-        st.selectbox(
-            "Format", list(FORMATS), label_visibility="collapsed", width=130, key="format", persist_state="session"
-        )
-    ]
-    if search:
-        members, chosen_by = rows.matching(evidence, members, search), f"{chosen_by} and the text '{search}'"
-    ui.download(
-        f"Export {count(len(members))}",
-        lambda: export_bytes(rows.export_frame(evidence, members, chosen_by), suffix),
-        f"rarscope-selection{suffix}",
-        type="primary",
-        disabled=not len(members),
-        key="export",
-        help="Exactly the rows listed, with the file's own columns plus posterior and p-value.",
-    )
-with answer_place:
-    if shown == PICKED and not len(members) and not search:
-        ui.answer("Click a point on the chart, or drag a box, to list its questions.")
-    elif shown == SELECTED and not selection.n:
-        ui.answer(nothing_selected(selection))
-    else:
-        ui.answer(f"{len(members):,} of {count(len(evidence))}: {chosen_by}.")
+    unsearched = listing_of(view, shown)
+    listing = search_and_export(unsearched)
+    with answer_place:
+        if shown == PICKED and not len(unsearched.members):
+            ui.answer("Click a point on the chart, or drag a box, to list its questions.")
+        elif shown == SELECTED and not selection.n:
+            ui.answer(nothing_selected(selection))
+        else:
+            ui.answer(f"{len(listing.members):,} of {count(len(labelled))}: {listing.chosen_by}.")
+    if len(listing.members):
+        ticked = list_rows(listing)
+        ui.cautions([selection.tie_notice] if selection.tie_notice and shown == SELECTED else [])
+        ui.cautions(cautions.basis_cautions(labelled), cautions.model_cautions(labelled))
+        ui.heading("One question in full", "The ticked row, or else the first of these in the file.")
+        in_full(listing.rule, ticked)
 
-if len(members):
+
+def listing_of(view: View, shown: str) -> Listing:
+    analysis, selection = view.analysis, view.selection
+    labelled, rule = analysis.labelled, selection.rule
+    if shown == SELECTED:
+        return Listing(selection.members, selection.description, rule)
+    if shown in (WINS, HARMED):
+        end, gain = "lowest" if shown == HARMED else "highest", "delta" if labelled.model is None else "posterior delta"
+        return Listing(questions.extremes(labelled, harmed=shown == HARMED), f"{end} {gain}", rule)
+    if shown == PICKED:
+        return Listing(picked(view), "picked on the chart", rule)
+    if not analysis.detectors:
+        return Listing(selection.members[:0], "no detector is shown", rule)
+    first = analysis.detectors.index(rule.name) if rule.name in analysis.detectors else 0
+    detector = analysis.detector(st.selectbox("Detector", analysis.detectors, first, width=280))
+    chosen_by = f"widest gap between rank by {detector.name} and rank by delta"
+    return Listing(questions.worst_misses(detector), chosen_by, detector.rule)
+
+
+def picked(view: View) -> Ints:
+    labelled = view.analysis.labelled
+    joint = rewards_histogram(labelled)
+    chart = charts.histogram(view.analysis.distribution) if joint is None else charts.rewards_bubbles(joint)
+    chart = replace(chart, layout=chart.layout | {"dragmode": "select"})
+    event = ui.chart(chart, "pick", on_select="rerun", selection_mode=("points", "box"))
+    spots = np.array([(point["x"], point["y"]) for point in event.selection.points]).reshape(-1, 2) / 100
+    return questions.at_deltas(labelled, spots[:, 0]) if joint is None else questions.at_rewards(labelled, *spots.T)
+
+
+def search_and_export(listing: Listing) -> Listing:
+    """Return the rows that match the search, which are the ones that the button exports."""
+    labelled = listing.rule.labelled
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        search = st.text_input(
+            "Search",
+            placeholder="Search id, question or rewrite",
+            label_visibility="collapsed",
+            key="search",
+            icon=":material/search:",
+        )
+        suffix = FORMATS[
+            st.selectbox(
+                "Format", list(FORMATS), label_visibility="collapsed", width=130, key="format", persist_state="session"
+            )
+        ]
+        if search:
+            matches = questions.matching(labelled, listing.members, search)
+            listing = Listing(matches, f"{listing.chosen_by} and the text '{search}'", listing.rule)
+        ui.download(
+            f"Export {count(len(listing.members))}",
+            lambda: export_bytes(questions.export_frame(labelled, listing.members, listing.chosen_by), suffix),
+            f"rarscope-selection{suffix}",
+            type="primary",
+            disabled=not len(listing.members),
+            key="export",
+            help="Exactly the rows listed, with the file's own columns plus posterior and p-value.",
+        )
+    return listing
+
+
+def list_rows(listing: Listing) -> int:
+    """Show the rows as a table, and return the one that is ticked, or else the first."""
+    members, rule = listing.members, listing.rule
     listed = members[:MOST_LISTED]
-    frame = rows.overview_frame(rule, listed)
+    frame = questions.overview_frame(rule, listed)
     if "question" in frame:
         frame["question"] = frame["question"].str.slice(0, 140)
     # Keyed by the rows, so that a tick never carries over to another list.
-    key = f"rows-{hash((view.table.digest, listed.tobytes()))}"
+    key = f"rows-{hash((rule.labelled.table.digest, listed.tobytes()))}"
     event = st.dataframe(
         frame,
         hide_index=True,
@@ -156,7 +160,40 @@ if len(members):
     )
     if len(members) > MOST_LISTED:
         ui.note(f"The first {MOST_LISTED:,} are listed; search and export cover all {len(members):,}.")
-    ui.cautions([selection.tie_notice] if selection.tie_notice and shown == SELECTED else [])
-    ui.cautions(cautions.basis_cautions(evidence), cautions.model_cautions(evidence, analysis.distribution))
-    ui.heading("One question in full", "The ticked row, or else the first of these in the file.")
-    in_full(int(listed[next(iter(event.selection.rows), 0)]))
+    return int(listed[next(iter(event.selection.rows), 0)])
+
+
+def in_full(rule: Rule, member: int) -> None:
+    one = np.array([member])
+    row = questions.overview_frame(rule, one).iloc[0]
+    facts = [f"{row['id']}: delta {row['delta']:+.3f}"]
+    if "fisher_p" in row:
+        facts.append(f"Fisher p {p_text(row['fisher_p'])}")
+    if "posterior_delta" in row:
+        chance = percent(min(row["posterior_p_helps"], 0.9999))
+        facts.append(f"true delta about {row['posterior_delta']:+.3f}, above zero with chance {chance}")
+    if pd.notna(row.get("heldout")):
+        facts.append(f"held-out delta {row['heldout']:+.3f}")
+    ui.answer("; ".join(facts) + ".")
+    for side, samples in questions.samples_of(rule.labelled, member).items():
+        score = f"{side}: {sum(samples.original)} of {len(samples.original)} correct (filled)"
+        st.html(f'<p class="rs-note">{score}</p>{grades(samples)}')
+    for column, role in zip(st.columns(2), ("question", "rewrite"), strict=True):
+        text = questions.text_of(rule.labelled, role, one)
+        body = f"Add a {role} column to read it here." if text is None else text.fillna("").iloc[0]
+        if role == "question" and (theory := questions.text_of(rule.labelled, "theory", one)) is not None:
+            body = f"{theory.fillna('').iloc[0]}\n\n{body}"
+        column.html(f'<p class="rs-note">{role.capitalize()}</p><p class="rs-text">{html.escape(body)}</p>')
+
+
+def grades(samples: questions.SideSamples) -> str:
+    def squares(grades: list[int]) -> str:
+        return "".join('<i class="right"></i>' if grade else "<i></i>" for grade in grades)
+
+    later = f"<b>held out: {sum(samples.later)} of {len(samples.later)}</b>{squares(samples.later)}" * bool(
+        samples.later
+    )
+    return f'<div class="rs-grades">{squares(samples.original)}{later}</div>'
+
+
+page()

@@ -55,10 +55,10 @@ def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
 
 def selection_controls() -> None:
     view, session = ui.view(), ui.session()
-    selection, given_as = view.selection, way()
+    selection, choices, by, given_as = view.selection, view.choices, view.selection.by, way()
 
-    def change_rule(by: str) -> None:
-        session.select(by, fraction=view.choices.fraction, rows=view.choices.rows)
+    def change_rule(other: str) -> None:
+        session.select(other, fraction=choices.fraction, rows=choices.rows)
 
     rule_column, way_column, slider_column, typed_column = st.columns([2.7, 1.9, 3.6, 1.8], vertical_alignment="top")
     rules = list(dict.fromkeys([*view.analysis.rule_names, selection.by]))
@@ -79,7 +79,7 @@ def selection_controls() -> None:
 
     def change_amount(amount: float | None) -> None:
         if amount is not None:
-            session.select(selection.by, **{given_as: amount if scale == 1 else amount / scale})
+            session.select(by, **{given_as: amount if scale == 1 else amount / scale})
 
     def slid(amount: float) -> None:
         # The browser adds up steps in floats, and would report zero as 1e-17.

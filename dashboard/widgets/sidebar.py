@@ -8,9 +8,8 @@ import streamlit as st
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count
 from rarscope.core.reading import Upload, cluster_choices
-from rarscope.core.results.labelled import Evidence
 from rarscope.core.results.slices import slice_columns, slice_labels
-from rarscope.dashboard.content import readouts
+from rarscope.dashboard.content.file import samples_line
 from rarscope.dashboard.content.report import render_report
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.pipeline import Inputs, filters
@@ -39,15 +38,15 @@ def file_card() -> None:
     st.html(
         f'<p class="rs-file"><b>{html.escape(view.table.name)}</b><br>{rows} '
         + (f'<span class="rs-badge">{badge}</span>' if badge else "")
-        + f'</p><p class="rs-note">{html.escape(readouts.basis(view.analysis))}</p>'
+        + f'</p><p class="rs-note">{html.escape(samples_line(view.analysis.labelled))}</p>'
     )
 
 
 def settings() -> None:
     view = ui.view()
-    choices, evidence = view.choices, view.analysis.evidence
+    choices = view.choices
     _detectors()
-    _filter(evidence)
+    _filter()
     st.toggle(
         "Show as measured",
         help="Leave out the corrections for the gate, for shared noise and for selection, as a plain analysis would.",
@@ -63,7 +62,7 @@ def settings() -> None:
         ),
         **ui.choice("cost", round(100 * choices.cost, 10), lambda cost: round(cost / 100, 12)),
     )
-    columns = evidence.remember("cluster choices", None, lambda: cluster_choices(view.table))
+    columns = cluster_choices(view.table)
     if columns or choices.cluster:
         suggested = view.table.suggested_cluster
         st.selectbox(
@@ -92,11 +91,13 @@ def _detectors() -> None:
     analysis = view.analysis
 
     def show(names: list[str]) -> None:
+        view = session.view
         session.change(detector=tuple(names), lower=tuple(name for name in view.choices.lower if name in names))
         if view.selection.rule.is_detector and view.selection.by not in names:
             session.select("delta")
 
     def flip(name: str, lower: bool) -> None:
+        view = session.view
         others = tuple(other for other in view.choices.lower if other != name)
         session.change(lower=(*others, name) if lower else others)
         if view.selection.by == name:
@@ -115,11 +116,7 @@ def _detectors() -> None:
             )
 
 
-def slice_choices(evidence: Evidence) -> list[str]:
-    return evidence.remember("slice columns", None, lambda: slice_columns(evidence.table))
-
-
-def _filter(evidence: Evidence) -> None:
+def _filter() -> None:
     view, session = ui.view(), ui.session()
     active = filters(view.table, view.choices)
 
@@ -130,19 +127,16 @@ def _filter(evidence: Evidence) -> None:
     with st.popover(
         f"Filter ({'on' if active else 'off'})", width="stretch", icon=":material/filter_alt:", key="filter"
     ):
-        further = st.selectbox("Column", slice_choices(evidence), index=None, placeholder="Choose a column", width=320)
+        columns = slice_columns(view.analysis.table)
+        further = st.selectbox("Column", columns, index=None, placeholder="Choose a column", width=320)
         for column in dict.fromkeys(filter(None, [*active, further])):
             try:
-                slices = evidence.remember("slices", column, partial(_slices, column))
+                slices = list(slice_labels(view.table, column).categories)
             except RarscopeError as error:
                 ui.paragraph("error", str(error))
                 continue
             kept = ui.bound(f"where-{column}", active.get(column, []), partial(keep, column))
             st.multiselect(f"Keep rows where {ui.code_span(column)} is", slices, placeholder="Anything", **kept)
-
-
-def _slices(column: str) -> list[str]:
-    return list(slice_labels(ui.view().table, column).categories)
 
 
 def report_button() -> None:

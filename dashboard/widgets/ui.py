@@ -4,20 +4,20 @@ Streamlit's own labels, captions and alerts render Markdown and fetch images, so
 """
 
 import html
-from collections.abc import Callable, Iterable
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from rarscope.core.data.errors import Notice
-from rarscope.dashboard.charts.data import figure_csv
-from rarscope.dashboard.charts.style import labelled
-from rarscope.dashboard.content import tables
-from rarscope.dashboard.content.readouts import Readout, readouts_html
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content import markup
+from rarscope.dashboard.content.section import Readout
 from rarscope.dashboard.state.session import Session, View
+
+Shown = TypeVar("Shown")
 
 
 def session() -> Session:
@@ -57,7 +57,7 @@ def cautions(*groups: Iterable[Notice]) -> None:
 
 
 def table(frame: pd.DataFrame) -> None:
-    st.html(tables.to_html(frame))
+    st.html(markup.to_html(frame))
 
 
 def heading(text: str, help: str | None = None) -> None:
@@ -76,10 +76,10 @@ def code_span(text: str) -> str:
 
 def readouts(found: list[Readout]) -> None:
     """One element, not an `st.metric` each: these are redrawn on every threshold move."""
-    st.html(readouts_html(found))
+    st.html(markup.readouts_html(found))
 
 
-def chart(figure: go.Figure, name: str, **events: Any) -> Any:
+def chart(drawn: Chart, name: str, **events: Any) -> Any:
     """The camera button saves the chart as SVG; the link under it, the chart's numbers."""
     simulated = view().table.simulated
     stem = f"rarscope-{name}{'-simulated' * simulated}"
@@ -90,10 +90,10 @@ def chart(figure: go.Figure, name: str, **events: Any) -> Any:
         "toImageButtonOptions": {"format": "svg", "filename": stem},
     }
     with st.container(gap=None, horizontal_alignment="right"):
-        event = st.plotly_chart(labelled(figure, simulated=simulated), key=f"chart-{name}", config=config, **events)
+        event = st.plotly_chart(drawn.figure(simulated=simulated), key=f"chart-{name}", config=config, **events)
         download(
             "Chart data",
-            lambda: figure_csv(figure, simulated=simulated),
+            lambda: drawn.csv(simulated=simulated),
             f"{stem}.csv",
             key=f"data-{name}",
             type="tertiary",
@@ -101,23 +101,23 @@ def chart(figure: go.Figure, name: str, **events: Any) -> Any:
     return event
 
 
-def threshold_chart(figure: go.Figure, name: str, choose: Callable[[int], None]) -> None:
+def threshold_chart(drawn: Chart, name: str, choose: Callable[[int], None]) -> None:
     """A click calls `choose` with the custom data of the first trace's point nearest to it."""
 
     def clicked() -> None:
-        curve = figure.data[0]
+        curve = drawn.series[0].trace
         for point in st.session_state[f"chart-{name}"].selection.points[:1]:
-            choose(int(curve.customdata[np.abs(curve.x - point["x"]).argmin()]))
+            choose(int(curve["customdata"][np.abs(curve["x"] - point["x"]).argmin()]))
 
-    chart(figure, name, on_select=clicked, selection_mode="points")
+    chart(drawn, name, on_select=clicked, selection_mode="points")
 
 
-def sections(key: str, draws: dict[str, Callable[[], None]]) -> None:
-    """Tabs of which only the open one is computed and drawn."""
+def tabs(key: str, draws: Mapping[str, Callable[[Shown], None]], shown: Shown) -> None:
+    """Tabs that each draw something of `shown`. Only the open one is computed."""
     for tab, draw in zip(st.tabs(list(draws), key=key, on_change="rerun"), draws.values(), strict=True):
         if tab.open:
             with tab:
-                draw()
+                draw(shown)
 
 
 def download(label: str, make: Callable[[], bytes | str], file_name: str, **options: Any) -> None:
@@ -126,7 +126,10 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, **opti
 
 
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
-    """Arguments that make a widget show `value` and report a change. The session, not the widget, owns the value."""
+    """Arguments that make a widget show `value` and report a change. The session, not the widget, owns the value.
+
+    Streamlit keeps the callbacks of widgets that have left the page, so `changed` must not hold on to any results.
+    """
 
     def report() -> None:
         st.session_state["touched"] = key

@@ -1,6 +1,8 @@
 """Every page, on the files that leave the least to draw."""
 
+import gc
 import re
+import weakref
 from pathlib import Path
 
 import pytest
@@ -118,3 +120,22 @@ def test_the_question_lists_and_the_search(app_on):
     app.text_input(key="search").set_value("The OTTER").run()
     assert 0 < len(app.dataframe[0].value) < 100
     assert app.dataframe[0].value["question"].str.contains("the otter").all()
+
+
+def test_a_file_that_pages_have_shown_is_freed_without_the_garbage_collector(app_on):
+    # Unlike a real server, AppTest never lets go of the function behind the Export button.
+    pages = [page for page in PAGES if page != "questions"]
+    app = app_on("all alike")
+    session = app.session_state["session"]
+    gc.disable()
+    try:
+        session.open(Inputs(Upload("second.csv", FILES["winners only"].encode())))
+        for page in pages:
+            text_of(app, page)
+        shown = weakref.ref(session.view.table)
+        session.open(Inputs(Upload("third.csv", FILES["no effect"].encode())))
+        for page in pages:
+            text_of(app, page)
+        assert shown() is None
+    finally:
+        gc.enable()

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarscope.core import simulate
+from rarscope.core import analyze, simulate
 from rarscope.core.reading import RolesNeeded, Upload
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, load
@@ -90,25 +90,27 @@ def test_the_last_file_is_let_go(start):
         last = weakref.ref(view.table)
         del view
         opened(session, upload(simulate(rows=200, seed=3)))
-        session.free_memory()
         assert last() is None
     finally:
         gc.enable()
 
 
-def test_a_threshold_move_reads_sorts_and_fits_nothing(start, monkeypatch):
-    def figures(view):
-        return [
-            getattr(view.selection, name)
-            for name in ("payoff", "corrected_payoff", "predicted", "heldout", "split_half")
-        ]
+def test_a_threshold_move_needs_no_file_and_gives_a_fresh_analysis_s_figures(start, tmp_path):
+    def figures(selection):
+        names = ("payoff", "corrected_payoff", "predicted", "heldout", "split_half")
+        return [getattr(selection, name) for name in names]
 
+    path = tmp_path / "mine.csv"
+    simulate(rows=300, seed=4).to_csv(path, index=False)
+    fresh = analyze(path, cost=0.01).select("delta", 0.2)
     session = Session(start, {})
-    first = figures(changed(session, by="delta", threshold=0.1))
-    for name in ("numpy.argsort", "numpy.sort", "rarscope.core.metrics.empirical_bayes.Model._fit", "rarscope.dashboard.pipeline.load"):
-        monkeypatch.setattr(name, None)
-    moved = figures(changed(session, threshold=0.2))
-    assert all(a.value != b.value for a, b in zip(first, moved, strict=True))
+    opened(session, Inputs(path))
+    first = changed(session, by="delta", threshold=0.1).selection
+    before = figures(first)
+    path.unlink()
+    moved = changed(session, threshold=0.2, cost=0.01).selection
+    assert figures(moved) == figures(fresh) != before
+    assert moved.rule is first.rule
 
 
 def test_a_link_waits_for_its_file_and_reads_it_the_same_way(start):

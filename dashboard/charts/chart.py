@@ -1,0 +1,61 @@
+"""A chart, defined once. It gives a Plotly figure to look at and a table of the same numbers to download."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from rarscope.core.export import export_bytes
+from rarscope.dashboard.charts.series import Series
+from rarscope.dashboard.charts.style import GREY, Style, literal
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Titles are plain text. The axes and `layout` hold Plotly's own attributes, laid over the shared ones."""
+
+    title: str
+    series: Sequence[Series]
+    x_title: str
+    y_title: str
+    height: int = 350
+    x_axis: Style = field(default_factory=dict)
+    y_axis: Style = field(default_factory=dict)
+    layout: Style = field(default_factory=dict)
+
+    def figure(self, *, simulated: bool = False) -> "go.Figure":
+        """The label on simulated data is part of the picture, so that it goes wherever a screenshot goes."""
+        import plotly.graph_objects as go  # It is slow to import, and the terminal draws nothing.
+
+        def axis(title: str, standoff: int) -> Style:
+            heading = {"text": literal(title), "standoff": standoff, "font": {"size": 13}}
+            return {"title": heading, "automargin": "margin" not in self.layout}
+
+        layout: Style = {
+            "height": self.height,
+            "margin": {"l": 10, "r": 14, "t": 28, "b": 10, "pad": 0},
+            "xaxis": axis(self.x_title, 12) | self.x_axis,
+            "yaxis": axis(self.y_title, 22) | self.y_axis,
+            "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
+            "showlegend": True,
+            "hovermode": "x unified",
+            "hoverlabel": {"namelength": -1},
+        }
+        if simulated:
+            place = {"x": 0.0, "y": 0.0, "xanchor": "left", "yanchor": "bottom", "pad": {"b": 4, "l": 2}}
+            layout["title"] = {"text": "Simulated", "font": {"size": 10, "color": GREY, "weight": 400}, **place}
+        return go.Figure([each.trace for each in self.series], layout | self.layout)
+
+    def frame(self) -> pd.DataFrame:
+        """A row for each point of each series, with the axes' titles as column names."""
+        frames = [pd.DataFrame({"series": each.name, **each.columns}) for each in self.series]
+        titles = {"x": self.x_title or "row", "y": self.y_title or "row"}
+        return pd.concat(frames or [pd.DataFrame()], ignore_index=True).rename(columns=titles)
+
+    def csv(self, *, simulated: bool) -> bytes:
+        frame = self.frame()
+        return export_bytes(frame.assign(simulated=True) if simulated else frame, ".csv")

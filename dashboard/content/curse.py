@@ -1,0 +1,90 @@
+"""If I keep the top rows, what will they really deliver?"""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import count
+from rarscope.core.results.retest import retest_histogram
+from rarscope.core.results.selection import Selection
+from rarscope.core.text import cautions, verdicts
+from rarscope.core.text.wording import MISSING, percent, with_interval
+from rarscope.dashboard.charts import curse as charts
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.section import Readout, Section, TextTable, expected_readout, in_points, kept_readout
+
+
+@dataclass(frozen=True, eq=False)
+class CurseSection(Section):
+    title = "Winner's curse"
+    selection: Selection
+
+    def verdict(self) -> str:
+        return verdicts.curse_verdict(self.selection)
+
+    def readouts(self, *, with_proxy: bool = True) -> list[Readout]:
+        """Without `with_proxy`, the split-half figure is left out where there are real held-out samples."""
+        selection = self.selection
+        why = "not available" if selection.n else "no rows"
+        predicted_help = (
+            "What they should deliver on fresh samples, estimated without looking at any held-out sample. For a rule "
+            "on the deltas this comes from a model, whose 95% interval holds about nine times in ten."
+        )
+        found = [
+            kept_readout(selection),
+            in_points(
+                "Measured", selection.measured, "The kept rows' mean delta on the samples that selected them.", why
+            ),
+            expected_readout(in_points("Predicted", selection.predicted, predicted_help, why), selection),
+        ]
+        if with_proxy or selection.heldout is None:
+            proxy_help = (
+                "A proxy: select as many rows on a random half of the samples, and score them on the other half."
+            )
+            found.append(in_points("Split-half", selection.split_half, proxy_help, why))
+        if selection.heldout is not None:
+            some = "" if selection.n_remeasured == selection.n else f", {count(selection.n_remeasured)}"
+            later_help = "Their mean delta on later samples, drawn afresh on both sides."
+            found += [
+                in_points(f"Held-out{some}", selection.heldout, later_help),
+                in_points("Curse", selection.curse, "Original minus held-out, paired on the rows that have both."),
+            ]
+        return found
+
+    def cautions(self) -> list[Notice]:
+        return [
+            *cautions.selection_cautions(self.selection, corrected=self.analysis.corrected),
+            *cautions.heldout_cautions(self.selection),
+        ]
+
+    def charts(self) -> list[Chart]:
+        return [chart for chart in (self.across_thresholds(), self.retest()) if chart]
+
+    def across_thresholds(self) -> Chart:
+        return charts.across_thresholds(self.analysis.curse_curve(self.selection.by), self.selection)
+
+    def retest(self) -> Chart | None:
+        joint = retest_histogram(self.analysis.labelled)
+        return None if joint is None else charts.retest_map(joint)
+
+    def rules_chart(self) -> Chart:
+        return charts.rules_at_budget(self.analysis.compare_rules(self.selection.n))
+
+    def tables(self) -> list[TextTable]:
+        return [self.rules_table()] if self.selection.n else []
+
+    def rules_table(self) -> TextTable:
+        found = [
+            {
+                "Rule": entry.name,
+                "Measured, points": with_interval(entry.measured),
+                "Predicted, points": with_interval(entry.predicted),
+                "Held-out, points": with_interval(entry.heldout)
+                if entry.heldout or not entry.coverage
+                else f"only {percent(entry.coverage)} re-measured",
+            }
+            for entry in self.analysis.compare_rules(self.selection.n)
+        ]
+        frame = pd.DataFrame(found)
+        return TextTable(f"Every rule's top {count(self.selection.n)}", frame.loc[:, (frame != MISSING).any()])

@@ -1,0 +1,98 @@
+"""Does it help, and how much of the spread is noise?"""
+
+import pandas as pd
+
+from rarscope.core.data.errors import Notice
+from rarscope.core.results.deltas import rewards_histogram
+from rarscope.core.text import cautions, verdicts
+from rarscope.core.text.wording import MISSING, points, with_interval
+from rarscope.dashboard.charts import deltas as charts
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
+
+
+class DeltasSection(Section):
+    title = "Deltas"
+
+    def verdict(self) -> str:
+        return verdicts.deltas_verdict(self.analysis.distribution, corrected=self.analysis.corrected)
+
+    def readouts(self) -> list[Readout]:
+        found = self.analysis.distribution
+        noise, tests = found.noise_only, found.significance
+        mean, basis = found.shown_mean(corrected=self.analysis.corrected)
+        by_noise = "" if noise is None else f" (by noise: {noise.helped / found.n:.0%})"
+        return [
+            in_points(
+                "Mean delta" if basis.as_measured else "Mean, corrected",
+                mean,
+                "Teacher minus student accuracy, averaged over the labelled questions, with its 95% interval. "
+                "One point is one per cent of accuracy. Corrected means that the gate's bias is removed.",
+            ),
+            Readout(
+                "Helped",
+                f"{found.helped:,}",
+                f"{found.helped / found.n:.0%}{by_noise}",
+                "Questions with a delta above zero, and the share that sampling noise alone would give.",
+            ),
+            Readout("Tied", f"{found.tied:,}", f"{found.tied / found.n:.0%}", "Questions with a delta of zero."),
+            Readout("Hurt", f"{found.hurt:,}", f"{found.hurt / found.n:.0%}", "Questions with a delta below zero."),
+            Readout(
+                "Significant",
+                MISSING if tests is None else f"{tests.fisher:,}",
+                "needs counts"
+                if tests is None
+                else "Fisher p < 0.05"
+                if noise is None
+                else f"by noise: {noise.fisher_significant:,.0f}",
+                "Questions whose teacher is ahead by a one-sided Fisher exact test at p < 0.05, uncorrected, "
+                "and how many noise alone would give.",
+            ),
+        ]
+
+    def cautions(self) -> list[Notice]:
+        return cautions.file_cautions(self.analysis.labelled)
+
+    def charts(self) -> list[Chart]:
+        return [chart for chart in (self.histogram(), self.rewards()) if chart]
+
+    def histogram(self) -> Chart:
+        return charts.histogram(self.analysis.distribution)
+
+    def rewards(self) -> Chart | None:
+        joint = rewards_histogram(self.analysis.labelled)
+        return None if joint is None else charts.rewards_map(joint, self.analysis.labelled.gate)
+
+    def tables(self) -> list[TextTable]:
+        return [self.key_table()]
+
+    def key_table(self) -> TextTable:
+        found, table = self.analysis.distribution, self.analysis.table
+        tests, noise = found.significance, found.noise_only
+        rows = [
+            ("Rows in all", f"{found.total:,}", ""),
+            ("Labelled: both sides sampled", f"{found.labelled:,}", ""),
+            ("Skipped: no teacher, so no delta", f"{found.skipped:,}", ""),
+            ("Re-measured on both sides", f"{found.remeasured:,}", ""),
+            ("Mean delta as measured, points", with_interval(found.mean), points(noise.mean) if noise else ""),
+        ]
+        if found.corrected_mean is not None and not found.unbiased:
+            rows.append(("Mean delta without the gate's bias, points", with_interval(found.corrected_mean), "0.00"))
+        if found.skipped and found.mean_over_all is not None and not table.preselected:
+            rows.append(("Measured mean if skipped rows gain nothing, points", points(found.mean_over_all), ""))
+        rows.append(("Helped", f"{found.helped:,}", f"{noise.helped:,.0f}" if noise else ""))
+        if tests is not None:
+            if tests.smallest_delta is not None:
+                label = f"Delta of {tests.smallest_delta:.3g} or more, the least that can be significant"
+                rows.append((label, f"{tests.at_smallest_delta:,}", ""))
+            rows += [
+                (
+                    "Significant: Fisher p < 0.05",
+                    f"{tests.fisher:,}",
+                    f"{noise.fisher_significant:,.0f}" if noise else "",
+                ),
+                ("Significant after Benjamini-Hochberg", f"{tests.bh:,}", ""),
+                ("Significant after Bonferroni", f"{tests.bonferroni:,}", ""),
+            ]
+        frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
+        return TextTable("Counts", frame if noise else frame.iloc[:, :2])

@@ -1,0 +1,120 @@
+"""Which detector is best, and is the gap real?"""
+
+import pandas as pd
+
+from rarscope.core.data.errors import Notice
+from rarscope.core.results.leaderboard import Standing
+from rarscope.core.text import cautions, verdicts
+from rarscope.core.text.wording import p_text, percent, ratio, with_interval
+from rarscope.dashboard.charts import detectors as charts
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.section import Section, TextTable
+
+
+class DetectorsSection(Section):
+    title = "Detectors"
+
+    def verdict(self) -> str:
+        return verdicts.detectors_verdict(self.analysis.leaderboard)
+
+    def cautions(self) -> list[Notice]:
+        return cautions.detector_cautions(self.analysis.labelled, self.analysis.leaderboard)
+
+    def charts(self) -> list[Chart]:
+        if not self.analysis.detectors:
+            return []
+        return [self.gain_over_random(), self.auc_by_fraction(), self.auc_against_share()]
+
+    def gain_over_random(self) -> Chart:
+        return charts.leaderboard(self.analysis.leaderboard)
+
+    def auc_by_fraction(self) -> Chart:
+        return charts.auc_by_fraction(self.analysis.leaderboard, self.analysis.ceiling)
+
+    def auc_against_share(self) -> Chart:
+        return charts.auc_against_share(self.analysis.leaderboard, self.analysis.oracle_fraction)
+
+    def tables(self) -> list[TextTable]:
+        return [table for table in (self.leaderboard(), self.comparisons(), self.routing()) if len(table.frame)]
+
+    def key_table(self) -> TextTable | None:
+        return self.leaderboard() if self.analysis.detectors else None
+
+    def leaderboard(self) -> TextTable:
+        analysis = self.analysis
+        rows = [
+            {
+                "Detector": entry.name,
+                "QINI, points": with_interval(entry.performance.qini),
+                "AUTOC, points": with_interval(entry.performance.autoc),
+                "Oracle share": ratio(entry.performance.oracle_share, ".0%"),
+                f"AUC, top {100 * analysis.oracle_fraction:g}%": ratio(
+                    entry.detector.auc(analysis.oracle_fraction).auc
+                ),
+                "Notes": _marks(entry, corrected=analysis.corrected),
+            }
+            for entry in analysis.leaderboard.standings
+        ]
+        return TextTable("Leaderboard", pd.DataFrame(rows), self._caption(), file_stem="leaderboard")
+
+    def _caption(self) -> str:
+        """Say what the figures are, so that the leaderboard can stand alone in a paper."""
+        analysis, board = self.analysis, self.analysis.leaderboard
+        how = "All as measured"
+        if board.any_corrected:
+            how = "QINI, AUTOC and oracle share are corrected where possible; AUC is as measured"
+        complete = next((result for result in board.results if not result.rule.unscored), None)
+        ties = ""
+        if complete is not None:
+            ties = f" With ties, AUC's top set is {percent(complete.auc(analysis.oracle_fraction).fraction)} of rows."
+        clustered = ", cluster-robust" if analysis.table.cluster is not None else ""
+        return f"{'Simulated data. ' * analysis.table.simulated}{how}. 95% intervals in brackets{clustered}.{ties}"
+
+    def comparisons(self) -> TextTable:
+        board = self.analysis.leaderboard
+        place = {entry.name: index for index, entry in enumerate(board.standings)}
+        inflated = {entry.name for entry in board.standings if entry.inflated}
+        pairs = [pair if place[pair.a] < place[pair.b] else pair.swapped() for pair in board.comparisons]
+        rows = [
+            {
+                "Detector": pair.a,
+                "Minus": pair.b,
+                "QINI difference, points": with_interval(pair.qini_difference),
+                "Holm p": p_text(pair.p_adjusted),
+                "Common rows": f"{pair.n:,}",
+                "Real gap?": "unfair: inflated"
+                if inflated & {pair.a, pair.b}
+                else "yes"
+                if pair.differs
+                else "cannot tell",
+            }
+            for pair in sorted(pairs, key=lambda pair: (place[pair.a], place[pair.b]))
+        ]
+        return TextTable("Paired differences", pd.DataFrame(rows))
+
+    def routing(self) -> TextTable:
+        """It has no rows where the mean delta is not clearly above zero."""
+        rows = [
+            {
+                "Detector": entry.name + " (inflated)" * entry.inflated,
+                "APGR": ratio(found.apgr),
+                "CPT(50%)": ratio(found.cpt_50, ".1%"),
+                "CPT(80%)": ratio(found.cpt_80, ".1%"),
+            }
+            for entry in self.analysis.leaderboard.standings
+            if (found := entry.detector.routing(corrected=self.analysis.corrected))
+        ]
+        return TextTable("Routing measures", pd.DataFrame(rows))
+
+
+def _marks(entry: Standing, *, corrected: bool) -> str:
+    result = entry.detector
+    marks = {
+        "lower is better": result.lower,
+        "inflated" if result.shares_noise else "may be inflated": entry.inflated,
+        "shares noise; AUC inflated": result.shares_noise and not entry.inflated,
+        "needs the rewrite": result.needs_rewrite,
+        f"{result.n:,} rows": result.rule.unscored > 0,
+        "gate bias left in": corrected and not entry.inflated and result.corrected is None,
+    }
+    return "; ".join(mark for mark, applies in marks.items() if applies)

@@ -1,0 +1,59 @@
+"""Readouts and tables as HTML, Markdown and LaTeX. Text from a file stays text in each."""
+
+import re
+from html import escape
+
+import pandas as pd
+
+from rarscope.dashboard.content.section import Readout
+
+
+def readouts_html(found: list[Readout]) -> str:
+    cards = (
+        f'<div class="rs-readout"><span class="rs-label">{escape(entry.label)}</span>'
+        f'<i tabindex="0" role="note" aria-label="{escape(entry.help)}">?</i>'
+        f'<b>{escape(entry.value)}</b><span class="rs-note">{escape(entry.note)}</span></div>'
+        for entry in found
+    )
+    return f'<div class="rs-readouts">{"".join(cards)}</div>'
+
+
+def to_html(frame: pd.DataFrame) -> str:
+    with pd.option_context("display.max_colwidth", None):
+        return f'<div class="rs-scroll">{frame.to_html(index=False, escape=True, border=0, classes="rs-table")}</div>'
+
+
+def to_markdown(frame: pd.DataFrame, caption: str) -> str:
+    def cell(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&!~$@#:])", r"\\\1", " ".join(text.split()))
+
+    rows = [[cell(text) for text in row] for row in (frame.columns, *frame.to_numpy())]
+    rows.insert(1, ["---"] * len(frame.columns))
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{cell(caption)}\n"
+
+
+_LATEX = str.maketrans(
+    {
+        **{character: "\\" + character for character in "&%$#_{}"},
+        **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+        **{"−": "$-$", "–": "--", "\n": " "},
+    }
+)
+
+
+def to_latex(frame: pd.DataFrame, caption: str) -> str:
+    """Needs the booktabs package."""
+    header, *body = (
+        " & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in (frame.columns, *frame.to_numpy())
+    )
+    tabular = [
+        rf"\begin{{tabular}}{{{'l' * len(frame.columns)}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join([r"\begin{table}", rf"\caption{{{caption.translate(_LATEX)}}}", *tabular, r"\end{table}", ""])

@@ -1,0 +1,64 @@
+"""The sections as plain text, for a terminal."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from rarscope.core.analysis import Analysis
+from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import count
+from rarscope.core.results.selection import Selection
+from rarscope.dashboard.content.curse import CurseSection
+from rarscope.dashboard.content.deltas import DeltasSection
+from rarscope.dashboard.content.detectors import DetectorsSection
+from rarscope.dashboard.content.file import samples_line
+from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
+from rarscope.dashboard.content.section import Section
+
+_WIDTH = 110
+
+
+def render_text(analysis: Analysis, selection: Selection | None) -> str:
+    table = analysis.table
+    sections: list[Section | None] = [
+        DeltasSection(analysis),
+        DetectorsSection(analysis),
+        None if selection is None else PayoffSection(analysis, selection),
+        best_threshold_section(analysis, selection),
+        None if selection is None else CurseSection(analysis, selection),
+    ]
+    lines = [f"{table.name}{' (simulated)' * table.simulated}: {count(len(table))}. {samples_line(analysis.labelled)}"]
+    for section in filter(None, sections):
+        lines += section_lines(section)
+    if selection is None:
+        lines += _heading(CurseSection.title, "Make a selection to see it, such as --by delta --threshold 0.25.")
+    return "\n".join([*lines, *caution_lines(analysis.warnings(selection))])
+
+
+def section_lines(section: Section) -> Iterator[str]:
+    yield from _heading(section.title, section.verdict())
+    if (table := section.key_table()) is not None:
+        yield from _aligned([list(table.frame.columns), *table.frame.to_numpy().tolist()])
+        if table.caption:
+            yield _wrapped(table.caption)
+    else:
+        yield from _aligned([(entry.label, entry.value, entry.note) for entry in section.readouts()])
+
+
+def caution_lines(notices: Sequence[Notice]) -> Iterator[str]:
+    if notices:
+        yield "\nCautions"
+    for notice in notices:
+        yield textwrap.fill(notice.message, _WIDTH, initial_indent="  - ", subsequent_indent="    ")
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.indent(textwrap.fill(text, _WIDTH), "  ")
+
+
+def _heading(title: str, verdict: str) -> tuple[str, ...]:
+    return "", title, _wrapped(verdict), ""
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
