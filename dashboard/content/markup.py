@@ -1,11 +1,26 @@
-"""Readouts and tables as HTML, Markdown and LaTeX. Text from a file stays text in each."""
+"""Cautions, readouts and tables as HTML, Markdown and LaTeX. Text from a file stays text in each."""
 
 import re
+from collections.abc import Iterable
 from html import escape
 
 import pandas as pd
 
+from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import count
+from rarscope.core.text.gravity import by_gravity
 from rarscope.dashboard.content.section import Readout
+
+CAUTIONS_SHOWN = 2
+
+
+def cautions_html(notices: Iterable[Notice], shown: int = CAUTIONS_SHOWN) -> str:
+    """The gravest few, and the rest folded away under their number."""
+    lines = [f'<p class="rs-caution">{escape(notice.message)}</p>' for notice in by_gravity(notices)]
+    if folded := lines[shown:]:
+        summary = f"<summary>{count(len(folded), 'more note')}</summary>"
+        lines[shown:] = [f'<details class="rs-folded">{summary}{"".join(folded)}</details>']
+    return "".join(lines)
 
 
 def readouts_html(found: list[Readout]) -> str:

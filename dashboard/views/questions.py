@@ -75,8 +75,8 @@ def page() -> None:
             ui.answer(f"{len(listing.members):,} of {count(len(labelled))}: {listing.chosen_by}.")
     if len(listing.members):
         ticked = list_rows(listing)
-        ui.cautions([selection.tie_notice] if selection.tie_notice and shown == SELECTED else [])
-        ui.cautions(cautions.basis_cautions(labelled), cautions.model_cautions(labelled))
+        tie = [selection.tie_notice] if selection.tie_notice and shown == SELECTED else []
+        ui.cautions(tie, cautions.basis_cautions(labelled), cautions.model_cautions(labelled))
         ui.heading("One question in full", "The ticked row, or else the first of these in the file.")
         in_full(listing.rule, ticked)
 

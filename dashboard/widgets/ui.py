@@ -5,6 +5,7 @@ Streamlit's own labels, captions and alerts render Markdown and fetch images, so
 
 import html
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -52,8 +53,10 @@ def note(text: str) -> None:
     paragraph("note", text)
 
 
-def cautions(*groups: Iterable[Notice]) -> None:
-    paragraph("caution", *dict.fromkeys(notice.message for group in groups for notice in group))
+def cautions(*groups: Iterable[Notice], shown: int = markup.CAUTIONS_SHOWN) -> None:
+    """Call it once beside a chart, with all that applies: it shows the gravest and folds the rest."""
+    if found := markup.cautions_html(chain(*groups), shown):
+        st.html(found)
 
 
 def table(frame: pd.DataFrame) -> None:

@@ -1,6 +1,9 @@
+import re
+
 import pandas as pd
 
 from rarscope.core import analyze
+from rarscope.core.data.errors import Notice
 from rarscope.dashboard.content import markup
 from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.report import render_report
@@ -18,3 +21,12 @@ def test_names_stay_text_in_every_download():
     report = render_report(Inputs(name), Choices(), analysis, analysis.select(name, 3))
     assert "<img src=x>" not in report
     assert "&lt;/script&gt;&lt;img src=x&gt;" in report
+
+
+def test_two_cautions_show_gravest_first_and_the_rest_fold():
+    codes = ("needs_rewrite", "few_rows", "inflated", "few_rows", "noise_only", "unscored_rows")
+    shown, _, folded = markup.cautions_html(Notice(code, f"<{code}>") for code in codes).partition("<details")
+    assert re.findall("&lt;(.*?)&gt;", shown) == ["noise_only", "inflated"]
+    assert re.findall("&lt;(.*?)&gt;", folded) == ["few_rows", "needs_rewrite", "unscored_rows"]
+    assert "3 more notes" in folded
+    assert "<details" not in markup.cautions_html([Notice("tie", "a"), Notice("tie", "b")])

@@ -1,0 +1,41 @@
+"""The order in which cautions are shown. A page has room for two, so the first two must be those that matter most."""
+
+from collections.abc import Iterable
+
+from rarscope.core.data.errors import Notice
+
+# Gravest first. A code that is not listed comes after all of these.
+GRAVITY = (
+    # There may be nothing here, or the file may not hold what it seems to.
+    "nothing_selected",
+    "identical_samples",
+    "noise_only",
+    "preselected",
+    "heldout_spent",
+    "unmatched_ids",
+    # The figures shown are too high.
+    "inflated",
+    "gate_uncorrected",
+    "may_share_noise",
+    "no_prediction",
+    "prediction_high",
+    "auc_inflated",
+    "auc_noise",
+    "sample_order",
+    # The figures speak for fewer rows, or less surely, than they seem to.
+    "heldout_subset",
+    "cluster_suggested",
+    "few_clusters",
+    "few_rows",
+    "few_selected",
+    "heldout_coverage",
+    "prediction_rough",
+    "flip_suggested",
+    "tie",
+)
+
+
+def by_gravity(notices: Iterable[Notice]) -> list[Notice]:
+    """Each message once, gravest first. Equally grave ones keep their order."""
+    distinct = {notice.message: notice for notice in notices}.values()
+    return sorted(distinct, key=lambda notice: GRAVITY.index(notice.code) if notice.code in GRAVITY else len(GRAVITY))
