@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def read_table(
     source: Source,
     *,
     columns: Mapping[str, str | None] | None = None,
-    k: int | None = None,
+    k: int | Literal["none"] | None = None,
     gate: float | None = None,
     cluster: str | None = None,
     teacher: Source | None = None,
@@ -52,7 +53,7 @@ def read_table(
     Args:
         source: A path (a file, a folder of Parquet shards or hf://datasets/...), a DataFrame or an `Upload`.
         columns: Role -> column, where names do not tell. None or "" says that a role has no column. See `ROLES`.
-        k: Samples a side, for a file without sample lists.
+        k: Samples a side, for a file without sample lists. "none" says that rewards are scores, not counts.
         gate: Skip the rows whose student reward is above this.
         cluster: A column whose equal values mark questions that are not independent.
         teacher: The teacher's run, paired by id. `source` is then the student's.
@@ -66,6 +67,8 @@ def read_table(
     """
     _check_files(source, teacher=teacher, scores=scores, remeasured=remeasured)
     _check_options(columns, k, gate, cluster=cluster, metric=metric)
+    scores_only = k == "none"
+    k = None if k is None or k == "none" else int(k)
     overrides = dict(columns or {})
     report = progress or (lambda fraction, message: None)
     opener = _Opener(
@@ -91,7 +94,8 @@ def read_table(
         only_id = dict.fromkeys(ROLES.keys() - {"id"}) | {"id": overrides.get("id") or sheet.roles.get("id")}
         joins.join_scores(sheet, opener.open(scores, only_id, lenient=True)[0])
     report(0.8, "Checking the rows")
-    table = _build(sheet, digest, None if k is None else int(k))
+    sheet.scores_only = scores_only
+    table = _build(sheet, digest, k)
     if gate is not None:
         table = with_gate(table, gate)
     if cluster:
@@ -108,9 +112,13 @@ def _check_files(source: object, **others: object) -> None:
             raise RarscopeError(f"{name} is of type {type(file).__name__}. Give a path, a DataFrame or an Upload.")
 
 
-def _check_options(columns: object, k: float | None, gate: object, **names: object) -> None:
-    if k is not None and not (isinstance(k, Real) and 1 <= k <= limits.MAX_SAMPLES and k == int(k)):
-        raise RarscopeError(f"k is {k!r}. Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}.")
+def _check_options(columns: object, k: float | str | None, gate: object, **names: object) -> None:
+    whole = isinstance(k, Real) and 1 <= k <= limits.MAX_SAMPLES and k == int(k)
+    if not (k is None or whole or (isinstance(k, str) and k == "none")):
+        raise RarscopeError(
+            f"k is {k!r}. Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}, "
+            "or 'none' if the rewards are scores."
+        )
     if gate is not None and not isinstance(gate, Real):
         raise RarscopeError(f"The gate is {gate!r}. Give a number from 0 to 1.")
     if columns is not None and not (
@@ -171,7 +179,8 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
         if lists is not None:
             frame[sheet.roles[f"{side}_samples"]] = lists.to_column()  # one spelling, and the same memory
         rebuilt = side in sheet.rebuilt
-        samples.append(SampleLists(lists.values, lists.offsets, rebuilt) if lists and lists.binary else None)
+        counted = lists is not None and lists.binary and not sheet.scores_only
+        samples.append(SampleLists(lists.values, lists.offsets, rebuilt) if lists and counted else None)
     return Table(
         name=sheet.name,
         digest=digest,
@@ -183,7 +192,7 @@ def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
         teacher_samples=samples[1],
         detectors=detectors,
         roles=dict(sheet.roles),
-        k_inferred=outcomes.k_inferred or sheet.k_inferred,
+        k_inferred=(outcomes.k_inferred or sheet.k_inferred) and not sheet.scores_only,
         no_counts_reason=outcomes.no_counts_reason,
         gate=gate,
         gate_inferred=gate_inferred,

@@ -26,6 +26,8 @@ _GRADE_WORDS |= {"incorrect": 0, "wrong": 0, "fail": 0, "failed": 0, "i": 0}
 _UNGRADED = ("error", "errored", "unscored", "ungraded")
 _FIRST_ROUND = ("original", "first", "initial", "selection", "select")
 _SAMPLE_ORDER = ("sample", "sample_index", "sample_idx", "epoch", "rollout", "rollout_index", "trial", "attempt")
+_ANSWER_WORDS = {"answer", "ans", "prediction", "predicted", "pred", "extracted", "parsed", "choice"}
+_ANSWER_CHARACTERS = 100  # a column whose usual text is longer holds whole completions
 
 
 def gather_samples(sheet: Sheet) -> Sheet:
@@ -156,9 +158,35 @@ def _results(sheet: Sheet, side: str, codes: Ints, rows: Mask, later: Mask) -> d
     results: dict[str, Any] = {
         f"{side}_samples": Lists.of(grades[order], np.bincount(codes[source], minlength=questions)).to_column()
     }
+    if side == "student" and not _has_row_a_question(sheet):
+        lengths = np.bincount(codes[source], minlength=questions)
+        results |= _per_sample(sheet, source[order], codes, lengths)
     if later.any():
         results[f"{side}_k_original"] = np.bincount(codes[source][~later[source]], minlength=questions)
     return results
+
+
+def _per_sample(sheet: Sheet, samples: Ints, codes: Ints, lengths: Ints) -> dict[str, Any]:
+    """The numbers and short answers that vary among a question's samples, as lists in the order of `samples`."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    found = {}
+    for name in sheet.frame.columns:
+        if name in sheet.roles.values() or cells.slug(name) in _SAMPLE_ORDER or names.is_id(name):
+            continue
+        column = sheet.frame[name].iloc[samples]
+        if cells.is_text(column) and not _is_short_answer(name, column):
+            if names.stays_text(name) or not mostly_numbers(column):
+                continue
+            column = pd.Series(sheet.read_numbers(name).values[samples])
+        if (cells.is_text(column) or cells.is_number(column)) and column.groupby(codes[samples]).nunique().max() > 1:
+            title = name if name.startswith("student_") else f"student_{name}"
+            lists = pa.LargeListArray.from_arrays(offsets, cells.arrow(column))
+            found[f"{title}_list" if title in names.ROLES else title] = pd.arrays.ArrowExtensionArray(lists)
+    return found
+
+
+def _is_short_answer(name: str, column: pd.Series) -> bool:
+    return bool(_ANSWER_WORDS & set(cells.words(name)) and column.str.len().median() <= _ANSWER_CHARACTERS)
 
 
 def _rewards(sheet: Sheet, side: str, codes: Ints, rows: Mask, grades: Floats, questions: int) -> dict[str, Any]:
@@ -209,7 +237,7 @@ def _carried(sheet: Sheet, codes: Ints, *groups: Mask) -> dict[str, pd.Series]:
     """The other columns that have one value a question. One that differs by side is carried for each side."""
     used = {column for role, column in sheet.roles.items() if role not in ("question", "rewrite", "skipped_reason")}
     questions = pd.RangeIndex(int(codes.max()) + 1)
-    carried, varying = {}, []
+    carried = {}
     for name in sheet.frame.columns:
         column = sheet.frame[name]
         if name in used or cells.slug(name) in _SAMPLE_ORDER or not (cells.is_text(column) or cells.is_number(column)):
@@ -224,14 +252,6 @@ def _carried(sheet: Sheet, codes: Ints, *groups: Mask) -> dict[str, pd.Series]:
             grouped = column[rows].groupby(codes[rows])
             if grouped.nunique().max() <= 1:
                 carried[title] = grouped.first().reindex(questions)
-            elif cells.is_number(column) or (mostly_numbers(column) and not names.stays_text(name)):
-                varying.append(name)
-    if varying:
-        sheet.note(
-            "per_sample_columns",
-            f"{sheet.name}: {cells.some(list(dict.fromkeys(varying)), 6)} left out, since a detector has one value a "
-            "question and these vary by sample. Aggregate them in a file of scores (--scores).",
-        )
     return carried
 
 

@@ -33,6 +33,7 @@ class Sheet:
     k_inferred: bool = False  # the lists were rebuilt from rewards
     rebuilt: set[str] = field(default_factory=set)  # the sides whose lists all come from counts
     takes_k: bool = True  # whether the caller's k applies to this file
+    scores_only: bool = False  # the caller said that rewards are not counts of right answers
 
     def note(self, code: str, message: str) -> None:
         self.notices.append(Notice(code, message))

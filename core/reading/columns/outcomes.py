@@ -15,6 +15,7 @@ from rarscope.core.reading.names import SIDES
 from rarscope.core.reading.sheet import Sheet
 
 _NOISE = 1e-6
+_SAID_TO_BE_SCORES = "You said that the rewards are scores, not counts of right answers (--k none)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +203,8 @@ def _snapped(values: Floats, k: Floats) -> Floats:
 def _count(sheet: Sheet, student: _Side, teacher: _Side) -> tuple[Counts | None, str | None]:
     """The counts behind the rewards, or the reason why there are none."""
     sides = (student, teacher)
+    if sheet.scores_only:
+        return None, _SAID_TO_BE_SCORES
     if any(side.lists is not None and not side.lists.binary for side in sides):
         return None, "The samples are graded between 0 and 1, not right or wrong. Grade each 0 or 1 to get counts."
     unknown = [~np.isnan(side.reward) & np.isnan(side.k) for side in sides]
@@ -219,6 +222,11 @@ def _count(sheet: Sheet, student: _Side, teacher: _Side) -> tuple[Counts | None,
                 return None, (
                     "The number of samples behind the rewards is not stated and their values do not prove it. "
                     f"If they are shares of k right-or-wrong samples, {give_k} or add the sample lists."
+                )
+            if rows.any() and not len(stated) and k == 2:
+                return None, (
+                    "Rewards of 0, 0.5 and 1 may be half credit or two samples, so they are read as scores. "
+                    f"If each is the share right of two samples, {give_k}."
                 )
             if rows.any():
                 side.k, side.k_inferred = np.where(rows, stated[0] if len(stated) else k or 0, side.k), True
@@ -239,6 +247,8 @@ def _count(sheet: Sheet, student: _Side, teacher: _Side) -> tuple[Counts | None,
 
 
 def _from_delta(sheet: Sheet, delta: Floats, k: Floats) -> Outcomes:
+    if sheet.scores_only:
+        return Outcomes(Measurement.from_delta(delta), no_counts_reason=_SAID_TO_BE_SCORES)
     stated = not np.isnan(k).all()
     if not stated:
         k = np.full(len(delta), fractions.infer_k(delta) or np.nan)
@@ -303,7 +313,7 @@ def _heldout(sheet: Sheet, student: _Side, teacher: _Side, labelled: Mask) -> Me
         assert side.boundary is not None
         later = side.lists.sum_of_first(side.lists.lengths) - side.lists.sum_of_first(side.boundary)
         columns += [later * both, k * both]
-    if all(side.lists is not None and side.lists.binary for side in sides):
+    if not sheet.scores_only and all(side.lists is not None and side.lists.binary for side in sides):
         return Measurement.from_counts(Counts(*(column.astype(np.int32) for column in columns)))
     rewards = (np.where(both, total / np.maximum(k, 1), np.nan) for total, k in (columns[:2], columns[2:]))
     return Measurement.from_rewards(*rewards)

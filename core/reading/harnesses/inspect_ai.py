@@ -13,7 +13,7 @@ from rarscope.core.reading.sheet import Sheet
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_FIELDS = ("id", "epoch", "input", "target", "scores", "error", "invalidation")
+_FIELDS = ("id", "epoch", "input", "target", "scores", "error", "invalidation", "model_usage")
 
 
 def is_inspect(document: Any) -> bool:
@@ -55,7 +55,8 @@ def read_inspect(name: str, log: dict[str, Any], metric: str | None) -> Sheet:
         )
         for sample, score in zip(samples, scores, strict=True)
     ]
-    sheet = log_sheet(name, rows)
+    answers = [_answer(sample, chosen) for sample in samples]
+    sheet = log_sheet(name, rows, answer=answers, tokens=[_tokens(sample, log) for sample in samples])
     if log.get("status") != "success":
         status = cells.quote(log.get("status"))
         message = f"{name} has the status {status}: the run did not finish, so samples may be missing."
@@ -85,6 +86,21 @@ def _scores(sample: dict[str, Any]) -> dict[str, Any]:
         elif value is not None and not (isinstance(value, float) and math.isnan(value)):
             found[scorer] = value
     return found
+
+
+def _answer(sample: dict[str, Any], metric: str) -> str | None:
+    """The answer that the chosen scorer extracted."""
+    scores = sample.get("scores")
+    score = scores.get(metric) or scores.get(metric.rpartition("/")[0]) if isinstance(scores, dict) else None
+    return cells.spell(score.get("answer")) if isinstance(score, dict) else None
+
+
+def _tokens(sample: dict[str, Any], log: dict[str, Any]) -> int | None:
+    """What the evaluated model wrote, leaving out a grader's tokens."""
+    try:
+        return int(sample["model_usage"][log["eval"]["model"]]["output_tokens"])
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def _grade(value: Any) -> Any:

@@ -22,7 +22,7 @@ def choose_metric(name: str, offered: Iterable[str], metric: str | None) -> str:
     raise MetricNeeded(f"{name} {problem}. Choose a metric (--metric): {cells.some(choices, 20)}.", choices)
 
 
-def log_sheet(name: str, rows: list[tuple[Any, Any, str | None, Any]]) -> Sheet:
+def log_sheet(name: str, rows: list[tuple[Any, Any, str | None, Any]], **per_sample: list[Any]) -> Sheet:
     ids, grades, questions, targets = zip(*rows, strict=True)
     columns = {
         "id": pd.Series([cells.spell(key) for key in ids], dtype="str"),
@@ -30,4 +30,5 @@ def log_sheet(name: str, rows: list[tuple[Any, Any, str | None, Any]]) -> Sheet:
         "question": pd.Series(questions, dtype="str"),
         "target": pd.Series([cells.spell(target) for target in targets], dtype="str"),
     }
+    columns |= {key: cells.series_of(values) for key, values in per_sample.items() if set(values) != {None}}
     return Sheet(name, pd.DataFrame(columns), is_log=True)

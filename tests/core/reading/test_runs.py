@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from rarscope.core.data.errors import RarscopeError
@@ -94,7 +95,24 @@ def test_columns_that_vary_by_sample_or_side_are_no_automatic_detectors():
     table = read(extra)
     assert set(automatic(table)) - set(automatic(CLEAN)) == {"student_mean"}
     assert table.detectors["teacher_mean"].uses_teacher
-    assert codes(table) == ["per_sample_columns"]
+    assert codes(table) == []
+
+
+def test_the_students_per_sample_columns_follow_the_order_of_the_grades():
+    header = "id,side,sample,correct,tokens,prediction,completion\n"
+    student = f"a,student,2,0,30,07,{'x' * 200}\na,student,0,1,,B,y\na,student,1,,20,C,z\n"
+    student += "b,student,0,1,5,,w\nb,student,1,1,6,,w\n"
+    teacher = "a,teacher,0,1,99,D,v\nb,teacher,0,1,98,D,v\n"
+    for table in (read(header + student + teacher), read(header + student, teacher=upload(header + teacher))):
+        assert table.student_samples.row(0) == [1, 0]
+        assert pa.array(table.frame["student_tokens"]).to_pylist() == [[None, 30], [5, 6]]
+        assert pa.array(table.frame["student_prediction"]).to_pylist() == [["B", "07"], [None, None]]
+        assert "student_completion" not in table.frame
+
+
+def test_an_inspect_log_keeps_each_epochs_answer():
+    table = read_table(FIXTURES / "student.eval", teacher=FIXTURES / "teacher.eval", metric="match")
+    assert [len(answers) for answers in table.frame["student_answer"]] == [3, 3]
 
 
 def test_an_id_that_may_name_the_sample_is_asked_about():

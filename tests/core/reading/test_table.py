@@ -98,6 +98,22 @@ def test_a_k_that_does_not_fit_is_reported():
     assert "k is 0" in refusal(PLAIN, k=0)
 
 
+@pytest.mark.parametrize("rows", [ROWS, PLAIN, without(PLAIN, "k_original"), [{"delta": 0.16}]], ids=range(4))
+def test_rewards_said_to_be_scores_get_no_counts(rows):
+    table = read(rows, k="none")
+    assert (table.original.counts, table.student_samples, table.k_inferred) == (None, None, False)
+    assert table.heldout is None or table.heldout.counts is None
+    assert "You said" in table.no_counts_reason
+    np.testing.assert_array_equal(table.original.delta, np.array([row.get("delta_rar", 0.16) for row in rows], float))
+
+
+def test_half_credit_is_not_twice_the_samples():
+    student, teacher = np.random.default_rng(0).integers(0, 3, (2, 100)) / 2
+    assert "half credit" in rewards(student, teacher).no_counts_reason
+    assert rewards(student, teacher, k=2).original.counts.student.tolist() == (2 * student).tolist()
+    assert read([{"student_reward": 0.125, "teacher_reward": 0.5, "k": 4}]).original.counts is None
+
+
 def test_graded_lists_give_means():
     table = read('k_original,student_samples,teacher_samples\n2,"[0.5,0,1]","[1,0.5,0.25]"\n')
     assert (table.original.delta[0], table.heldout.delta[0], table.original.counts) == (0.5, -0.75, None)
