@@ -1,4 +1,4 @@
-"""Run annotate, select, remeasure and analyze against a real `transformers serve` with a very small model.
+"""Run annotate, select, both kinds of re-measurement and analyze against a real server with a very small model.
 
 It checks the protocol, not the model, which answers at chance. Running it again resumes; see `make annotate-real`.
 """
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import click
@@ -66,26 +66,34 @@ def check_remeasurement(annotated: Path, remeasured: Path) -> None:
 @click.argument(
     "questions", type=click.Path(exists=True, path_type=Path), default=ROOT / "sample_data" / "logic_questions.csv"
 )
-@click.option("--server", type=click.Path(exists=True, path_type=Path), default=ROOT / ".venv-server/bin/transformers")
+@click.option("--server", type=click.Path(path_type=Path), default=ROOT / ".venv-server/bin/transformers")
+@click.option("--base-url", help="A server that already runs the model. Without it, --server is started.")
 @click.option("--folder", type=click.Path(path_type=Path), default=ROOT / "build" / "annotate-real")
 @click.option("--limit", default=40, help="Questions to annotate.")
 @click.option("--k", default=4, help="Samples on each side.")
-def main(questions: Path, server: Path, folder: Path, limit: int, k: int) -> None:
+def main(questions: Path, server: Path, base_url: str | None, folder: Path, limit: int, k: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    annotated, selection, remeasured = (
-        folder / f"{questions.stem}_{name}" for name in ("annotated.jsonl", "selection.csv", "remeasured.jsonl")
-    )
+    names = ("annotated.jsonl", "selection.csv", "remeasured.jsonl", "new_rewrite.jsonl")
+    annotated, selection, remeasured, both_kinds = (folder / f"{questions.stem}_{name}" for name in names)
     rule = ["--by", "delta", "--threshold", 1 / k]
     prompts = ["--prompts", Path(__file__).with_name("annotate_real_prompts.toml")]
-    decoding = ["--max-tokens", 16, "--rewrite-max-tokens", 64, "--extra-body", EXTRA_BODY]
-    with model_server(server, folder / "server.log") as base_url:
-        # This server ignores n, so asking for k at once also exercises the top-up.
-        shared = ["--base-url", base_url, "--model", MODEL, "--k", k, "--samples-per-request", k, "--concurrency", 2]
+    decoding = [
+        "--max-tokens",
+        16,
+        "--rewrite-max-tokens",
+        64,
+        *(["--logprobs"] if base_url else ["--extra-body", EXTRA_BODY]),
+    ]
+    # transformers serve ignores n, so asking it for k at once also exercises the top-up.
+    pace = ["--concurrency", 1] if base_url else ["--concurrency", 2, "--samples-per-request", k]
+    with nullcontext(base_url) if base_url else model_server(server, folder / "server.log") as address:
+        shared = ["--base-url", address, "--model", MODEL, "--k", k, *pace]
         rarscope("annotate", questions, "-o", annotated, *shared, *prompts, *decoding, "--limit", limit, "--keep-texts")
         rarscope("select", annotated, *rule, "-o", selection)
         rarscope("remeasure", annotated, "-o", remeasured, *shared, "--ids", selection)
-    check_remeasurement(annotated, remeasured)
-    rarscope("analyze", remeasured, *rule)
+        rarscope("remeasure", remeasured, "-o", both_kinds, *shared, "--ids", selection, "--new-rewrite")
+    check_remeasurement(annotated, both_kinds)
+    rarscope("analyze", both_kinds, *rule)
 
 
 if __name__ == "__main__":

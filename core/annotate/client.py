@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
@@ -50,6 +51,7 @@ class ModelClient:
         if not (self._key.isascii() and self._key.isprintable()):
             raise RarscopeError(f"{KEY_VARIABLE} holds a character that cannot be sent in a header.")
         self._samples_per_request = connection.samples_per_request
+        self._wants_max_completion_tokens = False
         self._slots = asyncio.Semaphore(connection.concurrency)
         self._clients = [
             openai.AsyncOpenAI(
@@ -105,10 +107,24 @@ class ModelClient:
         async with self._slots:
             client = self._clients_of_free_slots.pop()
             try:
-                # Plain JSON rather than the client's models, which are not validated and would hide a missing field.
-                return await client.post("/chat/completions", body=body, cast_to=object)
+                return await self._post_with_cap(client, body)
             finally:
                 self._clients_of_free_slots.append(client)
+
+    async def _post_with_cap(self, client: openai.AsyncOpenAI, body: dict[str, Any]) -> object:
+        """Send the cap as max_tokens until the server asks for its newer name, which older servers silently ignore."""
+        # Plain JSON rather than the client's models, which are not validated and would hide a missing field.
+        post = partial(client.post, "/chat/completions", cast_to=object)
+        if not self._wants_max_completion_tokens:
+            try:
+                return await post(body=body)
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                if "max_completion_tokens" not in error.message:
+                    raise
+        renamed = {"max_completion_tokens" if name == "max_tokens" else name: value for name, value in body.items()}
+        reply = await post(body=renamed)
+        self._wants_max_completion_tokens = True  # only once it has worked: a prompt too long may draw the name too
+        return reply
 
     def _reason(self, error: Exception) -> str:
         """One short line without the key, which some servers quote back."""

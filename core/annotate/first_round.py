@@ -1,11 +1,13 @@
 """`annotate`: work out what the output still lacks, sample it, and leave one line an id."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from rarscope.core.annotate import rows
 from rarscope.core.annotate.client import Connection
+from rarscope.core.annotate.grading import check_grader
 from rarscope.core.annotate.journal import Journal, open_journal
 from rarscope.core.annotate.protocol import Measurer, needs_teacher
 from rarscope.core.annotate.questions import Question
@@ -23,6 +25,9 @@ def annotate_questions(
     if replaced := sorted(rows.OWN_COLUMNS.intersection(questions[0].other_columns)):
         warn(Notice("columns_replaced", f"The input's own {', '.join(replaced)} will not be copied to the output."))
     with open_journal(output) as journal:
+        if len(journal):
+            recipe = replace(recipe, grader=rows.recipe_of(next(iter(journal))).grader)
+            check_grader(recipe.grader, output)
         outcome = run_jobs(_pending_jobs(questions, journal, recipe, gate), journal, recipe, connection)
         journal.finish(_final_rows(questions, journal, gate))
     return outcome
@@ -34,7 +39,7 @@ def _pending_jobs(questions: Sequence[Question], journal: Journal, recipe: Recip
     jobs: dict[str, Job] = {}
     for row in journal:
         _check_resumable(row, by_id.get(row["id"]), recipe, gate, journal.path)
-        seed_book.reserve(rows.rounds_of(row))
+        seed_book.reserve(rows.all_rounds_of(row))
         if needs_teacher(row, gate):
             jobs[row["id"]] = partial(Measurer.add_teacher, row=row | {"gate": gate})
     for question in questions:

@@ -1,64 +1,67 @@
-r"""Grade an answer by its last \boxed{}."""
+"""Grade a sample by its last box. A file names its grader, and every later sample in it is graded by the same."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 
-LOGIC_LABELS = frozenset({"true", "false", "unknown"})
+from rarscope.core.annotate import mathematics
+from rarscope.core.annotate.answers import BOXED, format_1_gold, gold_answer, last_boxed, normalise
+from rarscope.core.annotate.replies import Sample
+from rarscope.core.data.errors import RarscopeError
 
-_BOX = re.compile(r"\\boxed\s*\{")
-_ESCAPE_OR_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_FONT = re.compile(r"\\(?:text(?:bf|it|rm|tt|sf)?|math(?:bf|it|rm|tt|sf)|mbox)\s*\{([^{}]*)\}")
-_LATEX_SIZING = re.compile(r"\\(?:left|right)(?![a-zA-Z])|(?<!\\)\\[,;! ]")
-_WRAPPED = re.compile(r"""(\$+|\*+|["'`])(.+)\1""")
-_DECIMAL = re.compile(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?")
+FORMAT_1_GRADER = "exact match"
+CURRENT_GRADER = f"math-verify {version('math-verify')}"
 
-
-def last_boxed(text: str) -> str | None:
-    """The content of the last box. None if there is no box or the last never closes: an earlier one is a draft."""
-    boxes = list(_BOX.finditer(text))
-    if not boxes:
-        return None
-    start, depth = boxes[-1].end(), 1
-    for token in _ESCAPE_OR_BRACE.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(token.group(), 0)
-        if depth == 0:
-            return text[start : token.start()]
-    return None
+# Math-Verify reads these as arithmetic: "no" equals "on", 2020-01-02 equals 2020-02-01, and 1:15 equals 2:30.
+_WORDS = re.compile(r"(?=.*[^\W\d_]{2})[^\d\\^_=+*/<>]+")
+_DATE_OR_TIME = re.compile(r"\d+([-/.])\d+\1\d+|\d?\d:\d\d(:\d\d)? ?([ap]\.?m)?")
 
 
-def normalise(answer: str) -> str:
-    """Remove differences of typography. It does no mathematics: 1/2 and 0.5 stay different."""
-    replaced = 1
-    while replaced:
-        answer, replaced = _FONT.subn(r"\1", answer)
-    answer = re.sub(r"\\[dt]frac", r"\\frac", _LATEX_SIZING.sub("", answer))
-    answer = " ".join(answer.casefold().split()).removesuffix(".")
-    while wrapped := _WRAPPED.fullmatch(answer):
-        answer = wrapped.group(2).strip().removesuffix(".")
-    # A space between two words or digits carries meaning: "1 2" is not "12".
-    answer = re.sub(r"(?<!\w) | (?!\w)", "", answer)
-    if _DECIMAL.fullmatch(answer):
-        answer = answer.replace(",", "")
-        return answer.rstrip("0").removesuffix(".") if "." in answer else answer
-    return answer
+@dataclass(frozen=True)
+class Graded:
+    sample: Sample
+    answer: str | None = None  # spelled so that equal answers mostly match; None without a box, or when capped
+    right: bool = False
+    timed_out: bool = False
 
 
-def gold_answer(answer: str) -> str:
-    """The normalised reference answer, which may itself be written in a box."""
-    boxed = last_boxed(answer)
-    return normalise(answer if boxed is None else boxed)
+def grade(sample: Sample, reference: str, grader: str) -> Graded:
+    """Grade a sample against `reference`, the answer as the questions' file gives it."""
+    if grader == FORMAT_1_GRADER:
+        return _grade_as_format_1(sample, reference)
+    sample = sample.without_reasoning()
+    boxed = None if sample.capped else last_boxed(sample.text)
+    if boxed is None or not (answer := normalise(boxed)):
+        return Graded(sample)
+    gold = gold_answer(reference)
+    # What looks like a wrapper may be the answer itself, such as the list that a program returns.
+    same_text = answer in (normalise(gold), normalise(reference))
+    if _is_text(normalise(gold)):
+        return Graded(sample, answer, same_text)
+    comparison = mathematics.compare(gold, boxed)
+    if comparison is None:
+        return Graded(sample, answer, same_text, timed_out=not same_text)
+    if comparison.spelling is not None and not _is_text(answer):
+        answer = normalise(comparison.spelling)
+    return Graded(sample, answer, same_text or comparison.equal)
 
 
-def final_answer(text: str, *, capped: bool) -> str | None:
-    """A sample's normalised answer. One that hit the token cap has none, whatever it holds."""
-    boxed = None if capped else last_boxed(text)
-    return None if boxed is None else normalise(boxed) or None
+def check_grader(grader: str, path: Path) -> None:
+    """Refuse to add to a file whose grader is not at hand."""
+    if grader not in (FORMAT_1_GRADER, CURRENT_GRADER):
+        raise RarscopeError(
+            f"{path.name} was graded by {grader}, and this is {CURRENT_GRADER}, which may grade otherwise. "
+            "Install that version to add samples to it."
+        )
 
 
-def answer_entropy(answers: Sequence[str | None]) -> float:
-    """Shannon entropy of the answers in bits, with "no answer" counted as one more answer."""
-    # Sorted, so that equal splits give equal floats and stay tied as a detector.
-    shares = [count / len(answers) for count in sorted(Counter(answers).values())]
-    return sum(share * math.log2(1 / share) for share in shares)
+def _grade_as_format_1(sample: Sample, reference: str) -> Graded:
+    """Exact match on the whole reply, reasoning included."""
+    boxed = None if sample.capped else last_boxed(sample.text, BOXED)
+    answer = normalise(boxed or "") or None
+    return Graded(sample, answer, answer == format_1_gold(reference))
+
+
+def _is_text(answer: str) -> bool:
+    return bool(_WORDS.fullmatch(answer) or _DATE_OR_TIME.fullmatch(answer))

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from rarscope.core.annotate.rows import FORMAT, Row, is_well_formed
+from rarscope.core.annotate.rows import FORMATS, Row, is_well_formed
 from rarscope.core.data.errors import RarscopeError
 
 _ROW_START = b'{"id": '
@@ -74,10 +74,10 @@ class StoredRows:
                 f"{where} is not a row of the JSON Lines that `rarscope annotate` writes. Only those hold the prompts, "
                 "settings and seeds that further samples need. The file was left as it is."
             )
-        if row["annotation_format"] != FORMAT:
+        if row["annotation_format"] not in FORMATS:
             raise RarscopeError(
-                f"{where} has annotation_format {row['annotation_format']}; this rarscope continues format {FORMAT}. "
-                "Upgrade rarscope."
+                f"{where} has annotation_format {row['annotation_format']}; this rarscope continues formats up to "
+                f"{FORMATS[-1]}. Upgrade rarscope."
             )
         if not is_well_formed(row):
             raise RarscopeError(f"{where} was changed after it was written: its columns are missing or disagree.")

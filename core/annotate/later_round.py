@@ -1,11 +1,13 @@
 """`remeasure`: copy an annotation file, with one more round of samples on the chosen rows."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from rarscope.core.annotate import rows
 from rarscope.core.annotate.client import Connection
+from rarscope.core.annotate.grading import check_grader
 from rarscope.core.annotate.journal import Journal, StoredRows, open_journal, open_stored
 from rarscope.core.annotate.protocol import Measurer
 from rarscope.core.annotate.rows import Row
@@ -13,27 +15,38 @@ from rarscope.core.annotate.runner import Job, Outcome, run_jobs, warn
 from rarscope.core.annotate.seeds import Round, SeedBook
 from rarscope.core.annotate.settings import Recipe
 from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.reasoning import REASONING_MARK
 
 
 def remeasure_file(
-    path: Path, output: Path, connection: Connection, *, model: str, ids: Sequence[str] | None, k: int, seed: int
+    path: Path,
+    output: Path,
+    connection: Connection,
+    *,
+    model: str,
+    ids: Sequence[str] | None,
+    k: int,
+    seed: int,
+    new_rewrite: bool,
 ) -> Outcome:
-    """Add k samples a side to the rows named by `ids`, or to every labelled row."""
+    """Add k samples a side to the rows named by `ids`, or to every labelled row, with its rewrite or a new one."""
     if output.exists() and output.samefile(path):
         raise RarscopeError(f"The output must be another file than {path.name}, which stays as it is.")
     with open_stored(path) as source:
         recipe = _shared_recipe(source, model)
         chosen = _chosen_ids(source, ids)
+        if not new_rewrite:
+            _warn_of_reasoning(source, chosen)
         with open_journal(output) as journal:
-            done = _remeasured_ids(journal, source, k=k, seed=seed)
+            done = _remeasured_ids(journal, source, _options(k, seed, new_rewrite))
             seed_book = SeedBook()
             for stored in (source, journal):
-                seed_book.reserve(used for row in stored for used in rows.rounds_of(row))
+                seed_book.reserve(used for row in stored for used in rows.all_rounds_of(row))
             jobs: dict[str, Job] = {}
             for row_id in chosen:
                 if row_id not in done:
-                    number = len(rows.rounds_of(source[row_id]))
-                    seeds = seed_book.new_round(row_id, number=number, k=k, seed=seed)
+                    number = len(rows.rounds_of(source[row_id], new_rewrite=new_rewrite))
+                    seeds = seed_book.new_round(row_id, number=number, k=k, seed=seed, new_rewrite=new_rewrite)
                     jobs[row_id] = partial(_remeasure_row, source=source, row_id=row_id, seeds=seeds)
             # Copied first, so that a killed run never leaves a file of winners alone that looks complete.
             journal.save(row for row in source if row["id"] not in journal)
@@ -52,7 +65,12 @@ def _final_row(original: Row, written: Row) -> Row:
 
 
 def _added_rounds(written: Row, original: Row) -> list[Round]:
-    return rows.rounds_of(written)[len(rows.rounds_of(original)) :]
+    earlier = rows.all_rounds_of(original)
+    return [used for used in rows.all_rounds_of(written) if used not in earlier]
+
+
+def _options(k: int, seed: int, new_rewrite: bool) -> str:
+    return f"--k {k} --seed {seed}, {'with' if new_rewrite else 'without'} --new-rewrite"
 
 
 def _shared_recipe(source: StoredRows, model: str) -> Recipe:
@@ -70,6 +88,7 @@ def _shared_recipe(source: StoredRows, model: str) -> Recipe:
             f"{name} was annotated with the model '{recipe.model}', not '{model}'. Samples from another model would "
             "not re-measure the same delta. Serve that model under that name."
         )
+    check_grader(recipe.grader, source.path)
     return recipe
 
 
@@ -89,7 +108,16 @@ def _chosen_ids(source: StoredRows, ids: Sequence[str] | None) -> list[str]:
     return chosen
 
 
-def _remeasured_ids(journal: Journal, source: StoredRows, *, k: int, seed: int) -> set[str]:
+def _warn_of_reasoning(source: StoredRows, chosen: Sequence[str]) -> None:
+    if leaking := sum(bool(re.search(REASONING_MARK, source[row_id]["rewrite"])) for row_id in chosen):
+        message = (
+            f"{leaking:,} of {len(chosen):,} stored rewrites hold the model's reasoning, which may give the teacher "
+            "the answer again. --new-rewrite samples rewrites without it."
+        )
+        warn(Notice("reasoning_in_rewrites", message))
+
+
+def _remeasured_ids(journal: Journal, source: StoredRows, options: str) -> set[str]:
     """The rows that an earlier run of this command finished. Any other content in the output is refused."""
     done = set()
     for written in journal:
@@ -100,9 +128,9 @@ def _remeasured_ids(journal: Journal, source: StoredRows, *, k: int, seed: int) 
                 "Choose another output."
             )
         for added in _added_rounds(written, source[row_id]):
-            if (added["k"], added["seed"]) != (k, seed):
+            if (stored := _options(added["k"], added["seed"], added["rewrite"] is not None)) != options:
                 raise RarscopeError(
-                    f"{journal.path.name} was made with other settings: --k {added['k']} --seed {added['seed']}. "
+                    f"{journal.path.name} was made with other settings: {stored}. "
                     "Restore them to resume, or choose another output."
                 )
             done.add(row_id)
@@ -113,11 +141,10 @@ def _continues(written: Row, original: Row) -> bool:
     def starts_with_original(column: str) -> bool:
         return written[column][: len(original[column] or [])] == original[column]
 
-    rounds = rows.rounds_of(original)
     same_student = (
         rows.question_of(written) == rows.question_of(original)
         and rows.recipe_of(written) == rows.recipe_of(original)
-        and rows.rounds_of(written)[: len(rounds)] == rounds
+        and all(used in rows.all_rounds_of(written) for used in rows.all_rounds_of(original))
         and starts_with_original("student_samples")
     )
     if not rows.is_labelled(written):

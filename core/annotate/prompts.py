@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
-from rarscope.core.annotate.grading import LOGIC_LABELS, gold_answer
+from rarscope.core.annotate.answers import LOGIC_LABELS, format_1_gold
 from rarscope.core.annotate.questions import Question
 from rarscope.core.data.errors import RarscopeError
 
@@ -69,7 +69,7 @@ def choose_prompts(questions: Sequence[Question], path: Path | None = None) -> P
 
     The choice is made for the whole file: made row by row, the prompt would hint at the answer.
     """
-    is_logic = all(question.theory and gold_answer(question.answer) in LOGIC_LABELS for question in questions)
+    is_logic = all(question.theory and format_1_gold(question.answer) in LOGIC_LABELS for question in questions)
     prompts = LOGIC_PROMPTS if is_logic else GENERAL_PROMPTS
     if path is None:
         return prompts

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rarscope.core.annotate.grading import gold_answer
+from rarscope.core.annotate.answers import gold_answer, normalise
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import read_frame
 
@@ -63,7 +63,7 @@ def read_ids(path: Path) -> list[str]:
 
 
 def _check_fit_for_protocol(question: Question, path: Path) -> None:
-    if not gold_answer(question.answer):
+    if not normalise(gold_answer(question.answer)):
         raise RarscopeError(f"{path.name}, id '{question.id}': the answer '{question.answer}' leaves nothing to match.")
     if "\\boxed" in question.text_to_rephrase:
         column = "theory" if question.theory else "question"
@@ -100,6 +100,8 @@ def _proof_depths(frame: pd.DataFrame, path: Path) -> pd.Series:
 def _texts(frame: pd.DataFrame, column: str, path: Path) -> list[str]:
     texts = []
     for row, cell in zip(frame.index, frame[column], strict=True):
+        if isinstance(cell, list | np.ndarray) and len(cell) == 1:
+            cell = cell[0]
         text = _text(cell)
         if text is None:
             raise RarscopeError(f"{path.name}, column '{column}', row {row + 1} is empty.")

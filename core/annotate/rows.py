@@ -1,10 +1,10 @@
-"""A row of the output, format 1. Files outlive the program: a column may be added, but none may change meaning."""
+"""A row of the output. Files outlive the program: a column may be added, but none may change meaning."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from rarscope.core.annotate.grading import answer_entropy, final_answer, gold_answer
+from rarscope.core.annotate.answers import answer_entropy
+from rarscope.core.annotate.grading import Graded
 from rarscope.core.annotate.questions import Question
 from rarscope.core.annotate.replies import Sample
 from rarscope.core.annotate.seeds import Round
@@ -12,9 +12,9 @@ from rarscope.core.annotate.settings import Recipe
 
 Row = dict[str, Any]
 
-FORMAT = 1
+FORMATS = (1, 2)
 ABOVE_GATE = "student_reward_above_threshold"
-TEXT_COLUMNS = ("student_texts", "teacher_texts")
+SIDES = ("student", "teacher")
 # Written after the question and the input's other columns, in this order.
 RESULT_COLUMNS = (
     "student_samples",
@@ -36,10 +36,26 @@ RESULT_COLUMNS = (
     "annotation_format",
     "annotation",
 )
-OWN_COLUMNS = frozenset(("id", "question", "answer", "theory", *RESULT_COLUMNS, *TEXT_COLUMNS))
+# Each side has a list of each of these, with one entry a sample.
+_PER_SAMPLE: dict[str, Callable[[Graded], Any]] = {
+    "samples": lambda graded: int(graded.right),
+    "tokens": lambda graded: graded.sample.tokens,
+    "capped": lambda graded: graded.sample.capped,
+    "capped_by": lambda graded: graded.sample.cut,
+    "answers": lambda graded: graded.answer,
+    "logprobs": lambda graded: graded.sample.logprob,
+    "texts": lambda graded: graded.sample.content,
+}
+# Readers take the later entries of student_samples and teacher_samples for more samples with the original rewrite, so
+# rounds with a new one have lists of their own.
+_NEW = "new_rewrite_"
+_PER_NEW_REWRITE = ("new_rewrites", "new_rewrite_tokens", "new_rewrite_capped")
+OWN_COLUMNS = frozenset(("id", "question", "answer", "theory", *RESULT_COLUMNS, *_PER_NEW_REWRITE)) | {
+    f"{prefix}{side}_{part}" for prefix in ("", _NEW) for side in SIDES for part in _PER_SAMPLE
+}
 
 
-def student_row(question: Question, samples: Sequence[Sample], recipe: Recipe, seeds: Round, gate: float) -> Row:
+def student_row(question: Question, samples: Sequence[Graded], recipe: Recipe, seeds: Round, gate: float) -> Row:
     """The row after the student's samples: a skipped one, until `with_teacher` completes it."""
     row: Row = {
         "id": question.id,
@@ -47,7 +63,10 @@ def student_row(question: Question, samples: Sequence[Sample], recipe: Recipe, s
         "answer": question.answer,
         "theory": question.theory,
         **{name: value for name, value in question.other_columns.items() if name not in OWN_COLUMNS},
-        **dict.fromkeys(RESULT_COLUMNS + (TEXT_COLUMNS if recipe.settings.keep_texts else ())),
+        **dict.fromkeys(RESULT_COLUMNS),
+        **dict.fromkeys(f"{side}_{part}" for part in _stored_parts(recipe) for side in SIDES),
+        "annotation_format": recipe.format,
+        "annotation": {**recipe.to_annotation(), "seeds": [seeds]},
     }
     row = _with_samples(row, "student", samples)
     return row | {
@@ -55,13 +74,11 @@ def student_row(question: Question, samples: Sequence[Sample], recipe: Recipe, s
         "student_reward": sum(row["student_samples"]) / len(samples),
         "skipped_reason": ABOVE_GATE,
         "gate": gate,
-        "student_answer_entropy": answer_entropy([final_answer(one.text, capped=one.capped) for one in samples]),
-        "annotation_format": FORMAT,
-        "annotation": {**asdict(recipe), "seeds": [seeds]},
+        "student_answer_entropy": answer_entropy([one.answer for one in samples]),
     }
 
 
-def with_teacher(row: Row, rewrite: Sample, samples: Sequence[Sample]) -> Row:
+def with_teacher(row: Row, rewrite: Sample, samples: Sequence[Graded]) -> Row:
     row = _with_samples(row, "teacher", samples)
     student, teacher, k = sum(row["student_samples"]), sum(row["teacher_samples"]), row["k_original"]
     return row | {
@@ -74,10 +91,20 @@ def with_teacher(row: Row, rewrite: Sample, samples: Sequence[Sample]) -> Row:
     }
 
 
-def with_later_round(row: Row, student: Sequence[Sample], teacher: Sequence[Sample], seeds: Round) -> Row:
+def with_later_round(row: Row, student: Sequence[Graded], teacher: Sequence[Graded], seeds: Round) -> Row:
     """Longer lists. Rewards, delta and entropy stay those of the original samples, on which selections are made."""
     row = _with_samples(_with_samples(row, "student", student), "teacher", teacher)
     return row | {"annotation": row["annotation"] | {"seeds": [*rounds_of(row), seeds]}}
+
+
+def with_new_rewrite(
+    row: Row, rewrite: Sample, student: Sequence[Graded], teacher: Sequence[Graded], seeds: Round
+) -> Row:
+    """One more round with a rewrite of its own. No other column changes."""
+    about_rewrite = zip(_PER_NEW_REWRITE, (rewrite.text, rewrite.tokens, rewrite.capped), strict=True)
+    row = _extended(row, {name: [value] for name, value in about_rewrite})
+    row = _with_samples(_with_samples(row, f"{_NEW}student", student), f"{_NEW}teacher", teacher)
+    return row | {"annotation": row["annotation"] | {f"{_NEW}seeds": [*rounds_of(row, new_rewrite=True), seeds]}}
 
 
 def question_of(row: Row) -> Question:
@@ -88,8 +115,13 @@ def recipe_of(row: Row) -> Recipe:
     return Recipe.from_annotation(row["annotation"])
 
 
-def rounds_of(row: Row) -> list[Round]:
-    return row["annotation"]["seeds"]
+def rounds_of(row: Row, *, new_rewrite: bool = False) -> list[Round]:
+    """The rounds with the original rewrite, or those with a new one."""
+    return row["annotation"].get(f"{_NEW}seeds", []) if new_rewrite else row["annotation"]["seeds"]
+
+
+def all_rounds_of(row: Row) -> list[Round]:
+    return rounds_of(row) + rounds_of(row, new_rewrite=True)
 
 
 def is_labelled(row: Row) -> bool:
@@ -99,29 +131,42 @@ def is_labelled(row: Row) -> bool:
 def is_well_formed(row: Row) -> bool:
     """Whether a stored row has all that continuing it needs, with as many samples as its seeds account for."""
     try:
-        question_of(row), recipe_of(row)
-        rounds = rounds_of(row)
-        total = sum(used["k"] for used in rounds)
-        sides = ("student", "teacher") if is_labelled(row) else ("student",)
+        question_of(row)
+        recipe, rounds = recipe_of(row), all_rounds_of(row)
+        totals = dict.fromkeys(SIDES if is_labelled(row) else SIDES[:1], sum(used["k"] for used in rounds_of(row)))
+        if renewed := sum(used["k"] for used in rounds_of(row, new_rewrite=True)):
+            totals |= {f"{_NEW}{side}": renewed for side in SIDES}
         return (
             isinstance(row["id"], str)
+            and row["annotation_format"] == recipe.format
             and all(name in row for name in RESULT_COLUMNS)
             and all(isinstance(row[name], int | float) for name in ("gate", "student_reward"))
             and all(isinstance(used[name], int) for used in rounds for name in ("k", "seed", "student", "teacher"))
-            and all(len(row[f"{side}_{part}"]) == total for side in sides for part in ("samples", "tokens", "capped"))
+            and all(len(row[f"{side}_{part}"]) == totals[side] for side in totals for part in _required_parts(recipe))
             and row["k_original"] == rounds[0]["k"]
             and isinstance(row["rewrite"], str) == is_labelled(row)
         )
-    except (LookupError, TypeError):
+    except (AttributeError, LookupError, TypeError):
         return False
 
 
-def _with_samples(row: Row, side: str, samples: Sequence[Sample]) -> Row:
-    gold = gold_answer(row["answer"])
-    added: dict[str, list] = {
-        f"{side}_samples": [int(final_answer(sample.text, capped=sample.capped) == gold) for sample in samples],
-        f"{side}_tokens": [sample.tokens for sample in samples],
-        f"{side}_capped": [sample.capped for sample in samples],
-        f"{side}_texts": [sample.text for sample in samples],
-    }
-    return row | {name: (row[name] or []) + values for name, values in added.items() if name in row}
+def _required_parts(recipe: Recipe) -> list[str]:
+    parts = ["samples", "tokens", "capped"]
+    if recipe.format > 1:
+        parts += ["capped_by", "answers"]
+    return [*parts, "logprobs"] if recipe.settings.logprobs else parts
+
+
+def _stored_parts(recipe: Recipe) -> list[str]:
+    return _required_parts(recipe) + (["texts"] if recipe.settings.keep_texts else [])
+
+
+def _with_samples(row: Row, side: str, samples: Sequence[Graded]) -> Row:
+    recipe = recipe_of(row)
+    # Texts are large, and a user may have taken them out. Later ones alone would not line up with the grades.
+    parts = _stored_parts(recipe) if "student_texts" in row else _required_parts(recipe)
+    return _extended(row, {f"{side}_{part}": list(map(_PER_SAMPLE[part], samples)) for part in parts})
+
+
+def _extended(row: Row, added: dict[str, list]) -> Row:
+    return row | {name: (row.get(name) or []) + values for name, values in added.items()}

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from tqdm import tqdm
 
 from rarscope.core.annotate.client import Connection, ModelClient, ServerRefused
+from rarscope.core.annotate.failures import FailureLog
 from rarscope.core.annotate.journal import Journal
 from rarscope.core.annotate.protocol import Measurer
 from rarscope.core.annotate.quality import QualityWatch
@@ -31,6 +32,7 @@ class Outcome:
     pending: int
     saved: int = 0
     failures: dict[str, str] = field(default_factory=dict)  # id -> reason
+    failed_before: set[str] = field(default_factory=set)  # ids that failed the same way in an earlier run
     server_failure: str | None = None  # why the run gave up early
     stop_signal: int | None = None
 
@@ -45,7 +47,7 @@ def warn(notice: Notice) -> None:
 
 def run_jobs(jobs: Mapping[str, Job], journal: Journal, recipe: Recipe, connection: Connection) -> Outcome:
     """Run each id's job and save its row. A failure or a signal ends up in the outcome rather than being raised."""
-    outcome, quality = Outcome(pending=len(jobs)), QualityWatch(warn)
+    outcome, quality = Outcome(pending=len(jobs)), QualityWatch(warn, recipe)
 
     async def connect_and_run(progress: tqdm) -> None:
         async with ModelClient(connection) as client:
@@ -57,6 +59,11 @@ def run_jobs(jobs: Mapping[str, Job], journal: Journal, recipe: Recipe, connecti
         with tqdm(total=len(jobs), unit="question", smoothing=0, mininterval=interval) as progress:
             asyncio.run(connect_and_run(progress))
         quality.report()
+    log = FailureLog(journal.path)
+    if not outcome.remaining:
+        log.clear()
+    elif not outcome.server_failure:  # a failing server says nothing about the questions
+        outcome.failed_before = log.add(outcome.failures)
     return outcome
 
 
@@ -105,7 +112,7 @@ class _Run:
         self.outcome.failures[row_id] = str(failure)
         self.progress.set_postfix(failed=len(self.outcome.failures), refresh=False)
         if len(self.outcome.failures) == 1:
-            warn(Notice("request_failed", f"Question '{row_id}' is left for the next run: {failure}"))
+            warn(Notice("request_failed", f"Question '{row_id}' is left out, and the others go on: {failure}"))
         self.failures_in_a_row += 1
         if self.failures_in_a_row % _FAILURES_BEFORE_SERVER_CHECK == 0:
             await self.measurer.check_server()

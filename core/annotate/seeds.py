@@ -20,7 +20,7 @@ class Round(TypedDict):
     seed: int  # the run's --seed
     student: int
     teacher: int
-    rewrite: int | None  # only the original round samples a rewrite
+    rewrite: int | None  # None where the round uses the original's rewrite
 
 
 class SeedBook:
@@ -33,15 +33,17 @@ class SeedBook:
         for used in rounds:
             self._taken.update(_blocks(used["student"], used["k"]))
 
-    def new_round(self, question_id: str, *, number: int, k: int, seed: int) -> Round:
-        """Seeds for a question's round `number`, where 0 is the original."""
-        digest = hashlib.sha256(json.dumps([seed, question_id, number]).encode()).digest()
+    def new_round(self, question_id: str, *, number: int, k: int, seed: int, new_rewrite: bool = False) -> Round:
+        """Seeds for a question's round `number`, where 0 is the original. Rounds with a new rewrite count apart."""
+        name = [seed, question_id, number, *(["new rewrite"] if new_rewrite else [])]
+        digest = hashlib.sha256(json.dumps(name).encode()).digest()
         starts = _BLOCKS - len(_blocks(0, k))
         block = int.from_bytes(digest[:8]) % starts
         while not self._taken.isdisjoint(_blocks(block * _BLOCK, k)):
             block = (block + 1) % starts
         first = block * _BLOCK
-        drawn = Round(k=k, seed=seed, student=first, teacher=first + k, rewrite=None if number else first + 2 * k)
+        rewrite = first + 2 * k if new_rewrite or not number else None
+        drawn = Round(k=k, seed=seed, student=first, teacher=first + k, rewrite=rewrite)
         self.reserve([drawn])
         return drawn
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from rarscope.core.annotate.grading import CURRENT_GRADER, FORMAT_1_GRADER
 from rarscope.core.annotate.prompts import Prompts
 from rarscope.core.data.errors import RarscopeError
 
@@ -20,6 +21,7 @@ class Settings:
     seed: int
     keep_texts: bool
     extra_body: dict[str, Any] | None = None  # server-specific request fields, such as top_k
+    logprobs: bool = False
 
     def __post_init__(self) -> None:
         for name in (*_OWN_REQUEST_FIELDS, "max_completion_tokens"):
@@ -32,19 +34,33 @@ class Recipe:
     model: str
     prompts: Prompts
     settings: Settings
+    grader: str = CURRENT_GRADER
 
     @classmethod
     def from_annotation(cls, annotation: dict[str, Any]) -> Self:
-        return cls(annotation["model"], Prompts(**annotation["prompts"]), Settings(**annotation["settings"]))
+        prompts, settings = Prompts(**annotation["prompts"]), Settings(**annotation["settings"])
+        return cls(annotation["model"], prompts, settings, annotation.get("grader", FORMAT_1_GRADER))
+
+    @property
+    def format(self) -> int:
+        """A file keeps the format in which it was begun, and with it the grader."""
+        return 1 if self.grader == FORMAT_1_GRADER else 2
+
+    def to_annotation(self) -> dict[str, Any]:
+        annotation = asdict(self)
+        if self.format == 1:
+            del annotation["grader"], annotation["settings"]["logprobs"]
+        return annotation
 
     def request_fields(self, *, max_tokens: int) -> dict[str, Any]:
         """A chat request without its messages, n and seed."""
         return {
+            # Left to itself, llama.cpp sends twenty alternatives for each token.
+            **({"logprobs": True, "top_logprobs": 1} if self.settings.logprobs else {}),
             **(self.settings.extra_body or {}),
             "model": self.model,
             "temperature": self.settings.temperature,
             "top_p": self.settings.top_p,
-            # Not max_completion_tokens: a server that predates that name would ignore the cap without a word.
             "max_tokens": max_tokens,
         }
 
@@ -52,7 +68,7 @@ class Recipe:
         """How this recipe departs from a stored one, in words."""
         if self == stored:
             return []
-        now, before = ({"model": recipe.model, **asdict(recipe.settings)} for recipe in (self, stored))
+        now, before = ({"model": one.model, "grader": one.grader, **asdict(one.settings)} for one in (self, stored))
         changes = [f"{name} was {before[name]!r}, now {now[name]!r}" for name in now if now[name] != before[name]]
         now, before = asdict(self.prompts), asdict(stored.prompts)
         return changes + [f"the {name} prompt differs" for name in now if now[name] != before[name]]

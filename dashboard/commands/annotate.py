@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.phrases import count, listed
 
 if TYPE_CHECKING:
     from rarscope.core.annotate.runner import Outcome
@@ -79,6 +80,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--min-qdep", type=int, help="Keep questions whose QDep is at least this.")
 @click.option("--limit", type=_COUNT, help="Keep only this many questions, from the top.")
 @click.option("--keep-texts", is_flag=True, help="Store the text of every answer.")
+@click.option("--logprobs", is_flag=True, help="Store every answer's mean log-probability, for detectors.")
 def annotate(
     questions_path: Path,
     output: Path,
@@ -111,11 +113,14 @@ def annotate(
 @click.argument("path", metavar="FILE", type=_INPUT)
 @_shared_options
 @click.option("--ids", "selection", metavar="SELECTION", type=_INPUT, help="A table whose id column picks the rows.")
-def remeasure(path: Path, output: Path, model: str, k: int, seed: int, selection: Path | None, **options: Any) -> None:
-    """Add fresh samples on both sides, with the stored rewrite and settings.
+@click.option("--new-rewrite", is_flag=True, help="Give the teacher a fresh rewrite. These samples are kept apart.")
+def remeasure(
+    path: Path, output: Path, model: str, k: int, seed: int, selection: Path | None, new_rewrite: bool, **options: Any
+) -> None:
+    """Add fresh samples on both sides, with the stored settings and the stored rewrite or a new one.
 
-    FILE is the output of `annotate` or `remeasure`. The output holds all of its rows, with longer sample lists on
-    the selection, or without --ids on every labelled row. The same command resumes an unfinished run.
+    FILE is the output of `annotate` or `remeasure`. The output holds all of its rows, with more samples on the
+    selection, or without --ids on every labelled row. The same command resumes an unfinished run.
     """
     _require_extra()
     from rarscope.core.annotate.client import Connection
@@ -123,23 +128,25 @@ def remeasure(path: Path, output: Path, model: str, k: int, seed: int, selection
     from rarscope.core.annotate.questions import read_ids
 
     ids = None if selection is None else read_ids(selection)
-    outcome = remeasure_file(path, output, Connection(**options), model=model, ids=ids, k=k, seed=seed)
+    outcome = remeasure_file(
+        path, output, Connection(**options), model=model, ids=ids, k=k, seed=seed, new_rewrite=new_rewrite
+    )
     _report(outcome, output, "Re-measured")
 
 
 def _require_extra() -> None:
-    if missing := [package for package in ("openai", "tqdm") if find_spec(package) is None]:
+    if missing := [package for package in ("math_verify", "openai", "tqdm") if find_spec(package) is None]:
         raise RarscopeError(
-            f'This command needs {" and ".join(missing)}. In a clone of rarscope, run: pip install ".[annotate]"'
+            f'This command needs {listed(missing)}. In a clone of rarscope, run: pip install ".[annotate]"'
         )
 
 
 def _report(outcome: "Outcome", output: Path, verb: str) -> None:
     if not outcome.remaining:
-        done = f"{verb} {_questions(outcome.saved)}" if outcome.saved else "Nothing was left to do"
+        done = f"{verb} {count(outcome.saved, 'question')}" if outcome.saved else "Nothing was left to do"
         click.echo(f"{done}. Open the result with: rarscope dashboard {output}")
         return
-    lines = [f"{verb} {outcome.saved:,} of {_questions(outcome.pending)}; {outcome.remaining:,} left."]
+    lines = [f"{verb} {outcome.saved:,} of {count(outcome.pending, 'question')}; {outcome.remaining:,} left."]
     if outcome.stop_signal:
         lines.append("The run was interrupted.")
     elif outcome.server_failure:
@@ -147,10 +154,14 @@ def _report(outcome: "Outcome", output: Path, verb: str) -> None:
     else:
         shown = list(outcome.failures.items())[:_FAILURES_SHOWN]
         lines += [f"Question '{row_id}' failed: {reason}." for row_id, reason in shown]
-    lines.append("No failed request was graded. Run the same command again to resume.")
+    lines.append("No failed request was graded.")
+    if repeated := len(outcome.failed_before):
+        lines.append(
+            f"{count(repeated, 'question')} failed the same way in an earlier run. Remove the cause, such as a context "
+            "too small or --timeout too short, or go on without them and report their number: they are not a "
+            "random sample."
+        )
+    if outcome.remaining > repeated:
+        lines.append(f"Run the same command again to resume{' the others' if repeated else ''}.")
     click.echo("\n".join(lines), err=True)
     raise click.exceptions.Exit(128 + outcome.stop_signal if outcome.stop_signal else 1)
-
-
-def _questions(count: int) -> str:
-    return f"{count:,} question{'' if count == 1 else 's'}"

@@ -53,6 +53,11 @@ def tokens_for(seed):
     return 10 + seed % 7
 
 
+def logprobs_for(seed):
+    """Two tokens whose mean is minus the seed's last digit."""
+    return {"content": [{"token": "a", "logprob": 0.0}, {"token": "b", "logprob": -2.0 * (seed % 10)}]}
+
+
 def choice(text, finish_reason="stop", **more):
     return {"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason, **more}
 
@@ -90,7 +95,8 @@ class ModelServer(ThreadingHTTPServer):
             self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
             seeds = request.seeds if self.honours_n else request.seeds[:1]
-            choices = (choice(self._text(request, seed)) for seed in seeds)
+            wanted = request.body.get("logprobs")
+            choices = (choice(self._text(request, seed), logprobs=wanted and logprobs_for(seed)) for seed in seeds)
             return self.script(request) or completion(*choices, tokens=sum(map(tokens_for, seeds)))
         finally:
             with self.lock:

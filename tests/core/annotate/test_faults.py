@@ -90,3 +90,42 @@ def test_the_key_is_sent_and_never_written(bench, monkeypatch, status):
     output += bench.annotate(exit_code=1)
     assert "rejected Bearer [key]" in output
     assert key not in output + "".join(path.read_text() for path in bench.folder.iterdir())
+
+
+def test_a_server_that_wants_max_completion_tokens_gets_it(bench):
+    refusal = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    bench.server.script = lambda request: "max_tokens" in request.body and refusal
+    bench.annotate("--concurrency", 1, "--max-tokens", 99)
+    assert [row["delta_rar"] for row in read_rows(bench.output)] == [0.75, 0.5, 0.25, 0, None]
+    caps = Counter(request.body.get("max_completion_tokens") for request in bench.server.requests)
+    assert caps == {None: 1, 99: 36, 1024: 4}
+
+
+def test_an_error_that_only_mentions_max_completion_tokens_changes_nothing(bench):
+    too_long = error(400, "'max_tokens' or 'max_completion_tokens' is too large")
+    bench.server.script = lambda request: request.number == 0 and too_long
+    assert "is too large" in bench.annotate("--concurrency", 1, exit_code=1)
+    assert all("max_tokens" in request.body for request in bench.server.requests if request.number)
+
+
+def test_a_question_that_fails_the_same_way_twice_is_not_told_to_run_again(bench):
+    def run(**faults):
+        bench.server.script = lambda request: faults.get(f"question_{request.number}")
+        return bench.annotate(exit_code=1)
+
+    bench.write_questions(3)
+    for first_time in (
+        run(question_0=error(503), question_1=error(503)),
+        run(question_0=error(400, "9 is long"), question_1=error(500)),
+    ):
+        assert "Run the same command again to resume." in first_time
+        assert "same way" not in first_time
+    mixed = run(question_0=error(400, "12 is long"), question_1=error(429))
+    assert "1 question failed the same way" in mixed
+    assert "again to resume the others" in mixed
+    lasting = run(question_0=error(400, "12 is long"))
+    assert "1 question failed the same way" in lasting
+    assert "again" not in lasting
+    bench.server.script = lambda request: None
+    bench.annotate()
+    assert sorted(path.name for path in bench.folder.iterdir()) == ["annotated.jsonl", "questions.csv"]

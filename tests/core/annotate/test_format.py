@@ -1,15 +1,17 @@
-"""What annotate writes opens as it is, and so does what it wrote when format 1 was new."""
+"""What annotate writes opens as it is, and so does what it wrote when each format was new."""
 
 from pathlib import Path
 
+import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
 from rarscope.core.reading import read_table
-from tests.core.annotate.loopback import choice, completion, error, read_rows
+from tests.core.annotate.loopback import REWRITE_MARK, choice, completion, error, read_rows
 
-# Never regenerate this file: it stands for the files that users already have.
+# Never regenerate these files: they stand for the files that users already have.
 FORMAT_1 = Path(__file__).with_name("format_1.jsonl")
+FORMAT_2 = Path(__file__).with_name("format_2.jsonl")
 
 
 def test_a_format_1_file_opens():
@@ -26,6 +28,61 @@ def test_a_format_1_file_can_be_remeasured(bench):
     bench.remeasure(source=FORMAT_1)
     assert [len(row["student_samples"]) for row in read_rows(bench.remeasured)] == [10, 10, 8, 8, 4]
     assert {request.body["max_tokens"] for request in bench.server.requests} == {64}
+
+
+def test_a_format_1_file_resumes_in_format_1(bench):
+    bench.output.write_bytes(FORMAT_1.read_bytes())
+    bench.write_questions(6, QDep=[2] * 6)
+    assert "Warning" not in bench.annotate("--keep-texts", "--max-tokens", 64)
+    *kept, added = read_rows(bench.output)
+    assert kept == read_rows(FORMAT_1)
+    assert (added["annotation_format"], added["delta_rar"], list(added)) == (1, 0.75, list(kept[0]))
+    assert added["annotation"] | {"seeds": None} == kept[0]["annotation"] | {"seeds": None}
+
+
+@pytest.mark.parametrize(
+    ("gold", "reply", "grade"),
+    [
+        ("047", r"\boxed{47}", 0),
+        ("6", r"\fbox{6}", 0),
+        ("#### 14", r"\boxed{14}", 0),
+        ("True", r"<think>\boxed{True}</think> No idea.", 1),
+    ],
+)
+def test_a_format_1_file_is_graded_as_it_first_was(bench, gold, reply, grade):
+    bench.output.write_text(FORMAT_1.read_text().splitlines()[0].replace('"answer": "True"', f'"answer": "{gold}"'))
+    bench.write_questions(2, answer=[gold] * 2)
+    prompts = bench.folder / "prompts.toml"
+    stored = read_rows(FORMAT_1)[0]["annotation"]["prompts"]
+    prompts.write_text("\n".join(f"{name} = '''{stored[name]}'''" for name in ("answer", "insertion", "rewrite")))
+    bench.server.script = lambda request: request.side != "rewrite" and completion(choice(reply))
+    resumed = bench.annotate("--keep-texts", "--max-tokens", 64, "--prompts", prompts, "--gate", 1)
+    assert "graded as it was begun" in resumed
+    assert "graded as it was begun" in bench.remeasure()
+    first, second = read_rows(bench.remeasured)
+    assert first["student_samples"][6:] + second["teacher_samples"] == [grade] * 12
+
+
+def test_a_format_1_file_takes_a_new_rewrite_without_its_reasoning(bench):
+    bench.output.write_text(FORMAT_1.read_text().replace('"RESTATED with seed 1394897160', '"<think>True</think>'))
+    assert "1 of 4 stored rewrites hold the model's reasoning" in bench.remeasure("--k", 1)
+    bench.remeasured.unlink()
+    rewrite = completion(choice(f"<think>True</think>{REWRITE_MARK}"))
+    bench.server.script = lambda request: request.side == "rewrite" and rewrite
+    assert "Warning" not in bench.remeasure("--new-rewrite")
+    row = read_rows(bench.remeasured)[0]
+    assert (row["new_rewrites"], row["new_rewrite_teacher_samples"]) == ([REWRITE_MARK], [1, 1, 1, 0])
+
+
+def test_a_format_2_file_opens_and_takes_both_kinds_of_round(bench):
+    table = read_table(FORMAT_2)
+    assert_array_equal(table.original.delta, [0.75, 0.5, 0.25, 0, nan])
+    assert_array_equal(table.heldout.delta, [0.5, 0, -0.5, -0.5, nan])
+    assert table.notices == ()
+    bench.remeasure("-o", bench.output, "--k", 1, source=FORMAT_2)
+    bench.remeasure("--new-rewrite", "--k", 3)
+    row = read_rows(bench.remeasured)[0]
+    assert [len(row[name]) for name in ("teacher_logprobs", "new_rewrite_teacher_answers", "new_rewrites")] == [7, 7, 2]
 
 
 def test_new_rows_keep_every_format_1_column_and_type(bench):

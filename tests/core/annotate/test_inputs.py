@@ -25,6 +25,15 @@ def test_typed_columns_become_strict_json(bench):
     assert found == ["7", "True", None, ["a", "b"], None, "2020-01-02T00:00:00", 0.75]
 
 
+def test_an_answer_stored_as_a_list_must_have_one_item(bench):
+    source = bench.folder / "questions.jsonl"
+    source.write_text(json.dumps({"id": "a", "question": "Claim 3.", "answer": ["True", "False"]}))
+    assert "is not a single value" in bench.annotate(source=source, exit_code=1)
+    source.write_text(json.dumps({"id": "a", "question": "Claim 3.", "answer": ["True"]}))
+    bench.annotate(source=source)
+    assert read_rows(bench.output)[0]["student_reward"] == 0.75
+
+
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [

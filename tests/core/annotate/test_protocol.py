@@ -35,11 +35,11 @@ def test_the_sides_differ_only_by_the_rephrasing(bench):
     assert not any(word in sent["rewrite"].prompt for word in ("boxed", "True", "Unknown", "Claim", "answer"))
 
 
-def test_without_a_theory_the_question_is_rephrased_and_matched_exactly(bench):
-    bench.write_questions(2, theory=None, answer=["007", "7"])
+def test_without_a_theory_the_question_is_rephrased(bench):
+    bench.write_questions(2, theory=None, answer=["007", "8"])
     bench.server.script = lambda request: request.side != "rewrite" and completion(choice(r"\boxed{007}"))
     bench.annotate()
-    assert [(row["answer"], row["student_reward"]) for row in read_rows(bench.output)] == [("007", 1), ("7", 0)]
+    assert [(row["answer"], row["student_reward"]) for row in read_rows(bench.output)] == [("007", 1), ("8", 0)]
     assert ["Claim 1." in request.prompt for request in bench.server.requests if request.side == "rewrite"] == [True]
     assert not any("Unknown" in request.prompt for request in bench.server.requests)
 
@@ -59,8 +59,8 @@ def test_samples_keep_the_order_of_their_seeds_not_of_arrival(bench):
 @pytest.mark.parametrize(
     "reply",
     [
-        completion(choice(r"\boxed{True}", "length")),
-        completion(choice(None, "length")),
+        completion(choice(r"\boxed{True}", "length"), tokens=50),
+        completion(choice(None, "length"), tokens=50),
         completion(choice(r"\boxed{True}", "stop"), tokens=50),
         completion(choice(r"\boxed{True}", None), tokens=50),
     ],
@@ -134,7 +134,7 @@ def test_a_healthy_run_has_no_warnings_and_shows_the_time_left(bench):
         ("student", choice(r"\boxed{False}"), "2 of 4 prompts gave identical samples"),
         ("student", choice("True"), "8 of 16 answers ended without a \\boxed{}"),
         ("rewrite", choice(REWRITE_MARK + r" \boxed{True}"), "2 of 2 rewrites hold \\boxed"),
-        ("rewrite", choice(REWRITE_MARK, "length"), "2 of 2 rewrites hit the token cap"),
+        ("rewrite", choice(REWRITE_MARK, token_ids=[7] * 1024), "2 of 2 rewrites hit the token cap"),
         ("rewrite", choice(""), "2 of 2 rewrites are empty"),
     ],
 )

@@ -108,6 +108,7 @@ def test_a_narrower_input_loses_no_row(bench):
         (["--temperature", 1], "temperature was 0.7, now 1.0"),
         (["--max-tokens", 64], "max_tokens was 2048, now 64"),
         (["--seed", 1], "seed was 0, now 1"),
+        (["--logprobs"], "logprobs was False"),
         (["--keep-texts"], "keep_texts was False"),
         (["--extra-body", '{"top_k": 1}'], "extra_body was None"),
         (["--gate", 0.5], "made with gate 0.75"),
@@ -136,7 +137,9 @@ def test_other_prompts_or_questions_are_refused(bench):
         (lambda lines: [b"my notes"], "line 1, is not a row"),
         (lambda lines: [b'{"id": "a", "delta": 0.5}\n'], "line 1, is not a row"),
         (lambda lines: [lines[0], lines[1][:50] + b"\n", lines[2]], "line 2, is damaged"),
-        (lambda lines: [lines[0].replace(b'_format": 1', b'_format": 2')], "annotation_format 2"),
+        (lambda lines: [lines[0].replace(b'_format": 2', b'_format": 3')], "annotation_format 3"),
+        (lambda lines: [lines[0].replace(b"math-verify 0", b"math-verify 9")], "was graded by math-verify 9"),
+        (lambda lines: [lines[0].replace(b'"student_answers"', b'"mine"')], "line 1, was changed"),
         (lambda lines: [lines[0].replace(b"[0, 0, 0, 0]", b"[0]")], "line 1, was changed"),
     ],
 )
