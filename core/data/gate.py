@@ -88,9 +88,9 @@ def with_gate(table: Table, gate: float) -> Table:
     stopped = student > gate + _TOLERANCE
     if not (table.labelled & ~stopped).any():
         raise RarscopeError(f"A gate of {gate:g} skips every row of {table.name}. Raise it.")
-    heldout = None if table.heldout is None else table.heldout.without_teacher(stopped)
+    heldout, new_rewrite = (later and later.without_teacher(stopped) for later in (table.heldout, table.new_rewrite))
     original = table.original.without_teacher(stopped)
-    return replace(table, original=original, heldout=heldout, gate=gate, gate_inferred=False)
+    return replace(table, original=original, heldout=heldout, new_rewrite=new_rewrite, gate=gate, gate_inferred=False)
 
 
 def _why_not_raised(table: Table, student: Floats, gate: float) -> str | None:

@@ -56,6 +56,7 @@ class Table:
         simulated: Whether the file says that its data is simulated.
         notices: What the reader noticed and worked around.
         heldout_spent: Whether the later samples took part in the preselection, and so are no longer held out.
+        new_rewrite: Later samples whose teacher saw a new rewrite, if any. They are never part of `heldout`.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Table:
     simulated: bool = False
     notices: tuple[Notice, ...] = ()
     heldout_spent: bool = False
+    new_rewrite: Measurement | None = None
 
     def __post_init__(self) -> None:
         freeze(self.positions, self.cluster)
@@ -114,6 +116,7 @@ class Table:
             positions=self.positions[rows],
             original=self.original.take(rows),
             heldout=None if self.heldout is None else self.heldout.take(rows),
+            new_rewrite=None if self.new_rewrite is None else self.new_rewrite.take(rows),
             detectors={name: replace(found, scores=found.scores[rows]) for name, found in self.detectors.items()},
             cluster=None if self.cluster is None else self.cluster[rows],
         )

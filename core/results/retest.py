@@ -20,7 +20,7 @@ _FEWEST_FOR_CURVE = 10
 
 @dataclass(frozen=True, eq=False)
 class CurseCurve:
-    """A selection's mean delta at up to 80 thresholds, four ways. A way that is not available is NaN.
+    """A selection's mean delta at up to 80 thresholds, five ways. A way that is not available is NaN.
 
     Attributes:
         groups: The number of tie groups that each threshold keeps.
@@ -30,6 +30,7 @@ class CurseCurve:
         predicted: The mean to expect on fresh samples.
         split_half: The split-half proxy for it.
         heldout: Their mean on later samples, only where the re-measured rows speak for the whole selection.
+        new_rewrite: Their mean on later samples with a new rewrite, likewise.
     """
 
     groups: Ints
@@ -39,6 +40,7 @@ class CurseCurve:
     predicted: Floats
     split_half: Floats
     heldout: Floats
+    new_rewrite: Floats
 
 
 @memoized()
@@ -61,6 +63,9 @@ def curse_curve(rule: Rule) -> CurseCurve:
         predicted=np.array([chosen.predicted_value for chosen in selections], dtype=np.float64),
         split_half=np.full(len(cuts), np.nan) if halves is None else halves.curve(ranking.kept[cuts] / len(ranking)),
         heldout=values([chosen.heldout if chosen.heldout_speaks_for_all else None for chosen in selections]),
+        new_rewrite=values(
+            [chosen.new_rewrite if chosen.new_rewrite_speaks_for_all else None for chosen in selections]
+        ),
     )
 
 

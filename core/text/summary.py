@@ -12,6 +12,7 @@ from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import ResultStore
 from rarscope.core.text import verdicts
 from rarscope.core.text.cautions import all_cautions
+from rarscope.core.text.new_rewrite import new_rewrite_verdict
 
 Json = dict[str, Any]
 
@@ -43,6 +44,7 @@ def summary_of(
             "best_detector": None if board.best is None else board.best.name,
             "level_with_best": board.level_with_best,
             "selection": None if selection is None else verdicts.curse_verdict(selection),
+            "new_rewrite": None if selection is None else new_rewrite_verdict(selection),
         },
         "warnings": [
             {"code": notice.code, "message": notice.message} for notice in all_cautions(labelled, board, selection)
@@ -137,4 +139,6 @@ def _selection(selection: Selection) -> Json:
         **_estimates(selection, "payoff", "corrected_payoff", "measured", "split_half", "predicted"),
         "n_remeasured": selection.n_remeasured,
         **_estimates(selection, "heldout", "curse"),
+        "n_new_rewrite": selection.n_new_rewrite,
+        **_estimates(selection, "new_rewrite", "rewrite_luck"),
     }

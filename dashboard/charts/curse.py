@@ -10,14 +10,16 @@ from rarscope.dashboard.charts import series, style
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.deltas import joint_map
 from rarscope.dashboard.charts.payoff import selection_mark, threshold_axis, threshold_title
-from rarscope.dashboard.charts.style import BLUE, GREEN, GREY, ORANGE, POINTS
+from rarscope.dashboard.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, POINTS
 
 
 def across_thresholds(curve: CurseCurve, selection: Selection) -> Chart:
     """The first trace's custom data is the number of tie groups that each point keeps, for a click to choose."""
+    heldout = "Held-out" if np.isnan(curve.new_rewrite).all() else "Held-out, same rewrite"
     ways = (
         ("Measured", curve.measured, {"color": ORANGE, "width": 2.6}),
-        ("Held-out", curve.heldout, {"color": GREEN, "width": 2.6}),
+        (heldout, curve.heldout, {"color": GREEN, "width": 2.6}),
+        ("Held-out, new rewrite", curve.new_rewrite, {"color": PINK, "width": 2.6}),
         ("Predicted", curve.predicted, {"color": BLUE, "width": 2.2, "dash": "dash"}),
         ("Split-half (a proxy)", curve.split_half, {"color": GREY, "width": 1.6, "dash": "dot"}),
     )
@@ -30,10 +32,14 @@ def across_thresholds(curve: CurseCurve, selection: Selection) -> Chart:
     if selection.measured is not None:
         edge = selection.rule.ranking.scores(np.array([selection.groups - 1]))[0]
         drawn.append(selection_mark(edge, 100 * selection.measured.value))
-        if selection.heldout is not None and selection.heldout_speaks_for_all:
-            # This is also the only sign of the held-out line where just the tightest threshold was re-measured.
-            dot = series.mark("Held-out, selected", edge, 100 * selection.heldout.value, {"color": GREEN, "size": 9})
-            drawn.append(dot.with_intervals("y", [selection.heldout]).styled(showlegend=False))
+        # These dots are also the only sign of a held-out line where just the tightest threshold was re-measured.
+        for name, mean, speaks_for_all, colour in (
+            ("Held-out, selected", selection.heldout, selection.heldout_speaks_for_all, GREEN),
+            ("New rewrite, selected", selection.new_rewrite, selection.new_rewrite_speaks_for_all, PINK),
+        ):
+            if mean is not None and speaks_for_all:
+                dot = series.mark(name, edge, 100 * mean.value, {"color": colour, "size": 9})
+                drawn.append(dot.with_intervals("y", [mean]).styled(showlegend=False))
     return Chart(
         "What a selection delivers",
         series.clickable(drawn),

@@ -9,6 +9,7 @@ from rarscope.core.data.phrases import count
 from rarscope.core.results.retest import retest_histogram
 from rarscope.core.results.selection import Selection
 from rarscope.core.text import cautions, verdicts
+from rarscope.core.text.new_rewrite import new_rewrite_verdict
 from rarscope.core.text.wording import MISSING, percent, with_interval
 from rarscope.dashboard.charts import curse as charts
 from rarscope.dashboard.charts.chart import Chart
@@ -21,7 +22,7 @@ class CurseSection(Section):
     selection: Selection
 
     def verdict(self) -> str:
-        return verdicts.curse_verdict(self.selection)
+        return " ".join(filter(None, (verdicts.curse_verdict(self.selection), new_rewrite_verdict(self.selection))))
 
     def readouts(self, *, with_proxy: bool = True) -> list[Readout]:
         """Without `with_proxy`, the split-half figure is left out where there are real held-out samples."""
@@ -45,11 +46,18 @@ class CurseSection(Section):
             found.append(in_points("Split-half", selection.split_half, proxy_help, why))
         if selection.heldout is not None:
             some = "" if selection.n_remeasured == selection.n else f", {count(selection.n_remeasured)}"
-            later_help = "Their mean delta on later samples, drawn afresh on both sides."
+            later_help = "Their mean delta on later samples, drawn afresh on both sides with the same rewrite."
             found += [
                 in_points(f"Held-out{some}", selection.heldout, later_help),
                 in_points("Curse", selection.curse, "Original minus held-out, paired on the rows that have both."),
             ]
+        if selection.new_rewrite is not None:
+            some = "" if selection.n_new_rewrite == selection.n else f", {count(selection.n_new_rewrite)}"
+            new_help = (
+                "Held-out too, but the teacher saw a new rewrite. Expect this if you will rephrase these questions "
+                "afresh. It is never pooled with the samples that used the first rewrite."
+            )
+            found.append(in_points(f"New rewrite{some}", selection.new_rewrite, new_help))
         return found
 
     def cautions(self) -> list[Notice]:

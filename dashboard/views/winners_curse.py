@@ -50,6 +50,8 @@ def retest(section: CurseSection) -> None:
         ui.note("This export's later samples took part in choosing its rows. Open the full file instead.")
     elif labelled.samples != "original":
         ui.note("Set Samples to Original in the sidebar to compare them with the held-out ones.")
+    elif labelled.table.new_rewrite is not None:
+        ui.note("This file was re-measured only with new rewrites. Add samples with the first ones to see their luck.")
     else:
         ui.note("This file has no held-out samples. Add lists longer than k_original, or drop a re-measurement here.")
     intake.second_file(
