@@ -9,16 +9,21 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-REAL_DATA = Path(os.environ.get("RARSCOPE_REAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+NAMED_DATA = os.environ.get("RARSCOPE_REAL_DATA")
+REAL_DATA = Path(NAMED_DATA or Path(__file__).parents[2] / "shared" / "data")
 
 
 def require(available, reason):
-    """Skip with the reason on a developer's machine; in CI everything must run."""
+    """Skip with the reason on a developer's machine, but fail in CI, which installs every tool that it needs."""
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
 def real_data():
-    require(REAL_DATA.is_dir(), "public evaluation data not found: set RARSCOPE_REAL_DATA to its folder")
+    """The data is not in the repository, so even CI may lack it. A folder that was named, though, must exist."""
+    if not REAL_DATA.is_dir():
+        if NAMED_DATA:
+            pytest.fail(f"RARSCOPE_REAL_DATA names {NAMED_DATA}, which is not a folder")
+        pytest.skip("public evaluation data not found: set RARSCOPE_REAL_DATA to its folder")
     return REAL_DATA

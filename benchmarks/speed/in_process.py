@@ -28,8 +28,8 @@ def curves(files: Files) -> Iterator[Line]:
     def ours() -> list[object]:
         analysis = analyze(table, detectors=DETECTORS)
         return [
-            (analysis.payoff_curve(found.rule.measured), analysis.payoff_band(found.rule.measured), found.measured)
-            for found in analysis.leaderboard.detectors
+            (found.rule.measured.curve(analysis.cost), found.rule.measured.band(analysis.cost), found.measured)
+            for found in analysis.leaderboard.results
         ]
 
     arrays = files.folder / "peer.npy"
@@ -46,7 +46,7 @@ def auc(files: Files) -> Iterator[Line]:
     cuts = np.unique(delta)[::-1][20:70]
 
     def ours() -> list[np.ndarray]:
-        return [found.auc_curve.auc[20:70] for found in analyze(table, detectors=DETECTORS).leaderboard.detectors]
+        return [found.auc_curve.auc[20:70] for found in analyze(table, detectors=DETECTORS).leaderboard.results]
 
     def peer() -> list[list[float]]:
         return [[roc_auc_score(delta >= cut, frame[name].to_numpy()) for cut in cuts] for name in DETECTORS]

@@ -9,7 +9,7 @@ from benchmarks.study import truth
 from benchmarks.study.draws import Draw, draws
 from benchmarks.study.markdown import judged, percent, signed, table
 from rarscope.core import Estimate
-from rarscope.core.results.detectors import qini_difference
+from rarscope.core.results.detectors import paired_difference
 from rarscope.core.simulation import WINNING_DELTA, WORLDS
 
 ROWS = 2_000
@@ -25,7 +25,7 @@ class Population:
 
     def __init__(self, world: str, rows: int = 4_000_000) -> None:
         draw = next(draws("population", 1, world, rows))
-        self._scores, self._measured = draw.scores(_DETECTOR), draw.analysis.evidence.delta
+        self._scores, self._measured = draw.scores(_DETECTOR), draw.analysis.labelled.delta
         self.auc = cache(lambda cut: truth.auc(self._scores, self._measured >= cut))
         self.payoff, self.values = {}, {}
         for corrected, delta in ((False, self._measured), (True, draw.true_delta)):
@@ -48,20 +48,19 @@ def covers(estimate: Estimate, value: float) -> bool:
 def hits_of(draw: Draw, population: Population, *, corrected: bool) -> dict[str, bool]:
     analysis = draw.analysis
     result, selection = analysis.detector(_DETECTOR), analysis.select(_DETECTOR, _THRESHOLD)
-    scoring = result.rule.scoring(corrected)
-    headroom = analysis.detector("headroom")
+    evaluation = result.rule.evaluation(corrected)
     estimates = {
         "Mean": analysis.distribution.corrected_mean if corrected else analysis.distribution.mean,
         "Payoff": selection.corrected_payoff if corrected else selection.payoff,
-        "AUTOC": result.areas(scoring).autoc,
-        "QINI": result.areas(scoring).qini,
-        "Difference": qini_difference(result, analysis.detector(_RIVAL), corrected=corrected)[1],
-        "headroom QINI": headroom.areas(headroom.rule.scoring(corrected)).qini,
+        "AUTOC": evaluation.effect.autoc,
+        "QINI": evaluation.effect.qini,
+        "Difference": paired_difference(result.rule, analysis.rule(_RIVAL), corrected=corrected)[1],
+        "headroom QINI": analysis.rule("headroom").evaluation(corrected).effect.qini,
     }
     hits = {name: covers(estimate, population.values[corrected][name]) for name, estimate in estimates.items()}
-    band = analysis.payoff_band(scoring)
-    true_curve = population.payoff[corrected].at(scoring.ranking.scores(band.groups - 1))
-    hits["Band"] = bool((np.abs(band.payoff - true_curve) <= band.reach).all())
+    band = evaluation.band(analysis.cost)
+    true_curve = population.payoff[corrected].at(result.rule.ranking.scores(band.groups - 1))
+    hits["Band"] = bool((np.abs(band.payoff - true_curve) <= band.margin).all())
     if not corrected:
         found = result.auc(analysis.oracle_fraction)
         hits["AUC"] = covers(found.auc, population.auc(found.smallest_delta))

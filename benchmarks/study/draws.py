@@ -26,10 +26,10 @@ class Draw:
     @property
     def true_delta(self) -> Floats:
         """Of the labelled rows."""
-        return self.questions.true_delta[self.analysis.evidence.rows]
+        return self.questions.true_delta[self.analysis.labelled.indices]
 
     def scores(self, name: str) -> Floats:
-        return self.analysis.table.detectors[name].scores[self.analysis.evidence.rows]
+        return self.analysis.table.detectors[name].scores[self.analysis.labelled.indices]
 
 
 def seeded(*setting: object) -> np.random.Generator:

@@ -22,10 +22,10 @@ def _select(draw: Draw, rule: str) -> Selection:
 
 
 def _retests(draw: Draw, selection: Selection, k: int, rng: np.random.Generator) -> list[Estimate]:
-    evidence, questions = draw.analysis.evidence, draw.questions
-    rows, shape = evidence.rows[selection.members], (_RETESTS, selection.n)
+    labelled, questions = draw.analysis.labelled, draw.questions
+    rows, shape = labelled.indices[selection.members], (_RETESTS, selection.n)
     gained = rng.binomial(k, questions.teacher_rate[rows], shape) - rng.binomial(k, questions.student_rate[rows], shape)
-    clusters = None if evidence.clusters is None else evidence.clusters[selection.members]
+    clusters = None if labelled.clusters is None else labelled.clusters[selection.members]
     return [mean_of(delta, clusters) for delta in gained / k]
 
 

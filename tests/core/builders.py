@@ -1,4 +1,4 @@
-"""Small tables and scorings for the statistics tests."""
+"""Small tables and rankings for the statistics tests."""
 
 from functools import cache
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from rarscope.core import analyze, read_table, simulate
 from rarscope.core.data.measurement import Counts
-from rarscope.core.metrics.ranked_deltas import Part, Scoring
+from rarscope.core.metrics.ranked_deltas import Observations, RankedDeltas
 from rarscope.core.metrics.ranking import rank
 
 X = (0.5, 0.25, 0, -0.25)
@@ -17,21 +17,21 @@ def floats(values):
     return np.asarray(values, dtype=np.float64)
 
 
-def scoring_of(scores, delta, weight=None, clusters=None):
+def ranked_deltas(scores, delta, weight=None, clusters=None):
     ranking = rank(floats(scores))
     weight = np.ones(len(ranking)) if weight is None else floats(weight)
     clusters = None if clusters is None else np.asarray(clusters)
-    return Scoring(ranking, (Part(ranking.group, floats(delta), weight),), clusters)
+    return RankedDeltas(ranking, (Observations(ranking.group, floats(delta), weight),), clusters)
 
 
-def random_scoring(seed, *, parts=1, clustered=False, rows=60, levels=8):
-    """Tied scores, some zero weights, gaps in the cluster codes, and later parts in groups of their own."""
+def random_ranked_deltas(seed, *, observations=1, clustered=False, rows=60, levels=8):
+    """Tied scores, some zero weights, gaps in the cluster codes, and later observations in tie groups of their own."""
     rng = np.random.default_rng(seed)
     ranking = rank(floats(rng.integers(levels, size=rows)))
-    groups = [ranking.group, *(rng.integers(ranking.n_groups, size=rows) for _ in range(parts - 1))]
+    groups = [ranking.group, *(rng.integers(ranking.n_groups, size=rows) for _ in range(observations - 1))]
     weights = [rng.choice([0.0, 0.3, 1.0], rows, p=[0.1, 0.3, 0.6]) for _ in groups]
-    found = tuple(Part(g, rng.integers(-4, 7, rows) / 8, w) for g, w in zip(groups, weights, strict=True))
-    return Scoring(ranking, found, 2 * rng.integers(rows // 5, size=rows) if clustered else None)
+    found = tuple(Observations(g, rng.integers(-4, 7, rows) / 8, w) for g, w in zip(groups, weights, strict=True))
+    return RankedDeltas(ranking, found, 2 * rng.integers(rows // 5, size=rows) if clustered else None)
 
 
 def counts_of(student, teacher, k, teacher_k=None):
@@ -72,13 +72,17 @@ def simulated(**options):
     return _simulated(**options).copy()
 
 
+def no_effect():
+    return simulated(rows=1500, seed=2, world="no-effect", k=8)
+
+
 @cache
 def simulated_analysis(**options):
     return analyze(simulated(**options))
 
 
 def labelled_column(analysis, name):
-    return analysis.table.column(name).to_numpy(np.float64)[analysis.evidence.rows]
+    return analysis.table.column(name).to_numpy(np.float64)[analysis.labelled.indices]
 
 
 def warning_codes(analysis, selection=None):

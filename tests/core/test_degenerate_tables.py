@@ -1,15 +1,15 @@
 """Whatever the table, results are strict JSON, intervals hold their value, and nothing warns or crashes."""
 
 import json
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rarscope.core import RarscopeError, analyze, read_table
-from rarscope.core.metrics import empirical_bayes as model
-from rarscope.core.results.deltas import retest_joint, rewards_joint, true_deltas
+from rarscope.core.metrics import empirical_bayes
+from rarscope.core.results.deltas import rewards_histogram, true_deltas_of
+from rarscope.core.results.retest import retest_histogram
 from rarscope.core.text import verdicts
 from tests.core.builders import frame_of, simulated
 
@@ -75,6 +75,32 @@ CASES = {
     "prohibitive cost": lambda: analyze(small(), cost=1.0, lower="headroom"),
 }
 
+WITHOUT_A_MODEL = {"k = 1", "k = 1 gated", "k = 4096", "delta only", "disjoint scores", "graded rewards", "preselected"}
+
+
+def check_plans(analysis, selection, *, has_model):
+    """A plan is refused only for a reason that holds. Otherwise it is made, and meets its goal or says it cannot."""
+    clusters, predicted = analysis.labelled.clusters, selection.predicted
+    units = selection.n if clusters is None else len(set(clusters[selection.members]))
+    no_plan = "needs the noise model" if not has_model else "too few rows or clusters" if units < 2 else None
+    no_power = "no prediction" if predicted is None else None
+    if predicted is not None and not (predicted.above_zero or predicted.below_zero):
+        no_power = "cannot be told from zero"
+    for goal, refusal in (({"margin": 0.2}, no_plan), ({"power": 0.8}, no_plan or no_power)):
+        if refusal:
+            with pytest.raises(RarscopeError, match=refusal):
+                analysis.plan(selection, **goal)
+            continue
+        plan = analysis.plan(selection, **goal)
+        assert plan.n == selection.n
+        assert np.isfinite([plan.smallest_margin, plan.goal_margin]).all()
+        if plan.k is None:
+            assert plan.smallest_margin > plan.goal_margin - 1e-3
+        else:
+            assert plan.k >= 1
+            assert plan.smallest_margin <= plan.margin <= plan.goal_margin + 1e-9
+        assert "nan" not in verdicts.plan_verdict(plan, for_power="power" in goal)
+
 
 def check_plain(value):
     assert type(value) in (dict, list, str, int, float, bool, type(None))
@@ -87,7 +113,7 @@ def check_plain(value):
 
 @pytest.mark.parametrize("case", CASES)
 def test_every_result(case, monkeypatch):
-    monkeypatch.setattr(model, "_RESAMPLES", 2)  # the refits would take most of the time
+    monkeypatch.setattr(empirical_bayes, "_RESAMPLES", 2)  # the refits would take most of the time
     analysis = CASES[case]()
     selections = [analysis.first_selection(by) for by in analysis.rule_names]
     for selection in [None, analysis.select("delta", 2), *selections]:
@@ -97,15 +123,13 @@ def test_every_result(case, monkeypatch):
     for selection in selections:
         assert np.isfinite(analysis.curse_curve(selection.by).measured).all()
         for corrected in (False, True):
-            scoring = selection.rule.scoring(corrected)
-            band = analysis.payoff_band(scoring)
-            assert np.isfinite(analysis.payoff_curve(scoring).payoff).all()
-            assert band is None or np.isfinite(band.reach).all()
-            assert "nan" not in verdicts.payoff_verdict(selection, analysis.distribution, corrected=corrected)
-        for goal in ({"margin": 0.2}, {"power": 0.8}):
-            with suppress(RarscopeError):
-                assert "nan" not in verdicts.plan_verdict(analysis.plan(selection, **goal))
+            evaluation = selection.rule.evaluation(corrected)
+            band = evaluation.band(analysis.cost)
+            assert np.isfinite(evaluation.curve(analysis.cost).payoff).all()
+            assert band is None or np.isfinite(band.margin).all()
+            assert "nan" not in verdicts.payoff_verdict(selection, corrected=corrected)
+        check_plans(analysis, selection, has_model=case not in WITHOUT_A_MODEL)
     assert analysis.compare_rules(1)
     assert analysis.ceiling is None or np.isfinite(analysis.ceiling.auc).all()
-    for view in (rewards_joint, retest_joint, true_deltas):
-        view(analysis.evidence)
+    for view in (rewards_histogram, retest_histogram, true_deltas_of):
+        view(analysis.labelled)

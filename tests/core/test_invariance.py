@@ -29,12 +29,12 @@ def figures(frame, clustered, by, detectors=DETECTORS):
     found = analysis.to_dict(analysis.first_selection(by))
     for name in DETECTORS:
         result = analysis.detector(name)
-        scoring = result.rule.scoring(True)
-        band = analysis.payoff_band(scoring)
+        evaluation = result.rule.evaluation(True)
+        band = evaluation.band(analysis.cost)
         found["detectors"][name]["curves"] = [
-            analysis.payoff_curve(scoring).payoff.tolist(),
+            evaluation.curve(analysis.cost).payoff.tolist(),
             result.auc_curve.auc.tolist(),
-            band and band.reach.tolist(),
+            band and band.margin.tolist(),
         ]
     del found["file"]
     return found

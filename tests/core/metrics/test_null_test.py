@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rarscope.core.data.patterns import cells_of
+from rarscope.core.data.patterns import count_patterns
 from rarscope.core.metrics.null_test import noise_only
-from tests.core.builders import counts_of, simulated_analysis
+from tests.core.builders import counts_of
 
 EDGES = np.linspace(-1.01, 1.01, 12)
 
@@ -29,7 +29,7 @@ def splits(student, k, teacher, teacher_k, gate):
 
 def reference_of(rows, gate):
     student, k, teacher, teacher_k = np.array(rows).T
-    return noise_only(cells_of(counts_of(student, teacher, k, teacher_k)), gate, EDGES)
+    return noise_only(count_patterns(counts_of(student, teacher, k, teacher_k)), gate, EDGES)
 
 
 def exact_p_value(rows, gate):
@@ -73,13 +73,3 @@ def test_one_sample_a_side_allows_no_test():
     found = reference_of([(0, 1, 1, 1), (1, 1, 0, 1), (1, 1, 1, 1)], None)
     assert found.p_value is None
     assert not found.finds_nothing
-
-
-def test_noise_looks_like_effect_and_the_reference_knows_it():
-    found = simulated_analysis(world="no-effect", remeasure="none").distribution
-    assert found.helped / found.n == pytest.approx(0.45, abs=0.015)
-    assert found.significance.fisher / found.n == pytest.approx(0.027, abs=0.004)
-    assert found.noise_only.helped == pytest.approx(found.helped, rel=0.02)
-    assert found.noise_only.fisher_significant == pytest.approx(found.significance.fisher, rel=0.12)
-    assert found.noise_only.finds_nothing
-    assert simulated_analysis().distribution.noise_only.p_value < 1e-10

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.study import truth
 from rarscope.core import analyze
-from rarscope.core.results.detectors import qini_difference
+from rarscope.core.results.detectors import paired_difference
 from tests.core.builders import X, analysis_of, floats, simulated
 
 
@@ -16,7 +16,7 @@ def test_oracle_share():
 
 def test_rows_without_a_score_are_left_out_and_counted():
     found = analysis_of([*X, 1.0], score=[2, 1, 1, 0, None]).detector("score")
-    assert (found.n, found.unscored) == (4, 1)
+    assert (found.n, found.rule.unscored) == (4, 1)
     assert (found.measured.qini.value, found.measured.oracle_share.value) == pytest.approx((0.0703125, 0.9))
     assert found.auc(0.25).auc.value == 1
 
@@ -35,7 +35,7 @@ def test_a_difference_is_paired_on_the_common_rows():
     b = a + rng.normal(0, 0.2, 400)
     row = np.arange(400)
     analysis = analysis_of(delta, a=np.where(row < 350, a, np.nan), b=np.where(row >= 50, b, np.nan))
-    n, found = qini_difference(analysis.detector("a"), analysis.detector("b"), corrected=False)
+    n, found = paired_difference(analysis.rule("a"), analysis.rule("b"), corrected=False)
 
     def difference(rows):
         return truth.qini(a[rows], delta[rows]) - truth.qini(b[rows], delta[rows])
@@ -48,4 +48,4 @@ def test_a_difference_is_paired_on_the_common_rows():
 
 def test_disjoint_scores_cannot_be_compared():
     analysis = analysis_of(X, a=floats([1, 2, np.nan, np.nan]), b=floats([np.nan, np.nan, 1, 2]))
-    assert qini_difference(analysis.detector("a"), analysis.detector("b"), corrected=False) == (0, None)
+    assert paired_difference(analysis.rule("a"), analysis.rule("b"), corrected=False) == (0, None)

@@ -3,20 +3,20 @@ import pytest
 from scipy.stats import binom
 
 from benchmarks.study import truth
-from rarscope.core import analyze
-from rarscope.core.metrics.empirical_bayes import Model
-from tests.core.builders import counts_of, labelled_column, simulated, simulated_analysis
+from rarscope.core.metrics.empirical_bayes import fit_model, predicted_mean, refitted_deltas
+from tests.core.builders import counts_of, labelled_column, simulated_analysis
 
 
 def test_momentum_lands_where_plain_em_does():
-    analysis = simulated_analysis()
-    counts = analysis.table.original.counts
-    plain = truth.plain_em_deltas(counts.student, counts.teacher, analysis.table.labelled, 32, steps=1200)
-    assert np.abs(analysis.evidence.posterior_delta - plain).mean() < 0.001
+    table = simulated_analysis().table
+    counts = table.original.counts
+    model = fit_model(counts)
+    plain = truth.plain_em_deltas(counts.student, counts.teacher, table.labelled, 32, steps=1200)
+    assert np.abs(model.posterior.delta[model.patterns.of_row][table.labelled] - plain).mean() < 0.001
 
 
 def test_the_posterior_is_bayes_rule_under_the_fitted_prior():
-    model = simulated_analysis().evidence.model
+    model = simulated_analysis().labelled.model
     mass = model.prior * np.outer(binom.pmf(3, 10, model.rates), binom.pmf(15, 20, model.rates))
     mass /= mass.sum()
     student, teacher = np.meshgrid(model.rates, model.rates, indexing="ij")
@@ -30,17 +30,9 @@ def test_the_posterior_is_bayes_rule_under_the_fitted_prior():
 
 def test_the_chance_of_helping_is_roughly_calibrated():
     analysis = simulated_analysis()
-    evidence, helps = analysis.evidence, labelled_column(analysis, "true_delta") > 0
-    chance = evidence.model.cell_posterior.p_helps[evidence.model_cell]
+    labelled, helps = analysis.labelled, labelled_column(analysis, "true_delta") > 0
+    chance = labelled.model.posterior.p_helps[labelled.model_pattern]
     assert helps[chance > 0.9].mean() == pytest.approx(chance[chance > 0.9].mean(), abs=0.02)
-
-
-@pytest.mark.parametrize("samples", ["original", "pooled"])
-def test_deleting_the_skipped_rows_leaves_no_bias(samples):
-    frame = simulated(rows=12_000, k=8)
-    analysis = analyze(frame[frame["skipped_reason"].isna()], samples=samples)
-    error = analysis.evidence.posterior_delta - labelled_column(analysis, "true_delta")
-    assert error.mean() == pytest.approx(0, abs=0.005)
 
 
 @pytest.mark.parametrize("sizes", [(100,), (1024,), (4, 16, 64), tuple(range(20, 60))])
@@ -49,8 +41,8 @@ def test_large_and_mixed_k_predict_the_winners(sizes):
     k, student_rate = rng.choice(sizes, 6000), rng.uniform(0.1, 0.6, 6000)
     true_delta = rng.normal(0.05, 0.1, 6000).clip(-0.1, 0.4)
     counts = counts_of(rng.binomial(k, student_rate), rng.binomial(k, student_rate + true_delta), k)
-    model, winners = Model(counts), counts.delta >= 0.2
-    posterior = model.cell_posterior.delta[model.cells.of_row]
+    model, winners = fit_model(counts), counts.delta >= 0.2
+    posterior = model.posterior.delta[model.patterns.of_row]
     assert posterior[winners].mean() == pytest.approx(true_delta[winners].mean(), abs=0.012)
     assert np.std(posterior - true_delta) < np.std(counts.delta - true_delta)
 
@@ -58,12 +50,12 @@ def test_large_and_mixed_k_predict_the_winners(sizes):
 def test_copies_of_a_row_in_one_cluster_add_no_certainty():
     rng = np.random.default_rng(0)
     student, teacher = rng.binomial(8, 0.3, 300).repeat(9), rng.binomial(8, 0.5, 300).repeat(9)
-    models = [Model(counts_of(student, teacher, 8), clusters) for clusters in (None, np.arange(300).repeat(9))]
-    naive, clustered = (model.refitted_means(model.cells.size).std() for model in models)
+    model = fit_model(counts_of(student, teacher, 8))
+    everyone = model.patterns.frequency
+
+    def error_of_the_prior(clusters):
+        found = predicted_mean(model, refitted_deltas(model, clusters), everyone, units=300)
+        return np.sqrt(found.se**2 - everyone @ model.posterior.variance / everyone.sum() ** 2)
+
+    naive, clustered = error_of_the_prior(None), error_of_the_prior(np.arange(300).repeat(9))
     assert 2 < clustered / naive < 4.5
-
-
-def test_one_sample_a_side_has_no_model():
-    evidence = analyze(simulated(rows=300, k=1, gate=1.0)).evidence
-    assert evidence.model is None
-    assert "k = 1" in evidence.why_no_model

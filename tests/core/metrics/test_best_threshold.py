@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rarscope.core.metrics.best_threshold import FOLDS, best_threshold
-from tests.core.builders import X, analysis_of, scoring_of
+from rarscope.core.metrics.best_threshold import FOLDS, best_threshold, number_units, random_folds
+from tests.core.builders import X, ranked_deltas
 
 
 def test_ten_clusters_are_left_out_one_at_a_time():
@@ -14,7 +14,7 @@ def test_ten_clusters_are_left_out_one_at_a_time():
         return max([np.inf, *set(scores)], key=lambda threshold: (delta - cost)[rows & (scores >= threshold)].sum())
 
     held = sum((delta - cost)[(cluster == c) & (scores >= best(cluster != c))].sum() for c in range(FOLDS)) / 120
-    found = best_threshold(scoring_of(scores, delta, clusters=cluster), cost, np.arange(120))
+    found = best_threshold(ranked_deltas(scores, delta, clusters=cluster).net_of(cost), cluster)
     assert found.threshold == best(cluster >= 0)
     assert found.in_sample.value == pytest.approx((delta - cost)[scores >= found.threshold].sum() / 120)
     assert found.cross_validated.value == pytest.approx(held)
@@ -24,12 +24,18 @@ def test_ten_clusters_are_left_out_one_at_a_time():
 def test_on_noise_the_best_threshold_pays_only_in_sample():
     rng = np.random.default_rng(0)
     found = [
-        best_threshold(scoring_of(rng.random(200), rng.normal(0, 0.2, 200)), 0, np.arange(200)) for _ in range(200)
+        best_threshold(ranked_deltas(rng.random(200), rng.normal(0, 0.2, 200)), random_folds(200)) for _ in range(200)
     ]
     assert np.mean([best.in_sample.value for best in found]) > 0.008
     assert np.mean([best.cross_validated.value for best in found]) == pytest.approx(0, abs=0.0025)
 
 
 def test_too_few_rows_are_not_cross_validated():
-    found = analysis_of(X, score=[4, 3, 2, 1]).best_threshold("score")
+    found = best_threshold(ranked_deltas([4, 3, 2, 1], X), random_folds(4))
     assert (found.threshold, found.n, found.in_sample.value, found.cross_validated) == (3, 2, 0.1875, None)
+
+
+def test_folds_are_equal_and_never_split_a_cluster():
+    ranking = ranked_deltas([4, 3, 2, 1], X).ranking
+    assert number_units(ranking, np.array([7, 2, 7, 4]), np.arange(4)).tolist() == [2, 0, 2, 1]
+    assert np.bincount(random_folds(30)).tolist() == [3] * FOLDS

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from rarscope.core.metrics.qini import areas_of
-from rarscope.core.metrics.routing import routing_of
-from tests.core.builders import X, scoring_of
+from rarscope.core.metrics.qini import rank_weighted_effect
+from rarscope.core.metrics.routing import routing_measures
+from tests.core.builders import X, ranked_deltas
 
 
 def routing(scores, delta):
-    scoring = scoring_of(scores, delta)
-    return routing_of(scoring, areas_of(scoring))
+    deltas = ranked_deltas(scores, delta)
+    return routing_measures(deltas, rank_weighted_effect(deltas))
 
 
 def test_worked_values():

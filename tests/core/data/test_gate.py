@@ -1,10 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.stats import binom
 
 from rarscope.core import RarscopeError, analyze, read_table
-from rarscope.core.data.gate import largest_passing_count, remove_gate_bias, with_gate
-from tests.core.builders import counts_of, frame_of, simulated, simulated_analysis, warning_codes
+from rarscope.core.data.gate import largest_passing_count, with_gate
+from tests.core.builders import frame_of, simulated, warning_codes
 
 
 def without_skipped_rows():
@@ -34,7 +34,7 @@ def test_a_gate_that_some_rows_slipped_through_is_not_taken_for_none():
     assert analysis.distribution.mean.above_zero
     assert (analysis.distribution.corrected_mean, analysis.distribution.noise_only) == (None, None)
     assert "gate_uncorrected" in warning_codes(analysis)
-    assert analysis.evidence.posterior_delta.mean() == pytest.approx(0, abs=0.008)
+    assert analysis.labelled.posterior_delta.mean() == pytest.approx(0, abs=0.008)
     assert analyze(read_table(frame, gate=0.75)).distribution.corrected_mean == intact
 
 
@@ -85,28 +85,13 @@ def test_the_largest_passing_count_survives_float_noise():
     assert largest_passing_count(np.array([100]), 0.29).tolist() == [29]
 
 
-def test_only_rows_on_the_edge_change():
-    found = remove_gate_bias(counts_of([23, 24], [28, 28], 32), 0.75)
-    assert (found.delta.tolist(), found.weight.tolist()) == ([5 / 32, -4 / 32], [1, 0.75])
-
-
-@pytest.mark.parametrize("k", [2, 5, 32])
-@pytest.mark.parametrize(("student_rate", "teacher_rate"), [(0.8, 0.8), (0.6, 0.9), (0.95, 0.1)])
-def test_the_correction_is_exactly_unbiased_at_any_rates(k, student_rate, teacher_rate):
-    student, teacher = np.indices((int(0.75 * k) + 1, k + 1)).reshape(2, -1)
-    found = remove_gate_bias(counts_of(student, teacher, k), 0.75)
-    chance = binom.pmf(student, k, student_rate) * binom.pmf(teacher, k, teacher_rate)
-    assert np.average(found.delta, weights=chance * found.weight) == pytest.approx(teacher_rate - student_rate)
-
-
-def test_the_gates_illusion_and_its_removal():
-    analysis = simulated_analysis(world="no-effect", remeasure="none")
-    assert analysis.distribution.mean.value == pytest.approx(0.007, abs=0.002)
-    assert analysis.distribution.corrected_mean.value == pytest.approx(0, abs=0.002)
-    easiness = analyze(analysis.table, lower="difficulty").detector("difficulty")
-    assert easiness.measured.qini.value == pytest.approx(0.0026, abs=0.0005)
-    assert easiness.corrected.qini.value == pytest.approx(0, abs=0.0005)
-
-
 def test_a_gate_that_passes_only_zeros_cannot_be_corrected():
     assert analyze(simulated(rows=300, k=1)).distribution.corrected_mean is None
+
+
+def test_counts_that_fall_away_by_themselves_are_no_gate():
+    def gate_of(student):
+        return read_table(pd.DataFrame({"student_correct": student, "teacher_correct": 1, "k": 2})).gate
+
+    assert gate_of([0] * 2949 + [1] * 51) is None
+    assert gate_of([0] * 1500 + [1] * 1500) == 0.5

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core import RarscopeError, analyze, read_table
-from tests.core.builders import X, analysis_of, frame_of, labelled_column, simulated, simulated_analysis
+from tests.core.builders import X, analysis_of, frame_of, labelled_column, no_effect, simulated, simulated_analysis
 
 
 def test_heldout_is_never_pooled_with_the_original_samples():
@@ -92,10 +92,41 @@ def test_remeasured_winners_say_nothing_below_their_cut():
     assert np.isnan(curve.heldout).tolist() == (curve.threshold < 0.25).tolist()
 
 
-def test_the_curve_repeats_the_selections():
-    analysis = simulated_analysis()
-    curve, winners = analysis.curse_curve("delta"), analysis.select("delta", 0.25)
-    at = curve.threshold.tolist().index(0.25)
-    assert curve.n[at] == winners.n
-    for way in ("measured", "predicted", "split_half", "heldout"):
-        assert getattr(curve, way)[at] == pytest.approx(getattr(winners, way).value)
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({}, -0.025),
+        ({"world": "few-helped", "remeasure": "none"}, -0.045),
+        ({"world": "no-effect", "remeasure": "none"}, 0.003),
+    ],
+)
+def test_the_known_errors_of_split_half(options, error):
+    analysis = simulated_analysis(**options)
+    winners = analysis.select("delta", 0.25)
+    true_mean = labelled_column(analysis, "true_delta")[winners.members].mean()
+    assert winners.split_half.value - true_mean == pytest.approx(error, abs=0.012)
+
+
+def test_an_independent_detector_needs_no_split():
+    found = simulated_analysis().first_selection("probe_strong")
+    assert found.split_half == found.measured
+
+
+def test_split_half_needs_two_samples_a_side():
+    assert analysis_of(X).select("delta", 0).split_half is None
+    assert analyze(simulated(rows=300, k=1, gate=1.0)).select("delta", 1).split_half is None
+
+
+def test_split_half_ignores_the_stored_order():
+    frame = frame_of([2, 1] * 100, [5, 7] * 100, 8)
+    backwards = frame.assign(student_samples=frame["student_samples"].str[::-1])
+    first, second = (analyze(each).select("delta", 0.5).split_half for each in (frame, backwards))
+    assert first is not None
+    assert first == second
+
+
+def test_a_corrected_payoff_is_its_mean_times_the_share_that_is_stated():
+    analysis = analyze(no_effect())
+    chosen = analysis.select("headroom", 0.5)
+    assert chosen.corrected_payoff.value == pytest.approx(chosen.predicted.value * chosen.corrected_fraction)
+    assert "reweighted" in [notice.code for notice in analysis.warnings(chosen)]

@@ -2,12 +2,17 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from rarscope.core.metrics.ceiling import noise_ceiling
+from rarscope.core.metrics.ranking import rank
 from tests.core.builders import labelled_column, simulated_analysis
 
 
 def test_the_ceiling_is_what_the_true_deltas_score():
     analysis = simulated_analysis()
-    ceiling, delta, true_delta = analysis.ceiling, analysis.evidence.delta, labelled_column(analysis, "true_delta")
+    labelled, true_delta = analysis.labelled, labelled_column(analysis, "true_delta")
+    delta = labelled.delta
+    ceiling = noise_ceiling(labelled.model, labelled.model_pattern, rank(delta))
+    np.testing.assert_array_equal(analysis.ceiling.auc, ceiling.auc)
     for cut in (0.25, 0.125, 0):
         found = np.interp(np.mean(delta >= cut), ceiling.oracle_fraction, ceiling.auc)
         assert found == pytest.approx(roc_auc_score(delta >= cut, true_delta), abs=0.015)
@@ -15,7 +20,3 @@ def test_the_ceiling_is_what_the_true_deltas_score():
     best = np.append(0, np.cumsum(np.sort(true_delta)[::-1])) / len(delta)
     expected = np.interp(ceiling.fraction, np.linspace(0, 1, len(best)), best) - 0.02 * ceiling.fraction
     assert ceiling.payoff(0.02) == pytest.approx(expected, abs=0.003)
-
-
-def test_noise_alone_has_no_ceiling():
-    assert simulated_analysis(world="no-effect", remeasure="none").ceiling is None

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.study import planning
 from rarscope.core import RarscopeError, analyze
-from rarscope.core.metrics import empirical_bayes as model
+from rarscope.core.metrics import empirical_bayes
 from rarscope.core.results.retest import retest_variance
 from tests.core.builders import X, analysis_of, simulated, simulated_analysis
 
@@ -28,7 +28,7 @@ def test_widths_hold_under_simulated_remeasurement(clustered):
 
 
 def test_power_holds_under_simulated_remeasurement(monkeypatch):
-    monkeypatch.setattr(model, "_RESAMPLES", 8)  # the refits would take most of the time
+    monkeypatch.setattr(empirical_bayes, "_RESAMPLES", 8)  # the refits would take most of the time
     obtained = planning.power_obtained("hard-helped", clustered=False, count=15)
     shares = [share for rule in obtained.values() for share in rule]
     assert 0.75 < sum(shares) / len(shares) < 0.97
@@ -60,3 +60,12 @@ def test_deltas_alone_cannot_be_planned_for():
     analysis = analysis_of(X)
     with pytest.raises(RarscopeError, match="noise model"):
         analysis.plan(analysis.select("delta", 0), margin=0.1)
+
+
+def test_the_curse_curve_repeats_the_selections():
+    analysis = simulated_analysis()
+    curve, winners = analysis.curse_curve("delta"), analysis.select("delta", 0.25)
+    at = curve.threshold.tolist().index(0.25)
+    assert curve.n[at] == winners.n
+    for way in ("measured", "predicted", "split_half", "heldout"):
+        assert getattr(curve, way)[at] == pytest.approx(getattr(winners, way).value)

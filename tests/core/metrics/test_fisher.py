@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rarscope.core.data.patterns import cells_of
+from rarscope.core.data.patterns import count_patterns
 from rarscope.core.metrics.fisher import adjust, fisher_p, significant
 from rarscope.core.metrics.ranking import rank
 from tests.core.builders import counts_of
@@ -35,13 +35,14 @@ def test_mirrored_tables_tie(k):
     assert group[:300].tolist() == group[300:].tolist()
 
 
-def test_adjustments_over_cells_equal_those_over_rows():
+def test_adjustments_over_patterns_equal_those_over_rows():
     rng = np.random.default_rng(0)
-    cells = cells_of(counts_of(rng.binomial(10, 0.2, 300), rng.binomial(10, 0.6, 300), 10))
-    p_values = fisher_p(cells.counts)
-    by_row = p_values[cells.of_row]
-    assert adjust(p_values, cells, "bh")[cells.of_row] == pytest.approx(stats.false_discovery_control(by_row))
-    assert adjust(p_values, cells, "bonferroni")[cells.of_row] == pytest.approx(np.minimum(300 * by_row, 1))
+    patterns = count_patterns(counts_of(rng.binomial(10, 0.2, 300), rng.binomial(10, 0.6, 300), 10))
+    p_values = fisher_p(patterns.counts)
+    by_row = p_values[patterns.of_row]
+    bh, bonferroni = (adjust(p_values, patterns.frequency, test)[patterns.of_row] for test in ("bh", "bonferroni"))
+    assert bh == pytest.approx(stats.false_discovery_control(by_row))
+    assert bonferroni == pytest.approx(np.minimum(300 * by_row, 1))
 
 
 def test_exactly_five_percent_is_not_significant():

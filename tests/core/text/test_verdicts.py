@@ -1,0 +1,25 @@
+"""Sentences that were once false for some file."""
+
+import pandas as pd
+
+from rarscope.core import analyze, simulate
+from rarscope.core.text.verdicts import best_threshold_verdict, curse_verdict
+from tests.core.builders import no_effect
+
+
+def test_an_inflated_best_threshold_claims_nothing():
+    analysis = analyze(no_effect().assign(teacher_conf=no_effect()["teacher_reward"]))
+    best, rule = analysis.best_threshold("teacher_conf"), analysis.rule("teacher_conf")
+    assert best.cross_validated.above_zero
+    assert "may be inflated" in best_threshold_verdict(best, rule, corrected=True)
+
+
+def test_one_row_is_not_said_to_have_no_curse():
+    row = {"student_samples": ["[0,0,0,0,0,0,1,1]"], "teacher_samples": ["[1,1,1,1,0,0,1,1]"], "k_original": [4]}
+    analysis = analyze(pd.DataFrame(row))
+    assert curse_verdict(analysis.select("delta", 0.5)).endswith("they deliver 0.00.")
+
+
+def test_no_level_is_advised_where_none_would_do():
+    analysis = analyze(simulate(rows=200, k=2))
+    assert "another rule" in curse_verdict(analysis.select("bonferroni", 0.05))
