@@ -9,7 +9,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import Source, cells
 from rarscope.core.reading.files.delimited import FORMULA_START
-from rarscope.core.reading.files.sources import shards_at
+from rarscope.core.reading.files.sources import files_at
 
 SUFFIXES = (".csv", ".csv.gz", ".parquet", ".jsonl")
 
@@ -61,10 +61,9 @@ def write_atomically(path: str | os.PathLike[str], data: bytes, *, inputs: Seque
         if target.exists() and not target.is_file():
             raise RarscopeError(f"{path} is not a regular file. Give the name of a file to write.")
         try:
-            with scratch.open("xb") as stream:
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
+            if not _write_unnamed(scratch, data):
+                with scratch.open("xb") as stream:
+                    _write_through(stream, data)
             if target.exists():
                 scratch.chmod(target.stat().st_mode)
             scratch.replace(target)
@@ -74,15 +73,35 @@ def write_atomically(path: str | os.PathLike[str], data: bytes, *, inputs: Seque
         raise RarscopeError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
+def _write_unnamed(scratch: Path, data: bytes) -> bool:
+    """Name the file only once it is whole, so that a killed process leaves nothing. Only Linux can do so."""
+    try:
+        with open(os.open(scratch.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as stream:
+            _write_through(stream, data)
+            # Python follows the link only if it is given a folder's descriptor, which an absolute path then ignores.
+            os.link(f"/proc/self/fd/{stream.fileno()}", scratch, src_dir_fd=stream.fileno())
+    except (AttributeError, OSError):
+        return False
+    return True
+
+
+def _write_through(stream: IO[bytes], data: bytes) -> None:
+    stream.write(data)
+    stream.flush()
+    os.fsync(stream.fileno())
+
+
 def _refuse_inputs(path: str | os.PathLike[str], target: Path, inputs: Sequence[Source | None]) -> None:
     for given in inputs:
+        if isinstance(given, list | tuple):
+            _refuse_inputs(path, target, given)
         if not isinstance(given, str | os.PathLike):
             continue
         source = Path(os.path.expanduser(given))
         # A new Parquet file in a folder of shards would be read as one of them.
         if source.is_dir() and target.suffix == ".parquet" and target.is_relative_to(source.resolve()):
             raise RarscopeError(f"{path} is inside the input folder {given}. Write it somewhere else.")
-        files = [source, *shards_at(source)]
+        files = [source, *files_at(source)]
         if target.exists() and any(file.exists() and target.samefile(file) for file in files):
             raise RarscopeError(f"Writing {path} would overwrite the input {given}. Choose another name.")
 

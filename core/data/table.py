@@ -11,6 +11,7 @@ from rarscope.core.data.arrays import Floats, Ints, Mask, freeze
 from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.measurement import Measurement, SampleLists
+from rarscope.core.data.reading import Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,7 @@ class Table:
         notices: What the reader noticed and worked around.
         heldout_spent: Whether the later samples took part in the preselection, and so are no longer held out.
         new_rewrite: Later samples whose teacher saw a new rewrite, if any. They are never part of `heldout`.
+        reading: How the files were read: their shape, the graded columns and the names of the two conditions.
     """
 
     name: str
@@ -81,6 +83,7 @@ class Table:
     notices: tuple[Notice, ...] = ()
     heldout_spent: bool = False
     new_rewrite: Measurement | None = None
+    reading: Reading = field(default_factory=Reading)
 
     def __post_init__(self) -> None:
         freeze(self.positions, self.cluster)

@@ -1,8 +1,8 @@
-"""The one reading path: any source in, a validated table out."""
+"""The one reading path: any source in, its conditions gathered, and any pair of them out as a validated table."""
 
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
 
@@ -11,26 +11,29 @@ import pandas as pd
 import pyarrow as pa
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.data.export_record import spent_heldout
 from rarscope.core.data.gate import with_gate
-from rarscope.core.data.measurement import SampleLists
+from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
-from rarscope.core.reading import cells, joins, limits, runs
-from rarscope.core.reading.columns.clusters import suggest_cluster, with_cluster
-from rarscope.core.reading.columns.outcomes import read_outcomes, require_labelled
-from rarscope.core.reading.columns.roles import Overrides, ask_for_roles, assign_roles, find_column, has_deltas
-from rarscope.core.reading.columns.scores import find_detectors
-from rarscope.core.reading.columns.skips import settle_gate, stated_skips
-from rarscope.core.reading.files.formats import Request, load
-from rarscope.core.reading.files.sources import Progress, Source, Upload
-from rarscope.core.reading.files.totals import drop_totals
-from rarscope.core.reading.names import ROLES, SIDES
+from rarscope.core.reading import cells, joins
+from rarscope.core.reading.build import build_table
+from rarscope.core.reading.columns import groups
+from rarscope.core.reading.columns.clusters import with_cluster
+from rarscope.core.reading.columns.roles import find_column
+from rarscope.core.reading.conditions import Gathered, gather_runs, gather_source
+from rarscope.core.reading.files.formats import load
+from rarscope.core.reading.files.request import Request
+from rarscope.core.reading.files.sources import Progress, Source
+from rarscope.core.reading.harnesses.log import confirm_metric
+from rarscope.core.reading.names import ROLES
+from rarscope.core.reading.opening import Opener
+from rarscope.core.reading.options import Options, check_names, check_source
 from rarscope.core.reading.sheet import Sheet, settle_types
+from rarscope.core.reading.unclear import Unclear
 
 
-def read_frame(source: Source) -> pd.DataFrame:
-    """Any supported file as a tidy frame, with no roles demanded. Ids, questions and answers stay as typed."""
-    sheet, _ = load(source, Request())
+def read_frame(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
+    """Any supported source as a tidy frame, with no roles demanded. Ids, questions and answers stay as typed."""
+    sheet = load(source, Request(encoding=Options.checked(encoding=encoding).encoding))
     settle_types(sheet)
     return sheet.frame.reset_index(drop=True)
 
@@ -39,206 +42,152 @@ def read_table(
     source: Source,
     *,
     columns: Mapping[str, str | None] | None = None,
+    pair: Sequence[str] | None = None,
+    where: Mapping[str, str | Sequence[str]] | None = None,
     k: int | Literal["none"] | None = None,
+    scale: tuple[float, float] | None = None,
     gate: float | None = None,
     cluster: str | None = None,
     teacher: Source | None = None,
     scores: Source | None = None,
     remeasured: Source | None = None,
     metric: str | None = None,
+    encoding: str | None = None,
     progress: Progress | None = None,
 ) -> Table:
-    """Read and validate annotations.
+    """Read and validate a student's and a teacher's results.
 
     Args:
-        source: A path (a file, a folder of Parquet shards or hf://datasets/...), a DataFrame or an `Upload`.
-        columns: Role -> column, where names do not tell. None or "" says that a role has no column. See `ROLES`.
+        source: A file, a folder, a pattern, hf://datasets/..., an `Upload`, a list of those, or a DataFrame.
+        columns: Role -> column or dotted path, where names do not tell. None or "" says that a role has no column.
+        pair: The student and the teacher: two values of the condition column, two columns, or names for two runs.
+        where: Column -> the values to keep. This comes before a question's rows are gathered.
         k: Samples a side, for a file without sample lists. "none" says that rewards are scores, not counts.
+        scale: The lowest and the highest grade, such as (0, 10).
         gate: Skip the rows whose student reward is above this.
         cluster: A column whose equal values mark questions that are not independent.
         teacher: The teacher's run, paired by id. `source` is then the student's.
         scores: A file of detector scores, joined by id.
-        remeasured: A file of fresh samples on both sides, joined by id.
+        remeasured: Fresh samples on both sides, joined by id: one file, or a list of the student's and teacher's runs.
         metric: The scorer, metric or filter to take from a harness log that has several.
+        encoding: The encoding of text files, if it is not detected right.
         progress: Called with the fraction done and what is being done.
 
     Raises:
-        RarscopeError: For any bad input. `RolesNeeded`, `MetricNeeded` and `SecondRunNeeded` say what to supply.
+        RarscopeError: For any bad input. Where a file is only unclear, the message gives our best reading.
     """
-    _check_files(source, teacher=teacher, scores=scores, remeasured=remeasured)
-    _check_options(columns, k, gate, cluster=cluster, metric=metric)
-    scores_only = k == "none"
-    k = None if k is None or k == "none" else int(k)
-    overrides = dict(columns or {})
-    report = progress or (lambda fraction, message: None)
-    opener = _Opener(
-        metric, report, share=0.8 / sum(file is not None for file in (source, teacher, scores, remeasured))
+    options = Options.checked(
+        columns=columns, conditions=pair, where=where, k=k, scale=scale, metric=metric, encoding=encoding
     )
-    report(0.0, "Opening the file")
-    if teacher is None:
-        sheet, digest = opener.open(source, overrides)
-        sheet = runs.gather_samples(sheet)
-    else:
-        sheet, digest = opener.open(source, _without(overrides, "teacher"), lenient=True)
-        second, _ = opener.open(teacher, _without(overrides, "student"), lenient=True)
-        for role, name in overrides.items():
-            if name and not (find_column(sheet, name) or find_column(second, name)):
-                ask_for_roles(sheet, f"has no column '{name}' to use as {role}, nor has {second.name}.")
-        sheet = runs.pair_runs(sheet, second, k)
-    if not has_deltas(sheet.roles):
-        ask_for_roles(sheet, "has no columns that give a delta: it needs delta, or a result for each side.")
-    if remeasured is not None:
-        named = {role: name for role, name in overrides.items() if name}
-        joins.join_remeasured(sheet, opener.open(remeasured, named, lenient=True)[0], k)
-    if scores is not None:
-        only_id = dict.fromkeys(ROLES.keys() - {"id"}) | {"id": overrides.get("id") or sheet.roles.get("id")}
-        joins.join_scores(sheet, opener.open(scores, only_id, lenient=True)[0])
-    report(0.8, "Checking the rows")
-    sheet.scores_only = scores_only
-    table = _build(sheet, digest, k)
-    if gate is not None:
-        table = with_gate(table, gate)
+    check_names(cluster=cluster)
+    if len(options.conditions) > 2:
+        raise RarscopeError(f"The pair is {pair!r}. Give two names, the student's first.")
+    conditions = read_conditions(
+        source, options, teacher=teacher, scores=scores, remeasured=remeasured, progress=progress
+    )
+    table = _keep_questions(conditions.table(gate=gate), options.where)
     if cluster:
-        table = with_cluster(table, find_column(sheet, cluster) or cluster)
-    pa.default_memory_pool().release_unused()
-    report(1.0, "Done")
+        table = with_cluster(table, find_column(Sheet(table.name, table.frame), cluster) or cluster)
+    if progress:
+        progress(1.0, "Done")
     return table
 
 
-def _check_files(source: object, **others: object) -> None:
-    given = {"source": source} | {name: file for name, file in others.items() if file is not None}
-    for name, file in given.items():
-        if not isinstance(file, str | os.PathLike | pd.DataFrame | Upload):
-            raise RarscopeError(f"{name} is of type {type(file).__name__}. Give a path, a DataFrame or an Upload.")
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """Every condition of a source, read once. Made by `read_conditions`."""
+
+    gathered: Gathered
+    files: tuple[FileRead, ...]
+    fresh: Gathered | None = None
+    scores: Sheet | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.gathered.names
+
+    def table(self, pair: tuple[str, str] | None = None, *, gate: float | None = None) -> Table:
+        """Return the table with these two of `names` as student and teacher, reading no file.
+
+        Raises:
+            Unclear: If no pair is given, and the source does not say which it is.
+        """
+        if gate is not None and not isinstance(gate, Real):
+            raise RarscopeError(f"The gate is {gate!r}. Give a number from 0 to 1.")
+        pair, options = pair or self.gathered.default_pair(), self.gathered.options
+        sheet, reading = self.gathered.pair(*pair)
+        if self.fresh is not None:
+            joins.join_remeasured(sheet, _fresh_pair(self.fresh, pair), options.k)
+        if self.scores is not None:
+            joins.join_scores(sheet, self.scores.copy())
+        sheet.scores_only = options.scores_only
+        table = build_table(sheet, replace(reading, files=self.files), options.k)
+        pa.default_memory_pool().release_unused()
+        return table if gate is None else with_gate(table, gate)
 
 
-def _check_options(columns: object, k: float | str | None, gate: object, **names: object) -> None:
-    whole = isinstance(k, Real) and 1 <= k <= limits.MAX_SAMPLES and k == int(k)
-    if not (k is None or whole or (isinstance(k, str) and k == "none")):
-        raise RarscopeError(
-            f"k is {k!r}. Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}, "
-            "or 'none' if the rewards are scores."
-        )
-    if gate is not None and not isinstance(gate, Real):
-        raise RarscopeError(f"The gate is {gate!r}. Give a number from 0 to 1.")
-    if columns is not None and not (
-        isinstance(columns, Mapping)
-        and all(isinstance(role, str) and isinstance(name, str | None) for role, name in columns.items())
-    ):
-        raise RarscopeError(f"columns is {columns!r}. Map each role to a column's name, as text: {{'id': 'task'}}.")
-    for option, name in names.items():
-        if not isinstance(name, str | None):
-            raise RarscopeError(f"{option} is {name!r}. Give a name, as text.")
+def read_conditions(
+    source: Source,
+    options: Options,
+    *,
+    teacher: Source | None = None,
+    scores: Source | None = None,
+    remeasured: Source | None = None,
+    progress: Progress | None = None,
+) -> Conditions:
+    """Read the files, and gather each condition's results by question. See `read_table` for the arguments.
+
+    Of `options.where`, only the filters that must come before gathering are applied. `Reading.where` lists them.
+    """
+    others = {"teacher": teacher, "remeasured": remeasured, "scores": scores}
+    sources = {"source": source} | {part: file for part, file in others.items() if file is not None}
+    for part, file in sources.items():
+        check_source(part, file)
+    opener = Opener(sources, options, progress or (lambda fraction, message: None))
+    opener.report(0.0, "Opening the file")
+    sheets = [opener.open("source", options.columns, side=None if teacher is None else "student")]
+    if teacher is not None:
+        sheets.append(opener.open("teacher", options.columns, side="teacher"))
+    confirm_metric(sheets, options.metric)
+    gathered = gather_source(sheets[0], options) if teacher is None else gather_runs(sheets[0], sheets[1], options)
+    fresh = None if remeasured is None else _gather_fresh(opener)
+    joined = None
+    if scores is not None:
+        keys = {role: options.columns.get(role) or sheets[0].roles.get(role) for role in ("id", "question", "task")}
+        only_keys = {role: keys.get(role) for role in ROLES if keys.get(role) or role not in ("id", "question")}
+        joined = opener.open("scores", only_keys)
+    opener.report(0.8, "Checking the rows")
+    return Conditions(gathered, tuple(opener.opened), fresh, joined)
 
 
-@dataclass
-class _Opener:
-    """Opens the files of one reading in turn, each with its share of the progress."""
-
-    metric: str | None
-    report: Progress
-    share: float
-    done: float = 0.0
-
-    def open(self, source: Source, overrides: Overrides, *, lenient: bool = False) -> tuple[Sheet, str]:
-        """`lenient` passes over the overrides that name a column of another file."""
-        request = Request(
-            wanted=[name for name in overrides.values() if name],
-            as_text=[name for name in (overrides.get("id"), overrides.get("question")) if name],
-            metric=self.metric,
-            progress=lambda fraction, message: self.report(self.done + self.share * min(fraction, 1), message),
-        )
-        sheet, digest = load(source, request)
-        self.done += self.share
-        if lenient:
-            overrides = {role: name for role, name in overrides.items() if not name or find_column(sheet, name)}
-        assign_roles(sheet, overrides)
-        if not sheet.is_log:
-            drop_totals(sheet)
-        settle_types(sheet, [sheet.roles[role] for role in ("id", "question", "rewrite") if role in sheet.roles])
-        return sheet, digest
+def _gather_fresh(opener: Opener) -> Gathered:
+    """Fresh samples come in any shape. The caller's pair applies to them only if they use its names."""
+    sheet = opener.open("remeasured", {role: name for role, name in opener.options.columns.items() if name})
+    options = replace(opener.options, k=None)
+    if options.conditions:
+        with suppress(Unclear):
+            return gather_source(sheet.copy(), options)
+    try:
+        return gather_source(sheet, replace(options, conditions=()))
+    except Unclear as unclear:
+        raise RarscopeError(f"{unclear.problem} {joins.BOTH_SIDES}") from None
 
 
-def _without(overrides: Overrides, side: str) -> Overrides:
-    return {role: name for role, name in overrides.items() if not role.startswith(side)}
+def _fresh_pair(fresh: Gathered, pair: tuple[str, str]) -> Sheet:
+    try:
+        return fresh.pair(*(pair if set(pair) <= set(fresh.names) else fresh.default_pair()))[0]
+    except Unclear as unclear:
+        raise RarscopeError(f"{unclear.problem} Name the fresh samples' conditions as the main file does.") from None
 
 
-def _build(sheet: Sheet, digest: str, k: int | None) -> Table:
-    _note_duplicate_ids(sheet)
-    _note_unread_samples(sheet)
-    skipped = stated_skips(sheet)
-    pa.default_memory_pool().release_unused()  # Arrow keeps freed memory, which NumPy cannot reuse
-    outcomes = read_outcomes(sheet, k, skipped)
-    require_labelled(sheet, outcomes.original, skipped)
-    preselected = _preselected(sheet)
-    gate, gate_inferred = settle_gate(sheet, outcomes.original, may_infer=preselected is None)
-    detectors = find_detectors(sheet, outcomes.original)
-    frame = sheet.frame.reset_index(drop=True)
-    samples: list[SampleLists | None] = []
-    for side, lists in zip(SIDES, outcomes.lists, strict=True):
-        if lists is not None:
-            frame[sheet.roles[f"{side}_samples"]] = lists.to_column()  # one spelling, and the same memory
-        rebuilt = side in sheet.rebuilt
-        counted = lists is not None and lists.binary and not sheet.scores_only
-        samples.append(SampleLists(lists.values, lists.offsets, rebuilt) if lists and counted else None)
-    return Table(
-        name=sheet.name,
-        digest=digest,
-        frame=frame,
-        positions=np.arange(len(frame)),
-        original=outcomes.original,
-        heldout=outcomes.heldout,
-        student_samples=samples[0],
-        teacher_samples=samples[1],
-        detectors=detectors,
-        roles=dict(sheet.roles),
-        k_inferred=(outcomes.k_inferred or sheet.k_inferred) and not sheet.scores_only,
-        no_counts_reason=outcomes.no_counts_reason,
-        gate=gate,
-        gate_inferred=gate_inferred,
-        suggested_cluster=suggest_cluster(frame, sheet.roles.get("question")),
-        preselected=preselected,
-        simulated=_is_simulated(sheet),
-        notices=tuple(sheet.notices),
-        heldout_spent=spent_heldout(preselected or ""),
-    )
-
-
-def _preselected(sheet: Sheet) -> str | None:
-    column = sheet.named("rarscope_selection")
-    rules = [] if column is None else cells.distinct(sheet.frame[column])
-    if not any(rules):
-        return None
-    rule = "; ".join(rules[:3])
-    sheet.note(
-        "preselected",
-        f"These rows were already selected ({rule}). The model and the noise-only test take them for a whole file "
-        "and would be fooled: open the full file for those.",
-    )
-    return rule
-
-
-def _is_simulated(sheet: Sheet) -> bool:
-    column = sheet.named("simulated")
-    marks = set() if column is None else set(cells.folded(sheet.frame[column]).unique().to_pylist())
-    return bool(marks) and marks <= {"true", "simulated", "yes", "1"}
-
-
-def _note_unread_samples(sheet: Sheet) -> None:
-    for role in (f"{side}_samples" for side in SIDES):
-        column = sheet.named(role)
-        if column and role not in (*sheet.roles, *sheet.chosen) and sheet.frame[column].notna().any():
-            example = cells.quote(sheet.frame[column].dropna().iloc[0])
-            sheet.note("unread_samples", f"'{column}' was not used: {example} is not a list of grades like [1, 0, 1].")
-
-
-def _note_duplicate_ids(sheet: Sheet) -> None:
-    if "id" not in sheet.roles:
-        return
-    ids = sheet.frame[sheet.roles["id"]]
-    if ids.nunique() < ids.count():
-        sheet.note(
-            "duplicate_ids",
-            f"An earlier id appears again on {sheet.rows_label((ids.duplicated() & ids.notna()).to_numpy())}. Each "
-            "row counts as a question of its own: remove the repeats, or cluster by the id.",
-        )
+def _keep_questions(table: Table, where: Mapping[str, tuple[str, ...]]) -> Table:
+    """Apply the filters on columns that have one value a question."""
+    for name, kept in where.items():
+        if name not in table.reading.where:
+            codes, labels = groups.labels(table.column(name))
+            if unknown := [value for value in kept if value not in labels]:
+                raise RarscopeError(
+                    f"{table.name} has no rows with {name}={unknown[0]}. It has: {cells.some(labels, 20)}."
+                )
+            table = table.keep(np.isin(codes, [labels.index(value) for value in kept]))
+    return table

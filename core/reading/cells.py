@@ -122,7 +122,7 @@ def release(columns: list[pa.ChunkedArray]) -> Iterator[pd.Series]:
 def series_of(values: list[Any]) -> pd.Series:
     """Python values as a column: typed where they are of one kind, else each written as text."""
     kinds = set(map(type, values)) - {type(None)}
-    if kinds == {dict}:
+    if kinds == {dict} or (kinds == {list} and any(value and isinstance(value[0], dict) for value in values)):
         return pd.Series(values, dtype=object)
     try:
         return series(pa.array(values, from_pandas=True))
@@ -244,3 +244,10 @@ def quote(value: Any) -> str:
 def some(values: Any, limit: int = 3) -> str:
     """The first few of `values`, quoted."""
     return ", ".join(map(quote, list(values[:limit]))) + (", ..." if len(values) > limit else "")
+
+
+def glimpse(frame: pd.DataFrame) -> pd.DataFrame:
+    """A few rows as short text, for a preview: a column may hold lists, or values of mixed kinds."""
+    return pd.DataFrame(
+        {name: [(spell(cell) or "")[:200] for cell in column.tolist()] for name, column in frame.items()}
+    )

@@ -9,26 +9,37 @@ from scipy import special
 from rarscope.core.data import phrases
 from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading import cells, runs
+from rarscope.core.reading import cells
 from rarscope.core.reading.columns.outcomes import read_outcomes
-from rarscope.core.reading.columns.roles import has_deltas, has_side
 from rarscope.core.reading.columns.skips import stated_skips
 from rarscope.core.reading.lists import Lists
-from rarscope.core.reading.names import ROLES, SIDES
+from rarscope.core.reading.names import ROLES, SIDES, has_side
 from rarscope.core.reading.sheet import Sheet, mostly_numbers
-from rarscope.core.reading.unclear import SecondRunNeeded
 
-_ABOUT_FRESH_FILE = ("ungraded_samples", "duplicate_ids", "rebuilt_lists", "totals_row", "short_rows")
 _COPY_LEVEL = 0.001
-_BOTH_SIDES = (
+BOTH_SIDES = (
     "Held-out needs fresh samples on both sides: re-sampling only the teacher leaves about half the winner's curse "
     "in place, because the student's unlucky draw stays in the delta."
 )
 
 
+def _id_column(sheet: Sheet) -> str:
+    if "id" not in sheet.roles:
+        raise RarscopeError(
+            f"{sheet.name} has no id column, and rows are never paired by position. "
+            f"Name one 'id'. Its columns are: {cells.some(sheet.frame.columns, 12)}."
+        )
+    return sheet.roles["id"]
+
+
 def _places(sheet: Sheet, other: Sheet) -> Ints:
     """Where each row of `sheet` is in `other`, or -1. Ids of `other` must be unique by now."""
-    ours, theirs = sheet.ids(), other.ids()
+    by_text = (
+        "id" not in sheet.roles.keys() & other.roles.keys() and "question" in sheet.roles.keys() & other.roles.keys()
+    )
+    ours, theirs = (each.ids(each.roles["question"] if by_text else _id_column(each)) for each in (sheet, other))
+    if not theirs.is_unique:
+        other.refuse(other.roles["question"], theirs.duplicated(), "appears twice. Give both files ids to join on.")
     places = theirs.get_indexer(ours)
     if (places < 0).all():
         raise RarscopeError(
@@ -43,7 +54,7 @@ def _places(sheet: Sheet, other: Sheet) -> Ints:
 
 def join_scores(sheet: Sheet, scores: Sheet) -> None:
     """Add the columns of `scores`. They never take a role, and never replace a column of the main file."""
-    id_column = scores.roles.get("id")
+    id_column = scores.key
     _drop_repeats(scores)
     places = _places(sheet, scores)
     columns = {str(name): column for name, column in scores.frame.items() if name != id_column}
@@ -67,11 +78,12 @@ def join_scores(sheet: Sheet, scores: Sheet) -> None:
 
 def _drop_repeats(sheet: Sheet) -> None:
     """Rows that repeat an id must repeat its values too: there is no telling which of two is meant."""
+    key = sheet.key or _id_column(sheet)
     repeated = sheet.ids().duplicated()
     if repeated.any():
         spelled = pd.DataFrame({name: cells.series(cells.text(column)) for name, column in sheet.frame.items()})
         conflicting = repeated & ~spelled.duplicated().to_numpy()
-        sheet.refuse(sheet.roles["id"], conflicting, "appears twice, with different values. Keep one row an id.")
+        sheet.refuse(key, conflicting, "appears twice, with different values. Keep one row an id.")
         sheet.note(
             "duplicate_ids", f"{sheet.name} repeats an earlier row on {sheet.rows_label(repeated)}. Each counts once."
         )
@@ -80,10 +92,9 @@ def _drop_repeats(sheet: Sheet) -> None:
 
 def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
     """Append the fresh samples to each question's lists, after its k_original."""
-    sheet.refuse(
-        sheet.roles.get("id", ""), sheet.ids().duplicated(), "appears twice. Keep one row an id to join on it."
-    )
-    fresh = _with_both_sides(fresh)
+    key = sheet.key or _id_column(sheet)
+    sheet.refuse(key, sheet.ids().duplicated(), "appears twice. Keep one row an id to join on it.")
+    _require_both_sides(fresh)
     fresh.takes_k = False
     _drop_repeats(fresh)
     places = _places(sheet, fresh)
@@ -112,22 +123,16 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
     if not ((later[0].lengths > 0) & (later[1].lengths > 0)).any():
         if not any(lists.lengths.any() for lists in later):
             raise RarscopeError(f"{fresh.name} holds no sample that {sheet.name} lacks. Give newly drawn samples.")
-        raise RarscopeError(f"{fresh.name} has fresh samples on one side only. {_BOTH_SIDES}")
+        raise RarscopeError(f"{fresh.name} has fresh samples on one side only. {BOTH_SIDES}")
     _store(sheet, [own.followed_by(new) for own, new in zip(own_lists, later, strict=True)], own_boundaries)
-    sheet.notices += [notice for notice in fresh.notices if notice.code in _ABOUT_FRESH_FILE]
+    sheet.notices += fresh.notices
 
 
-def _with_both_sides(fresh: Sheet) -> Sheet:
-    if not has_deltas(fresh.roles) and "side" in fresh.roles:
-        try:
-            fresh = runs.gather_samples(fresh)
-        except SecondRunNeeded:
-            raise RarscopeError(f"{fresh.name} has samples of one side only. {_BOTH_SIDES}") from None
+def _require_both_sides(fresh: Sheet) -> None:
     if "k_original" in fresh.roles and not np.nansum(fresh.numbers(fresh.roles["k_original"])):
         del fresh.roles["k_original"]  # zero originals: all are fresh
     if not all(has_side(fresh.roles, side) for side in SIDES):
-        raise RarscopeError(f"{fresh.name} does not have both student_samples and teacher_samples. {_BOTH_SIDES}")
-    return fresh
+        raise RarscopeError(f"{fresh.name} does not have both student_samples and teacher_samples. {BOTH_SIDES}")
 
 
 def _refuse_pooled(fresh: Sheet) -> None:
@@ -230,7 +235,7 @@ def _refuse_copy(sheet: Sheet, fresh: Sheet, side: str, originals: Lists, new: L
         raise RarscopeError(
             f"The {side}'s results in {fresh.name} repeat the original ones in {sheet.name} on {repeats:,} of the "
             f"{rows:,} questions where they could vary, far more than new samples would, so they are not fresh. "
-            f"Draw new ones, with another seed, or add k_original if the lists start with the originals. {_BOTH_SIDES}"
+            f"Draw new ones, with another seed, or add k_original if the lists start with the originals. {BOTH_SIDES}"
         )
 
 

@@ -24,12 +24,15 @@ ROLES: Mapping[str, str] = MappingProxyType(
         "student_k": "The student's k, where the sides differ.",
         "teacher_k": "The teacher's k, where the sides differ.",
         "teacher_k_original": "The teacher's k_original, where the sides differ.",
-        "side": "One row a sample: student or teacher.",
+        "side": "The condition column: which condition each row belongs to.",
         "correct": "One row a sample, or one run: the grade.",
         "round": "One row a sample: the first round is original, later ones are held out.",
+        "sample": "One row a sample: what tells a question's samples apart, such as their number.",
+        "task": "Where each task or file numbers its own questions: the task.",
     }
 )
 SIDES = ("student", "teacher")
+GRADE_ROLES = ("correct", *(f"{side}_{kind}" for kind in ("samples", "correct", "reward") for side in SIDES))
 
 # The likeliest names come first. Two columns with names of the same rank are ambiguous.
 _NAMES = {
@@ -42,7 +45,9 @@ _NAMES = {
     "rewrite": "rewrite | rephrasing rephrase rewrite_text | rephrased rephrased_question rephrased_theory rewritten",
     "teacher_k_original": "teacher_k_original",
     "side": "side | role arm condition",
-    "correct": "correct | is_correct | passed | reward grade | samples rewards grades | score acc accuracy exact_match",
+    "correct": "correct | is_correct | passed raw_scored_generations | acc accuracy exact_match | reward grade "
+    "| samples rewards grades | score",
+    "sample": "sample | sample_index | sample_idx | epoch | rollout | rollout_index | trial | attempt",
     "round": "round | phase",
     **{f"{side}_k": f"{side}_k | k_{side} {side}_n n_{side} {side}_n_samples {side}_num_samples" for side in SIDES},
 }
@@ -67,6 +72,19 @@ _TEXT |= {
     "task",
     "statement",
 }
+_SIDE_WORDS = {
+    "student": {"student", "bare", "base", "baseline", "control", "direct"},
+    "teacher": {"teacher", "rar", "rephrased", "rewrite", "treatment", "treated", "intervention"},
+}
+# Words that only preset a question or an order, which is then shown.
+_RESULT = {"correct", "passed", "pass", "acc", "accuracy", "reward", "rewards", "score", "scores", "grade", "grades"}
+_RESULT |= {"graded", "scored", "samples", "em", "match", "success", "solved", "delta"}
+_FLAGS = {"capped", "truncated", "finished", "valid", "parsed", "skipped", "simulated", "temperature", "gate", "k"}
+_TASKS = {"task", "dataset", "subset", "split", "subject", "benchmark", "source"}
+_GROUPS = _TASKS | {"model", "filter", "checkpoint", "step", "method", "template", "variant", "strategy", "scorer"}
+_GROUPS |= {"metric", "temperature", "shots", "condition", "side", "arm", "setting", "system"}
+_REPEATS = {"sample", "seed", "run", "trial", "rep", "repeat", "replica", "epoch", "rollout", "attempt", "iteration"}
+_OUTPUTS = {"answer", "prediction", "pred", "output", "response", "completion", "reason", "result", "status"}
 
 
 @lru_cache(maxsize=4096)
@@ -75,6 +93,8 @@ def rank(role: str, name: str) -> int | None:
     parts = [word for word in words(name) if word not in _PERCENT]
     if role in _RANKS:
         return _RANKS[role].get("_".join(parts))
+    if role == "task":
+        return None
     side, kind = role.split("_")
     if side not in parts:
         return None
@@ -114,3 +134,57 @@ def names_samples(name: str) -> bool:
 
 def in_percent(name: str) -> bool:
     return "%" in name or bool(_PERCENT & set(words(name)))
+
+
+def has_side(roles: Mapping[str, str], side: str) -> bool:
+    return any(f"{side}_{kind}" in roles for kind in ("samples", "correct", "reward"))
+
+
+def has_deltas(roles: Mapping[str, str]) -> bool:
+    return "delta" in roles or all(has_side(roles, side) for side in SIDES)
+
+
+def side_of(label: str) -> str | None:
+    """The side that a condition's whole name means, if it is one of the usual ones."""
+    return next((side for side, known in _SIDE_WORDS.items() if label.lower() in known), None)
+
+
+def student_first(first: str, second: str) -> tuple[str, str]:
+    """The two names in the order given, unless words in them say that the second is the student."""
+    leaning = [
+        bool(parts & (_SIDE_WORDS["teacher"] | {"cot", "hinted", "think"}))
+        - bool(parts & (_SIDE_WORDS["student"] | {"plain"}))
+        for parts in (set(words(first)) - set(words(second)), set(words(second)) - set(words(first)))
+    ]
+    return (second, first) if leaning[0] > leaning[1] else (first, second)
+
+
+def names_result(name: str) -> bool:
+    return bool(_RESULT & set(words(name))) or name.lower() in SIDES
+
+
+def is_flag(name: str) -> bool:
+    """Whether a column's 0s and 1s are about something other than being right."""
+    return bool(_FLAGS & set(words(name))) or numbers_samples(name)
+
+
+def numbers_samples(name: str) -> bool:
+    return _subject(name) in _REPEATS
+
+
+def names_group(name: str) -> bool:
+    """Whether rows that differ in this column are different experiments, as with `model` or `filter_name`."""
+    return _subject(name) in _GROUPS
+
+
+def names_task(name: str) -> bool:
+    return _subject(name) in _TASKS
+
+
+def names_output(name: str) -> bool:
+    return bool(_OUTPUTS & set(words(name)))
+
+
+def _subject(name: str) -> str:
+    """What a column holds: a model in `judge_model` and `model_name`, but an answer in `model_answer`."""
+    return next((word for word in reversed(words(name)) if word not in ("name", "id", "index", "idx", "number")), "")

@@ -1,19 +1,20 @@
 """A file's cells in a tidy frame, with what is needed to point at one of them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
-from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.export_record import EXPORT_FORMAT
 from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.lists import BrokenList, Lists, read_lists
+from rarscope.core.reading.options import Options
 
 _NUMBER_LIKE = r"\s*[-−+($€£]*\d[\d.,]*\s?[-%)]?\s*"  # enough to report, if not to read
 _MAY_BE_NUMBER = rf"^[^a-z]*(\d[^a-df-z]*|inf.*|{'|'.join(cells.TRUTHS)})$"  # a quick way to rule out plain words
@@ -28,8 +29,19 @@ class Sheet:
     frame: pd.DataFrame
     notices: list[Notice] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)
-    chosen: Collection[str] = ()  # the roles that the caller set
-    is_log: bool = False
+    chosen: Mapping[str, str | None] = field(default_factory=dict)  # the roles that the caller set
+    digest: str = ""
+    encoding: str | None = None
+    decimal: str | None = None  # the file's decimal mark, for columns that do not prove their own
+    is_spreadsheet: bool = False  # a CSV or a worksheet, to which people add totals and notes
+    is_log: bool = False  # a harness wrote it, so it is one run and its columns are known
+    presets: dict[str, str | None] = field(default_factory=dict)  # the roles that the format settles
+    metrics: tuple[str, ...] = ()  # the ways in which a log grades its samples
+    file_columns: tuple[str, ...] = ()  # where several files were stacked: the columns of their names and folders
+    whole: "Sheet | None" = None  # the sheet that this one is some rows of
+    stands_alone: bool = False  # it is one run, and the others have sheets of their own
+    side: str | None = None  # whose run the caller said it is
+    options: Options = field(default_factory=Options)  # all else that the caller said
     k_inferred: bool = False  # the lists were rebuilt from rewards
     rebuilt: set[str] = field(default_factory=set)  # the sides whose lists all come from counts
     takes_k: bool = True  # whether the caller's k applies to this file
@@ -43,6 +55,8 @@ class Sheet:
 
     def row_label(self, row: int | np.integer) -> str:
         label = f"row {self.frame.index[int(row)] + 1:,}"
+        if self.file_columns:
+            label += f" of {self.frame[self.file_columns[0]].iloc[int(row)]}"
         known = self.roles.get("id") and cells.spell(self.frame[self.roles["id"]].iloc[int(row)])
         return f"{label} (id {cells.quote(known)})" if known else label
 
@@ -57,18 +71,6 @@ class Sheet:
     def refuse(self, column: str, rows: Mask, problem: str) -> None:
         if rows.any():
             raise self.fault(column, rows.argmax(), problem)
-
-    @lazy
-    def decimal(self) -> str | None:
-        """The decimal mark that the file's cells prove, if any."""
-        head = self.frame.head(cells.HEAD_ROWS)
-        marks = {
-            cells.decimal_mark(cells.text(column)) if cells.is_text(column) else "."
-            for name, column in head.items()
-            if (cells.is_text(column) and not names.stays_text(str(name)) and mostly_numbers(column))
-            or (column.dtype.kind == "f" and (np.modf(column.dropna())[0] != 0).any())
-        } - {None}
-        return marks.pop() if len(marks) == 1 else None
 
     def read_numbers(self, column: str) -> cells.Numbers:
         values = self.frame[column]
@@ -87,11 +89,14 @@ class Sheet:
         self.refuse(column, wrong, f"is not a count of samples. Use a whole number up to {limits.MAX_SAMPLES:,}.")
         return values
 
-    def grades(self, column: str) -> Lists:
+    def lists(self, column: str) -> Lists:
         try:
-            lists = read_lists(self.frame[column])
+            return read_lists(self.frame[column])
         except BrokenList as broken:
             raise self.fault(column, broken.row, broken.problem) from None
+
+    def grades(self, column: str) -> Lists:
+        lists = self.lists(column)
         too_long = f"is longer than the limit of {limits.MAX_SAMPLES:,} samples. Give correct counts and k instead."
         self.refuse(column, lists.lengths > limits.MAX_SAMPLES, too_long)
         if not lists.binary and (outside := (lists.values < 0) | (lists.values > 1)).any():
@@ -99,20 +104,33 @@ class Sheet:
             raise self.fault(column, lists.row_of(item), f"holds {lists.values[item]:g}. Give grades from 0 to 1.")
         return lists
 
-    def ids(self) -> pd.Index:
-        """The ids to join or group by, none of them missing."""
-        if "id" not in self.roles:
-            raise RarscopeError(
-                f"{self.name} has no id column, and rows are never paired by position. "
-                f"Name one 'id'. Its columns are: {cells.some(self.frame.columns, 12)}."
-            )
-        column = self.roles["id"]
+    @property
+    def key(self) -> str | None:
+        """The column that says which question a row is about: the id, or failing that the question's text."""
+        return self.roles.get("id") or self.roles.get("question")
+
+    def ids(self, column: str | None = None) -> pd.Index:
+        """The ids to join or group by, none of them missing. Where tasks number their own, it is TASK/ID."""
+        column = column or self.key
+        assert column is not None
         ids = pd.Index(cells.series(pc.utf8_trim_whitespace(cells.text(self.frame[column])).fill_null("")))
         self.refuse(column, np.asarray(ids == ""), "is empty. Give every row an id.")
+        if "task" in self.roles and column == self.roles.get("id"):
+            return pd.Index(cells.series(cells.text(self.frame[self.roles["task"]]).fill_null(""))) + "/" + ids
         return ids
 
     def keep(self, rows: Mask | Ints) -> None:
         self.frame = self.frame.iloc[rows]
+
+    def copy(self) -> "Sheet":
+        """Return a sheet that can be changed without changing this one. The cells are shared until written to."""
+        frame = self.frame.copy(deep=False)
+        return replace(self, frame=frame, notices=list(self.notices), roles=dict(self.roles), rebuilt=set())
+
+    def part(self, rows: Mask | Ints | slice) -> "Sheet":
+        """Return some of the rows as a sheet of their own, which starts with no notices."""
+        frame = self.frame.iloc[rows]
+        return replace(self, frame=frame, notices=[], roles=dict(self.roles), whole=self.whole or self)
 
 
 def mostly_numbers(column: pd.Series) -> bool:
@@ -140,6 +158,12 @@ def frame_of(name: str, header: Sequence[object], columns: Iterable[pd.Series]) 
             raise RarscopeError(f"{name} has two different columns named '{title}'. Rename or remove one.")
         kept[title] = column
     return pd.DataFrame(kept, copy=False)
+
+
+def frame_of_rows(name: str, header: Sequence[object], rows: list[Any]) -> pd.DataFrame:
+    width = max(map(len, [header, *rows]))
+    columns = ([row[place] if place < len(row) else None for row in rows] for place in range(width))
+    return frame_of(name, [*header, *[None] * (width - len(header))], map(cells.series_of, columns))
 
 
 def _counts_rows(column: pd.Series) -> bool:

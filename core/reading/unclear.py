@@ -1,25 +1,22 @@
-"""Errors that a person can answer, so a page may ask instead of failing."""
+"""The one error that a person can answer, so that a page may ask instead of failing."""
 
-import pandas as pd
+import shlex
 
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.reading import Reading
+
+TEACHER_PLACEHOLDER = "TEACHER_RUN"
 
 
-class RolesNeeded(RarscopeError):
-    """The file opened, but its column names do not say what is what. Read it again with `columns`."""
+class Unclear(RarscopeError):
+    """A file parses, but does not say how it is to be read.
 
-    def __init__(self, message: str, columns: list[str], preview: pd.DataFrame, roles: dict[str, str]) -> None:
-        super().__init__(message)
-        self.columns, self.preview, self.roles = columns, preview, roles
+    Attributes:
+        problem: What is unclear, and the candidates.
+        reading: Our best reading, for a form to start from.
+        flags: The command-line arguments that would read it that way.
+    """
 
-
-class MetricNeeded(RarscopeError):
-    """A log grades each sample in several ways. Read it again with one of `choices` as `metric`."""
-
-    def __init__(self, message: str, choices: list[str]) -> None:
-        super().__init__(message)
-        self.choices = choices
-
-
-class SecondRunNeeded(RarscopeError):
-    """The file holds one side only. Read it again with the other run as `teacher`."""
+    def __init__(self, problem: str, reading: Reading, flags: tuple[str, ...]) -> None:
+        super().__init__(f"{problem} Our best reading: {shlex.join(flags)}" if flags else problem)
+        self.problem, self.reading, self.flags = problem, reading, flags

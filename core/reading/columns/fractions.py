@@ -1,18 +1,13 @@
 """Rewards as counts out of k: snapping rounded values back, and telling k from the values alone."""
 
-import math
-
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
 
 _EXACT = 1e-7  # covers a trip through float32
 _LARGEST_INFERRED_K = 1024
 _CHANCE = 0.01  # the most that arbitrary scores may be likely to fit an inferred k
-_MIXED_LEVEL = 0.001
-_BLOCK_ROWS = 100_000
 
 
 def rounding_error(values: Floats) -> Floats:
@@ -68,49 +63,6 @@ def _mixes_ks(interior: Floats, k: int) -> bool:
         return False
     counts = np.rint(interior[:100_000] * k).astype(np.int64)
     return any(k % p == 0 and np.mean(counts % p != 0) < 0.6 * (1 - 1 / p) for p in (2, 3, 5, 7, 11, 13, 31))
-
-
-def coarser_k(student: Floats, teacher: Floats, ks: tuple[int, int]) -> int | None:
-    """A smaller k that significantly more rows fit on both sides than the counts next to them predict."""
-    common = math.gcd(*ks)
-    candidates = [k for k in range(2, min(ks) // 2 + 1) if common % k == 0]
-    if not candidates:
-        return None
-    pairs = np.zeros((ks[0] + 1, ks[1] + 1), np.int64)
-    for first in range(0, len(student), _BLOCK_ROWS):
-        block = slice(first, first + _BLOCK_ROWS)
-        cell = np.rint(student[block] * ks[0]) * (ks[1] + 1) + np.rint(teacher[block] * ks[1])
-        pairs += np.bincount(cell[~np.isnan(cell)].astype(np.int64), minlength=pairs.size).reshape(pairs.shape)
-    if not pairs.any():
-        return None
-    chance, k = min((_chance_of_excess(pairs, k), k) for k in candidates)
-    return k if chance * len(candidates) < _MIXED_LEVEL else None
-
-
-def _chance_of_excess(pairs: Ints, coarse: int) -> float:
-    """A p-value for the rows that fit the coarser k, 0 and k aside. `pairs[s, t]` is the rows with those counts.
-
-    Whatever the true rates are, a count's frequency over its binomial coefficient is log-convex. So two opposite
-    neighbours set a ceiling on the cell between them.
-    """
-    ks = np.array(pairs.shape) - 1
-    centres = (np.indices((coarse - 1, coarse - 1)).reshape(2, -1).T + 1) * (ks // coarse)
-    peak = np.sqrt((centres + 1) * (ks - centres + 1) / (centres * (ks - centres)))
-    # A gate or a selection empties the cells beyond some student count, teacher count or delta.
-    axes = np.array([[1, 0, -ks[1]], [0, 1, ks[0]]])
-    seen = np.argwhere(pairs) @ axes
-    around, odds = np.zeros(len(centres)), np.zeros(len(centres))
-    for step in np.array([[1, 0], [0, 1], [1, 1], [1, -1]]):
-        ends = np.stack([centres - step, centres + step])
-        usable = ((ends @ axes >= seen.min(axis=0)) & (ends @ axes <= seen.max(axis=0))).all(axis=(0, 2))
-        around += usable * pairs[ends[..., 0], ends[..., 1]].sum(axis=0)
-        odds += usable * 2 / (peak ** np.abs(step)).prod(axis=1)
-    on = pairs[centres[:, 0], centres[:, 1]] * (odds > 0)
-    if not on.any():
-        return 1.0
-    share = np.average(1 / (1 + odds), weights=on + around)
-    overlap = 2 if ks.min() == 2 * coarse else 1  # cells two apart share their neighbours
-    return float(special.betainc(on.sum() / overlap, around.sum() / overlap + 1, share))
 
 
 def infer_ks(student: Floats, teacher: Floats) -> tuple[int, int] | None:

@@ -210,11 +210,6 @@ def _count(sheet: Sheet, student: _Side, teacher: _Side) -> tuple[Counts | None,
     unknown = [~np.isnan(side.reward) & np.isnan(side.k) for side in sides]
     if any(rows.any() for rows in unknown):
         inferred = fractions.infer_ks(student.reward, teacher.reward)
-        if inferred and (fewer := fractions.coarser_k(student.reward, teacher.reward, inferred)):
-            return None, (
-                "The number of samples behind the rewards is not stated and seems to differ between rows: all fit "
-                f"k = {max(inferred)}, but too many fit k = {fewer} on both sides. Add a column k with each row's own."
-            )
         give_k = "give k (--k)" if sheet.takes_k else f"add a column k to {sheet.name}"
         for side, rows, k in zip(sides, unknown, inferred or (None, None), strict=True):
             stated = pd.unique(side.k[side.k > 0])

@@ -1,70 +1,169 @@
 """Which column plays which role, by name and content."""
 
 from collections.abc import Mapping
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, names
+from rarscope.core.reading.asking import ask_for_roles
+from rarscope.core.reading.columns import grades
 from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
-from rarscope.core.reading.names import ROLES, SIDES
+from rarscope.core.reading.names import GRADE_ROLES, ROLES, SIDES, has_deltas
 from rarscope.core.reading.sheet import Sheet, is_unnamed
-from rarscope.core.reading.unclear import RolesNeeded
 
 Overrides = Mapping[str, str | None]
 
-_LONG_ROLES = ("side", "correct", "round")
-_PREVIEW_ROWS = 20
+_LONG_ROLES = ("side", "correct", "round", "sample")
 _NOT_GRADES = {"capped", "truncated", "finished", "tokens", "errors", "valid", "parsed", "answers", "predictions"}
+_ACCURACY = {"acc", "accuracy"}
 
 
-def has_side(roles: Mapping[str, str], side: str) -> bool:
-    return any(f"{side}_{kind}" in roles for kind in ("samples", "correct", "reward"))
+def assign_roles(sheet: Sheet, overrides: Overrides, *, lenient: bool = False) -> None:
+    """Fill `sheet.roles`: the overrides, then what the format settles, then the best-named column that suits each role.
 
-
-def has_deltas(roles: Mapping[str, str]) -> bool:
-    return "delta" in roles or all(has_side(roles, side) for side in SIDES)
-
-
-def ask_for_roles(sheet: Sheet, problem: str) -> NoReturn:
-    message = (
-        f"{sheet.name} {problem} Its columns are: {cells.some(sheet.frame.columns, 30)}. "
-        "Rename them, or say which is which (--column ROLE=NAME)."
-    )
-    preview = sheet.frame.head(_PREVIEW_ROWS).reset_index(drop=True)
-    raise RolesNeeded(message, list(sheet.frame.columns), preview, dict(sheet.roles))
-
-
-def assign_roles(sheet: Sheet, overrides: Overrides) -> None:
-    """Fill `sheet.roles`: the overrides first, then the best-named column whose content suits each other role."""
-    roles = sheet.roles
-    roles.clear()
-    sheet.chosen = tuple(overrides)
-    for role, name in overrides.items():
-        if role not in ROLES:
-            raise RarscopeError(f"There is no role '{role}'. The roles are: {', '.join(ROLES)}.")
-        if name:
-            column = find_column(sheet, name)
-            if column is None:
-                ask_for_roles(sheet, f"has no column '{name}' to use as {role}.")
-            if rival := next((other for other, taken in roles.items() if taken == column), None):
-                ask_for_roles(sheet, f"cannot use the column '{column}' as both {rival} and {role}.")
-            roles[role] = column
-    open_roles = [role for role in ROLES if role not in overrides]
-    ties = [_assign(sheet, role) for role in open_roles if role not in _LONG_ROLES]
+    `lenient` passes over the overrides that name a column of another file.
+    """
+    found = {role: name and find_column(sheet, name) for role, name in overrides.items()}
+    missing = {role: name for role, name in overrides.items() if name and not found[role]}
+    sheet.chosen = {role: column for role, column in found.items() if role not in missing}
+    free = set(sheet.frame.columns) - set(sheet.chosen.values())
+    settled = {role: name for role, name in sheet.presets.items() if name is None or name in free} | dict(sheet.chosen)
+    sheet.roles = roles = {role: column for role, column in settled.items() if column}
+    open_roles = [role for role in ROLES if role not in settled]
+    ties = {role: _assign(sheet, role) for role in open_roles if role not in _LONG_ROLES}
     for side in SIDES:
         if f"{side}_samples" in open_roles and f"{side}_samples" not in roles:
             _assign_lists_that_match_rewards(sheet, side)
-    if not has_deltas(roles) or (sheet.named("side") and sheet.named("correct")):
-        ties += [_assign(sheet, role) for role in open_roles if role in _LONG_ROLES]
+    if not has_deltas(roles) or "side" in roles or (sheet.named("side") and sheet.named("correct")):
+        ties |= {role: _assign(sheet, role) for role in open_roles if role in _LONG_ROLES}
     first = sheet.frame.columns[0]
     if "id" in open_roles and "id" not in roles and is_unnamed(first) and first not in roles.values():
         roles["id"] = first
     sheet.roles = {role: roles[role] for role in ROLES if role in roles}
-    if tie := next(filter(None, ties), None):
-        ask_for_roles(sheet, tie)
+    for role, name in {} if lenient else missing.items():
+        ask_for_roles(sheet, f"has no column '{name}' to use as {role}.", **{role: roles.get(role)})
+    for role, column in roles.items():
+        if (rival := next(other for other in roles if roles[other] == column)) != role:
+            ask_for_roles(sheet, f"cannot use the column '{column}' as both {rival} and {role}.", **{role: None})
+    for role, tied in ties.items():
+        if tied:
+            ask_for_roles(sheet, f"has several columns that could be {role}: {cells.some(tied)}.", **{role: tied[0]})
+
+
+def assign_pair(sheet: Sheet, pair: tuple[str, str]) -> bool:
+    """Make two columns the student's and the teacher's, or the columns named after two conditions, as in `cot_acc`.
+
+    Returns whether the sheet has them. One that has a student and a teacher already may only be naming those.
+    """
+    exact = [find_column(sheet, name) for name in pair]
+    if exact[0] and exact[1] and sheet.frame[exact[0]].dtype != object:
+        kinds = ["samples" if holds_lists(sheet.frame[name]) else "reward" for name in exact]
+        found = {f"{side}_{kind}": str(name) for side, kind, name in zip(SIDES, kinds, exact, strict=True)}
+    else:
+        found = _roles_named_after(sheet, pair)
+    if not all(names.has_side(found, side) for side in SIDES):
+        if has_deltas(sheet.roles) and (found or any(exact)):
+            ask_for_roles(sheet, f"has results for only one of {cells.some(pair)}.")
+        return False
+    if found.items() <= sheet.roles.items():
+        return True
+    replaced = (*GRADE_ROLES, *_LONG_ROLES, "delta")
+    kept = {role: name for role, name in sheet.roles.items() if role not in replaced and name not in found.values()}
+    sheet.roles = {role: (kept | found)[role] for role in ROLES if role in kept | found}
+    sheet.chosen = {**sheet.chosen, **found}
+    return True
+
+
+def _roles_named_after(sheet: Sheet, pair: tuple[str, str]) -> dict[str, str]:
+    """Read the columns' names with student and teacher in place of the two conditions."""
+    stems = sorted(zip((cells.slug(name.lower()) for name in pair), SIDES, strict=True), key=lambda stem: -len(stem[0]))
+    originals = {}
+    for name in sheet.frame.columns:
+        # A capital starts a word in `baseAcc`, but not in `CoT`.
+        for padded in (f"_{cells.slug(name.lower())}_", f"_{cells.slug(name)}_"):
+            if stem := next((stem for stem in stems if f"_{stem[0]}_" in padded), None):
+                originals[padded.replace(f"_{stem[0]}_", f"_{stem[1]}_", 1).strip("_")] = name
+                break
+    renamed = Sheet(sheet.name, pd.DataFrame({alias: sheet.frame[name] for alias, name in originals.items()}))
+    for role in (role for role in ROLES if role.startswith(SIDES)):
+        _assign(renamed, role)
+    return {role: originals[alias] for role, alias in renamed.roles.items()}
+
+
+def prefer_accuracy(sheet: Sheet) -> None:
+    """With a column a side: where each has an accuracy beside a reward that differs from it, take the accuracies."""
+    found = {}
+    for side in SIDES:
+        role = f"{side}_reward"
+        if (
+            role in sheet.chosen
+            or role not in sheet.roles
+            or sheet.roles.keys() & {f"{side}_samples", f"{side}_correct"}
+        ):
+            return
+        for name in sheet.frame.columns:
+            if name != sheet.roles[role] and names.rank(role, name) is not None and _ACCURACY & set(cells.words(name)):
+                found[role] = name
+    if len(found) == 2 and any(_differ(sheet, sheet.roles[role], name) for role, name in found.items()):
+        _note_accuracy(sheet, list(found.values()), [sheet.roles[role] for role in found])
+        sheet.roles |= found
+
+
+def confirm_run(sheet: Sheet) -> None:
+    """Make sure of the grade and the id in a sheet whose rows are to be gathered, or ask."""
+    roles = sheet.roles
+    own = [role for role in GRADE_ROLES if role.startswith(sheet.side or "-") and role in roles]
+    if own:
+        roles["correct"] = roles[own[0]]
+    if f"{sheet.side}_k" in roles:
+        roles["k"] = roles[f"{sheet.side}_k"]
+    if "correct" not in roles:
+        ask_for_roles(sheet, "does not say which column is the grade.")
+    if sheet.key is None:
+        ask_for_roles(sheet, "needs an id or the question's text, to say which question each row belongs to.")
+    if not own and "correct" not in (*sheet.chosen, *sheet.presets):
+        _confirm_grade(sheet, roles["correct"])
+    if "id" in roles and "id" not in sheet.chosen and sheet.frame[roles["id"]].is_unique:
+        for name in sheet.frame.columns:
+            if names.rank("id", name) is not None and 1 < sheet.frame[name].nunique() < sheet.frame[name].count():
+                problem = f"has no repeats in '{roles['id']}' but has some in '{name}': either could be the id."
+                ask_for_roles(sheet, problem, id=name)
+
+
+def _confirm_grade(sheet: Sheet, graded: str) -> None:
+    """A `score` is as often a detector as a grade, and a `reward` beside an accuracy is usually shaped."""
+    if cells.slug(graded) != "score":
+        rivals = ("reward", "score") if _ACCURACY & set(cells.words(graded)) else ("reward",)
+        if shaped := [name for name in map(sheet.named, rivals) if name and _differ(sheet, graded, name)]:
+            _note_accuracy(sheet, [graded], shaped)
+        return
+    if grades.are_binary(grades.first_values(sheet, graded)):
+        return
+    for name in sheet.frame.columns:
+        values = (
+            np.empty(0) if name in sheet.roles.values() or names.is_flag(name) else grades.first_values(sheet, name)
+        )
+        if len(np.unique(values)) == 2 and grades.are_binary(values):
+            problem = f"has a '{graded}' that may be a detector, since '{name}' looks like right or wrong."
+            ask_for_roles(sheet, f"{problem} Say which is the grade.", correct=name)
+    sheet.note(
+        "graded_by_score", f"{sheet.name}: '{graded}' was taken as the grade. If it is a detector, say which is."
+    )
+
+
+def _differ(sheet: Sheet, first: str, second: str) -> bool:
+    if holds_lists(sheet.frame[first]) or holds_lists(sheet.frame[second]):
+        return False
+    return bool((np.abs(sheet.read_numbers(first).values - sheet.read_numbers(second).values) > 0.01).any())
+
+
+def _note_accuracy(sheet: Sheet, taken: list[str], passed_over: list[str]) -> None:
+    sheet.note(
+        "accuracy_preferred",
+        f"{sheet.name} is graded by {cells.some(taken)}, not {cells.some(passed_over)}, which may reward more than "
+        "being right, such as the format.",
+    )
 
 
 def find_column(sheet: Sheet, name: str) -> str | None:
@@ -74,10 +173,10 @@ def find_column(sheet: Sheet, name: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _assign(sheet: Sheet, role: str) -> str | None:
-    """Give `role` its column, or say why the choice is ambiguous."""
+def _assign(sheet: Sheet, role: str) -> list[str]:
+    """Give `role` its column, or return the columns that fit it equally well."""
     ranks = {
-        name: rank
+        name: (role == "correct" and not _lists_right_or_wrong(sheet, name), rank)
         for name in sheet.frame.columns
         if name not in sheet.roles.values()
         and (rank := names.rank(role, name)) is not None
@@ -85,10 +184,16 @@ def _assign(sheet: Sheet, role: str) -> str | None:
     }
     best = [name for name, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) > 1 and role not in ("question", "rewrite"):
-        return f"has several columns that could be {role}: {cells.some(best)}."
+        return best
     if best:
         sheet.roles[role] = min(best)
-    return None
+    return []
+
+
+def _lists_right_or_wrong(sheet: Sheet, name: str) -> bool:
+    """Such lists are the finest evidence, so they come before a mean of them under a better name."""
+    values = grades.first_values(sheet, name) if holds_lists(sheet.frame[name]) else np.empty(0)
+    return len(values) > 0 and grades.are_binary(values)
 
 
 def _suits(role: str, column: pd.Series) -> bool:
@@ -97,7 +202,7 @@ def _suits(role: str, column: pd.Series) -> bool:
     if role.endswith("_samples"):
         return holds_lists(column) and not _holds_answers(column)
     if role.endswith(("_reward", "_correct")):
-        return not holds_lists(column)
+        return column.dtype != object and not holds_lists(column)
     return True
 
 

@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from rarscope.core.data import phrases
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, limits, names
+from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.files.sources import File, Progress
 from rarscope.core.reading.lists import usual_grades
 from rarscope.core.reading.sheet import Sheet, find_header, frame_of
@@ -35,25 +36,26 @@ class _Layout:
     lines_before_data: int
     width: int  # of the widest of the first rows
     padded: bool  # a space follows each separator
-    decimal_comma: bool
+    decimal: str | None  # the decimal mark, if the first rows prove it
 
 
-def read_delimited(file: File, wanted: Collection[str], as_text: Collection[str], progress: Progress) -> Sheet:
-    """`wanted` are names that the header is expected to hold; `as_text` are columns to keep as typed."""
-    layout = _find_layout(file, wanted)
-    header = [name.strip() for name in layout.header]
+def read_delimited(file: File, request: Request) -> Sheet:
+    layout = _find_layout(file, request.wanted)
+    header = [name.strip().lstrip("\ufeff") for name in layout.header]
     exported = "rarscope_format" in header
     if exported:
         header = _unescape(pa.array(header)).to_pylist()
-    typed = {place for place, name in enumerate(header) if not (names.stays_text(name) or name in as_text)}
+    typed = {place for place, name in enumerate(header) if not (names.stays_text(name) or name in request.as_text)}
     read = None
     while read is None:
-        read = _read_columns(file, layout, typed, progress)
+        read = _read_columns(file, layout, typed, request.progress)
     columns, separators = read
     may_have_short_rows = columns[-1].null_count > 0 and separators != _separators_in_data(file, layout)
     if exported:
         columns = [_unescape(column) if pa.types.is_large_string(column.type) else column for column in columns]
-    sheet = Sheet(file.name, frame_of(file.name, header, cells.release(columns)))
+    sheet = Sheet(
+        file.name, frame_of(file.name, header, cells.release(columns)), is_spreadsheet=True, decimal=layout.decimal
+    )
     if may_have_short_rows:
         _report_short_rows(file, layout, sheet)
     return sheet
@@ -69,18 +71,16 @@ def _find_layout(file: File, wanted: Collection[str]) -> _Layout:
     if "\0" in head:
         raise RarscopeError(
             f"{file.name} holds NUL bytes, so it is not a table in a known format. "
-            "Save it as CSV (UTF-8), Parquet or xlsx."
+            "Save it as CSV (UTF-8), Parquet or xlsx, or name its encoding (--encoding)."
         )
     if not head.strip():
         raise RarscopeError(f"{file.name} is empty. Give a file with a header and a row a question.")
-    candidates = []
+    candidates = []  # the separator is the one under which the header names the most of our columns
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
         rows, lines = zip(*((row, reader.line_num) for _, row in zip(range(200), reader, strict=False)), strict=True)
         place, known = find_header(rows, wanted)
-        width = len(rows[place])
-        alike = Counter(map(len, rows[place:]))[width] / len(rows) if width > 1 else 0
-        candidates.append(((known, alike, width), separator, rows[place:], lines[place]))
+        candidates.append(((known, len(rows[place])), separator, rows[place:], lines[place]))
     _, separator, (header, *body), lines_before_data = max(candidates, key=lambda candidate: candidate[0])
     limits.check_shape(file.name, columns=len(header))
     header_line = io.StringIO(head, newline="").readlines()[lines_before_data - 1]
@@ -91,7 +91,7 @@ def _find_layout(file: File, wanted: Collection[str]) -> _Layout:
         lines_before_data,
         width=min(max(map(len, [header, *body])), limits.MAX_COLUMNS),
         padded=2 * header_line.count(f"{separator} ") >= len(header),
-        decimal_comma=cells.decimal_mark(short_cells) == ",",
+        decimal=cells.decimal_mark(short_cells),
     )
 
 
@@ -183,7 +183,7 @@ def _compact(text: pa.Array, name: str, layout: _Layout) -> pa.Array | None:
         # Copied into Arrow's pool, which can hand the memory back once the chunks are joined; the C heap would not.
         return pa.concat_arrays([grades.to_arrow()])
     # Among decimal commas 1.234 may be a whole number, which takes the full column to judge.
-    return None if layout.decimal_comma else cells.plain_numbers(text)
+    return None if layout.decimal == "," else cells.plain_numbers(text)
 
 
 def _join(parts: list[pa.Array], typed: bool) -> pa.ChunkedArray:
@@ -207,33 +207,14 @@ def _refuse_extra_cells(file: File, layout: _Layout, chunk: pd.DataFrame) -> Non
 
 def _report_short_rows(file: File, layout: _Layout, sheet: Sheet) -> None:
     """pandas fills short rows in silence, but a lost separator or a cut-off file looks just the same."""
-    import pyarrow.csv
-
-    short: list[str] = []
-
-    def collect(row: pyarrow.csv.InvalidRow) -> str:
-        filled = [cell for cell in row.text.split(layout.separator) if cell.strip()]
-        if row.actual_columns < row.expected_columns and len(filled) > 1 and not layout.padded:
-            short.append(row.text)
-        return "skip"
-
-    with file.unpacked() as stream:
-        pyarrow.csv.read_csv(
-            stream,
-            pyarrow.csv.ReadOptions(
-                use_threads=False,
-                block_size=2**24,
-                skip_rows=layout.lines_before_data,
-                column_names=[str(place) for place in range(len(layout.header))],
-                encoding=file.encoding,
-            ),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=collect),
-            pyarrow.csv.ConvertOptions(include_columns=["none"], include_missing_columns=True),
-        )
-    if short:
+    csv.field_size_limit(2**31 - 1)
+    with file.text() as text:
+        rows = csv.reader(islice(text, layout.lines_before_data, None), delimiter=layout.separator)
+        short = [row for row in rows if len(row) < len(layout.header) and sum(bool(cell.strip()) for cell in row) > 1]
+    if short and not layout.padded:
         sheet.note(
             "short_rows",
             f"{file.name} has {phrases.count(len(short), 'row')} with fewer cells than the header, first "
-            f"{cells.quote(short[0])}. The last cells were read as empty: check that no separator was lost and "
-            "that the file is not cut off.",
+            f"{cells.quote(layout.separator.join(short[0]))}. The last cells were read as empty: check that no "
+            "separator was lost and that the file is not cut off.",
         )

@@ -1,16 +1,12 @@
-"""Any supported file as a sheet. The format is told from the content, not the name."""
+"""Any supported source as a sheet. A file's format is told from its content, not its name."""
 
-import csv
 import hashlib
 import json
 import re
 import sys
 import warnings
-import zlib
-from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,73 +14,85 @@ import pandas as pd
 import pyarrow as pa
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading import cells, limits, names
+from rarscope.core.reading import cells, limits
+from rarscope.core.reading.files import columnar
+from rarscope.core.reading.files.damage import as_our_error, damaged
 from rarscope.core.reading.files.delimited import read_delimited
-from rarscope.core.reading.files.sources import File, Progress, Source, digest_of, locate
-from rarscope.core.reading.harnesses import inspect_ai, lm_eval
-from rarscope.core.reading.sheet import Sheet, find_header, frame_of, tidy
+from rarscope.core.reading.files.json_files import read_json
+from rarscope.core.reading.files.nested import flatten
+from rarscope.core.reading.files.request import Request
+from rarscope.core.reading.files.sources import File, Source, are_shards, as_text, digest_of, locate
+from rarscope.core.reading.files.stacking import stack
+from rarscope.core.reading.files.totals import drop_totals
+from rarscope.core.reading.harnesses import inspect_ai
+from rarscope.core.reading.harnesses.log import NoSamples
+from rarscope.core.reading.sheet import Sheet, find_header, frame_of, frame_of_rows, tidy
 
-_BATCH_ROWS = 65_536
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the caller said that bears on how a file is opened."""
-
-    wanted: Collection[str] = ()  # names that the header should hold
-    as_text: Collection[str] = ()
-    metric: str | None = None
-    progress: Progress = lambda fraction, message: None
-
-
-def load(source: Source, request: Request) -> tuple[Sheet, str]:
-    """The tidy sheet of `source`, and its SHA-256."""
+def load(source: Source, request: Request) -> Sheet:
+    """Return the tidy sheet of `source`. Several files become one sheet, with each row's file as a column."""
     if isinstance(source, pd.DataFrame):
-        sheet = _from_dataframe(source)
-        return tidy(sheet), _digest_of_frame(sheet.frame)
-    with _as_our_error(str(getattr(source, "name", source))):
+        sheet = tidy(_from_dataframe(source))
+        sheet.digest = _digest_of_frame(sheet.frame)
+        return flatten(sheet, request.wanted)
+    with as_our_error(str(getattr(source, "name", source))), ThreadPoolExecutor(1) as pool:
         name, files = locate(source)
-        with ThreadPoolExecutor(1) as pool:
-            digest = pool.submit(digest_of, files)
-            sheet = _read_file(files[0], request) if len(files) == 1 else _read_parquet(name, files, request)
-        sheet.name = name
-        return tidy(sheet), digest.result()
+        digest = pool.submit(digest_of, files)
+        if are_shards(name, files):
+            sheet = _finished(columnar.read_columnar(name, files, request), request)
+        elif len(files) == 1:
+            sheet = _finished(_read_file(files[0], request), request)
+        else:
+            sheet = stack(name, _read_each(files, request), request.wanted)
+        sheet.name, sheet.digest = name, digest.result()
+        return sheet
 
 
-@contextmanager
-def _as_our_error(name: str) -> Iterator[None]:
-    try:
-        yield
-    except PermissionError as error:
-        raise RarscopeError(f"{name} cannot be opened: permission denied. Make it readable.") from error
-    except UnicodeError as error:
-        raise RarscopeError(f"{name} mixes text encodings or is damaged ({error}). Save it as UTF-8.") from error
-    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException, RecursionError) as error:
-        raise damaged(name, error) from error
+def _finished(sheet: Sheet, request: Request) -> Sheet:
+    tidy(sheet)
+    if sheet.is_spreadsheet:
+        drop_totals(sheet)
+    return flatten(sheet, request.wanted)
 
 
-def damaged(name: str, error: Exception) -> RarscopeError:
-    cause = " ".join(str(error).split())[:200] or type(error).__name__
-    return RarscopeError(f"{name} is damaged or incomplete ({cause}). Save or download it again.")
+def _read_each(files: list[File], request: Request) -> list[Sheet]:
+    """Harnesses write a file of totals beside their samples, which is passed over if there are any samples."""
+    sheets, refusals = [], []
+    for done, file in enumerate(files):
+        request.progress(done / len(files), f"Reading {file.name}")
+        own = replace(request, among_others=True, progress=lambda fraction, message: None)
+        try:
+            with as_our_error(file.name):
+                sheets.append(_finished(_read_file(file, own), own))
+        except NoSamples as refusal:
+            refusals.append(refusal)
+        limits.check_shape(f"{file.name}, with the files before it,", rows=sum(len(sheet.frame) for sheet in sheets))
+    if not sheets:
+        raise refusals[0]
+    return sheets
 
 
 def _read_file(file: File, request: Request) -> Sheet:
-    with file.unpacked() as stream:
-        magic = stream.read(4)
-    if magic == b"PAR1":
-        return _read_parquet(file.name, [file], request)
-    if magic == b"PK\x03\x04":
+    with file.stored() as stream:
+        magic = stream.read(6)
+    if magic.startswith(columnar.MAGIC):
+        return columnar.read_columnar(file.name, [file], request)
+    if magic.startswith(b"PK\x03\x04"):
         return _read_archive(file, request)
-    if magic == b"\xd0\xcf\x11\xe0":
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise RarscopeError(f"{file.name} is an old or password-protected Excel file. Save it as plain .xlsx or CSV.")
+    file = as_text(file, request.encoding)
     with file.text() as text:
-        start = text.read(4096)
+        start = text.read(4096).lstrip("\ufeff")
     if start.startswith("version https://git-lfs"):
         raise RarscopeError(f"{file.name} is a Git LFS pointer, not the data. Run 'git lfs pull'.")
-    if _JSON_START.match(start) or (start.strip() and re.search(r"\.(jsonl?|ndjson)(\.gz)?$", file.name.lower())):
-        return _read_json(file, request)
-    return read_delimited(file, request.wanted, request.as_text, request.progress)
+    is_json = _JSON_START.match(start) or (start.strip() and _JSON_NAME.search(file.name))
+    sheet = read_json(file, request) if is_json else read_delimited(file, request)
+    sheet.encoding = file.encoding
+    return sheet
 
 
 def _from_dataframe(frame: pd.DataFrame) -> Sheet:
@@ -117,46 +125,6 @@ def _digest_of_frame(frame: pd.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def _read_parquet(name: str, files: list[File], request: Request) -> Sheet:
-    import pyarrow.parquet as pq
-
-    tables: list[pa.Table] = []
-    size = rows = 0
-    for done, file in enumerate(files):
-        native = pa.BufferReader(file.content) if isinstance(file.content, bytes) else pa.OSFile(str(file.content))
-        with _as_our_error(file.name), native, pq.ParquetFile(native, page_checksum_verification=True) as shard:
-            about, header = shard.metadata, shard.schema_arrow.names
-            size += sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-            rows += about.num_rows
-            limits.check_size(name, size, unpacked=True)
-            limits.check_shape(name, rows=rows, columns=len(header))
-            if tables and (different := set(tables[0].column_names) ^ set(header)):
-                raise RarscopeError(
-                    f"{name}: the shards {files[0].name} and {file.name} differ in the columns "
-                    f"{cells.some(sorted(different))}. Give a folder with the shards of one table."
-                )
-            for number, batch in enumerate(shard.iter_batches(_BATCH_ROWS)):
-                request.progress((done + number * _BATCH_ROWS / about.num_rows) / len(files), f"Reading {file.name}")
-                batch.validate(full=True)
-                tables.append(pa.table(list(map(_narrowed, header, batch.columns)), header))
-    if sum(map(len, tables)) != rows:
-        raise damaged(name, ValueError(f"it should have {rows:,} rows"))
-    if not tables:
-        return Sheet(name, pd.DataFrame())
-    table = pa.concat_tables(tables, promote_options="permissive")
-    header, columns = table.column_names, table.columns
-    del table, tables
-    return Sheet(name, frame_of(name, header, cells.release(columns)))
-
-
-def _narrowed(name: str, column: pa.Array) -> pa.Array:
-    """Grades in one byte each, where most writers spend eight."""
-    if names.names_samples(name) and cells.is_list_type(column.type) and pa.types.is_primitive(column.type.value_type):
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            return column.cast(pa.large_list(pa.uint8()))
-    return column
-
-
 def _read_archive(file: File, request: Request) -> Sheet:
     # Inspect compresses its members with zstd, which the standard zipfile reads from Python 3.14.
     if sys.version_info >= (3, 14):
@@ -172,7 +140,7 @@ def _read_archive(file: File, request: Request) -> Sheet:
                 return _read_workbook(file, request)
             if members & {"header.json", "_journal/start.json"}:
                 log = inspect_ai.unpack_inspect(archive, request.progress)
-                return inspect_ai.read_inspect(file.name, log, request.metric)
+                return inspect_ai.read_inspect(file.name, log, request)
     except RarscopeError:
         raise
     except Exception as error:  # zip, zstd, XML and openpyxl each fail in many ways of their own
@@ -201,7 +169,7 @@ def _read_workbook(file: File, request: Request) -> Sheet:
             rows.append(row)
             if len(rows) % 5_000 == 0:
                 request.progress(len(rows) / (len(rows) + 30_000), f"Reading {file.name}")
-    sheet = _from_rows(file.name, rows[0], rows[1:])
+    sheet = Sheet(file.name, frame_of_rows(file.name, rows[0], rows[1:]), is_spreadsheet=True)
     if rivals := [other.title for _, count, other in candidates if other is not page and count >= min(known, 2)]:
         sheet.note(
             "other_sheets",
@@ -209,90 +177,3 @@ def _read_workbook(file: File, request: Request) -> Sheet:
             "To read another, save it as a file of its own.",
         )
     return sheet
-
-
-def _from_rows(name: str, header: Any, rows: list[Any]) -> Sheet:
-    width = max(map(len, [header, *rows]))
-    columns = ([row[place] if place < len(row) else None for row in rows] for place in range(width))
-    return Sheet(name, frame_of(name, [*header, *[None] * (width - len(header))], map(cells.series_of, columns)))
-
-
-def _read_json(file: File, request: Request) -> Sheet:
-    values = _json_values(file, request.progress)
-    document: Any = values[0] if len(values) == 1 else values
-    if inspect_ai.is_inspect(document):
-        return inspect_ai.read_inspect(file.name, document, request.metric)
-    if isinstance(document, dict):
-        if isinstance(document.get("columns"), list) and _all_are(list, document.get("data")):
-            return _from_rows(file.name, document["columns"], document["data"])
-        document = _records_in(file.name, document)
-    if not _all_are(dict, document):
-        raise RarscopeError(f"{file.name} is not a list of JSON objects. Write an object a question, one a line.")
-    if lm_eval.is_lm_eval(document):
-        return lm_eval.read_lm_eval(file.name, document, request.metric)
-    header = list({key: None for record in document for key in record})
-    columns = (cells.series_of([record.get(key) for record in document]) for key in header)
-    return Sheet(file.name, frame_of(file.name, header, columns))
-
-
-def _all_are(kind: type, values: Any) -> bool:
-    return isinstance(values, list) and all(isinstance(value, kind) for value in values)
-
-
-def _records_in(name: str, document: dict[str, Any]) -> list[Any]:
-    """The rows of a JSON object: under one key, column by column, keyed by id, or the object itself."""
-    values = list(document.values())
-    tables = {key: value for key, value in document.items() if value and _all_are(dict, value)}
-    if len(tables) > 1:
-        raise RarscopeError(f"{name} holds several tables ({cells.some(list(tables))}). Save one as a file of its own.")
-    if tables:
-        return next(iter(tables.values()))
-    if values and _all_are(list, values) and len(set(map(len, values))) == 1:
-        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-    if values and _all_are(dict, values):
-        if find_header([list(document)], ())[1] <= find_header([list(values[0])], ())[1] > 0:
-            return [{"id": key, **record} for key, record in document.items()]
-        labels = {label: None for column in values for label in column}
-        return [{"": label} | {key: column.get(label) for key, column in document.items()} for label in labels]
-    return [document]
-
-
-def _json_values(file: File, progress: Progress) -> list[Any]:
-    """Every top-level value: one for JSON, one a line for JSON Lines."""
-    values: list[Any] = []
-    stored = file.stored()
-    with file.text(stored) as text:
-        for number, line in enumerate(text, 1):
-            if not line.strip():
-                continue
-            try:
-                values.append(json.loads(line))
-            except ValueError as error:
-                if values:
-                    raise _bad_json(file, number, line, error) from error
-                return _spread_values(file, "\n" * (number - 1) + line + text.read())
-            if number % 5_000 == 0:
-                limits.check_shape(file.name, rows=len(values))
-                progress(stored.tell() / file.size, f"Reading {file.name}")
-    return values
-
-
-def _spread_values(file: File, text: str) -> list[Any]:
-    """Values that span lines: an indented document, or several in a row as jq prints them."""
-    values, decoder, position = [], json.JSONDecoder(), 0
-    next_value = re.compile(r"\S")
-    while start := next_value.search(text, position):
-        try:
-            value, position = decoder.raw_decode(text, start.start())
-        except ValueError as error:
-            at = getattr(error, "pos", position)
-            raise _bad_json(file, text.count("\n", 0, at) + 1, text[max(at - 30, 0) : at + 30], error) from error
-        values.append(value)
-    return values
-
-
-def _bad_json(file: File, line: int, near: str, error: ValueError) -> RarscopeError:
-    return RarscopeError(
-        f"{file.name}, line {line:,}: {cells.quote(near)} is not valid JSON ({getattr(error, 'msg', error)}). "
-        "Correct the line, or remove it if the file was cut off there."
-    )

@@ -1,23 +1,30 @@
-"""Where bytes come from: a path, an upload, a folder of shards or the Hugging Face hub."""
+"""Where bytes come from: a path, an upload, a folder, a pattern or the Hugging Face hub."""
 
+import bz2
+import glob
 import gzip
 import hashlib
 import io
-import math
+import lzma
 import os
 import re
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import IO, cast
-from urllib.parse import unquote
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
 import pandas as pd
 
-from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import limits
+from rarscope.core.reading.files import hub
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 
 @dataclass(frozen=True)
@@ -28,12 +35,23 @@ class Upload:
     data: bytes = field(repr=False)
 
 
-Source = str | os.PathLike[str] | pd.DataFrame | Upload
+Located = str | os.PathLike[str] | Upload
+Source = Located | pd.DataFrame | Sequence[Located]
 Progress = Callable[[float, str], None]
 
+UNPACKING_ERRORS = (lzma.LZMAError, zstd.ZstdError)
+DATA_SUFFIX = re.compile(r"\.(parquet|arrow|eval|xlsx|(csv|tsv|jsonl?|ndjson)(\.(gz|bz2|xz|zstd?))?)$", re.IGNORECASE)
+
 _BLOCK_BYTES = 2**18
-_ENCODINGS = {"utf_16": "utf-16", "utf_8": "utf-8-sig", "cp1252": "cp1252"}
-_SHARD_NUMBER = re.compile(r"[-_.]?(?:\d+-of-(\d+).*|\d{4,}.*|\d+)$")
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": zstd.open,
+}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+# As Hugging Face, Spark and Dask number the pieces of one table. `depth-3` is a name, not a piece.
+_SHARD = re.compile(r"(?:[-_.]?\d+-of-(\d+).*|(?<=part)[-_.]\d+.*|[-_.]?(?<!\d)0\d{3,})(?=\.(?:parquet|arrow)$)")
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,7 @@ class File:
 
     name: str
     content: Path | bytes = field(repr=False)
+    encoding: str | None = None
 
     @property
     def size(self) -> int:
@@ -53,66 +72,73 @@ class File:
     @contextmanager
     def unpacked(self, stored: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
         with stored or self.stored() as stream:
-            packed = stream.read(2) == b"\x1f\x8b"
+            start = stream.read(10)
             stream.seek(0)
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+            yield next((unpack(stream) for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), stream)
 
     @contextmanager
     def text(self, stored: IO[bytes] | None = None) -> Iterator[IO[str]]:
-        with self.unpacked(stored) as stream, io.TextIOWrapper(stream, self.encoding, newline="") as text:
+        with self.unpacked(stored) as stream, io.TextIOWrapper(stream, self.encoding, "replace", newline="") as text:
             yield text
 
-    @lazy
-    def encoding(self) -> str:
-        """Judged on the first block that is not ASCII. The same pass measures the unpacked size."""
-        size, telling = 0, b""
-        with self.unpacked() as stream:
-            while block := stream.read(_BLOCK_BYTES):
-                if not telling and not block.isascii():
-                    telling = block = block + _rest_of_character(stream, block)
-                size += len(block)
-                limits.check_size(self.name, size, unpacked=True)
-        if not telling:
-            return "utf-8"
-        from charset_normalizer import from_bytes
 
-        # Its ranking by how natural the text looks takes a UTF-8 minus for Windows-1252, so rank by strictness.
-        fitting = from_bytes(telling, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
-        names = {name for match in fitting for name in match.could_be_from_charset}
-        if not names:
-            raise RarscopeError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-        return next(codec for name, codec in _ENCODINGS.items() if name in names)
+def as_text(file: File, encoding: str | None) -> File:
+    """Return the file with its encoding settled. Refuses one that unpacks past the size limit."""
+    size, sample = 0, b""
+    with file.unpacked() as stream:
+        while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
+            size += len(block)
+            limits.check_size(file.name, size, unpacked=True)
+            if not sample and not block.isascii():
+                sample = next(line for line in block.splitlines(keepends=True) if not line.isascii())
+    if sample and not encoding:
+        import chardet
+
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")["encoding"]
+    return File(file.name, file.content, (encoding or "utf-8").lower())
 
 
-def _rest_of_character(stream: IO[bytes], block: bytes) -> bytes:
-    """What follows `block` up to two ASCII bytes, which end a character in each of the encodings."""
-    rest = bytearray()
-    pair = block[-2:]
-    while not pair.isascii() and len(rest) < _BLOCK_BYTES:
-        pair = stream.read(2)
-        rest += pair
-    return bytes(rest)
-
-
-def locate(source: str | os.PathLike[str] | Upload) -> tuple[str, list[File]]:
-    """The name to show for `source`, and its file, or its shards in order."""
+def locate(source: Located | Sequence[Located]) -> tuple[str, list[File]]:
+    """Return the name to show for `source`, and its files in order, each named by its path within the source."""
     if isinstance(source, Upload):
         name, files = source.name, [File(source.name, bytes(source.data))]
     elif isinstance(source, str | os.PathLike):
-        given = os.fspath(source)
-        path = _download(given) if given.startswith("hf://") else Path(os.path.expanduser(given))
-        name = given if given.startswith("hf://") else os.path.basename(os.path.abspath(path))
-        if not given or not (path.exists() or shards_at(path)):
-            raise RarscopeError(f"There is no file or folder '{given}'. Check the path.")
-        if path.is_dir() or not path.exists():
-            files = [File(shard.name, shard) for shard in _one_table(shards_at(path), name)]
-        else:
-            # A pipe can be read only once.
-            files = [File(name, path if path.is_file() else _drain(path))]
+        name, files = _at(os.fspath(source))
+    elif len(source) == 1:
+        name, files = locate(source[0])
     else:
-        raise RarscopeError(f"Cannot read a {type(source).__name__}. Give a path, a DataFrame or an Upload.")
+        files = _told_apart([file for each in source for file in locate(each)[1]])
+        name = f"{files[0].name} and {files[1].name if len(files) == 2 else f'{len(files) - 1} more files'}"
     limits.check_size(name, sum(file.size for file in files))
     return name, files
+
+
+def _at(given: str) -> tuple[str, list[File]]:
+    if given.startswith("hf://"):
+        name, path = given, hub.download(given)
+    else:
+        path = Path(os.path.expanduser(given))
+        name = os.path.basename(os.path.abspath(path))
+    if given and path.exists() and not path.is_dir():
+        return name, [File(name, path if path.is_file() else _drain(path))]  # a pipe can be read only once
+    found = files_at(path) if given else []
+    if not found and given and path.is_dir():
+        raise RarscopeError(f"The folder {name} holds no file of results. Give the path of the file itself.")
+    if not found:
+        raise RarscopeError(f"There is no file or folder '{given}'. Check the path.")
+    return name, _told_apart([File(file.name, file) for file in found])
+
+
+def _told_apart(files: list[File]) -> list[File]:
+    """Name files by their paths below the folder that they share. Uploads of one name get a number."""
+    folders = [os.path.abspath(file.content.parent) for file in files if isinstance(file.content, Path)]
+    shared = os.path.commonpath(folders or ["."])
+    named: dict[str, File] = {}
+    for file in files:
+        name = Path(os.path.relpath(file.content, shared)).as_posix() if isinstance(file.content, Path) else file.name
+        name = f"{name} ({len(named) + 1})" if name in named else name
+        named[name] = File(name, file.content)
+    return list(named.values())
 
 
 def _drain(pipe: Path) -> bytes:
@@ -124,57 +150,43 @@ def _drain(pipe: Path) -> bytes:
     return data.getvalue()
 
 
-def shards_at(path: Path) -> list[Path]:
-    """The Parquet files under a folder, or those that a name such as train-*.parquet matches."""
-    folder, pattern = (path, "**/*") if path.is_dir() else (path.parent, re.sub(r"\*+", "*", path.name))
-    return sorted(
-        shard
-        for shard in (folder.glob(pattern) if "*" in pattern else ())
-        if shard.suffix == ".parquet"
-        and shard.is_file()
-        and not any(part.startswith((".", "_")) for part in shard.relative_to(folder).parts)
-    )
+def files_at(path: Path) -> list[Path]:
+    """Return the data files under a folder, or those that a pattern such as */samples_*.jsonl matches.
+
+    Where there are shards, they are the data, and the files beside them only describe it.
+    """
+    matched = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))
+    found = {
+        file
+        for match in matched
+        for file in (match.rglob("*") if match.is_dir() else [match])
+        if DATA_SUFFIX.search(file.name)
+        and file.is_file()
+        and not any(part.startswith((".", "_", "~$")) for part in file.relative_to(match).parts)
+    }
+    return sorted([file for file in found if _SHARD.search(file.name)] or found, key=_natural_order)
 
 
-def _one_table(found: list[Path], name: str) -> list[Path]:
-    if not found:
-        raise RarscopeError(f"The folder {name} holds no .parquet shards. Give the path of the file itself.")
-    splits = {shard.with_name(_SHARD_NUMBER.sub("", shard.stem) + "*.parquet") for shard in found}
+def _natural_order(path: Path) -> str:
+    """step50 comes before step100."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+
+
+def are_shards(name: str, files: list[File]) -> bool:
+    """Return whether the files are the pieces of one table. Refuses several splits, or a table with a piece missing."""
+    numbers = [_SHARD.search(PurePosixPath(file.name).name) for file in files]
+    if not all(numbers):
+        return False
+    splits = sorted({_SHARD.sub("*", file.name) for file in files})
     if len(splits) > 1:
-        patterns = sorted(os.path.relpath(split, os.path.commonpath(found)) for split in splits)
         raise RarscopeError(
-            f"{name} holds several tables or splits ({', '.join(patterns[:6])}). "
+            f"{name} holds several tables or splits ({', '.join(splits[:6])}). "
             "Give the path of one, in quotes and with the * in it."
         )
-    numbered = _SHARD_NUMBER.search(found[0].stem)
-    if numbered and numbered[1] and int(numbered[1]) != len(found):
-        raise RarscopeError(f"{name} holds {len(found)} of {int(numbered[1])} shards. Download it again.")
-    return found
-
-
-def _download(address: str) -> Path:
-    """Fetch `hf://datasets/OWNER/NAME[@REVISION][/PATH]` into the hub's cache."""
-    parts = re.fullmatch(r"hf://datasets/([^/@]+/[^/@]+)(?:@([^/]+))?(?:/(.*?))?/?", address)
-    if parts is None:
-        raise RarscopeError(f"'{address}' is not a dataset address. Write hf://datasets/OWNER/NAME[@REVISION][/PATH].")
-    try:
-        import huggingface_hub
-    except ImportError:
-        raise RarscopeError(
-            f"Reading {address} needs the hub's library: run pip install '.[hub]' in a clone."
-        ) from None
-    repository, revision, inside = parts.groups()
-    wanted = [inside, f"{inside}/*.parquet"] if inside else ["*.parquet"]
-    try:
-        folder = huggingface_hub.snapshot_download(
-            repository, repo_type="dataset", revision=revision and unquote(revision), allow_patterns=wanted
-        )
-    except Exception as error:  # the hub's errors and its HTTP client's share no base class
-        raise RarscopeError(
-            f"Could not download {address}: {str(error).strip().partition(chr(10))[0]} "
-            "Check the address and your hub login, or download it and give the folder."
-        ) from error
-    return Path(folder, inside or "")
+    stated = numbers[0] and numbers[0][1]
+    if stated and int(stated) != len(files) and name != files[0].name:
+        raise RarscopeError(f"{name} holds {len(files)} of {int(stated)} shards. Download it again.")
+    return True
 
 
 def digest_of(files: list[File]) -> str:

@@ -2,22 +2,25 @@
 
 import json
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from rarscope.core.data import phrases
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells
+from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.files.sources import Progress
-from rarscope.core.reading.harnesses.log import choose_metric, log_sheet
+from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet
+from rarscope.core.reading.names import ROLES
 from rarscope.core.reading.sheet import Sheet
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_FIELDS = ("id", "epoch", "input", "target", "scores", "error", "invalidation", "model_usage")
+_FIELDS = ("id", "epoch", "input", "target", "scores", "error", "invalidation", "model_usage", "metadata")
 
 
-def is_inspect(document: Any) -> bool:
-    return isinstance(document, dict) and isinstance(document.get("eval"), dict) and "status" in document
+def is_inspect(document: dict[str, Any]) -> bool:
+    return isinstance(document.get("eval"), dict) and "status" in document
 
 
 def unpack_inspect(archive: Any, progress: Progress) -> dict[str, Any]:
@@ -28,13 +31,13 @@ def unpack_inspect(archive: Any, progress: Progress) -> dict[str, Any]:
     log["samples"] = []
     for done, member in enumerate(samples):
         sample = json.loads(archive.read(member))
-        log["samples"].append({key: sample.get(key) for key in _FIELDS})
+        log["samples"].append({key: sample.get(key) for key in _FIELDS} | {"capped": _is_capped(sample)})
         if done % 200 == 0:
             progress(done / len(samples), "Reading samples")
     return log
 
 
-def read_inspect(name: str, log: dict[str, Any], metric: str | None) -> Sheet:
+def read_inspect(name: str, log: dict[str, Any], request: Request) -> Sheet:
     samples = log.get("samples") or []
     if not isinstance(samples, list) or not all(isinstance(sample, dict) for sample in samples):
         raise RarscopeError(f"{name} is an Inspect log whose samples are damaged. Copy it again.")
@@ -45,18 +48,13 @@ def read_inspect(name: str, log: dict[str, Any], metric: str | None) -> Sheet:
             f"{name} is an Inspect log with no scores. Score it with 'inspect score', or run it again with a scorer "
             "and with samples logged."
         )
-    chosen = choose_metric(name, (key for score in scores for key in score), metric)
-    rows = [
-        (
-            sample.get("id"),
-            _grade(score.get(chosen)),
-            _question(sample.get("input")),
-            sample.get("target"),
-        )
-        for sample, score in zip(samples, scores, strict=True)
-    ]
-    answers = [_answer(sample, chosen) for sample in samples]
-    sheet = log_sheet(name, rows, answer=answers, tokens=[_tokens(sample, log) for sample in samples])
+    metrics = [key for score in scores for key in score]
+    chosen = choose_metric(name, metrics, request)
+    rows = [_row(sample, score.get(chosen), chosen, log) for sample, score in zip(samples, scores, strict=True)]
+    sheet = log_sheet(name, rows, chosen, metrics)
+    if capped := sum(row["capped"] for row in rows):
+        message = f"{name}: {capped:,} of {len(rows):,} samples were cut short by a limit. Each keeps its grade."
+        sheet.note("capped_samples", message)
     if log.get("status") != "success":
         status = cells.quote(log.get("status"))
         message = f"{name} has the status {status}: the run did not finish, so samples may be missing."
@@ -76,11 +74,13 @@ def _order(sample: dict[str, Any]) -> tuple[str, str]:
 
 
 def _scores(sample: dict[str, Any]) -> dict[str, Any]:
-    """A sample's values by scorer, or by scorer/key where a scorer returns several."""
+    """A sample's values by scorer, or by scorer/key where a scorer returns several. A list's keys are its positions."""
     scores = sample.get("scores")
     found: dict[str, Any] = {}
     for scorer, score in scores.items() if isinstance(scores, dict) and not sample.get("invalidation") else ():
         value = score.get("value") if isinstance(score, dict) else None
+        if isinstance(value, list):
+            value = dict(enumerate(value))
         if isinstance(value, dict):
             found |= {f"{scorer}/{key}": part for key, part in value.items()}
         elif value is not None and not (isinstance(value, float) and math.isnan(value)):
@@ -88,19 +88,38 @@ def _scores(sample: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _answer(sample: dict[str, Any], metric: str) -> str | None:
-    """The answer that the chosen scorer extracted."""
-    scores = sample.get("scores")
-    score = scores.get(metric) or scores.get(metric.rpartition("/")[0]) if isinstance(scores, dict) else None
-    return cells.spell(score.get("answer")) if isinstance(score, dict) else None
+def _row(sample: dict[str, Any], value: Any, metric: str, log: dict[str, Any]) -> dict[str, Any]:
+    scorer = first_of(sample.get("scores"), metric, metric.rpartition("/")[0])
+    usage = first_of(sample.get("model_usage"), str(first_of(log.get("eval"), "model")))  # not a grader's tokens
+    row = {
+        "id": sample.get("id"),
+        "correct": _grade(value),
+        "question": _question(sample.get("input")),
+        "target": sample.get("target"),
+        "task": first_of(log.get("eval"), "task"),
+        "answer": first_of(scorer, "answer"),
+        "tokens": first_of(usage, "output_tokens"),
+        "capped": sample.get("capped") or _is_capped(sample),
+    }
+    for key, field in _metadata(sample.get("metadata")):
+        row[f"metadata.{key}" if key in row or key in ROLES else key] = field
+    return row
 
 
-def _tokens(sample: dict[str, Any], log: dict[str, Any]) -> int | None:
-    """What the evaluated model wrote, leaving out a grader's tokens."""
-    try:
-        return int(sample["model_usage"][log["eval"]["model"]]["output_tokens"])
-    except (KeyError, TypeError, ValueError):
-        return None
+def _is_capped(sample: dict[str, Any]) -> bool:
+    """Whether the sample met one of the run's limits, or its last answer was cut off."""
+    choices = first_of(sample.get("output"), "choices")
+    stop = first_of(choices[0], "stop_reason") if isinstance(choices, list) and choices else None
+    return first_of(sample.get("limit"), "type") not in (None, "operator") or stop in ("max_tokens", "model_length")
+
+
+def _metadata(fields: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The plain values of a sample's metadata, where detectors and clusters live, nested ones by dotted path."""
+    for key, value in fields.items() if isinstance(fields, dict) else ():
+        if isinstance(value, dict):
+            yield from _metadata(value, f"{prefix}{key}.")
+        elif not isinstance(value, list):
+            yield f"{prefix}{key}", value
 
 
 def _grade(value: Any) -> Any:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading import Upload, read_table
+from rarscope.core.reading import Unclear, Upload, read_table
 
 
 def records(rows=40, k=32, later=8, seed=0):
@@ -112,3 +112,14 @@ def assert_same(table, clean, **differences):
     found, expected = snapshot(table), snapshot(clean) | differences
     for key in found.keys() | expected.keys():
         assert found.get(key) == expected.get(key), f"{key}: {found.get(key)} != {expected.get(key)}"
+
+
+def question(content, name="data.csv", **options):
+    """What the reader asks about a file that it finds unclear."""
+    with pytest.raises(Unclear) as caught:
+        read(content, name, **options)
+    return caught.value
+
+
+def mean(table):
+    return float(np.nanmean(table.original.delta))

@@ -1,12 +1,13 @@
+import bz2
 import gzip
 import hashlib
 import io
 import json
+import lzma
 import subprocess
 import sys
 import zipfile
 
-import huggingface_hub
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -42,6 +43,12 @@ def workbook(**pages):
 GRID = [list(ROWS[0]), *(list(row.values()) for row in ROWS)]
 FORMATS = {
     "a.csv.gz": gzip.compress(csv_text(ROWS).encode()),
+    "a.csv.bz2": bz2.compress(csv_text(ROWS).encode()),
+    "a.jsonl.xz": lzma.compress(jsonl_text(ROWS).encode()),
+    "a.jsonl.zst": pa.compress(jsonl_text(ROWS).encode(), "zstd", asbytes=True),
+    "bom.jsonl": jsonl_text(ROWS).encode("utf-8-sig"),
+    "deep.json": json.dumps({"model": "m", "results": {"accuracy": 0.5, "rows": ROWS}}),
+    "keyed-under-a-key.json": json.dumps({"model": "m", "results": {row["id"]: row for row in ROWS}}),
     "a.tsv": csv_text(ROWS, delimiter="\t"),
     "a.tsv.gz": gzip.compress(csv_text(ROWS, delimiter="\t").encode()),
     "a.parquet": parquet(ROWS),
@@ -132,33 +139,22 @@ def test_folders_that_are_not_one_whole_table(download):
         read_table(download)
     assert_same(read_table(download / "data" / "train*.parquet"), CLEAN)
     other.unlink()
-    for expected in ("1 of 2 shards", "no .parquet shards"):
+    for expected in ("1 of 2 shards", "no file of results"):
         next(download.rglob("*.parquet")).unlink()
         with pytest.raises(RarscopeError, match=expected):
             read_table(download)
 
 
-def test_a_hub_address_is_fetched_with_the_hubs_library(download, monkeypatch):
-    asked = []
-
-    def snapshot_download(repository, **options):
-        asked.append((repository, options["repo_type"], options["revision"], options["allow_patterns"]))
-        if repository == "no/such":
-            raise OSError("404")
-        return str(download)
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
-    assert_same(read_table("hf://datasets/me/set"), CLEAN)
-    assert_same(read_table("hf://datasets/me/set@v2/data/"), CLEAN)
-    assert asked == [
-        ("me/set", "dataset", None, ["*.parquet"]),
-        ("me/set", "dataset", "v2", ["data", "data/*.parquet"]),
-    ]
-    with pytest.raises(RarscopeError, match=r"Could not download .*404"):
-        read_table("hf://datasets/no/such")
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(RarscopeError, match=r"pip install .\.\[hub\]"):
-        read_table("hf://datasets/me/set")
+def test_a_folder_from_save_to_disk(tmp_path):
+    for split in ("train", "test"):
+        (tmp_path / split).mkdir()
+        (tmp_path / split / "state.json").write_text('{"_data_files": [{"filename": "data-00000-of-00001.arrow"}]}')
+        table = pa.Table.from_pylist(ROWS)
+        with pa.ipc.new_stream(tmp_path / split / "data-00000-of-00001.arrow", table.schema) as writer:
+            writer.write_table(table, max_chunksize=7)
+    assert_same(read_table(tmp_path / "train"), CLEAN)
+    with pytest.raises(RarscopeError, match=r"several tables or splits \(test/data\*.arrow, train/data\*.arrow"):
+        read_table(tmp_path)
 
 
 def test_a_second_worksheet_of_data_is_mentioned():
@@ -184,6 +180,7 @@ def zipped(name):
         ("[1, 2]", "a.json", "not a list of JSON objects"),
         (jsonl_text(ROWS)[:-9], "a.jsonl", "line 40"),
         (FORMATS["a.csv.gz"][:-20], "a.csv.gz", "damaged or incomplete"),
+        *((FORMATS[name][:-20], name, "damaged or incomplete") for name in ("a.csv.bz2", "a.jsonl.xz", "a.jsonl.zst")),
         (FORMATS["a.parquet"][:-20], "a.parquet", "damaged or incomplete"),
         (FORMATS["a.xlsx"][:-40], "a.xlsx", "damaged or incomplete"),
         (zipped("a.csv"), "a.zip", "Unpack it first"),
@@ -213,6 +210,14 @@ def test_a_missing_file(tmp_path):
         ("MAX_BYTES", 5_000, ROWS, "is more than the limit"),
         ("MAX_BYTES", 5_000, FORMATS["a.csv.gz"], "unpacks to"),
         ("MAX_BYTES", 5_000, zipped("xl/workbook.xml"), "unpacks to"),
+        ("MAX_BYTES", 5_000, FORMATS["a.jsonl.xz"], "unpacks to"),
+        ("MAX_BYTES", 50_000, parquet([{"delta": 0.5, "question": "x" * 1000}] * 1000), "unpacks to"),
+        (
+            "MAX_BYTES",
+            50_000,
+            parquet([{"delta": 0.5, "question": "x" * 1000 * (n > 99)} for n in range(999)]),
+            "unpacks to",
+        ),
         ("MAX_ROWS", 39, FORMATS["a.parquet"], "39 rows"),
         ("MAX_ROWS", 39, ROWS, "39 rows"),
         ("MAX_COLUMNS", 10, ROWS, "11 columns"),

@@ -1,10 +1,11 @@
-"""Input that looks like something it is not: copies as fresh samples, summaries as questions, several ks as one."""
+"""Input that looks like something it is not: copies as fresh samples, summaries as questions."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.export import export_bytes
 from rarscope.core.reading import read_table
 from rarscope.core.results.sample_order import sample_order_notices
 from tests.core.reading.helpers import codes, read
@@ -70,13 +71,6 @@ def test_rebuilt_lists_have_no_order_to_warn_of():
     assert not sample_order_notices(reopened)
 
 
-@pytest.mark.parametrize(("every", "fewer"), [(4, 8), (10, 8), (3, 16), (10, 4)])
-def test_mixed_ks_are_not_inferred_as_one(every, fewer):
-    table = read_table(measured(1, np.where(np.arange(1500) % every, 32, fewer)))
-    assert table.original.counts is None
-    assert "differ between rows" in table.no_counts_reason
-
-
 @pytest.mark.parametrize("k", [4, 8, 10, 32, 64])
 @pytest.mark.parametrize("rates", [np.tile(RATES, 20), np.full(30_000, 0.5)], ids=["spread", "alike"])
 def test_one_k_is_inferred_under_a_gate_or_a_selection(k, rates):
@@ -93,34 +87,47 @@ def test_real_rewards_show_their_k(real_data, name):
 
 
 @pytest.mark.parametrize("on_top", [False, True])
-@pytest.mark.parametrize("size", [6, 1500])
+@pytest.mark.parametrize("size", [6, 300])
 @pytest.mark.parametrize(
     "summaries",
     [
-        *({label: "mean"} for label in ("Mean accuracy", "Grand Mean", "Overall accuracy", "Mittelwert", "Keskiarvo")),
+        *({label: "mean"} for label in ("Mean accuracy", "Grand Mean", "Overall accuracy", "Mittelwert")),
         {"Mean": "mean", "Std Dev": "std"},
         {"Average": "mean", "SEM": "sem"},
-        {"Spread": "std", "Average reward": "mean", "N": "count"},
+        {"SD": "std", "Average reward": "mean", "N": "count"},
         {"Total delta": "sum"},
         {"median": "median", "max": "max"},
     ],
     ids="+".join,
 )
-def test_summaries_under_any_label_are_left_out(summaries, size, on_top):
+def test_summaries_under_a_plain_label_are_left_out(summaries, size, on_top):
     body = measured(1).head(size).set_index("id")
     rows = body.agg(list(summaries.values())).round(4).set_axis(list(summaries))
     table = read(pd.concat([rows, body] if on_top else [body, rows]).to_csv(index_label="id"))
     assert (table.frame["id"].tolist(), codes(table)) == (body.index.tolist(), ["totals_row"])
 
 
-@pytest.mark.parametrize("tail", [".5,10\n", ".5,10\n.125,2.5\n"])
-def test_unlabelled_sums_are_left_out(tail):
-    assert len(read(f"delta,score\n.5,4\n.25,3\n0,2\n-.25,1\n{tail}")) == 4
+@pytest.mark.parametrize(("header", "label"), [("", ""), ("id,", "Keskiarvo,")])
+def test_a_last_row_that_sums_the_others_is_left_out(header, label):
+    body = "".join(
+        f"{'a' * place + ',' if label else ''}{row}\n"
+        for place, row in enumerate((".5,4", ".25,3", "0,2", "-.25,1"), 1)
+    )
+    assert len(read(f"{header}delta,score\n{body}{label}.5,10\n")) == 4
 
 
-def test_named_subtotals_are_left_out():
-    text = "id,delta\na,.5\nb,.25\nfirst total,.75\nc,0\nd,.25\nlast total,.25\ntotal,1\n"
-    assert read(text).frame["id"].tolist() == list("abcd")
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".jsonl", None])
+def test_a_task_called_running_total_keeps_its_rows(suffix):
+    frame = measured(1).head(900).drop(columns="id")
+    frame.insert(0, "task", np.resize(["running total", "sort", "total"], 900))
+    table = read(export_bytes(frame, suffix), f"a{suffix}") if suffix else read_table(frame)
+    assert (len(table), codes(table)) == (900, [])
+
+
+def test_only_a_spreadsheet_has_totals():
+    frame = pd.DataFrame({"id": ["q1", "q2", "Total"], "delta": [0.5, 0.25, 0.75]})
+    assert [len(read(export_bytes(frame, suffix))) for suffix in (".csv", ".parquet", ".jsonl")] == [2, 3, 3]
+    assert len(read_table(frame)) == 3
 
 
 @pytest.mark.parametrize("scores", [(4, 3, 2, 1), (2, 1, 1, 0)])
@@ -132,7 +139,20 @@ def test_questions_are_not_dropped_by_coincidence(ids, scores):
 
 @pytest.mark.parametrize(
     "options",
-    [{"source": None}, {"gate": "0.5"}, {"columns": {"id": 3}}, {"columns": ["id"]}, {"cluster": 3}, {"scores": [1]}],
+    [
+        {"source": None},
+        {"pair": "ab"},
+        {"pair": ["a", "A"]},
+        {"scale": (1, 1)},
+        {"where": "a=b"},
+        {"k": "all"},
+        {"encoding": "hex"},
+        {"gate": "0.5"},
+        {"columns": {"id": 3}},
+        {"columns": ["id"]},
+        {"cluster": 3},
+        {"scores": [1]},
+    ],
     ids=str,
 )
 def test_arguments_of_the_wrong_type_are_named(options):

@@ -101,6 +101,19 @@ def test_symbols_are_not_taken_for_another_encoding(text):
         assert read(data).column("question")[0] == text.encode(encoding, errors="replace").decode(encoding)
 
 
+def test_one_stray_byte_does_not_garble_the_other_rows():
+    table = read(TEXT.encode().replace("café 30".encode(), b"caf\xe9 30"))
+    expected = [row["question"].replace("café 30", "caf\ufffd 30") for row in ROWS]
+    assert (table.column("question").tolist(), table.reading.files[0].encoding) == (expected, "utf-8")
+
+
+def test_an_encoding_can_be_named():
+    data = "delta,question\n0,中文问题\n".encode("gbk")
+    assert read(data).reading.files[0].encoding == "windows-1252"
+    table = read(data, encoding="GBK")
+    assert (table.column("question")[0], table.reading.files[0].encoding) == ("中文问题", "gbk")
+
+
 def test_spaces_after_separators():
     rows = without(PLAIN, "question")
     assert_same(read(csv_text(rows).replace(",", ", ")), read(rows))

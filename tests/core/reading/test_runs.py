@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading import MetricNeeded, RolesNeeded, SecondRunNeeded, read_table
+from rarscope.core.reading import Unclear, read_table
 from tests.core.reading.helpers import (
     assert_same,
     automatic,
@@ -61,8 +61,9 @@ def assert_same_and_rereadable(table, clean, **differences):
 )
 def test_one_row_a_sample(change):
     samples = [sample | {key: spell(sample[key]) for key, spell in change.items()} for sample in SAMPLES]
-    assert_same_and_rereadable(read(samples), CLEAN)
-    assert_same(read(jsonl_text(samples)), CLEAN)
+    notices = ["grade_scale"] if "round" in change else []
+    assert_same_and_rereadable(read(samples), CLEAN, notices=notices)
+    assert_same(read(jsonl_text(samples)), CLEAN, notices=notices)
 
 
 def test_later_rounds_may_come_first_in_the_file():
@@ -81,7 +82,7 @@ def test_an_ungraded_sample_is_left_out_of_k_and_reported():
 
 def test_a_round_that_may_only_number_the_samples_is_asked_about():
     samples = [{"id": "a", "side": side, "round": place, "correct": 1} for side in SIDES for place in range(4)]
-    with pytest.raises(RolesNeeded, match="may only number"):
+    with pytest.raises(Unclear, match="may only number"):
         read(samples)
     assert read(samples, columns={"round": None}).original.counts.student_k.tolist() == [4]
     assert read(samples, columns={"round": "round"}).heldout.counts.student_k.tolist() == [3]
@@ -127,8 +128,8 @@ def test_a_sample_written_twice_is_reported():
     assert codes(read(text + "a,teacher,0,1\n")) == ["duplicate_samples"]
 
 
-def test_an_unknown_side_is_located():
-    assert "row 2 (id 'a'): 'judge' is not a side" in refusal("id,side,correct\na,student,1\na,judge,0\n")
+def test_a_row_without_a_condition_is_located():
+    assert "row 2 (id 'a'): '' is empty" in refusal("id,side,correct\na,student,1\na,,0\na,teacher,0\n")
 
 
 def test_two_runs_with_a_row_a_sample():
@@ -151,7 +152,7 @@ def test_two_runs_with_a_list_or_a_reward_a_question():
 
 
 def test_runs_that_cannot_be_paired():
-    with pytest.raises(SecondRunNeeded):
+    with pytest.raises(Unclear):
         read(run("student"))
     assert "share no id" in refusal(run("student"), teacher=upload("id,correct\nz,1\n"))
     assert "needs an id" in refusal(run("student"), teacher=upload("correct\n1\n"))
@@ -173,7 +174,7 @@ def test_real_logs(real_data, student, teacher, rows, right, notices):
     counts = table.original.counts
     assert (len(table), (counts.student.sum(), counts.teacher.sum()), codes(table)) == (rows, right, notices)
     assert set(counts.student_k) == {2 if "epochs" in student else 1}
-    with pytest.raises(SecondRunNeeded):
+    with pytest.raises(Unclear):
         read_table(real_data / "logs" / student)
 
 
@@ -191,10 +192,10 @@ def test_the_real_remeasured_table(real_data):
 
 def test_inspect_logs_compressed_with_zstd():
     files = {"source": FIXTURES / "student.eval", "teacher": FIXTURES / "teacher.eval"}
-    with pytest.raises(MetricNeeded) as asked:
+    with pytest.raises(Unclear) as asked:
         read_table(**files)
-    assert asked.value.choices == ["match", "includes"]
-    matched, included = (snapshot(read_table(**files, metric=metric)) for metric in asked.value.choices)
+    assert list(asked.value.reading.metrics) == ["match", "includes"]
+    matched, included = (snapshot(read_table(**files, metric=metric)) for metric in list(asked.value.reading.metrics))
     assert matched["id"] == ["007", "b"]
     assert matched["samples"] == [[[0, 1, 0], [0, 0, 0]], [[1, 1, 0], [1, 1, 1]]]
     assert included["samples"][0] == [[0, 1, 0], [0, 0, 1]]
@@ -213,7 +214,7 @@ def test_inspect_errors_partial_credit_and_unfinished_runs():
     table = read(inspect_log("C", None, "N", float("nan"), status="error"), teacher=upload(inspect_log("C", "C")))
     assert (table.original.counts.student_k[0], table.original.delta[0]) == (2, 0.5)
     assert codes(table) == ["unfinished_run", "ungraded_samples"]
-    assert "2 of the student's 4 samples" in table.notices[1].message
+    assert "2 of 4 samples" in table.notices[1].message
     partial = read(inspect_log("P", "I"), teacher=upload(inspect_log("C")))
     assert (partial.original.delta[0], partial.original.counts) == (0.75, None)
     assert "'B' is not a grade" in refusal(inspect_log("B"), teacher=upload(inspect_log("C")))
@@ -226,9 +227,9 @@ def lm_eval_log(target="t", **grades):
 
 def test_lm_eval_filters_are_chosen_never_pooled():
     student, teacher = lm_eval_log(strict=0, flexible=1), upload(lm_eval_log(strict=1, flexible=1))
-    with pytest.raises(MetricNeeded) as asked:
+    with pytest.raises(Unclear) as asked:
         read(student, teacher=teacher)
-    assert asked.value.choices == ["em,strict", "em,flexible"]
+    assert list(asked.value.reading.metrics) == ["em,strict", "em,flexible"]
     assert [read(student, teacher=teacher, metric=name).original.delta[0] for name in ("em,strict", "flexible")] == [
         1,
         0,

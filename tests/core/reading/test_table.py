@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rarscope.core.reading import SHARED_STEM, RolesNeeded, check_table, cluster_choices, read_frame, with_cluster
+from rarscope.core.reading import SHARED_STEM, Unclear, check_table, cluster_choices, read_frame, with_cluster
 from tests.core.reading.helpers import (
     assert_same,
     automatic,
@@ -155,10 +155,10 @@ def test_a_row_skipped_for_an_error_does_not_hide_the_gate():
 
 def test_unknown_columns_are_asked_for_and_can_be_given():
     renamed = [{"n": row["id"], "before": row["student_reward"], "after": row["teacher_reward"]} for row in ROWS]
-    with pytest.raises(RolesNeeded) as asked:
+    with pytest.raises(Unclear) as asked:
         read(renamed, columns={"id": "n"})
-    assert (asked.value.columns, asked.value.roles) == (["n", "before", "after"], {"id": "n"})
-    assert asked.value.preview["n"][0] == "000"
+    assert (list(asked.value.reading.preview), asked.value.reading.roles) == (["n", "before", "after"], {"id": "n"})
+    assert asked.value.reading.preview["n"][0] == "000"
     table = read(renamed, columns={"id": "n", "student_reward": "Before", "teacher_reward": "after"})
     assert snapshot(table)["original"] == snapshot(read(ROWS))["original"]
     assert "no column 'gain'" in refusal(renamed, columns={"delta": "gain"})

@@ -1,0 +1,53 @@
+"""How a file was read, or how it might be: what the Data page shows, and what its form starts from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+# Where the two conditions are: in a column each, told apart by a condition column, or in a run each.
+Shape = Literal["columns", "condition", "runs"]
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """One source, as it was when it was read. `role` is source, teacher, scores or remeasured."""
+
+    role: str
+    name: str
+    digest: str
+    encoding: str | None = None  # None where the format settles it
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The settings under which a file was read, whether given or preset.
+
+    Attributes:
+        shape: Where the two conditions are.
+        roles: The source's own column for each role, before its rows were gathered by question.
+        preview: The source's first rows.
+        values: The values of each column that could name a condition, a task or a filter.
+        pair: The user's names for the student and the teacher, if there are any.
+        runs: The student's and the teacher's files, if they are two.
+        graded: The columns or metrics that the grades came from, the student's first.
+        metrics: The ways in which a harness log grades its samples.
+        scale: The lowest and highest grade, if they are not 0 and 1.
+        where: The filters that were applied before rows were gathered.
+        splitting: The columns that differ among one question's rows, so that a filter on them comes first.
+        files: Every source.
+    """
+
+    shape: Shape = "columns"
+    roles: Mapping[str, str] = field(default_factory=dict)
+    preview: pd.DataFrame = field(default_factory=pd.DataFrame)
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    pair: tuple[str, str] | None = None
+    runs: tuple[str, str] | None = None
+    graded: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
+    scale: tuple[float, float] | None = None
+    where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    splitting: tuple[str, ...] = ()
+    files: tuple[FileRead, ...] = ()

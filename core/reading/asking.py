@@ -1,0 +1,149 @@
+"""Where a file is unclear: our best reading of it, offered as a question and never acted on."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.data.reading import Reading, Shape
+from rarscope.core.reading import cells, names
+from rarscope.core.reading.columns import grades, groups
+from rarscope.core.reading.names import SIDES, has_deltas
+from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.unclear import TEACHER_PLACEHOLDER, Unclear
+
+_PREVIEW_ROWS = 20
+
+
+def describe(sheet: Sheet) -> Reading:
+    """Return the sheet's roles and first rows, as the form shows them."""
+    shape: Shape = "columns" if has_deltas(sheet.roles) else "condition" if "side" in sheet.roles else "runs"
+    return Reading(
+        shape,
+        roles=dict(sheet.roles),
+        preview=cells.glimpse(sheet.frame.head(_PREVIEW_ROWS)),
+        values={} if shape == "columns" else groups.categories(sheet),
+        metrics=sheet.metrics,
+    )
+
+
+def ask(
+    sheet: Sheet,
+    problem: str,
+    *,
+    roles: Mapping[str, str | None] | None = None,
+    where: Mapping[str, tuple[str, ...]] | None = None,
+) -> NoReturn:
+    """Stop with `problem` and a best reading, of which the caller may already know a part."""
+    shown = sheet if sheet.whole is None or sheet.stands_alone else sheet.whole
+    answered = dict(roles or {})
+    known = shown.part(slice(None))
+    known.roles = {role: column for role, column in (shown.roles | answered).items() if column}
+    reading = _best_reading(known, where or {})
+    changed = answered | {role: name for role, name in reading.roles.items() if shown.roles.get(role) != name}
+    if sheet.side == "teacher" and "correct" in changed:
+        # The student's run was read as it is, so the answer is for this run alone.
+        changed["teacher_reward"] = reading.roles["correct"]
+        del changed["correct"]
+    raise Unclear(problem, reading, _flags(sheet, reading, changed))
+
+
+def _flags(sheet: Sheet, reading: Reading, roles: Mapping[str, str | None]) -> tuple[str, ...]:
+    """What to add to the caller's own arguments."""
+    flags = [word for role, name in sorted(roles.items()) for word in ("--column", f"{role}={name or ''}")]
+    if reading.pair and reading.pair != sheet.options.conditions:
+        is_usual = not sheet.options.conditions and tuple(map(names.side_of, reading.pair)) == SIDES
+        is_settled = is_usual and len(reading.values.get(reading.roles.get("side", ""), ())) == 2
+        flags += [] if is_settled else ["--pair", *reading.pair]
+    flags += [word for name, kept in reading.where.items() for value in kept for word in ("--where", f"{name}={value}")]
+    if reading.scale and not sheet.options.scale:
+        flags += ["--scale", *(f"{end:g}" for end in reading.scale)]
+    if reading.shape == "runs" and not sheet.stands_alone:
+        flags += ["--teacher", TEACHER_PLACEHOLDER]
+    return tuple(flags)
+
+
+def ask_for_roles(sheet: Sheet, problem: str, **roles: str | None) -> NoReturn:
+    ask(sheet, f"{sheet.name} {problem} Its columns are: {cells.some(sheet.frame.columns, 30)}.", roles=roles)
+
+
+def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading:
+    roles, values = sheet.roles, groups.categories(sheet)
+    graded = _grade_columns(sheet)
+    if not has_deltas(roles):
+        if sheet.key is None and (found := _id_column(sheet, graded)):
+            roles["id"] = found
+        dividing = [name for name in groups.dividing_columns(sheet, values) if name not in (*graded, *where)]
+        dividing = [name for name in dividing if len(sheet.options.where.get(name, ())) != 1]
+        if dividing and not sheet.stands_alone and "side" not in roles:
+            roles["side"] = dividing.pop(0)
+        where = {name: values[name][:1] for name in dividing} | dict(where)
+    shape: Shape = "runs"
+    wanted = sheet.options.conditions[:2]
+    pair = (wanted[0], wanted[1]) if wanted else None
+    results = [roles[role] for role in names.GRADE_ROLES if role in roles and role != "correct"]
+    if has_deltas(roles):
+        shape = "columns"
+    elif len(conditions := values.get(roles.get("side", ""), ())) > 1 and not sheet.stands_alone:
+        found = [label for name in wanted if (label := groups.find_label(conditions, name))]
+        shape, pair = (
+            "condition",
+            (found[0], found[1]) if len(set(found)) == 2 else names.student_first(*conditions[:2]),
+        )
+    elif not sheet.stands_alone and (two := _two_columns(sheet, graded)):
+        shape, pair, results = "columns", two, list(two)
+        sheet.roles = roles = {role: column for role, column in roles.items() if role not in names.GRADE_ROLES}
+    if shape == "runs" and not sheet.stands_alone:
+        pair = None
+    if shape != "columns":
+        if graded and not results:
+            roles.setdefault("correct", graded[0])
+        results = [roles["correct"]] if "correct" in roles else results
+    return Reading(
+        shape,
+        roles=roles,
+        preview=cells.glimpse(sheet.frame.head(_PREVIEW_ROWS)),
+        values=values,
+        pair=pair,
+        graded=tuple(results),
+        metrics=sheet.metrics,
+        scale=sheet.options.scale or grades.likely_scale(sheet, results),
+        where=where,
+    )
+
+
+def _grade_columns(sheet: Sheet) -> list[str]:
+    """The columns that could hold results: right-or-wrong ones first, and then by how their names read."""
+    taken = {column for role, column in sheet.roles.items() if role not in names.GRADE_ROLES}
+    ranked = {}
+    for name in sheet.frame.columns:
+        values = np.empty(0) if name in taken or names.is_id(name) else grades.first_values(sheet, name)
+        named = names.names_result(name)
+        if len(values) and not names.is_flag(name) and (named or grades.are_grades(values)):
+            ranked[name] = (not grades.are_grades(values), not named, not grades.are_binary(values))
+    return sorted(ranked, key=ranked.__getitem__)
+
+
+def _id_column(sheet: Sheet, graded: list[str]) -> str | None:
+    """A column named like an id, or else one whose values all recur equally often, as each question's would."""
+    options: list[tuple[bool, bool, int, str]] = []
+    for name, column in sheet.frame.items():
+        if name in (*graded, *sheet.roles.values()) or not (cells.is_text(column) or column.dtype.kind in "iu"):
+            continue
+        counts = column.value_counts()
+        even = len(counts) ** 2 >= len(column) and counts.nunique() == 1
+        if even or names.is_id(str(name)):
+            options.append((not names.is_id(str(name)), len(counts) == len(column), len(options), str(name)))
+    return min(options)[-1] if options else None
+
+
+def _two_columns(sheet: Sheet, graded: list[str]) -> tuple[str, str] | None:
+    """Two results of one question: columns whose names share a word, or any two if none is called the grade."""
+    if sheet.is_log or (sheet.key and not pd.Index(sheet.frame[sheet.key]).is_unique and "correct" in sheet.roles):
+        return None
+    pairs = list(combinations(graded[:10], 2))
+    alike = [(a, b) for a, b in pairs if set(cells.words(a)) & set(cells.words(b)) - set(SIDES)]
+    found = alike or ([] if sheet.roles.get("correct") in graded[:1] else pairs)
+    return names.student_first(*sorted(found[0], key=list(sheet.frame.columns).index)) if found else None

@@ -1,0 +1,274 @@
+"""Finding a source's conditions, and gathering each one's results by question. Any two can then be paired."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.reading import Reading
+from rarscope.core.reading import cells, names, pairing, runs, several_files
+from rarscope.core.reading.asking import ask, ask_for_roles, describe
+from rarscope.core.reading.columns import grades, groups
+from rarscope.core.reading.columns.roles import assign_pair, confirm_run, find_column, prefer_accuracy
+from rarscope.core.reading.names import SIDES, has_deltas
+from rarscope.core.reading.options import Options
+from rarscope.core.reading.runs import Run
+from rarscope.core.reading.sheet import Sheet
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    """A source's conditions.
+
+    Attributes:
+        sheet: The source as it was opened.
+        options: What the caller said.
+        reading: How it was read, as far as that holds for any pair.
+        names: The conditions. Where the source or the caller says which is the student, that one is first.
+        runs: Each condition's results by question. Empty if each has columns of its own in `sheet`.
+        questions: The ids in the file's order, if the conditions are rows of one file.
+        is_ordered: Whether the first two names are known to be the student and the teacher.
+    """
+
+    sheet: Sheet
+    options: Options
+    reading: Reading
+    names: tuple[str, ...]
+    runs: Mapping[str, Run] = field(default_factory=dict)
+    questions: pd.Index | None = None
+    is_ordered: bool = True
+
+    def pair(self, student: str, teacher: str) -> tuple[Sheet, Reading]:
+        """Return a new sheet with one row a question, for any two of `names`."""
+        if student == teacher or not {student, teacher} <= set(self.names):
+            raise RarscopeError(f"Give two different conditions of {self.sheet.name}: {cells.some(self.names, 20)}.")
+        pair = (student, teacher)
+        if not self.runs:
+            return self._pair_columns(pair)
+        first, second = self.runs[student], self.runs[teacher]
+        if self.questions is None:
+            sheet, files = pairing.pair_runs(first, second), (first.file, second.file)
+        else:
+            sheet, files = pairing.pair_conditions(first, second, self.questions), None
+        sheet.name, sheet.notices = self.sheet.name, [*self.sheet.notices, *sheet.notices]
+        named = pair if _are_own_names(pair) and not (pair == files and "." in student) else None
+        return sheet, replace(self.reading, pair=named, runs=files, graded=(first.graded, second.graded))
+
+    def default_pair(self) -> tuple[str, str]:
+        """Return the student and the teacher, or ask which they are."""
+        if len(self.names) == 2 and self.is_ordered:
+            return self.names[0], self.names[1]
+        column = self.sheet.roles.get("side")
+        ask(
+            self.sheet,
+            f"{self.sheet.name} has {len(self.names)} conditions{f' in {cells.quote(column)}' if column else ''}: "
+            f"{cells.some(self.names, 20)}. Say which is the student and which the teacher.",
+        )
+
+    def _pair_columns(self, pair: tuple[str, str]) -> tuple[Sheet, Reading]:
+        sheet = self.sheet.copy()
+        if self.options.conditions:
+            assign_pair(sheet, pair)
+        prefer_accuracy(sheet)
+        scale = _settle_grades(sheet, [sheet], self.options)
+        several_files.qualify_ids(sheet)
+        finest = [[f"{side}_{kind}" for kind in ("samples", "correct", "reward")] + ["delta"] for side in SIDES]
+        graded = tuple(next(sheet.roles[role] for role in roles if role in sheet.roles) for roles in finest)
+        named = pair if _are_own_names(pair) else None
+        return sheet, replace(self.reading, roles=dict(sheet.roles), pair=named, graded=graded, scale=scale)
+
+
+def _are_own_names(pair: tuple[str, str]) -> bool:
+    return not all(side in cells.words(name) for side, name in zip(SIDES, pair, strict=True))
+
+
+def gather_source(sheet: Sheet, options: Options) -> Gathered:
+    """Find the conditions of a source that holds them all: in columns, in a condition column, or in its files."""
+    wanted = options.conditions
+    is_long = {"side", "correct"} <= sheet.roles.keys()
+    if wanted and not is_long and not has_deltas(sheet.roles) and "side" not in sheet.chosen:
+        holders = [
+            name
+            for name, values in groups.categories(sheet).items()
+            if all(groups.find_label(values, n) for n in wanted)
+        ]
+        sheet.roles |= {"side": holders[0]} if holders else {}
+    paired = sheet.copy()
+    if not is_long and (has_deltas(sheet.roles) or (wanted and assign_pair(paired, (wanted[0], wanted[1])))):
+        several_files.settle_tasks([sheet])
+        _note_files(sheet)
+        return Gathered(sheet, options, describe(paired), wanted or SIDES)
+    if "side" not in sheet.roles and "side" not in sheet.chosen:
+        sheet.roles |= {"side": column} if (column := several_files.column_of_runs(sheet)) else {}
+    if "side" not in sheet.roles:
+        _ask_for_other_side(sheet, wanted)
+    return _gather_files(sheet, options) if sheet.roles["side"] in sheet.file_columns else _gather_rows(sheet, options)
+
+
+def gather_runs(student: Sheet, teacher: Sheet, options: Options) -> Gathered:
+    """Gather two sources that each hold one run. The caller's names for them are only names."""
+    for role, name in options.columns.items():
+        if name and not (find_column(student, name) or find_column(teacher, name)):
+            ask_for_roles(student, f"has no column '{name}' to use as {role}, nor has {teacher.name}.", **{role: None})
+    for sheet in (student, teacher):
+        if has_deltas(sheet.roles) or _names_both_sides(sheet):
+            raise RarscopeError(f"{sheet.name} already holds both sides. Open it alone, without a teacher's run.")
+        sheet.roles.pop("side", None)
+    home = student.copy()
+    home.notices = []
+    labels = options.conditions[:2] or SIDES
+    return _gather_sheets(home, dict(zip(labels, (student, teacher), strict=True)), options)
+
+
+def _names_both_sides(sheet: Sheet) -> bool:
+    labels = groups.labels(sheet.frame[sheet.roles["side"]])[1] if "side" in sheet.roles else []
+    return set(map(names.side_of, labels)) >= set(SIDES)
+
+
+def _ask_for_other_side(sheet: Sheet, wanted: Sequence[str]) -> None:
+    if wanted:
+        ask_for_roles(sheet, f"has no two columns, or two values of one column, named {cells.some(wanted)}.")
+    if sheet.is_log:
+        ask(sheet, f"{sheet.name} holds one run, and a delta needs two. Give the teacher's run as a second file.")
+    if dividing := groups.dividing_columns(sheet, values := groups.categories(sheet)):
+        name = dividing[0]
+        ask(
+            sheet,
+            f"{sheet.name} has rows for several values of '{name}' on each question: {cells.some(values[name], 20)}. "
+            "Say which is the student and which the teacher, or keep one and give the teacher's run as a second file.",
+        )
+    ask_for_roles(
+        sheet,
+        "does not say where the student's and the teacher's results are. They may be two columns, or rows told apart "
+        "by a condition column; or this is one run, and the teacher's is a second file.",
+    )
+
+
+def _gather_files(sheet: Sheet, options: Options) -> Gathered:
+    """Each file or folder is a run. Two are taken in the order given, unless their names say otherwise."""
+    parts = several_files.split_files(sheet, sheet.roles["side"])
+    found = [groups.find_label(list(parts), name) for name in options.conditions]
+    if len(parts) == 2 and not any(found):
+        order = names.student_first(*parts)
+        message = f"{order[0]} was taken as the student's run and {order[1]} as the teacher's. Swap them if not."
+        sheet.note("run_order", message)
+        return _gather_sheets(
+            sheet, dict(zip(options.conditions or order, map(parts.__getitem__, order), strict=False)), options
+        )
+    chosen = {name: parts[label] for name, label in _choose(sheet, list(parts), options).items()}
+    return replace(_gather_sheets(sheet, chosen, options), is_ordered=bool(found))
+
+
+def _gather_sheets(home: Sheet, sheets: Mapping[str, Sheet], options: Options) -> Gathered:
+    """Gather runs that each have a sheet. `home` takes the notices that concern them all."""
+    each = list(sheets.values())
+    for sheet in each:
+        confirm_run(sheet)
+    several_files.settle_tasks(each)
+    reading = replace(
+        describe(each[0] if home.stands_alone else home), shape="runs" if home.stands_alone else "condition"
+    )
+    reading = _keep_rows(each, options, reading)
+    for sheet in each:
+        _refuse_divided(sheet)
+        _note_files(sheet)
+    scale = _settle_grades(home, each, options)
+    gathered = {name: runs.gather(sheet, runs.held_out_rows(sheet), options.k) for name, sheet in sheets.items()}
+    return Gathered(home, options, replace(reading, scale=scale), tuple(sheets), gathered)
+
+
+def _gather_rows(sheet: Sheet, options: Options) -> Gathered:
+    """Gather the conditions that a column tells apart."""
+    confirm_run(sheet)
+    several_files.settle_tasks([sheet])
+    _note_files(sheet)
+    rows = sheet.part(slice(None))
+    reading = _keep_rows([rows], options, describe(sheet))
+    column = sheet.roles["side"]
+    codes, labels = groups.labels(rows.frame[column])
+    rows.refuse(column, codes < 0, "is empty. Give every row its condition.")
+    if len(labels) == 1:
+        ask(
+            sheet,
+            f"{sheet.name} holds one run ({cells.quote(labels[0])}), and a delta needs two. "
+            "Give the teacher's run as a second file.",
+            roles={"side": None},
+        )
+    chosen = {name: labels.index(label) for name, label in _choose(sheet, labels, options).items()}
+    wanted = np.isin(codes, list(chosen.values()))
+    if not wanted.all():
+        rows.keep(wanted)
+        codes = codes[wanted]
+    _refuse_divided(rows)
+    scale = _settle_grades(sheet, [rows], options)
+    later = runs.held_out_rows(rows)
+    gathered = {
+        name: runs.gather(rows.part(codes == code), later[codes == code], options.k) for name, code in chosen.items()
+    }
+    is_ordered = bool(options.conditions) or tuple(map(names.side_of, chosen)) == SIDES
+    questions = runs.number_questions(rows)[1]
+    return Gathered(sheet, options, replace(reading, scale=scale), tuple(chosen), gathered, questions, is_ordered)
+
+
+def _choose(sheet: Sheet, labels: list[str], options: Options) -> dict[str, str]:
+    """Return the conditions to gather, each with its label in the file: those that the caller named, or else all."""
+    if not options.conditions:
+        return {label: label for label in (names.student_first(*labels) if len(labels) == 2 else labels)}
+    found = {name: groups.find_label(labels, name) for name in options.conditions}
+    if missing := [name for name, label in found.items() if label is None]:
+        ask(sheet, f"{sheet.name} has no condition {cells.some(missing)}. It has: {cells.some(labels, 20)}.")
+    if len(set(found.values())) < len(found):
+        ask(sheet, f"{cells.some(list(found))} name one condition of {sheet.name}. It has: {cells.some(labels, 20)}.")
+    return {name: label for name, label in found.items() if label}
+
+
+def _keep_rows(sheets: Sequence[Sheet], options: Options, reading: Reading) -> Reading:
+    """Apply the filters on columns that differ among a question's rows. Others wait until rows are gathered."""
+    splitting, applied = [], {}
+    for sheet in sheets:
+        candidates = groups.categories(sheet).keys() | (options.where.keys() & set(sheet.frame.columns))
+        own = groups.splitting_columns(sheet, sorted(candidates - {sheet.roles["correct"]}))
+        splitting += own
+        for name in (name for name in options.where if name in own):
+            codes, labels = groups.labels(sheet.frame[name])
+            kept = [groups.find_label(labels, value) for value in options.where[name]]
+            if not all(kept):
+                problem = f"{sheet.name} has no rows with {name}={options.where[name][kept.index(None)]}."
+                ask(sheet, f"{problem} It has: {cells.some(labels, 20)}.", where={name: tuple(labels[:1])})
+            sheet.keep(np.isin(codes, [labels.index(label) for label in kept if label]))
+            applied[name] = options.where[name]
+    return replace(reading, where=applied, splitting=tuple(dict.fromkeys(splitting)))
+
+
+def _refuse_divided(sheet: Sheet) -> None:
+    """Rows that differ in their model, filter or task are not more samples of one thing."""
+    values = groups.categories(sheet)
+    for name in groups.dividing_columns(sheet, values):
+        problem = (
+            f"{sheet.name}: '{name}' divides each question's rows ({cells.some(values[name], 20)}), so they are not "
+            "just more samples. Keep one value; or give the column the role task if each value numbers its own "
+            "questions, or the role sample if the rows are samples after all."
+        )
+        if name in sheet.file_columns or names.names_task(name):
+            ask(sheet, problem, roles={"task": name} if "task" not in sheet.roles else None)
+        ask(sheet, problem, where={name: values[name][:1]})
+
+
+def _settle_grades(home: Sheet, sheets: Sequence[Sheet], options: Options) -> grades.Scale | None:
+    try:
+        scale, notices = grades.settle_grades(sheets, options.scale, options.k)
+    except grades.OtherScale as found:
+        ask(found.sheet, str(found))
+    home.notices += dict.fromkeys(notices)
+    return scale
+
+
+def _note_files(sheet: Sheet) -> None:
+    if sheet.file_columns and len(files := cells.distinct(sheet.frame[sheet.file_columns[0]])) > 1:
+        task = f" Each '{sheet.roles['task']}' has its own ids." if "task" in sheet.roles else ""
+        message = f"{sheet.name}: {len(files):,} files were read as one table ({cells.some(files)})."
+        sheet.notices.append(
+            Notice("files_stacked", f"{message} The column '{sheet.file_columns[0]}' says which.{task}")
+        )
