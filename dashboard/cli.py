@@ -15,6 +15,10 @@ from rarscope.dashboard.commands.write import report, select, simulate
 class _PlainErrors(click.Group):
     """Bad input is one message on stderr and a non-zero exit, never a traceback."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = tuple(args)  # so that a message can offer the command again, corrected
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -45,9 +45,10 @@ def ask(
     changed = answered | {role: name for role, name in reading.roles.items() if shown.roles.get(role) != name}
     if sheet.side == "teacher" and "correct" in changed:
         # The student's run was read as it is, so the answer is for this run alone.
-        changed["teacher_reward"] = reading.roles["correct"]
+        changed["teacher_reward"] = known.roles["teacher_reward"] = known.roles.pop("correct")
         del changed["correct"]
-    raise Unclear(problem, reading, _flags(sheet, reading, changed))
+    is_whole = reading.graded and (reading.shape == "columns" or known.key)
+    raise Unclear(problem, reading, _flags(sheet, reading, changed) if is_whole else (), changed)
 
 
 def _flags(sheet: Sheet, reading: Reading, roles: Mapping[str, str | None]) -> tuple[str, ...]:
@@ -85,12 +86,12 @@ def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading
     pair = (wanted[0], wanted[1]) if wanted else None
     results = [roles[role] for role in names.GRADE_ROLES if role in roles and role != "correct"]
     if has_deltas(roles):
-        shape = "columns"
+        shape, results = "columns", list(names.graded_columns(roles))
     elif len(conditions := values.get(roles.get("side", ""), ())) > 1 and not sheet.stands_alone:
-        found = [label for name in wanted if (label := groups.find_label(conditions, name))]
+        given = [label for name in wanted if (label := groups.find_label(conditions, name))]
         shape, pair = (
             "condition",
-            (found[0], found[1]) if len(set(found)) == 2 else names.student_first(*conditions[:2]),
+            (given[0], given[1]) if len(set(given)) == 2 else names.student_first(*conditions[:2]),
         )
     elif not sheet.stands_alone and (two := _two_columns(sheet, graded)):
         shape, pair, results = "columns", two, list(two)

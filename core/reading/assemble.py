@@ -155,7 +155,10 @@ def read_conditions(
     if scores is not None:
         keys = {role: options.columns.get(role) or sheets[0].roles.get(role) for role in ("id", "question", "task")}
         only_keys = {role: keys.get(role) for role in ROLES if keys.get(role) or role not in ("id", "question")}
-        joined = opener.open("scores", only_keys)
+        try:
+            joined = opener.open("scores", only_keys)
+        except Unclear as unclear:  # the caller's roles are for the main file, so there is nothing to ask
+            raise RarscopeError(unclear.problem) from None
     opener.report(0.8, "Checking the rows")
     return Conditions(gathered, tuple(opener.opened), fresh, joined)
 

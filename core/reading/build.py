@@ -40,7 +40,7 @@ def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
         frame=frame,
         positions=np.arange(len(frame)),
         original=outcomes.original,
-        heldout=outcomes.heldout,
+        heldout=outcomes.heldout or sheet.heldout,
         student_samples=samples[0],
         teacher_samples=samples[1],
         detectors=detectors,

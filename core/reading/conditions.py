@@ -74,8 +74,7 @@ class Gathered:
         prefer_accuracy(sheet)
         scale = _settle_grades(sheet, [sheet], self.options)
         several_files.qualify_ids(sheet)
-        finest = [[f"{side}_{kind}" for kind in ("samples", "correct", "reward")] + ["delta"] for side in SIDES]
-        graded = tuple(next(sheet.roles[role] for role in roles if role in sheet.roles) for roles in finest)
+        graded = names.graded_columns(sheet.roles)
         named = pair if _are_own_names(pair) else None
         return sheet, replace(self.reading, roles=dict(sheet.roles), pair=named, graded=graded, scale=scale)
 

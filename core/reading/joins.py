@@ -9,14 +9,16 @@ from scipy import special
 from rarscope.core.data import phrases
 from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.measurement import Measurement
 from rarscope.core.reading import cells
-from rarscope.core.reading.columns.outcomes import read_outcomes
+from rarscope.core.reading.columns.outcomes import Outcomes, read_outcomes
 from rarscope.core.reading.columns.skips import stated_skips
 from rarscope.core.reading.lists import Lists
 from rarscope.core.reading.names import ROLES, SIDES, has_side
 from rarscope.core.reading.sheet import Sheet, mostly_numbers
 
 _COPY_LEVEL = 0.001
+_FEWEST_COPIED = 10
 BOTH_SIDES = (
     "Held-out needs fresh samples on both sides: re-sampling only the teacher leaves about half the winner's curse "
     "in place, because the student's unlucky draw stays in the delta."
@@ -98,9 +100,14 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
     fresh.takes_k = False
     _drop_repeats(fresh)
     places = _places(sheet, fresh)
-    own_lists, own_boundaries = _lists_of(sheet, k)
     _refuse_pooled(fresh)
-    new_lists, new_boundaries = _lists_of(fresh, None)
+    outcomes = _outcomes(sheet, k)
+    sheet.notices += fresh.notices
+    if outcomes.original.counts is None and not all(outcomes.lists):
+        sheet.heldout = _fresh_beside_scores(sheet, outcomes.original, fresh, places)
+        return
+    own_lists, own_boundaries = _lists_of(sheet, outcomes)
+    new_lists, new_boundaries = _lists_of(fresh, _outcomes(fresh, None))
     new_lists = [lists.take(places) for lists in new_lists]
     new_boundaries = [np.where(places < 0, 0, boundary[places]) for boundary in new_boundaries]
     has_originals = any((new.lengths > boundary).any() for new, boundary in zip(new_lists, new_boundaries, strict=True))
@@ -125,7 +132,29 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
             raise RarscopeError(f"{fresh.name} holds no sample that {sheet.name} lacks. Give newly drawn samples.")
         raise RarscopeError(f"{fresh.name} has fresh samples on one side only. {BOTH_SIDES}")
     _store(sheet, [own.followed_by(new) for own, new in zip(own_lists, later, strict=True)], own_boundaries)
-    sheet.notices += fresh.notices
+    if (pooled := (own_lists[0].lengths > own_boundaries[0]) & (later[0].lengths > 0)).any():
+        message = f"{sheet.name} already had held-out samples on {sheet.rows_label(pooled)}"
+        sheet.note("heldout_pooled", f"{message}. Those of {fresh.name} were pooled with them.")
+
+
+def _outcomes(sheet: Sheet, k: int | None) -> Outcomes:
+    quiet = sheet.copy()  # what there is to notice is said once, when the table is built
+    return read_outcomes(quiet, k, stated_skips(quiet))
+
+
+def _fresh_beside_scores(sheet: Sheet, original: Measurement, fresh: Sheet, places: Ints) -> Measurement:
+    """A file of deltas or scores has no samples to append to, so the fresh results are kept at its own grain."""
+    outcomes = _outcomes(fresh, None)
+    later = (outcomes.heldout or outcomes.original).take(places)
+    absent = (places < 0) | np.isnan(original.delta) | np.isnan(later.delta)
+    if absent.all():
+        raise RarscopeError(f"{fresh.name} has no labelled question of {sheet.name} on both sides. {BOTH_SIDES}")
+    telling = ~absent & (original.delta != 0)
+    if telling.sum() >= _FEWEST_COPIED and np.isclose(original.delta, later.delta, atol=0.005)[telling].all():
+        raise RarscopeError(f"{fresh.name} repeats the deltas of {sheet.name}. Give newly drawn samples.")
+    if original.student is None or later.student is None or later.teacher is None:
+        return Measurement.from_delta(np.where(absent, np.nan, later.delta))
+    return Measurement.from_rewards(*(np.where(absent, np.nan, side) for side in (later.student, later.teacher)))
 
 
 def _require_both_sides(fresh: Sheet) -> None:
@@ -155,10 +184,8 @@ def _refuse_pooled(fresh: Sheet) -> None:
         fresh.refuse(total, pooled, problem)
 
 
-def _lists_of(sheet: Sheet, k: int | None) -> tuple[list[Lists], list[Ints]]:
+def _lists_of(sheet: Sheet, outcomes: Outcomes) -> tuple[list[Lists], list[Ints]]:
     """Each side's lists and how much of them is original. Counts stand in as lists in a made-up order."""
-    quiet = Sheet(sheet.name, sheet.frame, roles=sheet.roles, takes_k=sheet.takes_k)
-    outcomes = read_outcomes(quiet, k, stated_skips(quiet))
     counts = outcomes.original.counts
     all_lists: list[Lists] = []
     boundaries: list[Ints] = []

@@ -188,3 +188,9 @@ def names_output(name: str) -> bool:
 def _subject(name: str) -> str:
     """What a column holds: a model in `judge_model` and `model_name`, but an answer in `model_answer`."""
     return next((word for word in reversed(words(name)) if word not in ("name", "id", "index", "idx", "number")), "")
+
+
+def graded_columns(roles: Mapping[str, str]) -> tuple[str, ...]:
+    """With a row a question: the column that each side's result rests on, which is the finest that it has."""
+    finest = ([*(f"{side}_{kind}" for kind in ("samples", "correct", "reward")), "delta"] for side in SIDES)
+    return tuple(next(roles[role] for role in ranked if role in roles) for ranked in finest)

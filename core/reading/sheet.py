@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.export_record import EXPORT_FORMAT
+from rarscope.core.data.measurement import Measurement
 from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.lists import BrokenList, Lists, read_lists
 from rarscope.core.reading.options import Options
@@ -44,6 +45,7 @@ class Sheet:
     options: Options = field(default_factory=Options)  # all else that the caller said
     k_inferred: bool = False  # the lists were rebuilt from rewards
     rebuilt: set[str] = field(default_factory=set)  # the sides whose lists all come from counts
+    heldout: Measurement | None = None  # fresh results, where the file has no samples to append them to
     takes_k: bool = True  # whether the caller's k applies to this file
     scores_only: bool = False  # the caller said that rewards are not counts of right answers
 

@@ -11,7 +11,7 @@ from rarscope.dashboard.state.pipeline import Inputs
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as strict JSON.")
 @with_choices
 def analyze(inputs: Inputs, choices: Choices, as_json: bool) -> None:

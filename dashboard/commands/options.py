@@ -1,5 +1,6 @@
 """The flags that `dashboard`, `analyze`, `select` and `report` share."""
 
+import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -12,11 +13,12 @@ import click
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION, Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
+from rarscope.core.reading import Unclear
 from rarscope.core.results.labelled import SAMPLES
 from rarscope.core.results.selection import Selection
 from rarscope.dashboard.state import pipeline
-from rarscope.dashboard.state.choices import Choices
-from rarscope.dashboard.state.pipeline import Inputs
+from rarscope.dashboard.state.choices import Choices, parse_k
+from rarscope.dashboard.state.pipeline import File, Inputs
 
 _OPTIONS = (
     click.option("--by", metavar="RULE", help="Select by delta, posterior, a detector, fisher, bonferroni or bh."),
@@ -60,11 +62,26 @@ _OPTIONS = (
     click.option("--cluster", metavar="COLUMN", help="Questions with equal values here are not independent."),
     click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Keep only this slice. Repeatable."),
     click.option("--gate", type=float, metavar="G", help="Skip rows with a student reward above G. Default: inferred."),
-    click.option("--k", type=int, metavar="K", help="Samples a side, for a file without lists. Default: inferred."),
+    click.option(
+        "--k",
+        type=parse_k,
+        metavar="K",
+        help="Samples a side, for a file without lists; or none, if rewards are scores.",
+    ),
+    click.option("--pair", nargs=2, metavar="A B", help="The student and the teacher: two conditions, or two columns."),
+    click.option("--scale", nargs=2, type=float, metavar="LOW HIGH", help="The range of the grades, such as 0 10."),
+    click.option("--encoding", metavar="NAME", help="The encoding of a text file that is not read right."),
     click.option("--column", multiple=True, metavar="ROLE=NAME", help="Give a column its role. Repeatable."),
-    click.option("--teacher", metavar="FILE2", help="The teacher's run, paired by id. FILE is then the student's."),
+    click.option(
+        "--teacher", multiple=True, metavar="FILE2", help="The teacher's run, paired by id. FILE is then the student's."
+    ),
     click.option("--scores", metavar="FILE2", help="Detector scores, joined by id."),
-    click.option("--remeasured", metavar="FILE2", help="Fresh samples on both sides, joined by id."),
+    click.option(
+        "--remeasured",
+        multiple=True,
+        metavar="FILE2",
+        help="Fresh samples on both sides, joined by id. For two runs, give it twice, the student's first.",
+    ),
     click.option("--metric", metavar="NAME", help="The scorer, metric or filter to take from a harness log."),
 )
 
@@ -73,9 +90,11 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
     """Add the shared flags. The command takes `inputs`, None without a FILE, and `choices` in their place."""
 
     @wraps(command)
-    def gather(file: str | None, teacher: str | None, scores: str | None, remeasured: str | None, **flags: Any) -> None:
+    def gather(scores: str | None, **flags: Any) -> None:
+        file, teacher, remeasured = (_files(flags.pop(name)) for name in ("file", "teacher", "remeasured"))
         given = {field.name: flags.pop(field.name) for field in fields(Choices)}
         given["detector"] = tuple(filter(None, given["detector"])) if given["detector"] else None
+        given |= {name: given[name] or () for name in ("pair", "scale")}
         if given["by"] is None and any(given[amount] is not None for amount in ("threshold", "fraction", "rows")):
             raise RarscopeError("Say what to select by: add --by delta, --by posterior, a test or a detector.")
         if file is None and (teacher or scores or remeasured):
@@ -86,6 +105,10 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_OPTIONS):
         gather = option(gather)
     return gather
+
+
+def _files(given: tuple[str, ...]) -> File | None:
+    return given[0] if len(given) == 1 else given or None
 
 
 def load(inputs: Inputs, choices: Choices) -> Table:
@@ -100,9 +123,28 @@ def load(inputs: Inputs, choices: Choices) -> Table:
 
     try:
         return pipeline.load(inputs, choices, progress if sys.stderr.isatty() else None)
+    except Unclear as unclear:
+        raise RarscopeError(_with_command(unclear, choices)) from None
     finally:
         if shown:
             click.echo("\r\033[K", err=True, nl=False)
+
+
+def _with_command(unclear: Unclear, choices: Choices) -> str:
+    """The question, and the command that was typed with our best reading added to it."""
+    if not unclear.flags:
+        return str(unclear)
+    context = click.get_current_context()
+    words = list(context.meta["arguments"])
+    # A later flag replaces an earlier one, except for a filter, which would be added to it.
+    for entry in (entry for entry in choices.where if entry.partition("=")[0] in unclear.reading.where):
+        if f"--where={entry}" in words:
+            words.remove(f"--where={entry}")
+        elif entry in words:
+            del words[words.index(entry) - 1 : words.index(entry) + 1]
+    return (
+        f"{unclear.problem}\nOur best reading, to check and run:\n  {shlex.join(['rarscope', *words, *unclear.flags])}"
+    )
 
 
 def analysis_of(inputs: Inputs, choices: Choices) -> Analysis:

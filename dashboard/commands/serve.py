@@ -11,7 +11,7 @@ from rarscope.dashboard.state.pipeline import Inputs
 
 
 @click.command()
-@click.argument("file", required=False)
+@click.argument("file", nargs=-1)
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @with_choices

@@ -21,7 +21,7 @@ _TABLE_OUT = click.option(
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", nargs=-1, required=True)
 @_TABLE_OUT
 @with_choices
 def select(inputs: Inputs, choices: Choices, output: str) -> None:
@@ -39,7 +39,7 @@ def select(inputs: Inputs, choices: Choices, output: str) -> None:
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="OUT.html")
 @with_choices
 def report(inputs: Inputs, choices: Choices, output: str) -> None:

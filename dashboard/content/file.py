@@ -21,6 +21,31 @@ def samples_line(labelled: LabelledRows) -> str:
     return ", ".join(parts) + "."
 
 
+def conditions_line(table: Table) -> str:
+    """Which results are the student's and which the teacher's, and what they are graded by."""
+    reading = table.reading
+    graded = list(dict.fromkeys(reading.graded))
+    sides = []
+    for place, side in enumerate(("Student", "Teacher")):
+        known = [pair[place] for pair in (reading.pair, reading.runs, graded) if pair and len(pair) == 2]
+        name, *details = dict.fromkeys(known or [""])
+        bracket = f" ({', '.join(details)})" if details else ""
+        sides.append(f"{side}: {name}{bracket}." if name else "")
+    return " ".join(filter(None, [*sides, f"Graded by {graded[0]}." if len(graded) == 1 else ""]))
+
+
+def how_read(table: Table) -> pd.DataFrame:
+    """The settings of the reading that are not plain from `conditions_line`."""
+    reading = table.reading
+    rows = {
+        "Roles": ", ".join(f"{role} = {column}" for role, column in reading.roles.items()),
+        "Grades": "From {:g} to {:g}, read as 0 to 1".format(*reading.scale) if reading.scale else "",
+        "Rows kept": "; ".join(f"{column} is {' or '.join(kept)}" for column, kept in reading.where.items()),
+        "Encoding": "; ".join(f"{file.encoding} ({file.name})" for file in reading.files if file.encoding),
+    }
+    return pd.DataFrame([{"Setting": setting, "As read": text} for setting, text in rows.items() if text])
+
+
 def checks(table: Table) -> pd.DataFrame:
     words = {"ok": "✓ Passed", "warning": "⚠ Look", "skipped": "Not run"}
     return pd.DataFrame(

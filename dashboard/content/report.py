@@ -12,17 +12,16 @@ from plotly.offline import get_plotlyjs
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.phrases import count
 from rarscope.core.metrics.seed import SEED
-from rarscope.core.reading.files.sources import digest_of, locate
 from rarscope.core.results.selection import Selection
 from rarscope.dashboard.content import markup
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
-from rarscope.dashboard.content.file import checks, samples_line
+from rarscope.dashboard.content.file import checks, conditions_line, samples_line
 from rarscope.dashboard.content.payoff import PayoffSection
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.choices import Choices
-from rarscope.dashboard.state.pipeline import Inputs, name_of
+from rarscope.dashboard.state.pipeline import Inputs, names_of
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 
@@ -47,7 +46,7 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
     )
     return environment.get_template("report.html").render(
         table=table,
-        subtitle=f"{count(len(table))}: {samples_line(analysis.labelled)}",
+        subtitle=f"{count(len(table))}: {samples_line(analysis.labelled)} {conditions_line(table)}",
         sections=[
             DeltasSection(analysis),
             PayoffSection(analysis, selection),
@@ -65,12 +64,12 @@ def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Sel
     if (choices.threshold, choices.fraction, choices.rows) == (None, None, None):
         choices = choices.selecting(selection.by, threshold=selection.threshold)
     choices = replace(choices, by=selection.by)
-    file = f"sample_data/{table.name}" if inputs is startup.SAMPLE else name_of(inputs.file)
-    extras = [f"--{role}={name_of(extra)}" for role, extra in inputs.extras.items()]
+    files = [f"sample_data/{table.name}"] if inputs is startup.SAMPLE else names_of(inputs.file)
+    extras = [f"--{role}={name}" for role, extra in inputs.extras.items() for name in names_of(extra)]
     return {
         "File": table.name,
         "SHA-256": table.digest,
-        **{f"SHA-256 of {name_of(extra)}": digest_of(locate(extra)[1]) for extra in inputs.extras.values()},
+        **{f"SHA-256 of {file.name}": file.digest for file in table.reading.files[1:]},
         "Roles": ", ".join(f"{role} = {column}" for role, column in table.roles.items()),
         "Samples": f"{analysis.labelled.samples}; {samples_line(analysis.labelled)}",
         "Filter": ", ".join(choices.where) or "none",
@@ -81,5 +80,5 @@ def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Sel
         "Corrections": "on" if analysis.corrected else "off: figures are as measured",
         "Seed": str(SEED),
         "Version": f"rarscope {version('rarscope')}, NumPy {version('numpy')}",
-        "Command": shlex.join(["rarscope", "report", file, *extras, *choices.to_flags(), "-o", "report.html"]),
+        "Command": shlex.join(["rarscope", "report", *files, *extras, *choices.to_flags(), "-o", "report.html"]),
     }

@@ -10,7 +10,7 @@ from rarscope.core.results.selection import Selection
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
-from rarscope.dashboard.content.file import samples_line
+from rarscope.dashboard.content.file import conditions_line, samples_line
 from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
 from rarscope.dashboard.content.section import Section
 
@@ -27,6 +27,7 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
         None if selection is None else CurseSection(analysis, selection),
     ]
     lines = [f"{table.name}{' (simulated)' * table.simulated}: {count(len(table))}. {samples_line(analysis.labelled)}"]
+    lines.append(conditions_line(table))
     for section in filter(None, sections):
         lines += section_lines(section)
     if selection is None:

@@ -7,12 +7,17 @@ from typing import Any
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION
 
+_READING = ("column", "pair", "k", "scale", "encoding", "gate", "metric")
+
 
 @dataclass(frozen=True)
 class Choices:
     # How the file is read
     column: tuple[str, ...] = ()  # each ROLE=NAME
-    k: int | None = None
+    pair: tuple[str, ...] = ()  # the student and the teacher
+    k: int | str | None = None  # "none": the rewards are scores
+    scale: tuple[float, ...] = ()  # the lowest grade and the highest
+    encoding: str | None = None
     gate: float | None = None
     metric: str | None = None
     # Which rows and samples
@@ -33,7 +38,11 @@ class Choices:
 
     @property
     def reading(self) -> tuple[object, ...]:
-        return self.column, self.k, self.gate, self.metric
+        return tuple(getattr(self, name) for name in _READING)
+
+    def unread(self) -> "Choices":
+        """These choices without those that say how a file is read."""
+        return replace(self, **{name: getattr(Choices, name) for name in _READING})
 
     @property
     def viewing(self) -> tuple[object, ...]:
@@ -56,7 +65,10 @@ class Choices:
         flags = []
         for name, values in self.to_query().items():
             flag = "--" + name.replace("_", "-")
-            flags += [flag] if name == "as_measured" else [f"{flag}={value}" for value in values]
+            if name in ("pair", "scale"):
+                flags += [flag, *values]
+            else:
+                flags += [flag] if name == "as_measured" else [f"{flag}={value}" for value in values]
         return flags
 
     @classmethod
@@ -77,10 +89,21 @@ def _last(kind: Callable[[str], Any]) -> Callable[[list[str]], Any]:
     return lambda values: kind(values[-1])
 
 
+def _two(kind: Callable[[str], Any]) -> Callable[[list[str]], Any]:
+    return lambda values: (kind(values[-2]), kind(values[-1]))
+
+
+def parse_k(text: str) -> int | str:
+    return "none" if text.lower() == "none" else int(text)
+
+
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     **dict.fromkeys(("column", "where", "detector", "lower"), _each),
-    **dict.fromkeys(("metric", "cluster", "samples", "by"), _last(str)),
+    **dict.fromkeys(("metric", "encoding", "cluster", "samples", "by"), _last(str)),
     **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction"), _last(float)),
-    **dict.fromkeys(("k", "rows"), _last(int)),
+    "rows": _last(int),
+    "k": _last(parse_k),
+    "pair": _two(str),
+    "scale": _two(float),
     "as_measured": _last(lambda value: value == "1"),
 }

@@ -7,14 +7,14 @@ from pathlib import Path
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
-from rarscope.core.reading import Upload, read_table, with_cluster
+from rarscope.core.reading import Options, Upload, read_conditions, with_cluster
 from rarscope.core.results.rules import default_detectors
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.slices import filter_table
 from rarscope.core.results.store import ResultStore
 from rarscope.dashboard.state.choices import Choices
 
-File = str | Path | Upload
+File = str | Path | Upload | tuple[str | Upload, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,30 +33,57 @@ class Inputs:
         return [self.file, *self.extras.values()]
 
 
+def names_of(file: File) -> list[str]:
+    return [
+        each.name if isinstance(each, Upload) else str(each) for each in (file if isinstance(file, tuple) else [file])
+    ]
+
+
 def name_of(file: File) -> str:
-    return file.name if isinstance(file, Upload) else str(file)
+    return ", ".join(names_of(file))
+
+
+def roles_of(choices: Choices) -> dict[str, str]:
+    if malformed := [entry for entry in choices.column if "=" not in entry]:
+        raise RarscopeError(f"Write a column's role as ROLE=NAME, such as delta=gain; got '{malformed[0]}'.")
+    return {role: name for role, _, name in (entry.partition("=") for entry in choices.column)}
+
+
+def wanted_values(choices: Choices) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for column, _, value in (entry.partition("=") for entry in choices.where):
+        found[column] = (*found.get(column, ()), value)
+    return found
 
 
 def load(inputs: Inputs, choices: Choices, progress: Callable[[float, str], None] | None = None) -> Table:
-    if malformed := [entry for entry in choices.column if "=" not in entry]:
-        raise RarscopeError(f"Write a column's role as ROLE=NAME, such as delta=gain; got '{malformed[0]}'.")
-    return read_table(
-        inputs.file,
-        columns={role: name for role, _, name in (entry.partition("=") for entry in choices.column)},
+    """Of the filters, the reader applies those that divide a question's rows. `results_for` applies the rest."""
+    options = Options.checked(
+        columns=roles_of(choices),
+        conditions=choices.pair or None,
+        where=wanted_values(choices),
         k=choices.k,
-        gate=choices.gate,
+        scale=choices.scale or None,
         metric=choices.metric,
-        teacher=inputs.teacher,
-        scores=inputs.scores,
-        remeasured=inputs.remeasured,
-        progress=progress,
+        encoding=choices.encoding,
     )
+    return read_conditions(inputs.file, options, **inputs.extras, progress=progress).table(gate=choices.gate)
+
+
+def applied_when_read(table: Table, choices: Choices) -> tuple[str, ...]:
+    """The filters that come before rows are gathered, so that changing one means reading the file again."""
+    return tuple(entry for entry in choices.where if entry.partition("=")[0] in table.reading.splitting)
+
+
+def reads_alike(table: Table, first: Choices, second: Choices) -> bool:
+    """Whether `table`, read under the first choices, is what the second would give."""
+    return first.reading == second.reading and applied_when_read(table, first) == applied_when_read(table, second)
 
 
 def filters(table: Table, choices: Choices) -> dict[str, list[str]]:
     """The chosen slices by column. Names and slices may both hold `=`, so the file's columns settle the split."""
     found: dict[str, list[str]] = {}
-    for entry in choices.where:
+    for entry in (entry for entry in choices.where if entry not in applied_when_read(table, choices)):
         columns = [str(name) for name in table.frame.columns if entry.startswith(f"{name}=")]
         if not columns:
             raise RarscopeError(f"Write a filter as COLUMN=VALUE, with a column of {table.name}; got '{entry}'.")

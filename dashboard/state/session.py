@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
-from rarscope.core.reading import MetricNeeded, RolesNeeded, SecondRunNeeded
+from rarscope.core.reading import Unclear
 from rarscope.core.results.rules import scorable_detectors
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import ResultStore
@@ -35,14 +36,17 @@ class View:
 class Request:
     inputs: Inputs
     choices: Choices
+    answers: Unclear | None = None  # the question that this is the answer to
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """A file that opens once the user has answered."""
+    """A file that opens once the user has answered. `refusal` says why the last answer would not do."""
 
     request: Request
-    needed: RolesNeeded | MetricNeeded | SecondRunNeeded
+    unclear: Unclear
+    refusal: str | None = None
+    number: int = field(default_factory=count().__next__)  # tells its form from the last question's
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,9 @@ class Session:
 
     def open(self, inputs: Inputs) -> None:
         """How the last file was read says nothing of this one; the other choices stay where they still apply."""
-        self.request = Request(inputs, replace(self.view.choices, column=(), k=None, gate=None, metric=None))
+        early = pipeline.applied_when_read(self.view.table, self.view.choices)
+        slices = tuple(entry for entry in self.view.choices.where if entry not in early)
+        self.request = Request(inputs, replace(self.view.choices.unread(), where=slices))
 
     def attach(self, **files: Any) -> None:
         self.request = Request(replace(self.view.inputs, **files), self.view.choices)
@@ -101,19 +107,19 @@ class Session:
         self.error = self.question = None
         try:
             self.view = self._carry_out(request, progress)
-        except (RolesNeeded, MetricNeeded, SecondRunNeeded) as needed:
-            if request.inputs is self.view.inputs or request.inputs.file is not self.view.inputs.file:
-                self.question = Question(request, needed.with_traceback(None))
-            else:  # about a second file, while roles and metric are chosen for the first
-                self.error = str(needed)
+        except Unclear as unclear:
+            self.question = Question(request, unclear.with_traceback(None))
         except RarscopeError as error:
-            self.error = str(error)
+            if request.answers is None:
+                self.error = str(error)
+            else:
+                self.question = Question(request, request.answers, str(error))
         if self.request is request:
             self.request = None
 
     def _carry_out(self, request: Request, progress: Progress | None) -> View:
         view, inputs, choices = self.view, request.inputs, request.choices
-        if inputs is view.inputs and choices.reading == view.choices.reading:
+        if inputs is view.inputs and pipeline.reads_alike(view.table, view.choices, choices):
             if self.link is not None:
                 self.link = None
                 return _view(inputs, choices, view.table)
@@ -130,9 +136,9 @@ class Session:
                 if link.fits(table):
                     self.link = None
                     return _view(inputs, link.choices, table)
-                if link.choices.reading == choices.reading:
+                if pipeline.reads_alike(table, link.choices, choices):
                     return self._opened(inputs, choices, table)
-        if inputs is self.start.inputs and choices.reading == self.start.choices.reading:
+        if inputs is self.start.inputs and pipeline.reads_alike(self.start.table, self.start.choices, choices):
             return self._opened(inputs, choices, self.start.table)
         return self._opened(inputs, choices, pipeline.load(inputs, choices, progress))
 
@@ -167,7 +173,7 @@ def _view(inputs: Inputs, choices: Choices, table: Table, results: ResultStore |
 def _fit_rows(table: Table, wanted: Choices) -> tuple[Choices, ResultStore]:
     with suppress(RarscopeError):
         return wanted, pipeline.results_for(table, wanted)
-    choices = replace(wanted, cluster=None, where=(), samples=_DEFAULTS.samples)
+    choices = replace(wanted, cluster=None, where=pipeline.applied_when_read(table, wanted), samples=_DEFAULTS.samples)
     results = pipeline.results_for(table, choices)
     for name in ("cluster", "where", "samples"):
         with suppress(RarscopeError):

@@ -7,7 +7,7 @@ from rarscope.core.data.phrases import count
 from rarscope.core.data.table import Table
 from rarscope.core.results.questions import skip_reasons
 from rarscope.core.results.sample_order import sample_order_notices
-from rarscope.dashboard.content.file import checks, samples_line
+from rarscope.dashboard.content.file import checks, conditions_line, how_read, samples_line
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.pipeline import Inputs
 from rarscope.dashboard.state.session import View
@@ -24,8 +24,7 @@ def page() -> None:
         f"skipped with no delta.{later}"
     )
     ui.cautions(table.notices, sample_order_notices(view.analysis.table))
-    intake.preview(table.frame)
-    roles(view)
+    reading(view)
     samples_and_gate(view)
     left_out(table)
     ui.heading("Checks")
@@ -34,49 +33,34 @@ def page() -> None:
     more_files(view)
 
 
-def roles(view: View) -> None:
-    table, choices, session = view.table, view.choices, ui.session()
-    ui.heading("Column roles")
-    intake.role_form(
-        "roles",
-        list(map(str, table.frame.columns)),
-        table.roles,
-        choices.column,
-        lambda column: session.change(column=column),
-    )
+def reading(view: View) -> None:
+    ui.heading("How it was read")
+    ui.paragraph("ok", conditions_line(view.table))
+    ui.table(how_read(view.table))
+    if ui.session().question is None:  # otherwise the form is already open, above
+        with st.container(border=True):
+            intake.change_reading()
 
 
 def samples_and_gate(view: View) -> None:
-    table, choices, session = view.table, view.choices, ui.session()
+    table, choices = view.table, view.choices
     ui.heading("Samples and gate")
     ui.note(f"{samples_line(view.analysis.labelled)} {table.no_counts_reason or ''}")
-    with st.container(horizontal=True):
-        st.number_input(
-            "k, samples a side",
-            1,
-            value=None,
-            placeholder="From the file",
-            width=220,
-            help="For a file without sample lists. Leave it empty to infer it from the rewards.",
-            **ui.choice("k", choices.k),
-        )
-        st.number_input(
-            "Gate",
-            0.0,
-            1.0,
-            value=None,
-            step=0.05,
-            format="%g",
-            placeholder="From the file",
-            width=220,
-            help=(
-                "Rows with a student reward above it are skipped. Lowering it skips more; raising it says how many "
-                "rows would need annotating."
-            ),
-            **ui.choice("gate", choices.gate),
-        )
-        if choices.metric:
-            st.button("Choose another metric", on_click=lambda: session.change(metric=None))
+    st.number_input(
+        "Gate",
+        0.0,
+        1.0,
+        value=None,
+        step=0.05,
+        format="%g",
+        placeholder="From the file",
+        width=220,
+        help=(
+            "Rows with a student reward above it are skipped. Lowering it skips more; raising it says how many "
+            "rows would need annotating."
+        ),
+        **ui.choice("gate", choices.gate),
+    )
 
 
 def left_out(table: Table) -> None:
@@ -108,12 +92,12 @@ def more_files(view: View) -> None:
     with scores:
         intake.second_file("scores", "Detector scores", "An id column, and one numeric column for each detector.")
     with fresh:
-        intake.second_file("remeasured", "Fresh samples", "New samples on both sides, for some or all questions.")
+        intake.second_file("remeasured", "Fresh samples", "New samples on both sides: one file, or two runs together.")
     # Whoever can reach the page could read the server's files, so this is offered on loopback only.
     if st.get_option("server.address") in ("127.0.0.1", "localhost", "::1"):
         with st.form("by-path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             st.text_input(
-                "Open by path", key="path", placeholder="A large file, a folder of Parquet shards, or an hf:// address"
+                "Open by path", key="path", placeholder="A large file, a folder, a pattern or an hf:// address"
             )
             st.form_submit_button("Open", on_click=lambda: session.open(Inputs(st.session_state["path"].strip())))
     if view.inputs is not startup.SAMPLE:

@@ -1,30 +1,33 @@
 """Getting files in: the drop zones, progress, and what to ask when a file does not explain itself."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-import pandas as pd
 import streamlit as st
 
-from rarscope.core.reading import ROLES, MetricNeeded, RolesNeeded, Upload
-from rarscope.dashboard.state.pipeline import name_of
-from rarscope.dashboard.state.session import Question, Request
+from rarscope.core.reading import Unclear
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import File, Inputs, name_of
+from rarscope.dashboard.state.session import Request
 from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets.reading_form import ReadingForm, files_of
 
-_NO_COLUMN = "(none)"
 _QUIET_SECONDS = 0.4
-_MAIN_ROLES = ("id", "delta", "student_reward", "teacher_reward", "student_samples", "teacher_samples")
 
 
-def uploader(label: str, key: str, dropped: Callable[[Upload], None], help: str | None = None) -> None:
-    """Emptying the zone changes nothing: it also happens on the way to a new file, which may yet fail."""
+def uploader(label: str, key: str, dropped: Callable[[File], None], help: str | None = None) -> None:
+    """Files dropped together are one source. The zone then starts anew, or the next drop would be added to them."""
+    drops = f"{key}-drops"
+    zone = f"{key}-{st.session_state.get(drops, 0)}"
 
     def changed() -> None:
-        if (file := st.session_state[key]) is not None:
-            dropped(Upload(file.name, file.getvalue()))
+        if files := st.session_state[zone]:
+            st.session_state[drops] = st.session_state.get(drops, 0) + 1
+            dropped(files_of(files))
 
-    st.file_uploader(label, key=key, on_change=changed, help=help)
+    st.file_uploader(label, accept_multiple_files=True, key=zone, on_change=changed, help=help)
 
 
 def second_file(role: str, label: str, help: str) -> None:
@@ -61,77 +64,36 @@ def messages() -> None:
             ui.paragraph("caution", "This link was made for another file. Drop that file again to restore its view.")
         if session.question:
             with st.container(border=True):
-                _ask(session.question)
+                _ask()
 
 
-def _ask(question: Question) -> None:
-    session, needed, request = ui.session(), question.needed, question.request
-
-    def retry(**changes: object) -> None:
-        session.request = Request(request.inputs, replace(request.choices, **changes))  # type: ignore[arg-type]
-
-    name = name_of(request.inputs.file)
-    if isinstance(needed, RolesNeeded):
-        ui.heading("Which column is which?")
-        ui.note(str(needed))
-        preview(needed.preview)
-        role_form("ask", needed.columns, needed.roles, request.choices.column, lambda column: retry(column=column))
-    elif isinstance(needed, MetricNeeded):
-        ui.heading("Which grade counts?")
-        ui.note(f"{name} grades each sample in several ways.")
-        metric = st.selectbox("Metric", needed.choices)
-        st.button("Use this metric", type="primary", on_click=lambda: retry(metric=metric))
-    else:
-
-        def paired(file: Upload) -> None:
-            session.request = Request(replace(request.inputs, teacher=file), request.choices)
-
-        ui.heading("Now the teacher's run")
-        ui.note(f"{name} holds one side only, so it is taken as the student's run. The two are paired by id.")
-        uploader("The teacher's run", "ask-teacher", paired)
-    st.button("Cancel", on_click=lambda: setattr(session, "question", None), type="tertiary")
+@st.fragment
+def _ask() -> None:
+    """A fragment, so that filling in the form does not redraw the page under it."""
+    session = ui.session()
+    if (question := session.question) is None:
+        st.rerun()
+    unclear, request = question.unclear, question.request
+    ui.heading("How should this file be read?")
+    ui.paragraph("error" if question.refusal else "caution", question.refusal or unclear.problem)
+    # After a refusal the teacher's run is asked for again, since that may be what was wrong.
+    asked_for_run = question.refusal and unclear.reading.shape == "runs" and "--teacher" in unclear.flags
+    inputs = replace(request.inputs, teacher=None) if asked_for_run else request.inputs
+    form = ReadingForm(f"ask-{question.number}", inputs, request.choices, unclear.reading, unclear.roles)
+    form.draw(partial(_submit, unclear))
+    if st.button("Cancel", type="tertiary"):
+        session.question = None
+        st.rerun()
 
 
-def preview(frame: pd.DataFrame) -> None:
-    """As text: a column may hold lists, or values of mixed kinds."""
-    st.dataframe(frame.head(20).map(_glimpse), hide_index=True, height=210)
+@st.fragment
+def change_reading() -> None:
+    """The same form, for the file that is open."""
+    view = ui.view()
+    key = f"reading-{view.table.digest}-{hash((view.choices.reading, view.choices.where))}"
+    ReadingForm(key, view.inputs, view.choices, view.table.reading).draw(partial(_submit, None))
 
 
-def _glimpse(value: object) -> str:
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return ""
-    return str(value.tolist() if hasattr(value, "tolist") else value)[:200]
-
-
-def role_form(
-    key: str,
-    columns: list[str],
-    found: Mapping[str, str],
-    earlier: tuple[str, ...],
-    submit: Callable[[tuple[str, ...]], None],
-) -> None:
-    """`submit` gets the earlier ROLE=NAME overrides, with the user's changes laid over them."""
-    found = {role: name for role, name in found.items() if name in columns}
-    confirming = key == "ask"
-    key = f"{key}-{hash((*columns, *found.items()))}"
-
-    def submitted() -> None:
-        overrides = dict(entry.split("=", 1) for entry in earlier)
-        for role in ROLES:
-            name = st.session_state[f"{key}-{role}"]
-            # Some questions only ask whether a guess is right, so answering one confirms the guesses.
-            if name != found.get(role, _NO_COLUMN) or (confirming and role in found):
-                overrides[role] = "" if name == _NO_COLUMN else name
-        submit(tuple(f"{role}={name}" for role, name in overrides.items()))
-
-    def boxes(roles: list[str]) -> None:
-        options, places = [_NO_COLUMN, *columns], st.columns(3)
-        for index, role in enumerate(roles):
-            chosen = options.index(found.get(role, _NO_COLUMN))
-            places[index % 3].selectbox(ui.code_span(role), options, chosen, key=f"{key}-{role}", help=ROLES[role])
-
-    with st.form(key, border=False):
-        boxes([role for role in ROLES if role in _MAIN_ROLES or role in found])
-        with st.expander("Other roles"):
-            boxes([role for role in ROLES if role not in _MAIN_ROLES and role not in found])
-        st.form_submit_button("Read with these roles", on_click=submitted)
+def _submit(unclear: Unclear | None, inputs: Inputs, choices: Choices) -> None:
+    ui.session().request = Request(inputs, choices, unclear)
+    st.rerun()

@@ -7,12 +7,12 @@ import streamlit as st
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count
-from rarscope.core.reading import Upload, cluster_choices
+from rarscope.core.reading import cluster_choices
 from rarscope.core.results.slices import slice_columns, slice_labels
-from rarscope.dashboard.content.file import samples_line
+from rarscope.dashboard.content.file import conditions_line, samples_line
 from rarscope.dashboard.content.report import render_report
 from rarscope.dashboard.state import startup
-from rarscope.dashboard.state.pipeline import Inputs, filters
+from rarscope.dashboard.state.pipeline import File, Inputs, applied_when_read, filters
 from rarscope.dashboard.widgets import intake, ui
 
 _SAMPLES = {"original": "Original", "heldout": "Held-out", "pooled": "Pooled"}
@@ -22,11 +22,11 @@ _SAMPLES = {"original": "Original", "heldout": "Held-out", "pooled": "Pooled"}
 def drop_zone() -> None:
     """A drop first empties the zone and then fills it. As a fragment, the emptying does not redraw the page."""
 
-    def dropped(file: Upload) -> None:
+    def dropped(file: File) -> None:
         ui.session().open(Inputs(file))
         st.rerun()
 
-    formats = "CSV, TSV, Parquet, JSON, JSON Lines, xlsx or an evaluation log. It stays on this machine."
+    formats = "CSV, Parquet, JSON, xlsx or an evaluation log; two runs; or a file a task. They stay on this machine."
     intake.uploader("Drop your file here", "file", dropped, help=formats)
 
 
@@ -39,6 +39,7 @@ def file_card() -> None:
         f'<p class="rs-file"><b>{html.escape(view.table.name)}</b><br>{rows} '
         + (f'<span class="rs-badge">{badge}</span>' if badge else "")
         + f'</p><p class="rs-note">{html.escape(samples_line(view.analysis.labelled))}</p>'
+        + f'<p class="rs-note">{html.escape(conditions_line(view.table))}</p>'
     )
 
 
@@ -122,7 +123,8 @@ def _filter() -> None:
 
     def keep(column: str, values: list[str]) -> None:
         wanted = active | {column: values}
-        session.change(where=tuple(f"{name}={value}" for name, kept in wanted.items() for value in kept))
+        slices = (f"{name}={value}" for name, kept in wanted.items() for value in kept)
+        session.change(where=(*applied_when_read(session.view.table, session.view.choices), *slices))
 
     with st.popover(
         f"Filter ({'on' if active else 'off'})", width="stretch", icon=":material/filter_alt:", key="filter"

@@ -172,7 +172,7 @@ def test_names_and_cells_stay_text(tab, tmp_path):
 
 def test_one_log_asks_for_the_other_run(tab, real_data):
     tab.drop(real_data / "logs" / "humaneval_a.jsonl")
-    expect(tab.main).to_contain_text("Now the teacher's run")
+    expect(tab.main).to_contain_text("The teacher's run")
     tab.settle()
     tab.drop(real_data / "logs" / "humaneval_b.jsonl", tab.main)
     expect(tab.sidebar.locator(".rs-file")).to_contain_text("164 rows")
@@ -183,9 +183,9 @@ def test_unknown_columns_are_asked_about(tab, tmp_path):
     path = tmp_path / "odd.csv"
     path.write_text("before,after\n0,1\n0.5,0.5\n0.25,0.75\n")
     tab.drop(path)
-    expect(tab.main).to_contain_text("Which column is which?")
+    expect(tab.main).to_contain_text("How should this file be read?")
     tab.settle()
-    tab.choose("student_reward", "before")
-    tab.choose("teacher_reward", "after")
-    tab.main.get_by_role("button", name="Read with these roles").click()
-    expect(tab.metric("Mean delta")).to_have_text("+50.0 pts")
+    tab.choose("Student's result", "after")
+    tab.choose("Teacher's result", "before")
+    tab.main.get_by_role("button", name="Read the file this way").click()
+    expect(tab.metric("Mean delta")).to_have_text(f"{points(-0.5)} pts")

@@ -62,7 +62,7 @@ def _shared_presets(sheets: list[Sheet]) -> dict[str, str | None]:
 def _has_results(sheet: Sheet, wanted: Collection[str]) -> bool:
     named = any(column in wanted and not names.is_id(column) for column in sheet.frame.columns)
     # A lone record with an accuracy in it is a run's summary.
-    is_table = len(sheet.frame) > 1 or sheet.is_spreadsheet or any(map(names.is_id, sheet.frame.columns))
+    is_table = len(sheet.frame) > 1 or not sheet.name.endswith(".json") or any(map(names.is_id, sheet.frame.columns))
     return is_table and (named or any(map(names.names_result, sheet.frame.columns)))
 
 

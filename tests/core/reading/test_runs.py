@@ -289,10 +289,21 @@ def test_fresh_samples_join_a_file_of_rewards():
     assert_same(table, CLEAN, samples=snapshot(table)["samples"], k_inferred=True, notices=["rebuilt_lists"] * 2)
 
 
+def test_fresh_samples_join_a_file_of_deltas():
+    deltas = [{"id": row["id"], "delta": row["delta_rar"]} for row in ROWS if not row["skipped_reason"]]
+    for fresh in (FRESH, ROWS):
+        assert (
+            read(deltas, remeasured=upload(fresh)).heldout.delta.tolist()
+            == CLEAN.heldout.delta[CLEAN.labelled].tolist()
+        )
+    assert "repeats the deltas" in refusal(deltas, remeasured=upload(FIRST))
+
+
 def test_held_out_samples_are_not_counted_twice():
     longer = [row | {f"{side}_samples": row[f"{side}_samples"] + [1] for side in SIDES} for row in ROWS[1:9]]
     longer = [row for row in longer if not row["skipped_reason"]]
-    assert set(read(ROWS, remeasured=upload(longer)).heldout.counts.teacher_k) == {0, 8, 9}
+    table = read(ROWS, remeasured=upload(longer))
+    assert (set(table.heldout.counts.teacher_k), codes(table)) == ({0, 8, 9}, ["heldout_pooled"])
     assert "holds no sample" in refusal(ROWS, remeasured=upload(ROWS))
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rarscope.core import analyze, simulate
-from rarscope.core.reading import RolesNeeded, Upload
+from rarscope.core.reading import Upload
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, load
 from rarscope.dashboard.state.session import Session
@@ -67,7 +67,7 @@ def test_a_failure_changes_nothing(start):
 def test_unknown_roles_are_a_question(start):
     session = Session(start, {})
     assert opened(session, Inputs(Upload("odd.csv", b"a,b\n0,1\n1,1\n"))).table is start.table
-    assert isinstance(session.question.needed, RolesNeeded)
+    assert session.question.unclear.reading.pair == ("a", "b")
 
 
 def test_one_changed_cell_in_100_000_rows_gives_new_results(start):
