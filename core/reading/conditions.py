@@ -140,8 +140,8 @@ def _ask_for_other_side(sheet: Sheet, wanted: Sequence[str]) -> None:
         )
     ask_for_roles(
         sheet,
-        "does not say where the student's and the teacher's results are. They may be two columns, or rows told apart "
-        "by a condition column; or this is one run, and the teacher's is a second file.",
+        "does not say where the student's and the teacher's results are. They may be two columns, one delta, or rows "
+        "told apart by a condition column; or this is one run, and the teacher's is a second file.",
     )
 
 
