@@ -122,18 +122,18 @@ class Dashboard:
         expect(self.page).to_have_title(f"{name} · rarscope")
         self.settle()
 
-    def drop(self, path: Path, zone: Locator | None = None) -> None:
-        """A real drop event, carrying the file's bytes."""
+    def drop(self, path: Path | list[Path], zone: Locator | None = None) -> None:
+        """A real drop event, carrying the bytes of one file or several."""
         target = (zone or self.sidebar).get_by_test_id("stFileUploaderDropzone").first
         self.page.evaluate(
             "document.body.append(Object.assign(document.createElement('input'), {type: 'file', id: 'held', hidden: "
-            "true}))"
+            "true, multiple: true}))"
         )
         self.page.locator("#held").set_input_files(path)
         transfer = self.page.evaluate_handle(
             """() => {
                 const held = document.getElementById('held'), transfer = new DataTransfer();
-                transfer.items.add(held.files[0]);
+                for (const file of held.files) transfer.items.add(file);
                 held.remove();
                 return transfer;
             }"""

@@ -1,5 +1,6 @@
 """How a file was read, or how it might be: what the Data page shows, and what its form starts from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -51,3 +52,15 @@ class Reading:
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     splitting: tuple[str, ...] = ()
     files: tuple[FileRead, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """What to call the student and the teacher."""
+        return self.pair or ("student", "teacher")
+
+    def in_own_names(self, text: str) -> str:
+        """Return a sentence with the user's names, if there are any, for "the student" and "the teacher"."""
+        if self.pair is None:
+            return text
+        own = dict(zip(("student", "teacher"), self.pair, strict=True))
+        return re.sub(r"\b[Tt]he (student|teacher)\b", lambda found: own[found[1]], text)

@@ -13,10 +13,18 @@ from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import BLUE, GREEN, GREY, ORANGE, POINTS
 
 _WIDEST_BAR = 22.0  # This is in points.
-_REWARD_AXES = "Student accuracy (%)", "Teacher accuracy (%)"
+_SIDES = ("student", "teacher")
 
 
-def histogram(found: Distribution) -> Chart:
+def _reward_axes(names: tuple[str, str]) -> tuple[str, str]:
+    student, teacher = (
+        f"Accuracy of {style.short(name)} (%)" if name not in _SIDES else f"{name.title()} accuracy (%)"
+        for name in names
+    )
+    return student, teacher
+
+
+def histogram(found: Distribution, names: tuple[str, str] = _SIDES) -> Chart:
     x, width = 100 * found.bins.centres, 100 * found.bins.width
 
     def bars(name: str, frequency: Ints, colour: str) -> Series:
@@ -41,7 +49,7 @@ def histogram(found: Distribution) -> Chart:
     return Chart(
         "The deltas, against noise alone",
         drawn,
-        f"Delta: teacher minus student ({POINTS})",
+        f"Delta: {style.short(names[1])} minus {style.short(names[0])} ({POINTS})",
         "Questions",
         x_axis={"range": [-reach, reach], "hoverformat": "+.1f"},
         y_axis={"tickformat": ",~f"},
@@ -57,16 +65,16 @@ def joint_map(title: str, joint: JointHistogram, x_title: str, y_title: str, *ov
     return Chart(title, drawn, x_title, y_title, x_axis=bare, y_axis=bare, layout={"hovermode": "closest"})
 
 
-def rewards_map(joint: JointHistogram, gate: float | None) -> Chart:
+def rewards_map(joint: JointHistogram, gate: float | None, names: tuple[str, str] = _SIDES) -> Chart:
     over = []
     if gate is not None:
         edge = 100 * (joint.x[joint.x <= gate + 1e-9][-1] + (joint.x[1] - joint.x[0]) / 2)
         ends = [100 * joint.x[0], 100 * joint.x[-1]]
         over.append(series.line("Gate", [edge, edge], ends, {"color": ORANGE, "width": 1.8}, hoverinfo="skip"))
-    return joint_map("Student against teacher", joint, *_REWARD_AXES, *over)
+    return joint_map("Student against teacher", joint, *_reward_axes(names), *over)
 
 
-def rewards_bubbles(joint: JointHistogram) -> Chart:
+def rewards_bubbles(joint: JointHistogram, names: tuple[str, str] = _SIDES) -> Chart:
     """The same squares as markers, which unlike a heat map's can be picked."""
     up, across = np.nonzero(joint.frequency)
     frequency = joint.frequency[up, across]
@@ -80,7 +88,7 @@ def rewards_bubbles(joint: JointHistogram) -> Chart:
         hovertemplate="Student %{x:.1f}%, teacher %{y:.1f}%: %{customdata:,} questions<extra></extra>",
     )
     layout = {"hovermode": "closest", "showlegend": False}
-    return Chart("Student against teacher", [bubbles], *_REWARD_AXES, height=320, layout=layout)
+    return Chart("Student against teacher", [bubbles], *_reward_axes(names), height=320, layout=layout)
 
 
 def true_spread(found: TrueDeltas) -> Chart:

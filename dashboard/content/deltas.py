@@ -57,11 +57,15 @@ class DeltasSection(Section):
         return [chart for chart in (self.histogram(), self.rewards()) if chart]
 
     def histogram(self) -> Chart:
-        return charts.histogram(self.analysis.distribution)
+        return charts.histogram(self.analysis.distribution, self.analysis.table.reading.names)
 
     def rewards(self) -> Chart | None:
         joint = rewards_histogram(self.analysis.labelled)
-        return None if joint is None else charts.rewards_map(joint, self.analysis.labelled.gate)
+        return (
+            None
+            if joint is None
+            else charts.rewards_map(joint, self.analysis.labelled.gate, self.analysis.table.reading.names)
+        )
 
     def tables(self) -> list[TextTable]:
         return [self.key_table()]
