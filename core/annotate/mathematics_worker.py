@@ -10,7 +10,7 @@ from math_verify import LatexExtractionConfig, parse, verify
 
 # LaTeX only: Math-Verify's other reader, for plain expressions, hands text to Python's eval.
 _LATEX = [LatexExtractionConfig(boxed_match_priority=0)]
-_E_NOTATION = re.compile(r"(-?[\d.]+)[eE]\+?(-?\d+)")
+_E_NOTATION = re.compile(r"(-?[\d.]+)[eE]\+?(-?\d{1,3})")
 
 
 def compare(gold: str, answer: str) -> tuple[bool, str | None]:
@@ -32,7 +32,7 @@ def _extra_decimals(parsed: list[Any]) -> int:
     """Math-Verify rounds to six decimals, which makes all tiny numbers equal. These keep four significant digits."""
     try:
         return max(0, -3 - math.floor(math.log10(abs(float(parsed[0])))))
-    except (ArithmeticError, LookupError, TypeError, ValueError):  # zero, or not a finite real number
+    except Exception:  # It is zero, or not a finite real number, which SymPy has many ways to say.
         return 0
 
 
@@ -43,7 +43,7 @@ def _spelling(parsed: list[Any]) -> str | None:
     try:
         is_fraction = getattr(expression, "is_Number", False) and not expression.is_Integer
         return f"{float(expression):.15g}" if is_fraction else str(expression)
-    except Exception:  # SymPy cannot print everything that can be parsed
+    except Exception:  # SymPy cannot print everything that can be parsed.
         return None
 
 
