@@ -13,6 +13,7 @@ from rarscope.core.reading.columns.outcomes import read_outcomes, require_labell
 from rarscope.core.reading.columns.scores import find_detectors
 from rarscope.core.reading.columns.skips import settle_gate, stated_skips
 from rarscope.core.reading.names import SIDES
+from rarscope.core.reading.new_rewrite import read_new_rewrite
 from rarscope.core.reading.sheet import Sheet
 
 
@@ -41,6 +42,7 @@ def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
         positions=np.arange(len(frame)),
         original=outcomes.original,
         heldout=outcomes.heldout or sheet.heldout,
+        new_rewrite=read_new_rewrite(sheet, outcomes.original),
         student_samples=samples[0],
         teacher_samples=samples[1],
         detectors=detectors,

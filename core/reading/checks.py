@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Floats
 from rarscope.core.data.cache import memoized
+from rarscope.core.data.reasoning import REASONING_MARK
 from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
 from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
@@ -37,7 +38,7 @@ def check_table(table: Table) -> tuple[Check, ...]:
         _rewards(table),
         _skips(table),
         _ids(table),
-        _boxed_rewrites(table),
+        _leaking_rewrites(table),
         _teacher_lengths(table),
         _capped(table),
     )
@@ -110,20 +111,23 @@ def _lists(column: pd.Series) -> Lists | None:
         return None
 
 
-def _boxed_rewrites(table: Table) -> Check:
+def _leaking_rewrites(table: Table) -> Check:
     name = "Answers in rewrites"
     rewrites = cells.text(table.column(table.roles["rewrite"])) if "rewrite" in table.roles else None
     lengths = [] if rewrites is None else pc.utf8_length(rewrites).drop_null().to_numpy()
     written = int(np.count_nonzero(lengths))
     if rewrites is None or not written:
         return Check(name, "skipped", "Needs a rewrite column.")
-    boxed = int(cells.matches(rewrites, r"\\boxed\s*\{").sum())
+    boxed = int(cells.matches(rewrites, r"\\(?:boxed|fbox)\s*\{").sum())
+    reasoned = int(cells.matches(rewrites, REASONING_MARK).sum())
     tokens = _values(_find(table, "rewrite_tokens"))
     median = (
         f"{np.median(tokens):,.0f} tokens" if len(tokens) else f"{np.median([*filter(None, lengths)]):,.0f} characters"
     )
     message = f"{boxed:,} of {written:,} rewrites contain \\boxed{{}}. The median rewrite has {median}."
-    if boxed:
+    if reasoned:
+        message += f" The model's reasoning, such as <think> text, is in {reasoned:,}, and may hold the solution."
+    if boxed or reasoned:
         return Check(name, "warning", f"{message} A rewrite that states the answer inflates that row's delta.")
     return Check(name, "ok", message)
 
@@ -181,9 +185,21 @@ def _capped(table: Table) -> Check:
             graded_right += int(np.count_nonzero(both))
     if not parts:
         return Check(name, "skipped", "Needs student_capped or teacher_capped.")
-    message = f"{' and '.join(parts)} ran out of tokens. None is dropped: each counts with its grade in the file."
+    message = f"{' and '.join(parts)} were cut short. None is dropped: each counts with its grade in the file."
+    if full := _cut_by_context(table):
+        message += f" A full context, not the token cap, cut {full}. Give the server a longer one."
     if graded_right:
         return Check(name, "warning", f"{message} {graded_right:,} are graded correct, but should count as wrong.")
     if capped:
-        return Check(name, "warning", f"{message} They count as wrong, so the token limit has a part in the deltas.")
-    return Check(name, "ok", "No sample ran out of tokens.")
+        return Check(name, "warning", f"{message} They count as wrong, so the limit has a part in the deltas.")
+    return Check(name, "ok", "No sample was cut short.")
+
+
+def _cut_by_context(table: Table) -> str:
+    """How many of each side's samples `annotate` saw fill the server's context, in words; empty if none did."""
+    counts = {
+        side: pc.sum(pc.count_substring(cells.text(causes), "context")).as_py()
+        for side in SIDES
+        if (causes := _find(table, f"{side}_capped_by")) is not None
+    }
+    return " and ".join(f"{count:,} of the {side}'s" for side, count in counts.items() if count)

@@ -15,6 +15,7 @@ from rarscope.core.reading.columns.outcomes import Outcomes, read_outcomes
 from rarscope.core.reading.columns.skips import stated_skips
 from rarscope.core.reading.lists import Lists
 from rarscope.core.reading.names import ROLES, SIDES, has_side
+from rarscope.core.reading.new_rewrite import join_new_rewrite
 from rarscope.core.reading.sheet import Sheet, mostly_numbers
 
 _COPY_LEVEL = 0.001
@@ -103,14 +104,19 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
     _refuse_pooled(fresh)
     outcomes = _outcomes(sheet, k)
     sheet.notices += fresh.notices
+    # A file re-measured with a new rewrite may hold nothing but the originals in its usual lists.
+    renewed = join_new_rewrite(sheet, fresh, places) and "k_original" in fresh.roles
     if outcomes.original.counts is None and not all(outcomes.lists):
-        sheet.heldout = _fresh_beside_scores(sheet, outcomes.original, fresh, places)
+        if not renewed or _outcomes(fresh, None).heldout:
+            sheet.heldout = _fresh_beside_scores(sheet, outcomes.original, fresh, places)
         return
     own_lists, own_boundaries = _lists_of(sheet, outcomes)
     new_lists, new_boundaries = _lists_of(fresh, _outcomes(fresh, None))
     new_lists = [lists.take(places) for lists in new_lists]
     new_boundaries = [np.where(places < 0, 0, boundary[places]) for boundary in new_boundaries]
-    has_originals = any((new.lengths > boundary).any() for new, boundary in zip(new_lists, new_boundaries, strict=True))
+    has_originals = renewed or any(
+        (new.lengths > boundary).any() for new, boundary in zip(new_lists, new_boundaries, strict=True)
+    )
     if not has_originals and all(map(_is_copy, own_lists, new_lists)):
         raise RarscopeError(f"{fresh.name} is a copy of the samples in {sheet.name}. Give newly drawn samples.")
     later = []
@@ -128,9 +134,10 @@ def join_remeasured(sheet: Sheet, fresh: Sheet, k: int | None) -> None:
         sheet.note("no_original_samples", message)
         later = [_head(lists, lists.lengths * measured) for lists in later]
     if not ((later[0].lengths > 0) & (later[1].lengths > 0)).any():
-        if not any(lists.lengths.any() for lists in later):
+        if any(lists.lengths.any() for lists in later):
+            raise RarscopeError(f"{fresh.name} has fresh samples on one side only. {BOTH_SIDES}")
+        if not renewed:
             raise RarscopeError(f"{fresh.name} holds no sample that {sheet.name} lacks. Give newly drawn samples.")
-        raise RarscopeError(f"{fresh.name} has fresh samples on one side only. {BOTH_SIDES}")
     _store(sheet, [own.followed_by(new) for own, new in zip(own_lists, later, strict=True)], own_boundaries)
     if (pooled := (own_lists[0].lengths > own_boundaries[0]) & (later[0].lengths > 0)).any():
         message = f"{sheet.name} already had held-out samples on {sheet.rows_label(pooled)}"

@@ -1,5 +1,6 @@
 """What annotate writes opens as it is, and so does what it wrote when each format was new."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,7 @@ def test_a_format_2_file_opens_and_takes_both_kinds_of_round(bench):
     table = read_table(FORMAT_2)
     assert_array_equal(table.original.delta, [0.75, 0.5, 0.25, 0, nan])
     assert_array_equal(table.heldout.delta, [0.5, 0, -0.5, -0.5, nan])
+    assert_array_equal(table.new_rewrite.delta, [0.5, 0.25, nan, nan, nan])
     assert table.notices == ()
     bench.remeasure("-o", bench.output, "--k", 1, source=FORMAT_2)
     bench.remeasure("--new-rewrite", "--k", 3)
@@ -117,3 +119,30 @@ def test_a_half_raised_gate_opens_with_a_warning(bench):
     table = read_table(bench.output)
     assert_array_equal(table.original.delta, [0.75, 0.5, nan, 0, nan])
     assert table.notices
+
+
+def test_the_two_kinds_of_remeasurement_open_apart_however_the_files_are_given(bench):
+    same, new, both = bench.remeasured, bench.folder / "new.jsonl", bench.folder / "both.jsonl"
+    bench.annotate()
+    bench.remeasure()
+    bench.server.script = lambda request: request.side == "teacher" and completion(choice(r"\boxed{False}"))
+    bench.remeasure("--new-rewrite", "-o", new)
+    bench.remeasure("--new-rewrite", "-o", both, source=same)
+    for main, second in (
+        (both, None),
+        (bench.output, both),
+        (same, new),
+        (new, same),
+        (new, both),
+        (bench.output, new),
+    ):
+        table = read_table(main, remeasured=second)
+        assert_array_equal(table.new_rewrite.delta, [0, -0.25, -0.5, -0.75, nan])
+        assert_array_equal(table.original.delta, [0.75, 0.5, 0.25, 0, nan])
+        assert table.notices == ()
+        if (main, second) == (bench.output, new):
+            assert table.heldout is None
+        else:
+            assert_array_equal(table.heldout.delta, table.original.delta)
+    found = json.loads(bench.invoke(["analyze", both, "--by", "delta", "--threshold", 0.5, "--json"]))["selection"]
+    assert [found[name]["value"] for name in ("heldout", "new_rewrite", "rewrite_luck")] == [0.625, -0.125, 0.75]

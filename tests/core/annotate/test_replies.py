@@ -3,6 +3,7 @@
 import pytest
 
 from rarscope.core.annotate.replies import Cut, parse_samples
+from rarscope.core.reading import check_table, read_table
 from tests.core.annotate.loopback import REWRITE_MARK, choice, completion, read_rows
 
 
@@ -71,6 +72,9 @@ def test_a_full_context_is_named_for_each_side_however_rare(bench):
     assert "hit the token cap" not in output
     row = read_rows(bench.output)[0]
     assert (row["teacher_samples"], row["teacher_capped_by"]) == ([0, 1, 1, 0], ["context", None, None, None])
+    assert (
+        "A full context, not the token cap, cut 1 of the teacher's." in check_table(read_table(bench.output))[6].message
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,6 +101,7 @@ def test_a_repeating_sample_is_capped(bench):
     assert "4 of 8 answers were stopped for repeating themselves" in bench.annotate()
     (row,) = read_rows(bench.output)
     assert (row["teacher_reward"], row["teacher_capped"]) == (0, [True] * 4)
+    assert "context" not in check_table(read_table(bench.output))[6].message
 
 
 def test_answers_and_logprobs_line_up_with_the_grades_over_rounds(bench):
