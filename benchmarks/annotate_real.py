@@ -25,6 +25,8 @@ START_SECONDS = 900  # the first start downloads the model
 
 @contextmanager
 def model_server(program: Path, log: Path) -> Iterator[str]:
+    if not program.exists():
+        raise click.ClickException(f"There is no {program}. Run `make annotate-real`, or give --base-url.")
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]

@@ -126,7 +126,7 @@ def _leaking_rewrites(table: Table) -> Check:
     )
     message = f"{boxed:,} of {written:,} rewrites contain \\boxed{{}}. The median rewrite has {median}."
     if reasoned:
-        message += f" The model's reasoning, such as <think> text, is in {reasoned:,}, and may hold the solution."
+        message = f"{reasoned:,} of {written:,} rewrites contain the model's reasoning, such as <think> text. {message}"
     if boxed or reasoned:
         return Check(name, "warning", f"{message} A rewrite that states the answer inflates that row's delta.")
     return Check(name, "ok", message)

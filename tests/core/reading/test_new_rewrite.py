@@ -63,4 +63,7 @@ def test_a_second_file_may_add_rounds_but_not_contradict():
 )
 def test_the_leakage_check_looks_for_reasoning(rewrite, status):
     check = check_table(read(csv_text([{"delta": 0.5, "rewrite": text} for text in (rewrite, "Plain.")])))[4]
-    assert (check.status, "reasoning, such as <think> text, is in 1" in check.message) == (status, status == "warning")
+    assert (check.status, "1 of 2 rewrites contain the model's reasoning" in check.message) == (
+        status,
+        status == "warning",
+    )
