@@ -35,7 +35,9 @@ with st.spinner("Working…"):
     with st.sidebar:
         sidebar.file_card()
     intake.messages()
-    page.run()
+    # A question replaces the page, which is about another file and might be scrolled far below it.
+    if ui.session().question is None:
+        page.run()
 # After the page, so that its first chart waits for none of this.
 with st.sidebar:
     sidebar.settings()

@@ -10,7 +10,7 @@ import pandas as pd
 from rarscope.core.data.reading import Reading, Shape
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.columns import grades, groups
-from rarscope.core.reading.names import SIDES, has_deltas
+from rarscope.core.reading.names import SIDES, is_wide
 from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.unclear import TEACHER_PLACEHOLDER, Unclear
 
@@ -19,7 +19,7 @@ _PREVIEW_ROWS = 20
 
 def describe(sheet: Sheet) -> Reading:
     """Return the sheet's roles and first rows, as the form shows them."""
-    shape: Shape = "columns" if has_deltas(sheet.roles) else "condition" if "side" in sheet.roles else "runs"
+    shape: Shape = "columns" if is_wide(sheet.roles) else "condition" if "side" in sheet.roles else "runs"
     return Reading(
         shape,
         roles=dict(sheet.roles),
@@ -73,7 +73,7 @@ def ask_for_roles(sheet: Sheet, problem: str, **roles: str | None) -> NoReturn:
 def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading:
     roles, values = sheet.roles, groups.categories(sheet)
     graded = _grade_columns(sheet)
-    if not has_deltas(roles):
+    if not is_wide(roles):
         if sheet.key is None and (found := _id_column(sheet, graded)):
             roles["id"] = found
         dividing = [name for name in groups.dividing_columns(sheet, values) if name not in (*graded, *where)]
@@ -85,7 +85,7 @@ def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading
     wanted = sheet.options.conditions[:2]
     pair = (wanted[0], wanted[1]) if wanted else None
     results = [roles[role] for role in names.GRADE_ROLES if role in roles and role != "correct"]
-    if has_deltas(roles):
+    if is_wide(roles):
         shape, results = "columns", list(names.graded_columns(roles))
     elif len(conditions := values.get(roles.get("side", ""), ())) > 1 and not sheet.stands_alone:
         given = [label for name in wanted if (label := groups.find_label(conditions, name))]

@@ -86,6 +86,8 @@ def _are_own_names(pair: tuple[str, str]) -> bool:
 def gather_source(sheet: Sheet, options: Options) -> Gathered:
     """Find the conditions of a source that holds them all: in columns, in a condition column, or in its files."""
     wanted = options.conditions
+    if has_deltas(sheet.roles) and "side" in sheet.roles.keys() - sheet.chosen.keys() and not _repeats_questions(sheet):
+        sheet.roles = {role: name for role, name in sheet.roles.items() if role not in names.ROW_ROLES}
     is_long = {"side", "correct"} <= sheet.roles.keys()
     if wanted and not is_long and not has_deltas(sheet.roles) and "side" not in sheet.chosen:
         holders = [
@@ -104,6 +106,10 @@ def gather_source(sheet: Sheet, options: Options) -> Gathered:
     if "side" not in sheet.roles:
         _ask_for_other_side(sheet, wanted)
     return _gather_files(sheet, options) if sheet.roles["side"] in sheet.file_columns else _gather_rows(sheet, options)
+
+
+def _repeats_questions(sheet: Sheet) -> bool:
+    return sheet.key is not None and bool(sheet.frame[sheet.key].duplicated().any())
 
 
 def gather_runs(student: Sheet, teacher: Sheet, options: Options) -> Gathered:
@@ -151,8 +157,8 @@ def _gather_files(sheet: Sheet, options: Options) -> Gathered:
     found = [groups.find_label(list(parts), name) for name in options.conditions]
     if len(parts) == 2 and not any(found):
         order = names.student_first(*parts)
-        message = f"{order[0]} was taken as the student's run and {order[1]} as the teacher's. Swap them if not."
-        sheet.note("run_order", message)
+        message = f"{order[0]} was taken as the student's run and {order[1]} as the teacher's."
+        sheet.note("run_order", f"{message} If not, swap them on the Data page (--pair).")
         return _gather_sheets(
             sheet, dict(zip(options.conditions or order, map(parts.__getitem__, order), strict=False)), options
         )

@@ -32,6 +32,7 @@ ROLES: Mapping[str, str] = MappingProxyType(
     }
 )
 SIDES = ("student", "teacher")
+ROW_ROLES = ("side", "correct", "round", "sample")  # those of a file whose rows are gathered by question
 GRADE_ROLES = ("correct", *(f"{side}_{kind}" for kind in ("samples", "correct", "reward") for side in SIDES))
 
 # The likeliest names come first. Two columns with names of the same rank are ambiguous.
@@ -142,6 +143,11 @@ def has_side(roles: Mapping[str, str], side: str) -> bool:
 
 def has_deltas(roles: Mapping[str, str]) -> bool:
     return "delta" in roles or all(has_side(roles, side) for side in SIDES)
+
+
+def is_wide(roles: Mapping[str, str]) -> bool:
+    """Whether a row holds both sides of a question. A delta may also be repeated on each of a question's samples."""
+    return has_deltas(roles) and not {"side", "correct"} <= roles.keys()
 
 
 def side_of(label: str) -> str | None:

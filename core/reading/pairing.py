@@ -31,7 +31,7 @@ def pair_runs(student: Run, teacher: Run) -> Sheet:
     places, notices = _match(student, teacher)
     sheet = _sheet(student, teacher, student.ids, np.arange(len(places)), places, one_file=False)
     sheet.notices += notices
-    if student.graded != teacher.graded:
+    if (set(cells.words(student.graded)) ^ set(cells.words(teacher.graded))) - set(SIDES):
         sheet.note(
             "runs_mismatched",
             f"{student.file} is graded by '{student.graded}' and {teacher.file} by '{teacher.graded}'. Unless the two "

@@ -20,7 +20,7 @@ def page() -> None:
     ui.title("What was read?", "Check the roles before you trust a figure. Anything guessed is marked as inferred.")
     later = "" if table.heldout is None else " It has held-out samples."
     ui.answer(
-        f"{table.name} has {count(len(table), 'question')}: {labelled:,} labelled, and {len(table) - labelled:,} "
+        f"Read {count(len(table), 'question')} from {table.name}: {labelled:,} labelled, and {len(table) - labelled:,} "
         f"skipped with no delta.{later}"
     )
     ui.cautions(table.notices, sample_order_notices(view.analysis.table))
@@ -37,9 +37,8 @@ def reading(view: View) -> None:
     ui.heading("How it was read")
     ui.paragraph("ok", conditions_line(view.table))
     ui.table(how_read(view.table))
-    if ui.session().question is None:  # otherwise the form is already open, above
-        with st.container(border=True):
-            intake.change_reading()
+    with st.container(border=True):
+        intake.change_reading()
 
 
 def samples_and_gate(view: View) -> None:

@@ -11,6 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rarscope.core.data.reading import Reading, Shape
 from rarscope.core.reading import ROLES, Upload
+from rarscope.core.reading.names import ROW_ROLES
 from rarscope.dashboard.state import pipeline
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import File, Inputs
@@ -21,8 +22,7 @@ _SHAPES: dict[Shape, str] = {
     "condition": "In rows, told apart by a condition column",
     "runs": "In two files: this is one of two runs",
 }
-_ROLES_OF_ROWS = ("side", "correct", "round", "sample")
-_ROLES_OF_ANY_RUN = ("id", "question", "rewrite", "skipped_reason", "task", "k", "k_original", *_ROLES_OF_ROWS[1:])
+_ROLES_OF_ANY_RUN = ("id", "question", "rewrite", "skipped_reason", "task", "k", "k_original", *ROW_ROLES[1:])
 _LABELS = {
     "id": "Question id",
     "side": "Condition column",
@@ -184,7 +184,7 @@ class ReadingForm:
         return given if chosen is None or (chosen == used and not self.reading.preview.empty) else chosen
 
     def _other_roles(self, shape: Shape) -> None:
-        roles = [role for role in ROLES if role not in _ROLES_OF_ROWS] if shape == "columns" else _ROLES_OF_ANY_RUN
+        roles = [role for role in ROLES if role not in ROW_ROLES] if shape == "columns" else _ROLES_OF_ANY_RUN
         for role in roles:
             if role not in self.picked and not (role == "correct" and "teacher_reward" in self.picked):
                 self._role(role, ui.code_span(role))
@@ -203,7 +203,7 @@ class ReadingForm:
             is_shown = role in roles and (column or roles[role] in self.reading.preview)
             if is_shown or column != self.reading.roles.get(role):
                 roles[role] = column
-        unused = {"columns": _ROLES_OF_ROWS, "condition": (), "runs": ("side",)}[shape]
+        unused = {"columns": ROW_ROLES, "condition": (), "runs": ("side",)}[shape]
         return tuple(f"{role}={column or ''}" for role, column in roles.items() if role not in unused)
 
     def _select(self, label: str, options: Sequence[str], preset: str | None, help: str) -> str | None:

@@ -90,6 +90,8 @@ def likely_scale(sheet: Sheet, columns: Iterable[str]) -> Scale | None:
 
 
 def _evident_scale(values: Floats, *, percent: bool) -> Scale | None:
+    if not len(values):
+        return None
     if np.isin(values, (-1, 1)).all():
         return -1.0, 1.0
     mostly_large = np.count_nonzero(values > 1) >= 0.5 * np.count_nonzero(values) and values.max() > _LARGEST_USUAL_K
@@ -162,11 +164,9 @@ def _shared_scale(numbers: list[tuple[Sheet, str, Floats]]) -> Scale | None:
         return None
     finite = [(sheet, name, values[np.isfinite(values)]) for sheet, name, values in numbers]
     percent = all(names.in_percent(name) for _, name, _ in finite)
-    scales = {_evident_scale(values, percent=percent) for _, _, values in finite if _outside(values).any()}
-    together = np.concatenate([values for _, _, values in finite])
-    found = _evident_scale(together, percent=percent) if scales else None
+    found = _evident_scale(np.concatenate([values for _, _, values in finite]), percent=percent)
     # One column of fractions beside one of percentages is two scales.
-    if found and all(_outside(values).any() or np.isin(values, found).all() for _, _, values in finite):
+    if found and all(percent or _outside(values).any() or np.isin(values, found).all() for _, _, values in finite):
         return found
     for sheet, name, values in finite:
         if np.count_nonzero(_outside(values)) > max(0.1 * len(values), 1):

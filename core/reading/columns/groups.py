@@ -89,8 +89,14 @@ def dividing_columns(sheet: Sheet, columns: Iterable[str]) -> list[str]:
         if not (named or (cells.is_text(column) and not names.names_output(name) and len(groups) > groups.max() + 1)):
             continue
         counts = values_per_group(column, groups)
-        designed = len(counts) >= _FEWEST_QUESTIONS and np.mean(counts == column.nunique()) > 0.9
-        if counts.max() > 1 and (named or (designed and not sheet.is_log and _is_even(column))):
+        with_every_value = np.mean(counts == column.nunique())
+        if named:
+            divides = cells.is_text(column) or with_every_value > 0.5  # a `step` may also count a sample's steps
+        else:
+            divides = (
+                with_every_value > 0.9 and len(counts) >= _FEWEST_QUESTIONS and not sheet.is_log and _is_even(column)
+            )
+        if divides and counts.max() > 1:
             found.append(name)
     return found
 

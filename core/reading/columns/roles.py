@@ -9,12 +9,11 @@ from rarscope.core.reading import cells, names
 from rarscope.core.reading.asking import ask_for_roles
 from rarscope.core.reading.columns import grades
 from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
-from rarscope.core.reading.names import GRADE_ROLES, ROLES, SIDES, has_deltas
+from rarscope.core.reading.names import GRADE_ROLES, ROLES, ROW_ROLES, SIDES, has_deltas
 from rarscope.core.reading.sheet import Sheet, is_unnamed
 
 Overrides = Mapping[str, str | None]
 
-_LONG_ROLES = ("side", "correct", "round", "sample")
 _NOT_GRADES = {"capped", "truncated", "finished", "tokens", "errors", "valid", "parsed", "answers", "predictions"}
 _ACCURACY = {"acc", "accuracy"}
 
@@ -31,12 +30,12 @@ def assign_roles(sheet: Sheet, overrides: Overrides, *, lenient: bool = False) -
     settled = {role: name for role, name in sheet.presets.items() if name is None or name in free} | dict(sheet.chosen)
     sheet.roles = roles = {role: column for role, column in settled.items() if column}
     open_roles = [role for role in ROLES if role not in settled]
-    ties = {role: _assign(sheet, role) for role in open_roles if role not in _LONG_ROLES}
+    ties = {role: _assign(sheet, role) for role in open_roles if role not in ROW_ROLES}
     for side in SIDES:
         if f"{side}_samples" in open_roles and f"{side}_samples" not in roles:
             _assign_lists_that_match_rewards(sheet, side)
     if not has_deltas(roles) or "side" in roles or (sheet.named("side") and sheet.named("correct")):
-        ties |= {role: _assign(sheet, role) for role in open_roles if role in _LONG_ROLES}
+        ties |= {role: _assign(sheet, role) for role in open_roles if role in ROW_ROLES}
     first = sheet.frame.columns[0]
     if "id" in open_roles and "id" not in roles and is_unnamed(first) and first not in roles.values():
         roles["id"] = first
@@ -68,7 +67,7 @@ def assign_pair(sheet: Sheet, pair: tuple[str, str]) -> bool:
         return False
     if found.items() <= sheet.roles.items():
         return True
-    replaced = (*GRADE_ROLES, *_LONG_ROLES, "delta")
+    replaced = (*GRADE_ROLES, *ROW_ROLES, "delta")
     kept = {role: name for role, name in sheet.roles.items() if role not in replaced and name not in found.values()}
     sheet.roles = {role: (kept | found)[role] for role in ROLES if role in kept | found}
     sheet.chosen = {**sheet.chosen, **found}

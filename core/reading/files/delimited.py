@@ -75,12 +75,14 @@ def _find_layout(file: File, wanted: Collection[str]) -> _Layout:
         )
     if not head.strip():
         raise RarscopeError(f"{file.name} is empty. Give a file with a header and a row a question.")
-    candidates = []  # the separator is the one under which the header names the most of our columns
+    candidates = []  # the separator is the one under which the header names the most of our columns, or comes first
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
         rows, lines = zip(*((row, reader.line_num) for _, row in zip(range(200), reader, strict=False)), strict=True)
         place, known = find_header(rows, wanted)
-        candidates.append(((known, len(rows[place])), separator, rows[place:], lines[place]))
+        candidates.append(
+            ((known, len(rows[place]) > 1, -place, len(rows[place])), separator, rows[place:], lines[place])
+        )
     _, separator, (header, *body), lines_before_data = max(candidates, key=lambda candidate: candidate[0])
     limits.check_shape(file.name, columns=len(header))
     header_line = io.StringIO(head, newline="").readlines()[lines_before_data - 1]

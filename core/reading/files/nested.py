@@ -26,10 +26,9 @@ def records_in(name: str, document: dict[str, Any], wanted: Collection[str]) -> 
         if paths and (key in tables or _holds_rows(inner)):
             rows = inner if key in tables else records_in(name, inner, paths)
             return [row | {path: _at(row, rest) for rest, path in paths.items()} for row in rows]
-    fields = _count_known(document, wanted)
-    if tables and not (fields and _count_known(next(iter(tables.values()))[0], wanted) < fields):
+    if tables:
         return _stacked(name, tables)
-    values = list(document.values())
+    values, fields = list(document.values()), _count_known(document, wanted)
     if all_are(list, values) and len({len(value) for value in values}) == 1:
         if fields or len(values) <= len(values[0]):
             return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
@@ -43,7 +42,7 @@ def records_in(name: str, document: dict[str, Any], wanted: Collection[str]) -> 
 
 
 def _count_known(keys: Collection[str], wanted: Collection[str]) -> int:
-    return sum(key in wanted or (bool(key) and names.is_known(key) and key not in names.SIDES) for key in keys)
+    return sum(key in wanted or (bool(key) and names.is_known(key)) for key in keys)
 
 
 def _holds_rows(inner: dict[str, Any]) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+from rarscope.core.reading import names
 from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.harnesses.log import NoSamples, choose_metric, first_of, log_sheet
 from rarscope.core.reading.sheet import Sheet
@@ -15,7 +16,9 @@ _TARGETS = ("refr", "references", "answer", "answers")
 
 def is_opencompass(document: dict[str, Any]) -> bool:
     first = next(iter(_details(document).values()), {})
-    return "example_abbr" in first or ("id" not in first and all(first.keys() & keys for keys in (_ANSWERS, _TARGETS)))
+    # A table with ids or numbers of its own is read as any other is, so that they are kept.
+    is_own = any(names.is_id(key) or type(value) is float for key, value in first.items())
+    return "example_abbr" in first or (not is_own and all(first.keys() & keys for keys in (_ANSWERS, _TARGETS)))
 
 
 def read_opencompass(name: str, document: dict[str, Any], request: Request) -> Sheet:

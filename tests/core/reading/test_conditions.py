@@ -124,6 +124,11 @@ def test_columns_of_true_samples_are_not_asked_about(column):
     assert set(read(student, teacher=upload(run(COT))).original.counts.student_k) == {2}
 
 
+def test_a_count_of_steps_divides_nothing():
+    student = [row | {"step": place} for place, row in enumerate(run(BASE) * 2)]
+    assert mean(read(student, teacher=upload(run(COT)))) == 0.5
+
+
 def test_a_model_that_differs_by_side_divides_nothing():
     assert mean(read(run(BASE, side="student", model="x") + run(COT, side="teacher", model="y"))) == 0.5
 
@@ -261,3 +266,27 @@ def test_a_pair_of_dotted_paths_and_of_keys():
 
 def test_nested_fields_that_nobody_asked_for_are_no_detectors():
     assert automatic(read(jsonl_text([{"delta": n / 4, "meta": {"n": n}} for n in range(3)]))) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,student_reward,teacher_reward,side,correct\na,0,1,left,1\nb,1,1,right,0\n",
+        "student_acc_pct,teacher_acc_pct\n0,50\n1,51\n",
+        '{"k": 2, "id": "run", "prompt": "x", "rows": [{"delta": 0.5}]}',
+        '{"details": [{"question_id": "a", "pred": "x", "answer": "y", "delta": 0.5}]}',
+        '{"a": {"student": 0, "teacher": 0.5}}',
+    ],
+    ids=range(5),
+)
+def test_plain_files_that_resemble_another_shape(text):
+    assert mean(read(text)) == 0.5
+
+
+def test_an_unknown_header_settles_the_separator():
+    assert question("a;b;note\n0;1;x, y, z, w\n1;1;p, q, r, s\n").flags == ("--pair", "a", "b")
+
+
+def test_counts_out_of_k_in_two_runs():
+    table = read("id,student_correct,k\na,1,4\nb,0,4\n", teacher=upload("id,teacher_correct,k\na,3,4\nb,1,4\n"))
+    assert (table.original.delta.tolist(), codes(table)) == ([0.5, 0.25], ["grade_scale"])
