@@ -81,9 +81,18 @@ class Dashboard:
         self.page: Page = context.new_page()
         self.requests: list[str] = []
         self.page.on("request", lambda request: self.requests.append(request.url))
+        self.messages_sent = 0
+        self.page.on("websocket", lambda socket: socket.on("framesent", self._count_message))
         self.page.goto(url)
         self.answer.wait_for()
         self.settle()
+
+    def _count_message(self, _: object) -> None:
+        self.messages_sent += 1
+
+    @property
+    def slider(self) -> Locator:
+        return self.main.get_by_role("slider")
 
     @property
     def main(self) -> Locator:
@@ -110,7 +119,7 @@ class Dashboard:
         self.page.wait_for_function(
             """() => {
                 const idle = document.querySelector('[data-test-script-state="notRunning"]');
-                if (!idle || document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]'))
+                if (!idle || document.querySelector('[data-stale="true"], [data-testid="stSkeleton"], .rs-moving'))
                     window.busyAt = performance.now();
                 return performance.now() - window.busyAt > 350;
             }"""
@@ -156,24 +165,23 @@ class Dashboard:
         box.press("Enter")
         self.settle()
 
-    def hover_curve(self, name: str, x: float, depth: float = 0.5) -> None:
-        """Point at `x` in the chart's own units, and `depth` of the way down it."""
+    def point_on(self, name: str, x: float, depth: float = 0.5) -> tuple[float, float]:
+        """Where in the window `x`, in the chart's own units, lies at `depth` of the way down the chart."""
         self.chart(name).scroll_into_view_if_needed()
-        across, down = self.chart(name).evaluate(
+        return self.chart(name).evaluate(
             """(chart, [x, depth]) => {
                 const {xaxis, yaxis} = chart._fullLayout, box = chart.getBoundingClientRect();
                 return [box.left + xaxis._offset + xaxis.d2p(x), box.top + yaxis._offset + yaxis._length * depth];
             }""",
             [x, depth],
         )
-        self.page.mouse.move(across, down, steps=3)
+
+    def hover_curve(self, name: str, x: float, depth: float = 0.5) -> None:
+        self.page.mouse.move(*self.point_on(name, x, depth), steps=3)
         expect(self.chart(name).locator(".hoverlayer")).not_to_be_empty()
 
     def click_curve(self, name: str, x: float, depth: float = 0.5) -> None:
-        self.hover_curve(name, x, depth)
-        self.page.wait_for_timeout(300)  # Plotly throttles hovering, and a click takes the point hovered last
-        self.page.mouse.down()
-        self.page.mouse.up()
+        self.page.mouse.click(*self.point_on(name, x, depth))
         self.settle()
 
     def download(self, button: Locator, folder: Path) -> Path:

@@ -1,14 +1,15 @@
 """A chart, defined once. It gives a Plotly figure to look at and a table of the same numbers to download."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from rarscope.core.export import export_bytes
+from rarscope.core.results.selection import Selection
 from rarscope.dashboard.charts.series import Series
-from rarscope.dashboard.charts.style import GREY, Style, literal
+from rarscope.dashboard.charts.style import GREY, LEGEND_ABOVE, LEGEND_BELOW, Style, literal
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Titles are plain text. The axes and `layout` hold Plotly's own attributes, laid over the shared ones."""
+    """Titles are plain text. The axes and `layout` hold Plotly's own attributes, laid over the shared ones.
+
+    `marks` gives the dots that show a selection, its own first. They are kept apart from the series, so that a page
+    can move them without drawing the chart again.
+    """
 
     title: str
     series: Sequence[Series]
@@ -26,6 +31,14 @@ class Chart:
     x_axis: Style = field(default_factory=dict)
     y_axis: Style = field(default_factory=dict)
     layout: Style = field(default_factory=dict)
+    marks: Callable[[Selection], list[Series]] | None = None
+
+    def marks_of(self, selection: Selection) -> list[Series]:
+        return self.marks(selection) if self.marks and selection.n else []
+
+    def marking(self, selection: Selection) -> "Chart":
+        """The chart with the selection drawn in."""
+        return replace(self, series=[*self.series, *self.marks_of(selection)], marks=None)
 
     def figure(self, *, simulated: bool = False) -> "go.Figure":
         """The label on simulated data is part of the picture, so that it goes wherever a screenshot goes."""
@@ -33,22 +46,25 @@ class Chart:
 
         def axis(title: str, standoff: int) -> Style:
             heading = {"text": literal(title), "standoff": standoff, "font": {"size": 13}}
-            return {"title": heading, "automargin": "margin" not in self.layout}
+            return {"title": heading, "automargin": True}
 
         layout: Style = {
             "height": self.height,
             "margin": {"l": 10, "r": 14, "t": 28, "b": 10, "pad": 0},
             "xaxis": axis(self.x_title, 12) | self.x_axis,
             "yaxis": axis(self.y_title, 22) | self.y_axis,
-            "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
+            "legend": LEGEND_ABOVE,
             "showlegend": True,
             "hovermode": "x unified",
             "hoverlabel": {"namelength": -1},
         }
         if simulated:
-            place = {"x": 0.0, "y": 0.0, "xanchor": "left", "yanchor": "bottom", "pad": {"b": 4, "l": 2}}
+            top = self.layout.get("legend") == LEGEND_BELOW
+            corner = {"y": 1.0, "yanchor": "top"} if top else {"y": 0.0, "yanchor": "bottom"}
+            place = {"x": 0.0, "xanchor": "left", "pad": {"t": 4, "b": 4, "l": 2}, **corner}
             layout["title"] = {"text": "Simulated", "font": {"size": 10, "color": GREY, "weight": 400}, **place}
-        return go.Figure([each.trace for each in self.series], layout | self.layout)
+        traces = [{"legendgroup": str(place)} | each.trace for place, each in enumerate(self.series)]
+        return go.Figure(traces, layout | self.layout)
 
     def frame(self) -> pd.DataFrame:
         """A row for each point of each series, with the axes' titles as column names."""

@@ -4,17 +4,19 @@ import numpy as np
 
 from rarscope.core.metrics.histogram import JointHistogram
 from rarscope.core.results.budget import RuleAtBudget
+from rarscope.core.results.cuts import edge_of
 from rarscope.core.results.retest import CurseCurve
+from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
 from rarscope.dashboard.charts import series, style
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.deltas import joint_map
-from rarscope.dashboard.charts.payoff import selection_mark, threshold_axis, threshold_title
+from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, POINTS
+from rarscope.dashboard.charts.threshold import selection_mark, threshold_chart
 
 
-def across_thresholds(curve: CurseCurve, selection: Selection) -> Chart:
-    """The first trace's custom data is the number of tie groups that each point keeps, for a click to choose."""
+def across_thresholds(curve: CurseCurve, rule: Rule) -> Chart:
     heldout = "Held-out" if np.isnan(curve.new_rewrite).all() else "Held-out, same rewrite"
     ways = (
         ("Measured", curve.measured, {"color": ORANGE, "width": 2.6}),
@@ -28,27 +30,25 @@ def across_thresholds(curve: CurseCurve, selection: Selection) -> Chart:
         for name, mean, stroke in ways
         if not np.isnan(mean).all()
     ]
-    drawn[0] = drawn[0].styled(customdata=curve.groups.tolist())
-    if selection.measured is not None:
-        edge = selection.rule.ranking.scores(np.array([selection.groups - 1]))[0]
-        drawn.append(selection_mark(edge, 100 * selection.measured.value))
-        # These dots are also the only sign of a held-out line where just the tightest threshold was re-measured.
-        for name, mean, speaks_for_all, colour in (
-            ("Held-out, selected", selection.heldout, selection.heldout_speaks_for_all, GREEN),
-            ("New rewrite, selected", selection.new_rewrite, selection.new_rewrite_speaks_for_all, PINK),
-        ):
-            if mean is not None and speaks_for_all:
-                dot = series.mark(name, edge, 100 * mean.value, {"color": colour, "size": 9})
-                drawn.append(dot.with_intervals("y", [mean]).styled(showlegend=False))
-    return Chart(
-        "What a selection delivers",
-        series.clickable(drawn),
-        threshold_title(selection.rule),
-        "Their mean delta (points)",
-        x_axis=threshold_axis(selection.rule, curve.threshold),
-        y_axis={"rangemode": "tozero"},
-        layout={"margin": style.fixed_margins()},
+    from_zero = {"rangemode": "tozero"}
+    return threshold_chart(
+        "What a selection delivers", rule, drawn, "Their mean delta (points)", _marks, height=320, y_axis=from_zero
     )
+
+
+def _marks(selection: Selection) -> list[Series]:
+    assert selection.measured is not None
+    edge = edge_of(selection)
+    found = [selection_mark(edge, 100 * selection.measured.value)]
+    # These dots are also the only sign of a held-out line where just the tightest threshold was re-measured.
+    for name, mean, speaks_for_all, colour in (
+        ("Held-out, selected", selection.heldout, selection.heldout_speaks_for_all, GREEN),
+        ("New rewrite, selected", selection.new_rewrite, selection.new_rewrite_speaks_for_all, PINK),
+    ):
+        if mean is not None and speaks_for_all:
+            dot = series.mark(name, edge, 100 * mean.value, {"color": colour, "size": 9})
+            found.append(dot.with_intervals("y", [mean]).styled(showlegend=False))
+    return found
 
 
 def retest_map(joint: JointHistogram) -> Chart:

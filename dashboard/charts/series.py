@@ -105,9 +105,3 @@ def heat_map(joint: JointHistogram) -> Series:
     up, across = np.nonzero(frequency)
     columns = {"x": x[across], "y": y[up], "questions": frequency[up, across]}
     return replace(_series("heatmap", "Questions", x, y, shading), columns=columns)
-
-
-def clickable(series: list[Series]) -> list[Series]:
-    """A click goes to the nearest hoverable trace, and reaches Streamlit only if that has markers, drawn or not."""
-    unseen = {"mode": "lines+markers", "marker": {"opacity": 0, "size": 0.1, "maxdisplayed": 1}}
-    return [each if each.trace.get("hoverinfo") == "skip" else each.styled(**unseen) for each in series]

@@ -12,8 +12,11 @@ Style = dict[str, Any]
 PALETTE = ("#2A85C7", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8877DD", "#999933", "#AA4499", "#44AA99")
 BLUE, ORANGE, GREEN, PINK, RED = PALETTE[:5]
 GREY = "#8A929E"
+SLATE = "#64789B"  # This is for rules on the outcome, which must not look like a detector.
 POINTS = "accuracy points"
-LEGEND_BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom", "traceorder": "normal"}
+# Plotly gives every entry of a legend the width of the widest, unless each is a group of its own.
+LEGEND_ABOVE = {"orientation": "h", "traceorder": "grouped", "tracegroupgap": 0, "x": 0, "y": 1.01, "yanchor": "bottom"}
+LEGEND_BELOW = LEGEND_ABOVE | {"xref": "container", "yref": "container", "y": 0, "font": {"size": 11}}
 LEGEND_BESIDE = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "traceorder": "normal"}
 _DASHES = ("solid", "dashdot", "longdash")
 _LONGEST_LABEL = 32
@@ -42,7 +45,7 @@ def detector_stroke(rule: Rule) -> Style:
 
 
 def rule_colour(rule: Rule) -> str:
-    return detector_stroke(rule)["color"] if rule.is_detector else BLUE
+    return detector_stroke(rule)["color"] if rule.is_detector else SLATE
 
 
 def detector_label(rule: Rule, *, inflated: bool = False) -> str:
@@ -64,8 +67,3 @@ def rows_axis(labels: Sequence[str]) -> Style:
 
 def rows_height(rows: int) -> int:
     return 110 + 28 * rows
-
-
-def fixed_margins(right: int = 14) -> Style:
-    """Margins for a chart that a slider redraws. Fitting them to the labels makes Plotly lay it out several times."""
-    return {"l": 68, "r": right, "t": 44, "b": 54, "pad": 0, "autoexpand": False}

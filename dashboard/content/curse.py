@@ -7,25 +7,30 @@ import pandas as pd
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
 from rarscope.core.results.retest import retest_histogram
-from rarscope.core.results.selection import Selection
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.new_rewrite import new_rewrite_verdict
 from rarscope.core.text.wording import MISSING, percent, with_interval
 from rarscope.dashboard.charts import curse as charts
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content.section import Readout, Section, TextTable, expected_readout, in_points, kept_readout
+from rarscope.dashboard.content.section import (
+    Readout,
+    SelectionSection,
+    TextTable,
+    expected_readout,
+    in_points,
+    kept_readout,
+)
 
 
 @dataclass(frozen=True, eq=False)
-class CurseSection(Section):
+class CurseSection(SelectionSection):
     title = "Winner's curse"
-    selection: Selection
+    with_proxy: bool = True  # Without it, the split-half figure is left out where there are held-out samples.
 
     def verdict(self) -> str:
         return " ".join(filter(None, (verdicts.curse_verdict(self.selection), new_rewrite_verdict(self.selection))))
 
-    def readouts(self, *, with_proxy: bool = True) -> list[Readout]:
-        """Without `with_proxy`, the split-half figure is left out where there are real held-out samples."""
+    def readouts(self) -> list[Readout]:
         selection = self.selection
         why = "not available" if selection.n else "no rows"
         predicted_help = (
@@ -39,7 +44,7 @@ class CurseSection(Section):
             ),
             expected_readout(in_points("Predicted", selection.predicted, predicted_help, why), selection),
         ]
-        if with_proxy or selection.heldout is None:
+        if self.with_proxy or selection.heldout is None:
             proxy_help = (
                 "A proxy: select as many rows on a random half of the samples, and score them on the other half."
             )
@@ -67,10 +72,10 @@ class CurseSection(Section):
         ]
 
     def charts(self) -> list[Chart]:
-        return [chart for chart in (self.across_thresholds(), self.retest()) if chart]
+        return [chart for chart in (self.across_thresholds().marking(self.selection), self.retest()) if chart]
 
     def across_thresholds(self) -> Chart:
-        return charts.across_thresholds(self.analysis.curse_curve(self.selection.by), self.selection)
+        return charts.across_thresholds(self.analysis.curse_curve(self.selection.by), self.selection.rule)
 
     def retest(self) -> Chart | None:
         joint = retest_histogram(self.analysis.labelled)

@@ -10,7 +10,14 @@ from rarscope.core.results.selection import Selection
 from rarscope.core.text import cautions, verdicts
 from rarscope.dashboard.charts import payoff as charts
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content.section import Readout, Section, expected_readout, in_points, kept_readout
+from rarscope.dashboard.content.section import (
+    Readout,
+    Section,
+    SelectionSection,
+    expected_readout,
+    in_points,
+    kept_readout,
+)
 
 _MEAN_HELP = "The mean delta of the kept rows, with its 95% interval."
 _PAYOFF_HELP = (
@@ -19,10 +26,8 @@ _PAYOFF_HELP = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class PayoffSection(Section):
+class PayoffSection(SelectionSection):
     title = "Payoff"
-    selection: Selection
 
     def verdict(self) -> str:
         return verdicts.payoff_verdict(self.selection, corrected=self.analysis.corrected)
@@ -51,15 +56,15 @@ class PayoffSection(Section):
         return cautions.selection_cautions(self.selection, corrected=self.analysis.corrected)
 
     def charts(self) -> list[Chart]:
-        return [self.by_threshold(marked=True), self.by_fraction(marked=False)]
+        return [chart.marking(self.selection) for chart in (self.by_threshold(), self.by_fraction())]
 
-    def by_threshold(self, *, marked: bool) -> Chart:
-        return charts.by_threshold(self.selection, corrected=self.analysis.corrected, marked=marked)
+    def by_threshold(self) -> Chart:
+        return charts.by_threshold(self.selection.rule, self.analysis.cost, corrected=self.analysis.corrected)
 
-    def by_fraction(self, *, marked: bool) -> Chart:
+    def by_fraction(self) -> Chart:
         analysis = self.analysis
         references = analysis.evidence.payoff_references(analysis.cost, corrected=analysis.corrected)
-        return charts.by_fraction(analysis.leaderboard, references, self.selection if marked else None)
+        return charts.by_fraction(analysis.leaderboard, references, self.selection.rule)
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,6 +67,13 @@ class Section(ABC):
         return None
 
 
+@dataclass(frozen=True, eq=False)
+class SelectionSection(Section):
+    """A section about the selected rows. A slider asks for its verdict and readouts at some 200 thresholds."""
+
+    selection: Selection
+
+
 def in_points(label: str, estimate: Estimate | None, help: str, missing: str = "not available") -> Readout:
     if estimate is None:
         return Readout(label, MISSING, missing, help)

@@ -126,7 +126,8 @@ class Session:
             same_rows = choices.viewing == view.choices.viewing
             results = view.analysis.evidence if same_rows else pipeline.results_for(view.table, choices)
             if same_rows:  # a value just typed is refused with its reason, not replaced
-                analysis = pipeline.analysis_for(results, choices)
+                moved = choices.selecting(None) == view.choices.selecting(None)
+                analysis = view.analysis if moved else pipeline.analysis_for(results, choices)
                 return View(inputs, choices, view.table, analysis, pipeline.selection_for(analysis, choices))
             return _view(inputs, choices, view.table, results)
         link = self.link

@@ -13,25 +13,21 @@ from rarscope.dashboard.widgets import selector, ui
 def page() -> None:
     ui.title(
         "Where do I set the threshold?",
-        "Payoff is the accuracy that the whole labelled set gains when only the kept rows get the teacher. Move the "
-        "threshold with the slider, by typing it, or with a click on the curve. The shaded band holds for all "
-        "thresholds at once.",
+        "Payoff is the accuracy that the whole labelled set gains when only the kept rows get the teacher. Drag the "
+        "threshold on either chart or on the strip of scores, or use the arrow keys. The shaded band holds for all "
+        "thresholds at once. The hindsight oracle ranks rows by their measured deltas, luck included, so nothing can "
+        "reach it. The noise ceiling is what a detector that knew every true delta would gain.",
     )
     selector.explore(at_threshold)
     best_threshold(ui.view())
-    other_axis(ui.view())
 
 
 def at_threshold(view: View) -> None:
-    section = PayoffSection(view.analysis, view.selection)
-    ui.answer(section.verdict())
-    selector.selection_controls()
-    readouts_place = st.container()  # This is filled after the chart, which must not wait for the model's intervals.
-    draw = section.by_threshold if selector.way() == "threshold" else section.by_fraction
-    ui.threshold_chart(draw(marked=True), "payoff", selector.choose_groups)
-    with readouts_place:
-        ui.readouts(section.readouts())
-    ui.cautions(section.cautions())
+    analysis = view.analysis
+    section = PayoffSection(analysis, view.selection)
+    selector.live_section(section, {"payoff": section.by_threshold, "payoff-detectors": section.by_fraction})
+    rules = [result.rule for result in analysis.leaderboard.results]
+    ui.cautions(section.cautions(), sharing_cautions(rules, corrected=analysis.corrected))
 
 
 def best_threshold(view: View) -> None:
@@ -43,20 +39,6 @@ def best_threshold(view: View) -> None:
     if section.best.threshold is not None:
         use = partial(ui.session().select, section.detector, threshold=section.best.threshold)
         st.button("Use this threshold", on_click=use)
-
-
-def other_axis(view: View) -> None:
-    analysis, by_score = view.analysis, selector.way() == "threshold"
-    section = PayoffSection(analysis, view.selection)
-    ui.heading(
-        "Every detector, by fraction selected" if by_score else "By raw threshold",
-        "The hindsight oracle ranks rows by their measured deltas, luck included, so nothing can reach it. The noise "
-        "ceiling is what a detector that knew every true delta would gain.",
-    )
-    draw = section.by_fraction if by_score else section.by_threshold
-    ui.chart(draw(marked=False), "payoff-other")
-    rules = [result.rule for result in analysis.leaderboard.results]
-    ui.cautions(sharing_cautions(rules, corrected=analysis.corrected))
 
 
 page()

@@ -14,23 +14,27 @@ from rarscope.core.results import questions
 from rarscope.core.results.deltas import rewards_histogram
 from rarscope.core.results.rules import Rule
 from rarscope.core.text import cautions
-from rarscope.core.text.verdicts import nothing_selected
+from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import p_text, percent
 from rarscope.dashboard.charts import deltas as charts
+from rarscope.dashboard.content.questions import SelectedRowsSection, listed_rows
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import selector, ui
 
 MOST_LISTED = 50_000
 FORMATS = {"CSV": ".csv", "Parquet": ".parquet", "JSON Lines": ".jsonl"}
 SELECTED, WINS, HARMED, MISSES, PICKED = "Selected", "Biggest wins", "Most harmed", "Worst misses", "Pick on a chart"
+IN_HUNDREDTHS = ("student", "teacher", "delta", "heldout", "posterior_delta")
 COLUMNS = {
     "id": st.column_config.TextColumn("Id"),
     "score": st.column_config.NumberColumn("Score", format="%g", help="The detector's score."),
-    "student": st.column_config.NumberColumn("Student", format="%.3f"),
-    "teacher": st.column_config.NumberColumn("Teacher", format="%.3f"),
-    "delta": st.column_config.NumberColumn("Delta", format="%+.3f"),
-    "heldout": st.column_config.NumberColumn("Held-out", format="%+.3f", help="The delta on later samples."),
-    "posterior_delta": st.column_config.NumberColumn("Posterior", format="%+.3f", help="The estimated true delta."),
+    "student": st.column_config.NumberColumn("Student", format="%.1f%%"),
+    "teacher": st.column_config.NumberColumn("Teacher", format="%.1f%%"),
+    "delta": st.column_config.NumberColumn("Delta, points", format="%+.1f"),
+    "heldout": st.column_config.NumberColumn("Held-out", format="%+.1f", help="The delta on later samples, in points."),
+    "posterior_delta": st.column_config.NumberColumn(
+        "Posterior", format="%+.1f", help="The estimated true delta, in points."
+    ),
     "posterior_p_helps": st.column_config.NumberColumn(
         "P(helps)", format="%.2f", help="The chance that the true delta is above zero."
     ),
@@ -44,7 +48,7 @@ class Listing:
     """Some labelled rows, how they were chosen, and the rule whose score is shown beside them."""
 
     members: Ints
-    chosen_by: str
+    chosen_by: str  # An export's record holds these words.
     rule: Rule
 
 
@@ -53,7 +57,6 @@ def page() -> None:
     selection, labelled = view.selection, view.analysis.labelled
     ui.title("Which questions are they?", "Tick a row to read it in full. Click a column's heading to sort by it.")
     answer_place = st.container()
-    selector.selection_controls()
     lists = [SELECTED, WINS, HARMED, MISSES, PICKED]
     shown = st.segmented_control(
         "Show",
@@ -64,15 +67,21 @@ def page() -> None:
         persist_state="session",
         label_visibility="collapsed",
     )
+    section = SelectedRowsSection(view.analysis, selection)
+    if shown == SELECTED:
+        selector.controls()
+        with st.container(key="slider-place"):
+            selector.threshold_slider(section, {})
     unsearched = listing_of(view, shown)
     listing = search_and_export(unsearched)
     with answer_place:
         if shown == PICKED and not len(unsearched.members):
-            ui.answer("Click a point on the chart, or drag a box, to list its questions.")
-        elif shown == SELECTED and not selection.n:
-            ui.answer(nothing_selected(selection))
+            ui.answer("Pick on the chart to list the questions there.")
+        elif shown == SELECTED and (listing is unsearched or not selection.n):
+            selector.live_answer(section.verdict())
         else:
-            ui.answer(f"{len(listing.members):,} of {count(len(labelled))}: {listing.chosen_by}.")
+            chosen_by = listing.chosen_by.replace(selection.description, kept_by(selection), 1)
+            ui.answer(listed_rows(len(listing.members), len(labelled), chosen_by))
     if len(listing.members):
         ticked = list_rows(listing)
         tie = [selection.tie_notice] if selection.tie_notice and shown == SELECTED else []
@@ -103,8 +112,12 @@ def picked(view: View) -> Ints:
     labelled = view.analysis.labelled
     joint = rewards_histogram(labelled)
     chart = charts.histogram(view.analysis.distribution) if joint is None else charts.rewards_bubbles(joint)
-    chart = replace(chart, layout=chart.layout | {"dragmode": "select"})
-    event = ui.chart(chart, "pick", on_select="rerun", selection_mode=("points", "box"))
+    # Streamlit reports no click while a drag draws a box, so the chart does one or the other.
+    box = st.radio("Pick by", ["Click", "Box"], horizontal=True, help="Hold Shift to add to what is picked.") == "Box"
+    chart = replace(chart, layout=chart.layout | {"dragmode": "select" if box else "pan", "hoverdistance": -1})
+    fixed = {} if box else {"fixedrange": True}
+    chart = replace(chart, x_axis=chart.x_axis | fixed, y_axis=chart.y_axis | fixed)
+    event = ui.chart(chart, "pick", on_select="rerun", selection_mode="box" if box else "points")
     spots = np.array([(point["x"], point["y"]) for point in event.selection.points]).reshape(-1, 2) / 100
     return questions.at_deltas(labelled, spots[:, 0]) if joint is None else questions.at_rewards(labelled, *spots.T)
 
@@ -119,7 +132,7 @@ def search_and_export(listing: Listing) -> Listing:
             label_visibility="collapsed",
             key="search",
             icon=":material/search:",
-        )
+        ).strip()
         suffix = FORMATS[
             st.selectbox(
                 "Format", list(FORMATS), label_visibility="collapsed", width=130, key="format", persist_state="session"
@@ -145,6 +158,7 @@ def list_rows(listing: Listing) -> int:
     members, rule = listing.members, listing.rule
     listed = members[:MOST_LISTED]
     frame = questions.overview_frame(rule, listed)
+    frame = frame.assign(**{name: 100 * frame[name] for name in IN_HUNDREDTHS if name in frame})
     if "question" in frame:
         frame["question"] = frame["question"].str.slice(0, 140)
     # Keyed by the rows, so that a tick never carries over to another list.
@@ -166,14 +180,14 @@ def list_rows(listing: Listing) -> int:
 def in_full(rule: Rule, member: int) -> None:
     one = np.array([member])
     row = questions.overview_frame(rule, one).iloc[0]
-    facts = [f"{row['id']}: delta {row['delta']:+.3f}"]
+    facts = [f"{row['id']}: delta {100 * row['delta']:+.1f} points"]
     if "fisher_p" in row:
         facts.append(f"Fisher p {p_text(row['fisher_p'])}")
     if "posterior_delta" in row:
         chance = percent(min(row["posterior_p_helps"], 0.9999))
-        facts.append(f"true delta about {row['posterior_delta']:+.3f}, above zero with chance {chance}")
+        facts.append(f"true delta about {100 * row['posterior_delta']:+.1f}, above zero with chance {chance}")
     if pd.notna(row.get("heldout")):
-        facts.append(f"held-out delta {row['heldout']:+.3f}")
+        facts.append(f"held-out delta {100 * row['heldout']:+.1f}")
     ui.answer("; ".join(facts) + ".")
     for side, samples in questions.samples_of(rule.labelled, member).items():
         score = f"{side}: {sum(samples.original)} of {len(samples.original)} correct (filled)"

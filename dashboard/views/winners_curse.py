@@ -6,7 +6,6 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count
 from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.text import verdicts
-from rarscope.core.text.wording import with_interval
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import intake, selector, ui
@@ -16,7 +15,7 @@ def page() -> None:
     ui.title(
         "What will the top rows really deliver?",
         "Rows chosen for their high deltas were partly lucky, and the luck does not repeat. That drop is the winner's "
-        "curse.",
+        "curse. Drag the threshold on the chart or under it, or use the arrow keys.",
     )
     tabs = {"Held-out samples": retest, "Compare rules at this budget": compare, "Plan a re-measurement": plan}
     # Only the first tab does not depend on the threshold.
@@ -25,17 +24,10 @@ def page() -> None:
 
 
 def at_threshold(view: View) -> None:
-    section, selection = CurseSection(view.analysis, view.selection), view.selection
-    ui.answer(section.verdict())
-    selector.selection_controls()
-    readouts_place = st.container()  # This is filled after the chart, which must not wait for the model's intervals.
-    ui.threshold_chart(section.across_thresholds(), "curse", selector.choose_groups)
-    with readouts_place:
-        ui.readouts(section.readouts(with_proxy=False))
+    section = CurseSection(view.analysis, view.selection, with_proxy=False)
+    selector.live_section(section, {"curse": section.across_thresholds})
     has_heldout = view.analysis.labelled.heldout_delta is not None
     ui.cautions(section.cautions(), sample_order_notices(view.analysis.table) if has_heldout else ())
-    if selection.heldout is not None and selection.split_half is not None:
-        ui.note(f"The split-half proxy gives {with_interval(selection.split_half)} points.")
 
 
 def retest(section: CurseSection) -> None:

@@ -1,16 +1,21 @@
-"""The one selection that every page shares: its rule, and its threshold by slider, by typing or by a click."""
+"""The one selection that every page shares: its rule, and its threshold by dragging, by the keys or by typing."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from rarscope.core.metrics.ranking import Ranking
-from rarscope.core.results.selection import Selection
+from rarscope.core.analysis import Analysis
+from rarscope.core.results.cuts import Way, amount_for, on_deltas, scale_of
+from rarscope.core.text.thresholds import score_unit
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.section import SelectionSection
+from rarscope.dashboard.content.track import Track, threshold_stop, threshold_track
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets.slider import slider
 
 _WAYS = {"threshold": "Score", "fraction": "Fraction", "rows": "Rows"}
 _TESTS = {"fisher": "fisher (exact test)", "bonferroni": "bonferroni (test)", "bh": "bh (Benjamini-Hochberg test)"}
@@ -18,20 +23,13 @@ _RULE_HELP = (
     "delta: the measured delta. posterior: the model's estimate of the true delta. fisher, bonferroni, bh: a "
     "significance test, uncorrected or corrected. All of these need the teacher run on every row; a detector does not."
 )
+# A move keeps the session's analysis and any other change replaces it, so these last exactly as long as they hold.
+_TRACKS: WeakKeyDictionary[Analysis, dict[str, Track]] = WeakKeyDictionary()
 
 
-def way() -> str:
+def way() -> Way:
     choices = ui.view().choices
     return "fraction" if choices.fraction is not None else "rows" if choices.rows is not None else "threshold"
-
-
-def choose_groups(groups: int, given_as: str | None = None) -> None:
-    """Keep exactly the rule's best `groups` tie groups, stated the way the user is stating it."""
-    rule = ui.view().selection.rule
-    rows = rule.ranking.rows_in(groups)
-    amounts = {"threshold": rule.threshold_for(groups), "fraction": rows / len(rule.ranking), "rows": rows}
-    given_as = given_as or way()
-    ui.session().select(rule.name, **{given_as: amounts[given_as]})
 
 
 def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
@@ -39,7 +37,7 @@ def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
 
     def outside() -> tuple[object, ...]:
         session = ui.session()
-        return session.view.selection.by, way(), session.error, session.question, session.link
+        return session.view.selection.by, session.error, session.question, session.link
 
     def part() -> None:
         if ui.session().request is not None:  # only on a rerun of this part, as the entry script settles the others
@@ -53,75 +51,88 @@ def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
     (st.fragment(part) if alone else part)()
 
 
-def selection_controls() -> None:
+def live_section(section: SelectionSection, charts: Mapping[str, Callable[[], Chart]]) -> None:
+    """A section whose sentence, figures and marks follow the threshold while it is dragged.
+
+    The charts stand side by side under their names. The threshold can be dragged on any that has `marks`, and the
+    first must be a `threshold_chart`, since the slider shares its axis.
+    """
+    live_answer(section.verdict())
+    controls()
+    readouts_place = st.container(key="live-readouts")  # The charts must not wait for the model's intervals.
+    drawn: dict[str, Chart] = {}
+    places: list[DeltaGenerator] = []
+    for (name, make), column in zip(charts.items(), st.columns(len(charts), gap="medium"), strict=True):
+        with column:
+            chart = drawn[name] = make()
+            places.append(ui.chart_to_drag(chart, name, shown=chart.marking(section.selection), with_slider=not places))
+    with readouts_place:
+        ui.readouts(section.readouts())
+    with places[0]:
+        threshold_slider(section, drawn)
+
+
+def live_answer(text: str) -> None:
+    """A sentence that the slider replaces with its section's verdict."""
+    with st.container(key="live-answer"):
+        ui.answer(text)
+
+
+def threshold_slider(section: SelectionSection, charts: Mapping[str, Chart]) -> None:
+    session, by, given_as = ui.session(), section.selection.by, way()
+    charts = {name: chart for name, chart in charts.items() if chart.marks}
+    subject = repr((by, given_as, section.selection.rule.ranking.lower))
+    tracks, key = _TRACKS.setdefault(section.analysis, {}), repr((section.title, subject, *charts))
+    if key not in tracks:
+        tracks[key] = threshold_track(section, charts, given_as)
+
+    def choose(amount: float) -> None:
+        session.select(by, **{given_as: int(amount) if given_as == "rows" else float(amount)})
+
+    slider("threshold", tracks[key], threshold_stop(section, charts), choose, charts=list(charts), subject=subject)
+
+
+def controls() -> None:
     view, session = ui.view(), ui.session()
-    selection, choices, by, given_as = view.selection, view.choices, view.selection.by, way()
+    by, given_as = view.selection.by, way()
 
     def change_rule(other: str) -> None:
-        session.select(other, fraction=choices.fraction, rows=choices.rows)
+        session.select(other, fraction=session.view.choices.fraction, rows=session.view.choices.rows)
 
-    rule_column, way_column, slider_column, typed_column = st.columns([2.7, 1.9, 3.6, 1.8], vertical_alignment="top")
-    rules = list(dict.fromkeys([*view.analysis.rule_names, selection.by]))
+    def change_way(other: Way) -> None:
+        selection = session.view.selection
+        session.select(by, **{other: amount_for(selection.rule, max(selection.groups, 1), other)})
+
+    rule_column, way_column, typed_column = st.columns([3, 2, 3])
     rule_column.selectbox(
         "Select by",
-        rules,
+        list(dict.fromkeys([*view.analysis.rule_names, by])),
         format_func=lambda name: _TESTS.get(name, name),
         help=_RULE_HELP,
-        **ui.bound("by", selection.by, change_rule),
+        **ui.bound("by", by, change_rule),
     )
     way_column.selectbox(
-        "Given as",
-        list(_WAYS),
-        format_func=_WAYS.__getitem__,
-        **ui.bound("way", given_as, lambda new: choose_groups(max(selection.groups, 1), new)),
+        "Given as", list(_WAYS), format_func=_WAYS.__getitem__, **ui.bound("way", given_as, change_way)
     )
-    label, value, slider, typed, scale = _amount(selection, given_as)
+    label, value, unit, options = _amount(view, given_as)
 
-    def change_amount(amount: float | None) -> None:
-        if amount is not None:
-            session.select(by, **{given_as: amount if scale == 1 else amount / scale})
+    def change_amount(typed: float | None) -> None:
+        if typed is not None:
+            session.select(by, **{given_as: typed if unit == 1 else float(f"{typed / unit:.12g}")})
 
-    def slid(amount: float) -> None:
-        # The browser adds up steps in floats, and would report zero as 1e-17.
-        change_amount(round(amount, -math.floor(math.log10(slider["step"]))))
-
-    # A widget with a new range must be a new widget, or it would report the old one's value.
-    identity = f"{given_as}-{slider['min_value']}-{slider['max_value']}"
-    inside = min(max(value, slider["min_value"]), slider["max_value"])
-    slider_column.slider(label, **slider, **ui.bound(f"slider-{identity}", inside, slid))
-    typed_column.number_input(
-        "Or type it", step=slider["step"], **typed, **ui.bound(f"typed-{identity}", value, change_amount)
-    )
+    # A box for another quantity must be a new widget, or it would report the old one's value.
+    shown = value if unit == 1 else float(f"{unit * value:.12g}")
+    typed_column.number_input(label, **options, **ui.bound(f"typed-{given_as}-{by}", shown, change_amount))
 
 
-def _amount(selection: Selection, given_as: str) -> tuple[str, Any, dict[str, Any], dict[str, Any], int]:
-    """The label, the value shown, the slider's and the number box's arguments, and shown units per stored unit."""
-    choices, rule = ui.view().choices, selection.rule
+def _amount(view: View, given_as: Way) -> tuple[str, Any, int, dict[str, Any]]:
+    """The box's label, the stored value, the shown units in one stored unit, and the box's other arguments."""
+    rule, threshold = view.selection.rule, view.selection.threshold
     if given_as == "fraction":
-        slider = {"min_value": 1.0, "max_value": 100.0, "step": 1.0, "format": "%.0f%%"}
-        typed = {"min_value": 0.0, "max_value": 100.0, "format": "%.2f"}
-        return "Keep at most (%)", 100 * (choices.fraction or 0.0), slider, typed, 100
+        return "Keep at most (%)", view.choices.fraction, 100, {"max_value": 100.0, "step": 1.0, "format": "%g"}
     if given_as == "rows":
-        whole: dict[str, Any] = {"min_value": 1, "max_value": max(len(rule.ranking), 2), "step": 1}
-        return "Keep at most (rows)", choices.rows, whole, {"min_value": 1}, 1
+        return "Keep at most (rows)", view.choices.rows, 1, {"min_value": 1}
     if rule.is_test:
-        level = {"min_value": 0.001, "max_value": 0.25, "step": 0.001, "format": "%g"}
-        return "Keep p below", selection.threshold, level, {"format": "%g"}, 1
-    label = f"Keep scores at or {'below' if rule.ranking.lower else 'above'}"
-    if not rule.is_detector:
-        label = "At or above (0.25 = 25 points)"
-    return label, selection.threshold, _score_range(rule.ranking), {"format": "%g"}, 1
-
-
-def _score_range(ranking: Ranking) -> dict[str, Any]:
-    """Round ends, and between 50 and 500 round steps."""
-    low, high = sorted(ranking.scores(np.array([0, -1])).tolist())
-    digits = -math.floor(math.log10((high - low or abs(high) or 1) / 50))
-    step = 10.0**-digits
-    low, high = round(math.floor(low / step) * step, digits), round(math.ceil(high / step) * step, digits)
-    return {
-        "min_value": low,
-        "max_value": max(high, low + step),
-        "step": step,
-        "format": f"%.{max(digits, 0)}f" if abs(digits) <= 6 else "%.3g",
-    }
+        return "Keep p below", threshold, 1, {"step": 0.01, "format": "%g"}
+    label = f"Keep at or {'below' if rule.ranking.lower else 'above'}{' (points)' * on_deltas(rule)}"
+    return label, threshold, score_unit(rule), {"step": score_unit(rule) * scale_of(rule).step(50), "format": "%g"}

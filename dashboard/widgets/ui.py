@@ -5,12 +5,15 @@ Streamlit's own labels, captions and alerts render Markdown and fetch images, so
 
 import html
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar, cast
+from uuid import uuid4
 
-import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from rarscope.core.data.errors import Notice
 from rarscope.dashboard.charts.chart import Chart
@@ -19,6 +22,14 @@ from rarscope.dashboard.content.section import Readout
 from rarscope.dashboard.state.session import Session, View
 
 Shown = TypeVar("Shown")
+# The button may be drawn after this runs, and this may run again if it is drawn anew.
+_PRESS = """<script>(function press() {
+    const place = document.querySelector(".st-key-KEY"), button = place?.querySelector("button");
+    if (!place || window.lastDownload === "KEY") return;
+    if (!button) return setTimeout(press, 30);
+    window.lastDownload = "KEY";
+    button.click();
+})();</script>"""
 
 
 def session() -> Session:
@@ -84,35 +95,40 @@ def readouts(found: list[Readout]) -> None:
 
 def chart(drawn: Chart, name: str, **events: Any) -> Any:
     """The camera button saves the chart as SVG; the link under it, the chart's numbers."""
-    simulated = view().table.simulated
-    stem = f"rarscope-{name}{'-simulated' * simulated}"
-    config = {
-        "displaylogo": False,
-        "displayModeBar": "hover",
-        "modeBarButtons": [["toImage", "resetScale2d"]],
-        "toImageButtonOptions": {"format": "svg", "filename": stem},
-    }
     with st.container(gap=None, horizontal_alignment="right"):
-        event = st.plotly_chart(drawn.figure(simulated=simulated), key=f"chart-{name}", config=config, **events)
-        download(
-            "Chart data",
-            lambda: drawn.csv(simulated=simulated),
-            f"{stem}.csv",
-            key=f"data-{name}",
-            type="tertiary",
-        )
+        event = _plot(drawn, name, **events)
+        _chart_data(drawn, name)
     return event
 
 
-def threshold_chart(drawn: Chart, name: str, choose: Callable[[int], None]) -> None:
-    """A click calls `choose` with the custom data of the first trace's point nearest to it."""
+def chart_to_drag(drawn: Chart, name: str, *, shown: Chart, with_slider: bool) -> DeltaGenerator:
+    """Draw a chart for a slider to mark, and return the place under it. `shown` is the chart with those marks."""
+    fixed = {"fixedrange": True}
+    still = replace(drawn, x_axis=drawn.x_axis | fixed, y_axis=drawn.y_axis | fixed)
+    with st.container(gap=None, horizontal_alignment="right"):
+        _plot(replace(still, layout=drawn.layout | {"dragmode": False}), name)
+        under = st.container(key="slider-place" if with_slider else None)
+        _chart_data(shown, name)
+    return under
 
-    def clicked() -> None:
-        curve = drawn.series[0].trace
-        for point in st.session_state[f"chart-{name}"].selection.points[:1]:
-            choose(int(curve["customdata"][np.abs(curve["x"] - point["x"]).argmin()]))
 
-    chart(drawn, name, on_select=clicked, selection_mode="points")
+def _file_stem(name: str) -> str:
+    return f"rarscope-{name}{'-simulated' * view().table.simulated}"
+
+
+def _plot(drawn: Chart, name: str, **events: Any) -> Any:
+    config = {
+        "displaylogo": False,
+        "displayModeBar": "hover",
+        "modeBarButtons": [["toImage", *["resetScale2d"] * ("fixedrange" not in drawn.x_axis)]],
+        "toImageButtonOptions": {"format": "svg", "filename": _file_stem(name)},
+    }
+    return st.plotly_chart(drawn.figure(simulated=view().table.simulated), key=f"chart-{name}", config=config, **events)
+
+
+def _chart_data(drawn: Chart, name: str) -> None:
+    make = partial(drawn.csv, simulated=view().table.simulated)
+    download("Chart data", make, f"{_file_stem(name)}.csv", key=f"data-{name}", type="tertiary")
 
 
 def tabs(key: str, draws: Mapping[str, Callable[[Shown], None]], shown: Shown) -> None:
@@ -124,8 +140,17 @@ def tabs(key: str, draws: Mapping[str, Callable[[Shown], None]], shown: Shown) -
 
 
 def download(label: str, make: Callable[[], bytes | str], file_name: str, **options: Any) -> None:
-    """The file is made when the button is pressed, not on every rerun."""
-    st.download_button(label, make, file_name, icon=":material/download:", on_click="ignore", **options)
+    """A button that saves a file, which is made when it is pressed and not on every rerun.
+
+    Streamlit's own button can ask for its file before a value typed just before the click has reached the server. So
+    this is a plain button, whose press comes after that value, and the run that follows starts the download.
+    """
+    with st.container(width=options.get("width", "content"), gap=None):
+        if st.button(label, icon=":material/download:", **options):
+            key = f"unseen-{uuid4().hex}"
+            with st.container(key=key):
+                st.download_button(label, make, file_name, on_click="ignore", key=f"file-{key}")
+                st.html(_PRESS.replace("KEY", key), unsafe_allow_javascript=True)
 
 
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:

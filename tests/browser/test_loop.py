@@ -28,7 +28,7 @@ def test_the_whole_loop(tab, tmp_path, monkeypatch):
     simulate(rows=3000, seed=7, remeasure="none").to_csv("first.csv", index=False)
     tab.open(tmp_path / "first.csv")
     tab.visit("Winner's curse")
-    tab.type("Or type it", "0.3")
+    tab.type("Keep at or above (points)", "30")
     tab.main.get_by_role("tab", name="Compare rules").click()
     expect(tab.main.locator(".rs-table")).to_contain_text("posterior")
     tab.main.get_by_role("tab", name="Plan a re-measurement").click()

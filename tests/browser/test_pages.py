@@ -1,5 +1,3 @@
-import re
-
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -9,15 +7,7 @@ from rarscope.core import analyze, simulate
 from rarscope.core.text.wording import points
 
 
-def expect_selection(tab, selection):
-    expect(tab.metric("Rows kept")).to_have_text(f"{selection.n:,}")
-    expect(tab.metric("Mean, measured")).to_have_text(f"{points(selection.measured.value)} pts")
-    how = "corrected" if selection.rule.is_detector else "predicted"
-    expect(tab.metric(f"Payoff, {how}")).to_have_text(f"{points(selection.corrected_payoff.value)} pts")
-    tab.settle()
-
-
-def test_a_real_file_by_drop_slider_click_and_typing(tab, real_data):
+def test_a_real_file_gives_the_core_s_figures(tab, real_data):
     path = real_data / "tables" / "cruxeval_remeasured.csv"
     analysis = analyze(path)
     expect(tab.sidebar).to_contain_text("30,000 rows Simulated sample")
@@ -25,45 +15,10 @@ def test_a_real_file_by_drop_slider_click_and_typing(tab, real_data):
     expect(tab.sidebar).not_to_contain_text("Simulated")
     expect(tab.metric("Mean, corrected")).to_have_text(f"{points(analysis.distribution.corrected_mean.value)} pts")
     expect(tab.metric("Helped")).to_have_text(str(analysis.distribution.helped))
-
-    tab.visit("Payoff")
-    expect_selection(tab, analysis.select("delta", 0.4))
-    tab.main.get_by_role("slider").press("ArrowRight")
-    expect(tab.answer).to_contain_text("delta ≥ 0.41")
-    expect_selection(tab, analysis.select("delta", 0.41))
-    # At any height, whichever curve is nearest.
-    for threshold, depth in ((0.2, 0.1), (-0.2, 0.5), (0.6, 0.9)):
-        tab.click_curve("payoff", threshold, depth)
-        expect(tab.answer).to_contain_text(f"delta ≥ {threshold} ")
-        expect_selection(tab, analysis.select("delta", threshold))
-
-    tab.choose("Select by", "code_chars")
-    tab.type("Or type it", "150")
-    expect_selection(tab, analysis.select("code_chars", 150))
-    tab.choose("Given as", "Fraction")
-    tab.type("Or type it", "30")
-    expect_selection(tab, analysis.select("code_chars", fraction=0.3))
-    tab.click_curve("payoff", 80)
-    expect(tab.answer).to_contain_text(re.compile(r"\((79|80)[.%]"))
-
-    tab.visit("Detectors")
-    best = analysis.leaderboard.best
-    expect(tab.answer).to_contain_text(f"{best.name} is the best detector")
-    expect(tab.answer).to_contain_text(points(best.performance.qini.value))
-
     tab.visit("Winner's curse")
-    expect(tab.answer).to_contain_text("code_chars")
-    tab.choose("Given as", "Score")
-    tab.choose("Select by", "delta")
-    tab.click_curve("curse", 0.6, 0.7)
-    expect(tab.answer).to_contain_text("delta ≥ 0.6 ")
-    tab.type("Or type it", "0.4")
+    tab.type("Keep at or above (points)", "40")
     for label, text in (("Rows kept", "118"), ("Measured", "+54.1 pts"), ("Held-out", "+30.3 pts")):
         expect(tab.metric(label)).to_have_text(text)
-
-    tab.visit("Questions")
-    expect(tab.answer).to_contain_text("118 of 544 rows: delta ≥ 0.4")
-    expect(tab.page.get_by_label("Or type it", exact=True)).to_have_value("0.4")
 
 
 def test_every_real_table_renders_on_every_page(tab, real_data):
@@ -82,7 +37,7 @@ def test_every_real_table_renders_on_every_page(tab, real_data):
 @pytest.mark.parametrize(("size", "dark"), [((1440, 900), False), ((1024, 768), True)])
 def test_answer_and_main_chart_are_above_the_fold(open_tab, size, dark):
     tab = open_tab(size=size, dark=dark)
-    for page, chart in zip(PAGES, ("deltas", "payoff", "auc", "curse"), strict=False):
+    for page, chart in zip(PAGES, ("deltas", "payoff-detectors", "auc", "curse"), strict=False):
         tab.visit(page)
         box = tab.chart(chart).bounding_box()
         assert box["y"] + box["height"] <= size[1], page
@@ -94,7 +49,7 @@ def test_a_failed_drop_keeps_the_file_and_the_choices(tab, tmp_path):
     simulate(rows=700, seed=1).to_csv(tmp_path / "good.csv", index=False)
     tab.open(tmp_path / "good.csv")
     tab.visit("Payoff")
-    tab.type("Or type it", "0.3")
+    tab.type("Keep at or above (points)", "30")
     before = tab.answer.inner_text()
     bad = tmp_path / "bad.csv"
     bad.write_text("id,student_reward,teacher_reward\na,0.5,1.5\n")
@@ -117,7 +72,7 @@ def test_a_link_restores_its_view_once_the_file_is_back(open_tab, tmp_path):
     first.page.get_by_text("Lower is better: difficulty").click()
     first.page.keyboard.press("Escape")
     first.settle()
-    first.type("Or type it", "0.5")
+    first.type("Keep at or below", "0.5")
     first.type("Cost per row (points)", "1")
     first.visit("Winner's curse")
     expect(first.answer).to_contain_text("difficulty ≤ 0.5")

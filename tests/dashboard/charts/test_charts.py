@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from rarscope.core import analyze, simulate
@@ -12,14 +11,15 @@ def frame():
 
 
 @pytest.mark.parametrize("draw", [PayoffSection.by_threshold, PayoffSection.by_fraction])
-def test_a_thinned_curve_keeps_its_optimum_and_the_chosen_point(frame, draw):
+def test_a_thinned_curve_keeps_its_optimum_and_marks_the_chosen_point(frame, draw):
     analysis = analyze(frame, cost=0.02)
     net = frame["delta_rar"] - 0.02
     every_cut = net.groupby(frame["probe_weak"]).sum()[::-1].cumsum() / len(frame)
-    curve = draw(PayoffSection(analysis, analysis.select("probe_weak", 0.777)), marked=True).figure().data[0]
+    selection = analysis.select("probe_weak", 0.777)
+    curve, *_, mark = draw(PayoffSection(analysis, selection)).marking(selection).figure().data
     assert len(curve.y) <= 205 < len(every_cut)
     assert max(curve.y) == pytest.approx(100 * every_cut.max())
-    assert np.isclose(curve.y, 100 * net[frame["probe_weak"] >= 0.777].sum() / len(frame), atol=1e-12, rtol=0).any()
+    assert mark.y[0] == pytest.approx(100 * net[frame["probe_weak"] >= 0.777].sum() / len(frame))
 
 
 def test_a_detector_keeps_its_colour_whatever_else_is_shown(frame):
