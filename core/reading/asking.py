@@ -70,12 +70,16 @@ def ask_for_roles(sheet: Sheet, problem: str, **roles: str | None) -> NoReturn:
     ask(sheet, f"{sheet.name} {problem} Its columns are: {cells.some(sheet.frame.columns, 30)}.", roles=roles)
 
 
+def has_two_results(sheet: Sheet) -> bool:
+    return _two_columns(sheet, _grade_columns(sheet)) is not None
+
+
 def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading:
     roles, values = sheet.roles, groups.categories(sheet)
     graded = _grade_columns(sheet)
+    guessed_id = None if sheet.key or is_wide(roles) else _id_column(sheet, graded)
     if not is_wide(roles):
-        if sheet.key is None and (found := _id_column(sheet, graded)):
-            roles["id"] = found
+        roles |= {"id": guessed_id} if guessed_id else {}
         dividing = [name for name in groups.dividing_columns(sheet, values) if name not in (*graded, *where)]
         dividing = [name for name in dividing if len(sheet.options.where.get(name, ())) != 1]
         if dividing and not sheet.stands_alone and "side" not in roles:
@@ -95,7 +99,9 @@ def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading
         )
     elif not sheet.stands_alone and (two := _two_columns(sheet, graded)):
         shape, pair, results = "columns", two, list(two)
-        sheet.roles = roles = {role: column for role, column in roles.items() if role not in names.GRADE_ROLES}
+        # With a row a question nothing hangs on the id, so a column that is only unique is not proposed as one.
+        dropped = (*names.GRADE_ROLES, *(["id"] if guessed_id and not names.is_id(guessed_id) else []))
+        sheet.roles = roles = {role: column for role, column in roles.items() if role not in dropped}
     if shape == "runs" and not sheet.stands_alone:
         pair = None
     if shape != "columns":

@@ -24,7 +24,7 @@ from rarscope.core.reading.files.formats import load
 from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.files.sources import Progress, Source
 from rarscope.core.reading.harnesses.log import confirm_metric
-from rarscope.core.reading.names import ROLES
+from rarscope.core.reading.names import GRADE_ROLES, ROLES
 from rarscope.core.reading.opening import Opener
 from rarscope.core.reading.options import Options, check_names, check_source
 from rarscope.core.reading.sheet import Sheet, settle_types
@@ -186,6 +186,8 @@ def _fresh_pair(fresh: Gathered, pair: tuple[str, str]) -> Sheet:
 def _keep_questions(table: Table, where: Mapping[str, tuple[str, ...]]) -> Table:
     """Apply the filters on columns that have one value a question."""
     for name, kept in where.items():
+        if name in (table.roles.get(role) for role in (*GRADE_ROLES, "delta")):
+            raise RarscopeError(f"where cannot keep rows by '{name}': that is a selection. Use Analysis.select.")
         if name not in table.reading.where:
             codes, labels = groups.labels(table.column(name))
             if unknown := [value for value in kept if value not in labels]:

@@ -9,7 +9,7 @@ import pandas as pd
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.reading import Reading
 from rarscope.core.reading import cells, names, pairing, runs, several_files
-from rarscope.core.reading.asking import ask, ask_for_roles, describe
+from rarscope.core.reading.asking import ask, ask_for_roles, describe, has_two_results
 from rarscope.core.reading.columns import grades, groups
 from rarscope.core.reading.columns.roles import assign_pair, confirm_run, find_column, prefer_accuracy
 from rarscope.core.reading.names import SIDES, has_deltas
@@ -144,6 +144,12 @@ def _ask_for_other_side(sheet: Sheet, wanted: Sequence[str]) -> None:
             f"{sheet.name} has rows for several values of '{name}' on each question: {cells.some(values[name], 20)}. "
             "Say which is the student and which the teacher, or keep one and give the teacher's run as a second file.",
         )
+    if (
+        sheet.key
+        and sheet.roles.keys() & {"correct", "student_reward", "student_samples"}
+        and not has_two_results(sheet)
+    ):
+        ask_for_roles(sheet, "seems to hold one run, and a delta needs two. Give the teacher's run as a second file.")
     ask_for_roles(
         sheet,
         "does not say where the student's and the teacher's results are. They may be two columns, one delta, or rows "

@@ -27,9 +27,9 @@ _LABELS = {
     "id": "Question id",
     "side": "Condition column",
     "correct": "Grade",
-    "teacher_reward": "Grade in the teacher's run",
+    "teacher_reward": "Teacher's grade",
 }
-_FIELD_WIDTH = 215
+_FIELD_WIDTH = 174
 
 
 def files_of(dropped: Sequence[UploadedFile]) -> File:
@@ -53,6 +53,9 @@ class ReadingForm:
         if not self.reading.preview.empty:
             st.dataframe(self.reading.preview, hide_index=True, height=180)
             shape = self._shape()
+            if lacks_run := shape == "runs" and inputs.teacher is None:
+                dropped = st.file_uploader("The teacher's run", accept_multiple_files=True, key=f"{self.key}-teacher")
+                inputs = replace(inputs, teacher=files_of(dropped)) if dropped else inputs
             with st.container(horizontal=True):
                 pair = {"columns": self._columns, "condition": self._conditions, "runs": self._runs}[shape]()
             with st.container(horizontal=True):
@@ -64,14 +67,12 @@ class ReadingForm:
                 self._other_roles(shape)
                 encoding = self._text("Text encoding", choices.encoding, "Detected", "Such as utf-8, cp1252 or gbk.")
             choices = replace(choices, column=self._overrides(shape), encoding=encoding)
-            if shape == "runs" and inputs.teacher is None:
-                dropped = st.file_uploader("The teacher's run", accept_multiple_files=True, key=f"{self.key}-teacher")
-                inputs = replace(inputs, teacher=files_of(dropped)) if dropped else inputs
-                if dropped and self.proposed is not None:
-                    submit(inputs, choices)  # the missing run was the question, so dropping it is the answer
         else:
-            choices = replace(choices, metric=self._metric())
-        if st.button("Read the file this way", type="primary", key=f"{self.key}-submit"):
+            lacks_run, choices = False, replace(choices, metric=self._metric())
+        is_waiting = lacks_run and inputs.teacher is None
+        pressed = st.button("Read the file this way", type="primary", key=f"{self.key}-submit", disabled=is_waiting)
+        # Where the missing run was the question, dropping it is the answer.
+        if pressed or (lacks_run and not is_waiting and self.proposed is not None):
             submit(inputs, choices)
 
     def _shape(self) -> Shape:
@@ -110,8 +111,8 @@ class ReadingForm:
         self._role("teacher_reward" if "teacher_reward" in (self.proposed or ()) else "correct")
         self._role("id")
         given = self.choices.pair if self.inputs.teacher and self.choices.pair else (None, None)
-        student = self._text("Call the student's run", given[0], "student", "Its name on pages and charts.")
-        teacher = self._text("Call the teacher's run", given[1], "teacher", "Its name on pages and charts.")
+        student = self._text("Student's name", given[0], "student", "Its name on pages and charts.")
+        teacher = self._text("Teacher's name", given[1], "teacher", "Its name on pages and charts.")
         return (student or "student", teacher or "teacher") if student or teacher else ()
 
     def _filters(self, shape: Shape) -> tuple[str, ...]:

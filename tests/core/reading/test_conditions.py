@@ -124,6 +124,10 @@ def test_columns_of_true_samples_are_not_asked_about(column):
     assert set(read(student, teacher=upload(run(COT))).original.counts.student_k) == {2}
 
 
+def test_where_does_not_select_by_the_result():
+    assert "that is a selection" in refusal("student_reward,teacher_reward\n0,1\n0,0\n", where={"teacher_reward": 1})
+
+
 def test_a_count_of_steps_divides_nothing():
     student = [row | {"step": place} for place, row in enumerate(run(BASE) * 2)]
     assert mean(read(student, teacher=upload(run(COT)))) == 0.5

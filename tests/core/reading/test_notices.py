@@ -6,6 +6,7 @@ import json
 import pandas as pd
 import pytest
 
+from rarscope.core.reading import read_table
 from tests.core.reading.helpers import codes, jsonl_text, read, upload
 
 DELTAS = "id,delta,probe\na,0.5,1\nb,0,2\nc,-0.25,7\n"
@@ -51,6 +52,10 @@ def remeasured(ids):
     return read(lists() + skipped, remeasured=upload(fresh))
 
 
+def together(*texts, **options):
+    return read_table([upload(text, f"{place}.csv") for place, text in enumerate(texts)], **options)
+
+
 def fresh_after(original):
     return read(original, remeasured=upload(lists(student_samples=[1, 0], teacher_samples=[0, 1])))
 
@@ -91,7 +96,20 @@ CASES = [
     ("rebuilt_lists", fresh_after, "id,student_correct,teacher_correct,k\na,1,3,4\n", lists()),
     ("ungraded_samples", filled(SAMPLES + "a,teacher,1,1,{}\n"), "", 0),
     ("duplicate_samples", filled(SAMPLES + "a,teacher,1,{},0\n"), 0, 1),
-    ("per_sample_columns", filled("id,side,correct,probe\na,student,0,1\na,student,1,{}\na,teacher,1,1\n"), 2, 1),
+    ("grade_scale", filled("student_reward,teacher_reward\n{},1\n"), -1, 0),
+    ("accuracy_preferred", filled("id,side,acc,reward\na,student,0,0\na,teacher,1,{}\n"), 0.8, 1),
+    ("graded_by_score", filled("id,side,score\na,student,0\na,teacher,{}\n"), 0.8, 1),
+    (
+        "paired_by_text",
+        lambda key: read(f"{key},correct\na,0\n", teacher=upload(f"{key},correct\na,1\n")),
+        "input",
+        "id",
+    ),
+    ("runs_mismatched", lambda name: read("id,acc\na,0\n", teacher=upload(f"id,{name}\na,1\n")), "reward", "acc"),
+    ("run_order", lambda pair: together("id,acc\na,0\n", "id,acc\na,1\n", pair=pair), None, ("0", "1")),
+    ("files_stacked", lambda files: together(*[DELTAS] * files), 2, 1),
+    ("files_left_out", lambda other: together(DELTAS, other), "id,note\na,x\n", DELTAS),
+    ("heldout_pooled", lambda k: fresh_after(lists(k_original=k)), 3, 4),
 ]
 
 

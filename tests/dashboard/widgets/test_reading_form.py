@@ -76,7 +76,7 @@ def test_a_refused_choice_keeps_the_form_and_its_picks(page):
 def test_one_run_asks_for_the_other(page):
     page.drop("id,accuracy\na,0.25\n")
     page.field("file_uploader", "The teacher's run").set_value([("b.csv", b"id,hit\na,0.75\n", "text/csv")]).run()
-    assert page.field("selectbox", "Grade in the teacher's run").value == "hit"
+    assert page.field("selectbox", "Teacher's grade").value == "hit"
     page.submit()
     assert page.mean == 0.5
 
