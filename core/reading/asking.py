@@ -1,6 +1,7 @@
 """Where a file is unclear: our best reading of it, offered as a question and never acted on."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 from typing import NoReturn
 
@@ -48,7 +49,19 @@ def ask(
         changed["teacher_reward"] = known.roles["teacher_reward"] = known.roles.pop("correct")
         del changed["correct"]
     is_whole = reading.graded and (reading.shape == "columns" or known.key)
-    raise Unclear(problem, reading, _flags(sheet, reading, changed) if is_whole else (), changed)
+    flags = _flags(sheet, reading, changed) if is_whole else ()
+    if sheet.stands_alone and sheet.whole is not None:
+        reading = _among_files(reading, describe(sheet.whole))
+    raise Unclear(problem, reading, flags, changed)
+
+
+def _among_files(run: Reading, whole: Reading) -> Reading:
+    """Put the reading of one file of a drop in terms of them all, since the other run is already there."""
+    side = whole.roles["side"]
+    pair = names.student_first(*whole.values[side][:2])
+    return replace(
+        whole, shape="condition", roles={**run.roles, "side": side}, pair=pair, scale=run.scale, where=run.where
+    )
 
 
 def _flags(sheet: Sheet, reading: Reading, roles: Mapping[str, str | None]) -> tuple[str, ...]:
