@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.reading import Reading
 from rarscope.core.reading import cells, names, pairing, runs, several_files
@@ -16,6 +17,8 @@ from rarscope.core.reading.names import SIDES, has_deltas
 from rarscope.core.reading.options import Options
 from rarscope.core.reading.runs import Run
 from rarscope.core.reading.sheet import Sheet
+
+_RARE = 0.2  # of the commonest condition's rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,6 +213,7 @@ def _gather_rows(sheet: Sheet, options: Options) -> Gathered:
     chosen = {name: labels.index(label) for name, label in _choose(sheet, labels, options).items()}
     wanted = np.isin(codes, list(chosen.values()))
     if not wanted.all():
+        _note_rare_conditions(sheet, codes, labels, wanted)
         rows.keep(wanted)
         codes = codes[wanted]
     _refuse_divided(rows)
@@ -221,6 +225,14 @@ def _gather_rows(sheet: Sheet, options: Options) -> Gathered:
     is_ordered = bool(options.conditions) or tuple(map(names.side_of, chosen)) == SIDES
     questions = runs.number_questions(rows)[1]
     return Gathered(sheet, options, replace(reading, scale=scale), tuple(chosen), gathered, questions, is_ordered)
+
+
+def _note_rare_conditions(sheet: Sheet, codes: Ints, labels: list[str], wanted: Mask) -> None:
+    """Other conditions are left out as a matter of course, but one with very few rows may be a misspelling."""
+    sizes = np.bincount(codes)
+    if rare := [labels[code] for code in np.unique(codes[~wanted]) if sizes[code] < _RARE * sizes.max()]:
+        message = f"{sheet.name} has a few rows with the condition {cells.some(rare)}, which were left out."
+        sheet.note("rare_conditions", f"{message} Check the spelling.")
 
 
 def _choose(sheet: Sheet, labels: list[str], options: Options) -> dict[str, str]:

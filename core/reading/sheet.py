@@ -115,7 +115,10 @@ class Sheet:
         """The ids to join or group by, none of them missing. Where tasks number their own, it is TASK/ID."""
         column = column or self.key
         assert column is not None
-        ids = pd.Index(cells.series(pc.utf8_trim_whitespace(cells.text(self.frame[column])).fill_null("")))
+        text = cells.text(self.frame[column]).fill_null("")
+        if column == self.roles.get("question"):  # editors change these without changing the question
+            text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\u00a0", " ")
+        ids = pd.Index(cells.series(pc.utf8_trim_whitespace(text)))
         self.refuse(column, np.asarray(ids == ""), "is empty. Give every row an id.")
         if "task" in self.roles and column == self.roles.get("id"):
             return pd.Index(cells.series(cells.text(self.frame[self.roles["task"]]).fill_null(""))) + "/" + ids

@@ -145,7 +145,11 @@ def _read_counts(numbers: list[tuple[Sheet, str, Floats]], k: int | None) -> lis
     ks = [k or ("k" in sheet.roles and sheet.whole_numbers(sheet.roles["k"])) for sheet, _, _ in numbers]
     largest = max((np.nanmax(values, initial=0) for _, _, values in numbers), default=0)
     named = all(_COUNT_WORDS & set(cells.words(name)) for _, name, _ in numbers)
-    if largest <= 1 or any(each is False for each in ks) or any((values % 1 > 0).any() for _, _, values in numbers):
+    if (
+        largest <= 1
+        or any(each is False for each in ks)
+        or any((values > np.floor(values)).any() for _, _, values in numbers)
+    ):
         return []
     over = [values > each for (_, _, values), each in zip(numbers, ks, strict=True)]
     if not named and (largest > _LARGEST_USUAL_K or any(rows.any() for rows in over)):

@@ -49,7 +49,7 @@ def _is_summary(sheet: Sheet, row: int) -> bool:
     """A plain label followed by nothing but numbers, or a row of units."""
     filled = _filled(sheet, row)
     if all(map(_UNITS.fullmatch, filled.values())):
-        return bool(filled)
+        return bool(filled) or any(map(names.is_id, sheet.frame.columns))  # dashes alone, where questions have ids
     (column, label), *others = filled.items()
     found = _LABEL.fullmatch(label)
     if not found or any(re.search(r"^\[|[^\W\d_]{2}", cell) for _, cell in others if cell[0] != "#"):

@@ -164,6 +164,10 @@ def test_a_row_of_units_and_a_code_fence_are_not_questions():
     assert_same(read(f"```csv\n{csv_text([units, *ROWS])}```\n"), CLEAN, notices=["totals_row"])
 
 
+def test_a_row_of_dashes_is_not_a_question():
+    assert len(read("id,delta\n,-\na,0.5\n")) == 1
+
+
 def test_questions_that_only_sound_like_totals_stay():
     assert len(read([*ROWS[:-1], ROWS[-1] | {"id": "total"}])) == 40
     assert len(read([*PLAIN[:-1], PLAIN[-1] | {"id": "sum"}])) == 40

@@ -107,6 +107,12 @@ CASES = [
     ),
     ("runs_mismatched", lambda name: read("id,acc\na,0\n", teacher=upload(f"id,{name}\na,1\n")), "reward", "acc"),
     ("run_order", lambda pair: together("id,acc\na,0\n", "id,acc\na,1\n", pair=pair), None, ("0", "1")),
+    (
+        "rare_conditions",
+        lambda rows: read("id,side,correct\n" + "q,a,0\nq,b,1\n" * 9 + "q,c,1\n" * rows, pair=("a", "b")),
+        1,
+        9,
+    ),
     ("files_stacked", lambda files: together(*[DELTAS] * files), 2, 1),
     ("files_left_out", lambda other: together(DELTAS, other), "id,note\na,x\n", DELTAS),
     ("heldout_pooled", lambda k: fresh_after(lists(k_original=k)), 3, 4),
