@@ -4,9 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from rarscope.dashboard.state import startup
-from rarscope.dashboard.state.session import Session
-from rarscope.dashboard.widgets import intake, sidebar, ui
+from rarscope.dashboard.widgets import address, intake, offline, sidebar, ui, welcome
 
 ASSETS = Path(__file__).with_name("assets")
 PAGES = {
@@ -18,27 +16,37 @@ PAGES = {
     "data": "Data",
 }
 
+offline.keep_streamlit_local()
 st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=255)
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
 st.html(ASSETS / "style.css")
+address.arrive()
 page = st.navigation([st.Page(f"views/{name}.py", title=title) for name, title in PAGES.items()], position="top")
 st.set_page_config(page_title=f"{page.title} · rarscope")
 
-if "session" not in st.session_state:
-    st.session_state["session"] = Session(startup.start(), ui.url_query())
+if st.session_state.get("page") != page.title:  # An error belongs to the page where it arose.
+    st.session_state["page"], ui.session().error = page.title, None
 with st.sidebar:
     # Here and not in a page, where it would lose its file on a page switch.
     sidebar.drop_zone()
 with st.spinner("Working…"):
     intake.settle()
-    ui.keep_url()
-    with st.sidebar:
+    address.keep()
+    with st.sidebar, st.container():
+        ui.refusal("file")
         sidebar.file_card()
-    intake.messages()
+    with st.container():  # Always one container, so that the page below keeps its place and is not drawn anew.
+        address.messages()
+        if ui.session().question is not None:
+            intake.question()
+        elif not page.url_path:
+            welcome.introduction()
     # A question replaces the page, which is about another file and might be scrolled far below it.
     if ui.session().question is None:
         page.run()
 # After the page, so that its first chart waits for none of this.
 with st.sidebar:
+    welcome.sample_picker()
     sidebar.settings()
     sidebar.report_button()
+ui.any_other_refusal()

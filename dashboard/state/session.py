@@ -1,4 +1,4 @@
-"""One browser session's file and choices. A change takes effect whole, or not at all."""
+"""One browser session's files and choices. A change takes effect whole, or not at all."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,30 +6,18 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
-from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.reading import Unclear
-from rarscope.core.results.rules import scorable_detectors
-from rarscope.core.results.selection import Selection
-from rarscope.core.results.store import ResultStore
-from rarscope.dashboard.state import pipeline
+from rarscope.dashboard.state import pipeline, startup
 from rarscope.dashboard.state.choices import Choices
-from rarscope.dashboard.state.pipeline import Inputs
+from rarscope.dashboard.state.link import Link, Query, RecentFiles, WantedFile, query_of, short_digest
+from rarscope.dashboard.state.pipeline import File, Inputs
 from rarscope.dashboard.state.startup import Start
+from rarscope.dashboard.state.view import LeftOut, View, changed_view, names_in, nearest_view
 
+__all__ = ["Question", "Request", "Session", "View"]
 Progress = Callable[[float, str], None]
-_DIGEST_IN_LINK = 12
-_DEFAULTS = Choices()
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    inputs: Inputs
-    choices: Choices
-    table: Table  # as read, before any filter
-    analysis: Analysis
-    selection: Selection
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +25,7 @@ class Request:
     inputs: Inputs
     choices: Choices
     answers: Unclear | None = None  # the question that this is the answer to
+    link: Link | None = None  # the link that asks for it
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,56 +38,95 @@ class Question:
     number: int = field(default_factory=count().__next__)  # tells its form from the last question's
 
 
-@dataclass(frozen=True)
-class Link:
-    """The view in the URL, waiting for its file."""
-
-    file: str
-    choices: Choices
-
-    def fits(self, table: Table) -> bool:
-        return table.digest[:_DIGEST_IN_LINK] == self.file
-
-
 class Session:
-    def __init__(self, start: Start, query: dict[str, list[str]]) -> None:
+    """Widgets make a request, and `settle` carries it out where it can show progress.
+
+    Attributes:
+        view: What is on the page.
+        query: What the URL should hold.
+        question: What the last request needs to be told.
+        error: Why the last request was refused.
+        cause: The key of the widget that made the last request, beside which an error belongs.
+        link: A link that is waiting for its files.
+        left_out: What did not apply of the link that led to this view.
+    """
+
+    def __init__(self, start: Start, query: Query) -> None:
         self.start = start
-        self.view = _view(start.inputs, start.choices, start.table)
+        self.view, _ = nearest_view(start.inputs, start.choices, start.table)
+        self.query: Query = {}
         self.request: Request | None = None
         self.question: Question | None = None
         self.error: str | None = None
+        self.cause: str | None = None
         self.link: Link | None = None
-        if query:
-            link = Link(query.get("file", [start.table.digest[:_DIGEST_IN_LINK]])[-1], Choices.from_query(query))
-            if link.fits(start.table):
-                self.request = Request(start.inputs, link.choices)
-            self.link = link
-
-    @property
-    def query(self) -> dict[str, list[str]]:
-        if self.link:
-            return {"file": [self.link.file], **self.link.choices.to_query()}
-        if self.view.table is self.start.table and self.view.choices == self.start.choices:
-            return {}
-        return {"file": [self.view.table.digest[:_DIGEST_IN_LINK]], **self.view.choices.to_query()}
+        self.left_out: list[LeftOut] = []
+        self._recent = RecentFiles()
+        self._recent.add_those_of(self.view)
+        self.follow(query)
 
     def change(self, **changes: Any) -> None:
-        """Widgets ask here; `settle` does the work, where it can show progress."""
         base = self.request or self.view
         self.request = Request(base.inputs, replace(base.choices, **changes))
-        self.link = None
 
     def select(self, by: str, **amount: Any) -> None:
         self.change(**vars((self.request or self.view).choices.selecting(by, **amount)))
 
     def open(self, inputs: Inputs) -> None:
         """How the last file was read says nothing of this one; the other choices stay where they still apply."""
-        early = pipeline.applied_when_read(self.view.table, self.view.choices)
-        slices = tuple(entry for entry in self.view.choices.where if entry not in early)
-        self.request = Request(inputs, replace(self.view.choices.unread(), where=slices))
+        if not self._taken_by_link(inputs.file):
+            early = pipeline.applied_when_read(self.view.table, self.view.choices)
+            slices = tuple(entry for entry in self.view.choices.where if entry not in early)
+            self.request = Request(inputs, replace(self.view.choices.unread(), where=slices))
 
     def attach(self, **files: Any) -> None:
-        self.request = Request(replace(self.view.inputs, **files), self.view.choices)
+        if not any(file and self._taken_by_link(file) for file in files.values()):
+            self.request = Request(replace(self.view.inputs, **files), self.view.choices)
+
+    def follow(self, query: Query) -> None:
+        """Go to the view in a URL, as on opening a link or pressing Back. If a file is missing, wait for it."""
+        self.question = self.error = self.cause = None
+        if query == self.query:
+            return
+        self.query, self.link, self.request = query, None, None
+        if not query:
+            self.request = Request(self.start.inputs, self.start.choices, link=Link.from_query(query))
+            return
+        self.link = Link.from_query(query)
+        if not self.missing_files:
+            self.go_on()
+
+    @property
+    def missing_files(self) -> list[WantedFile]:
+        return [wanted for wanted in (self.link.files if self.link else ()) if self._at_hand(wanted) is None]
+
+    def go_on(self) -> None:
+        """Follow the waiting link with the files that are at hand."""
+        if (link := self.link) is None:
+            return
+        files = {wanted.role: file for wanted in link.files if (file := self._at_hand(wanted))}
+        # Only a link that names its files lists them all. Any other keeps the open file's second files.
+        is_open = files.get("file", self.view.inputs.file) is self.view.inputs.file
+        lists_all = "file" in files and "file_name" in link.query
+        inputs = replace(self.view.inputs, **files) if is_open and not lists_all else Inputs(**files)
+        known = (self.view.inputs, self.start.inputs, *startup.SAMPLES.values())
+        inputs = next((each for each in known if vars(each) == vars(inputs)), inputs)
+        self.request = Request(inputs, link.choices, link=link)
+
+    def _at_hand(self, wanted: WantedFile) -> File | None:
+        return self._recent.get(wanted.digest) or startup.sample_with_digest(wanted.digest)
+
+    def _taken_by_link(self, dropped: File) -> bool:
+        """Whether these files, together or each alone, are among those that a link is waiting for."""
+        if not (missing := {wanted.digest for wanted in self.missing_files}):
+            return False
+        candidates = [dropped, *dropped] if isinstance(dropped, tuple) else [dropped]
+        found = {digest: file for file in candidates if (digest := short_digest(file)) and digest in missing}
+        self._recent.add(found)
+        self.error = None
+        if not self.missing_files:
+            self.go_on()
+        return bool(found)
 
     def settle(self, progress: Progress | None = None) -> None:
         request = self.request
@@ -106,7 +134,7 @@ class Session:
             return
         self.error = self.question = None
         try:
-            self.view = self._carry_out(request, progress)
+            self._arrive(request, *self._carry_out(request, progress))
         except Unclear as unclear:
             self.question = Question(request, unclear.with_traceback(None))
         except RarscopeError as error:
@@ -117,67 +145,57 @@ class Session:
         if self.request is request:
             self.request = None
 
-    def _carry_out(self, request: Request, progress: Progress | None) -> View:
+    def _arrive(self, request: Request, view: View, left_out: list[LeftOut]) -> None:
+        link, whole = request.link, not self.missing_files
+        self.view, self.link, self.cause = view, None, None
+        self.left_out = [*link.unread, *left_out] if link else []
+        self._recent.add_those_of(view)
+        if link and whole:
+            self.query = link.query  # Rewriting it would put a second entry for one view in the history.
+        else:
+            is_start = view.table is self.start.table and view.choices == self.start.choices
+            self.query = {} if is_start else query_of(view)
+
+    def _carry_out(self, request: Request, progress: Progress | None) -> tuple[View, list[LeftOut]]:
         view, inputs, choices = self.view, request.inputs, request.choices
         if inputs is view.inputs and pipeline.reads_alike(view.table, view.choices, choices):
-            if self.link is not None:
-                self.link = None
-                return _view(inputs, choices, view.table)
             same_rows = choices.viewing == view.choices.viewing
-            results = view.analysis.evidence if same_rows else pipeline.results_for(view.table, choices)
-            if same_rows:  # a value just typed is refused with its reason, not replaced
-                moved = choices.selecting(None) == view.choices.selecting(None)
-                analysis = view.analysis if moved else pipeline.analysis_for(results, choices)
-                return View(inputs, choices, view.table, analysis, pipeline.selection_for(analysis, choices))
-            return _view(inputs, choices, view.table, results)
-        link = self.link
-        if link is not None:
-            with suppress(RarscopeError):
-                table = pipeline.load(inputs, link.choices, progress)
-                if link.fits(table):
-                    self.link = None
-                    return _view(inputs, link.choices, table)
-                if pipeline.reads_alike(table, link.choices, choices):
-                    return self._opened(inputs, choices, table)
-        if inputs is self.start.inputs and pipeline.reads_alike(self.start.table, self.start.choices, choices):
-            return self._opened(inputs, choices, self.start.table)
-        return self._opened(inputs, choices, pipeline.load(inputs, choices, progress))
+            if request.link:
+                if same_rows:
+                    with suppress(RarscopeError):
+                        return changed_view(view, choices), []
+                return nearest_view(inputs, choices, view.table, view.analysis.evidence if same_rows else None)
+            # A value just chosen is refused with its reason, not left out.
+            if same_rows:
+                return changed_view(view, choices), []
+            return nearest_view(inputs, choices, view.table, pipeline.results_for(view.table, choices))
+        if request.link:
+            return self._linked(inputs, choices, progress)
+        return self._opened(inputs, choices, self._read(inputs, choices, progress)), []
+
+    def _read(self, inputs: Inputs, choices: Choices, progress: Progress | None) -> Table:
+        start = self.start
+        if inputs is start.inputs and pipeline.reads_alike(start.table, start.choices, choices):
+            return start.table
+        return pipeline.load(inputs, choices, progress)
+
+    def _linked(self, inputs: Inputs, choices: Choices, progress: Progress | None) -> tuple[View, list[LeftOut]]:
+        """If one setting of how to read the files stands in the way, it alone is left out."""
+        try:
+            return nearest_view(inputs, choices, self._read(inputs, choices, progress))
+        except RarscopeError as error:
+            for name in names_in(choices, lambda each: each.reading):
+                with suppress(RarscopeError):
+                    fewer = replace(choices, **{name: getattr(Choices, name)})
+                    view, left_out = nearest_view(inputs, fewer, self._read(inputs, fewer, progress))
+                    return view, [LeftOut(f"{name}={', '.join(choices.to_query()[name])}", str(error)), *left_out]
+            raise
 
     def _opened(self, inputs: Inputs, choices: Choices, table: Table) -> View:
-        self.link = None
-        view = _view(inputs, choices, table)
-        if view.selection.n:
-            return view
-        return _view(inputs, view.choices.selecting(view.choices.by), table, view.analysis.evidence)
-
-
-def _view(inputs: Inputs, choices: Choices, table: Table, results: ResultStore | None = None) -> View:
-    """The view under those of the choices that apply to this table."""
-    if results is None:
-        choices, results = _fit_rows(table, choices)
-    known = scorable_detectors(results.labelled)
-    chosen = choices.detector and (tuple(name for name in choices.detector if name in known) or None)
-    choices = replace(choices, detector=chosen, lower=tuple(name for name in choices.lower if name in known))
-    try:
-        analysis = pipeline.analysis_for(results, choices)
-    except RarscopeError:
-        choices = replace(choices, cost=_DEFAULTS.cost, oracle_fraction=_DEFAULTS.oracle_fraction)
-        analysis = pipeline.analysis_for(results, choices)
-    try:
-        selection = pipeline.selection_for(analysis, choices)
-    except RarscopeError:
-        choices = choices.selecting(choices.by if choices.by in analysis.rule_names else None)
-        selection = pipeline.selection_for(analysis, choices)
-    return View(inputs, choices, table, analysis, selection)
-
-
-def _fit_rows(table: Table, wanted: Choices) -> tuple[Choices, ResultStore]:
-    with suppress(RarscopeError):
-        return wanted, pipeline.results_for(table, wanted)
-    choices = replace(wanted, cluster=None, where=pipeline.applied_when_read(table, wanted), samples=_DEFAULTS.samples)
-    results = pipeline.results_for(table, choices)
-    for name in ("cluster", "where", "samples"):
-        with suppress(RarscopeError):
-            tried = replace(choices, **{name: getattr(wanted, name)})
-            choices, results = tried, pipeline.results_for(table, tried)
-    return choices, results
+        """A list of detectors says which of those on offer to show, and nothing of any that arrive later."""
+        if choices.detector is not None:
+            earlier = self.view.table.detectors
+            new = [name for name, found in table.detectors.items() if found.automatic and name not in earlier]
+            choices = replace(choices, detector=tuple(dict.fromkeys((*choices.detector, *new))))
+        view, _ = nearest_view(inputs, choices, table)
+        return view if view.selection.n else changed_view(view, view.choices.selecting(view.choices.by))

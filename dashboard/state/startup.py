@@ -6,9 +6,18 @@ from importlib.resources import files
 
 from rarscope.core.data.table import Table
 from rarscope.dashboard.state.choices import Choices
-from rarscope.dashboard.state.pipeline import Inputs, load
+from rarscope.dashboard.state.link import short_digest
+from rarscope.dashboard.state.pipeline import File, Inputs, load
 
-SAMPLE = Inputs(str(files("rarscope.sample_data") / "simulated_card.csv.gz"))
+SAMPLES = {
+    title: Inputs(str(files("rarscope.sample_data") / name))
+    for title, name in (
+        ("A real effect, 30,000 rows", "simulated_card.csv.gz"),
+        ("No effect at all, 10,000 rows", "simulated_no_effect.csv.gz"),
+        ("A small file, 120 rows", "simulated_small.csv"),
+    )
+}
+SAMPLE = next(iter(SAMPLES.values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,3 +37,13 @@ def _sample() -> Start:
 
 def start() -> Start:
     return given or _sample()
+
+
+@cache
+def _samples_by_digest() -> dict[str | None, File]:
+    return {short_digest(sample.file): sample.file for sample in SAMPLES.values()}
+
+
+def sample_with_digest(digest: str) -> File | None:
+    """A link to a bundled sample need not wait for it."""
+    return _samples_by_digest().get(digest)

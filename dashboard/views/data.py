@@ -8,7 +8,6 @@ from rarscope.core.data.table import Table
 from rarscope.core.results.questions import skip_reasons
 from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.dashboard.content.file import checks, conditions_line, how_read, samples_line
-from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.pipeline import Inputs
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import intake, ui
@@ -30,7 +29,7 @@ def page() -> None:
     ui.heading("Checks")
     ui.table(checks(table))
     detectors_found(table)
-    more_files(view)
+    more_files()
 
 
 def reading(view: View) -> None:
@@ -60,6 +59,7 @@ def samples_and_gate(view: View) -> None:
         ),
         **ui.choice("gate", choices.gate),
     )
+    ui.refusal("gate")
 
 
 def left_out(table: Table) -> None:
@@ -84,8 +84,7 @@ def detectors_found(table: Table) -> None:
         ui.note("None. Add a numeric column of scores, or student_reward for the built-in ones.")
 
 
-def more_files(view: View) -> None:
-    session = ui.session()
+def more_files() -> None:
     ui.heading("More files", "Each is joined to this file by id, never by position.")
     scores, fresh = st.columns(2)
     with scores:
@@ -98,9 +97,13 @@ def more_files(view: View) -> None:
             st.text_input(
                 "Open by path", key="path", placeholder="A large file, a folder, a pattern or an hf:// address"
             )
-            st.form_submit_button("Open", on_click=lambda: session.open(Inputs(st.session_state["path"].strip())))
-    if view.inputs is not startup.SAMPLE:
-        st.button("Open the simulated sample", on_click=lambda: session.open(startup.SAMPLE))
+            st.form_submit_button("Open", on_click=open_by_path)
+        ui.refusal("path")
+
+
+def open_by_path() -> None:
+    ui.session().cause = "path"
+    ui.session().open(Inputs(st.session_state["path"].strip()))
 
 
 page()

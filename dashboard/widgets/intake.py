@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from rarscope.core.reading import Unclear
 from rarscope.dashboard.state.choices import Choices
@@ -25,7 +26,13 @@ def uploader(label: str, key: str, dropped: Callable[[File], None], help: str | 
     def changed() -> None:
         if files := st.session_state[zone]:
             st.session_state[drops] = st.session_state.get(drops, 0) + 1
-            dropped(files_of(files))
+            ui.session().cause = key
+            source = files_of(files)
+            # Streamlit would keep its copy of each upload until the session ends.
+            if context := get_script_run_ctx():
+                for file in files:
+                    context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
+            dropped(source)
 
     st.file_uploader(label, accept_multiple_files=True, key=zone, on_change=changed, help=help)
 
@@ -35,6 +42,7 @@ def second_file(role: str, label: str, help: str) -> None:
     session, attached = ui.session(), getattr(ui.view().inputs, role)
     if attached is None:
         uploader(label, f"attach-{role}", lambda file: session.attach(**{role: file}), help=help)
+        ui.refusal(f"attach-{role}")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         ui.paragraph("ok", f"{label}: {name_of(attached)}")
@@ -53,18 +61,9 @@ def settle() -> None:
     bar.empty()
 
 
-def messages() -> None:
-    """Always one container, so that the page below keeps its place and is not drawn anew."""
-    session = ui.session()
-    with st.container():
-        if session.error:
-            ui.paragraph("error", f"{session.error} Nothing changed: this is still {session.view.table.name}.")
-            st.button("Dismiss", on_click=lambda: setattr(session, "error", None), type="tertiary")
-        if session.link and not session.question:
-            ui.paragraph("caution", "This link was made for another file. Drop that file again to restore its view.")
-        if session.question:
-            with st.container(border=True):
-                _ask()
+def question() -> None:
+    with st.container(border=True):
+        _ask()
 
 
 @st.fragment
@@ -75,12 +74,14 @@ def _ask() -> None:
         st.rerun()
     unclear, request = question.unclear, question.request
     ui.heading("How should this file be read?")
-    ui.paragraph("error" if question.refusal else "caution", question.refusal or unclear.problem)
+    ui.paragraph("caution", unclear.problem)
     # After a refusal the teacher's run is asked for again, since that may be what was wrong.
     asked_for_run = question.refusal and unclear.reading.shape == "runs" and "--teacher" in unclear.flags
     inputs = replace(request.inputs, teacher=None) if asked_for_run else request.inputs
     form = ReadingForm(f"ask-{question.number}", inputs, request.choices, unclear.reading, unclear.roles)
     form.draw(partial(_submit, unclear))
+    if question.refusal:
+        ui.paragraph("error", question.refusal)
     if st.button("Cancel", type="tertiary"):
         session.question = None
         st.rerun()
@@ -92,8 +93,9 @@ def change_reading() -> None:
     view = ui.view()
     key = f"reading-{view.table.digest}-{hash((view.choices.reading, view.choices.where))}"
     ReadingForm(key, view.inputs, view.choices, view.table.reading).draw(partial(_submit, None))
+    ui.refusal("reading")
 
 
 def _submit(unclear: Unclear | None, inputs: Inputs, choices: Choices) -> None:
-    ui.session().request = Request(inputs, choices, unclear)
+    ui.session().request, ui.session().cause = Request(inputs, choices, unclear), "reading"
     st.rerun()

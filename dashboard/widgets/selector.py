@@ -14,7 +14,7 @@ from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content.section import SelectionSection
 from rarscope.dashboard.content.track import Track, threshold_stop, threshold_track
 from rarscope.dashboard.state.session import View
-from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets import address, ui
 from rarscope.dashboard.widgets.slider import slider
 
 _WAYS = {"threshold": "Score", "fraction": "Fraction", "rows": "Rows"}
@@ -37,7 +37,7 @@ def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
 
     def outside() -> tuple[object, ...]:
         session = ui.session()
-        return session.view.selection.by, session.error, session.question, session.link
+        return session.view.selection.by, session.error, session.question, session.link, session.left_out
 
     def part() -> None:
         if ui.session().request is not None:  # only on a rerun of this part, as the entry script settles the others
@@ -45,7 +45,7 @@ def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
             ui.session().settle()
             if outside() != before:
                 st.rerun()
-            ui.keep_url()
+            address.keep()
         draw(ui.view())
 
     (st.fragment(part) if alone else part)()
@@ -123,6 +123,7 @@ def controls() -> None:
     # A box for another quantity must be a new widget, or it would report the old one's value.
     shown = value if unit == 1 else float(f"{unit * value:.12g}")
     typed_column.number_input(label, **options, **ui.bound(f"typed-{given_as}-{by}", shown, change_amount))
+    ui.refusal("by", "way", "typed-")
 
 
 def _amount(view: View, given_as: Way) -> tuple[str, Any, int, dict[str, Any]]:

@@ -12,27 +12,24 @@ from rarscope.core.results.slices import slice_columns, slice_labels
 from rarscope.dashboard.content.file import conditions_line, samples_line
 from rarscope.dashboard.content.report import render_report
 from rarscope.dashboard.state import startup
-from rarscope.dashboard.state.pipeline import File, Inputs, applied_when_read, filters
+from rarscope.dashboard.state.pipeline import Inputs, applied_when_read, filters
 from rarscope.dashboard.widgets import intake, ui
 
 _SAMPLES = {"original": "Original", "heldout": "Held-out", "pooled": "Pooled"}
 
 
-@st.fragment
 def drop_zone() -> None:
-    """A drop first empties the zone and then fills it. As a fragment, the emptying does not redraw the page."""
-
-    def dropped(file: File) -> None:
-        ui.session().open(Inputs(file))
-        st.rerun()
-
-    formats = "CSV, Parquet, JSON, xlsx or an evaluation log; two runs; or a file a task. They stay on this machine."
-    intake.uploader("Drop your file here", "file", dropped, help=formats)
+    formats = (
+        "CSV, Parquet, JSON, xlsx or an evaluation log; two runs; or a file a task. Up to "
+        f"{st.get_option('server.maxUploadSize')} MB each. They stay on this machine."
+    )
+    intake.uploader("Drop your file here", "file", lambda file: ui.session().open(Inputs(file)), help=formats)
 
 
 def file_card() -> None:
     view = ui.view()
-    badge = "Simulated sample" if view.inputs is startup.SAMPLE else "Simulated" if view.table.simulated else None
+    is_sample = any(view.inputs.file is sample.file for sample in startup.SAMPLES.values())
+    badge = "Simulated sample" if is_sample else "Simulated" if view.table.simulated else None
     kept = len(view.analysis.table)
     rows = count(kept) if kept == len(view.table) else f"{kept:,} of {count(len(view.table))}"
     st.html(
@@ -48,6 +45,7 @@ def settings() -> None:
     choices = view.choices
     _detectors()
     _filter()
+    ui.refusal("detector", "lower-", "where-")
     st.toggle(
         "Show as measured",
         help="Leave out the corrections for the gate, for shared noise and for selection, as a plain analysis would.",
@@ -85,6 +83,7 @@ def settings() -> None:
             help="Held-out samples score a detector fairly, even one that was computed from the original samples.",
             **ui.choice("samples", choices.samples),
         )
+    ui.refusal("cost", "cluster", "samples")
 
 
 def _detectors() -> None:

@@ -40,17 +40,6 @@ def view() -> View:
     return session().view
 
 
-def url_query() -> dict[str, list[str]]:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
-
-
-def keep_url() -> None:
-    """By hand, since a widget bound to the URL drops any value that is not among its options, as those of a link are
-    until its file is dropped."""
-    if url_query() != session().query:
-        st.query_params.from_dict(session().query)
-
-
 def paragraph(kind: str, *texts: str) -> None:
     if texts:
         st.html("".join(f'<p class="rs-{kind}">{html.escape(text)}</p>' for text in texts))
@@ -68,6 +57,23 @@ def cautions(*groups: Iterable[Notice], shown: int = markup.CAUTIONS_SHOWN) -> N
     """Call it once beside a chart, with all that applies: it shows the gravest and folds the rest."""
     if found := markup.cautions_html(chain(*groups), shown):
         st.html(found)
+
+
+def refusal(*keys: str) -> None:
+    """Show why the last change was refused, if a widget whose key starts with one of these asked for it."""
+    current = session()
+    if current.error and (current.cause or "").startswith(keys):
+        paragraph("error", f"{current.error} Nothing changed: this is still {current.view.table.name}.")
+        st.button("Dismiss", on_click=setattr, args=(current, "error", None), type="tertiary")
+        st.session_state["refusal-drawn"] = True
+
+
+def any_other_refusal() -> None:
+    """Call it last. A refusal that no widget has shown floats over the page, where scrolling cannot hide it."""
+    if not st.session_state.pop("refusal-drawn", False) and session().error:
+        with st.container(key="floating"):
+            refusal("")
+        del st.session_state["refusal-drawn"]
 
 
 def table(frame: pd.DataFrame) -> None:
@@ -160,7 +166,7 @@ def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any
     """
 
     def report() -> None:
-        st.session_state["touched"] = key
+        st.session_state["touched"] = session().cause = key
         changed(st.session_state[key])
 
     # The browser forgets a widget's value whenever it redraws it elsewhere, so send it each time. The exception is

@@ -132,3 +132,56 @@ def test_a_click_on_the_questions_chart_lists_that_point(tab):
     measured = ANALYSIS.table.original
     expect(tab.answer).to_contain_text(f"{(measured.student + measured.teacher == 0).sum()} of 900 rows: picked")
     tab.main.get_by_text("Selected", exact=True).click()
+
+
+def test_each_change_is_one_entry_that_back_and_forward_restore(tab):
+    select_by(tab, "Payoff", "probe")
+    seen = [(tab.page.url, tab.answer.inner_text())]
+    for change in (lambda: tab.click_curve("payoff", 0.2), lambda: tab.visit("Questions")):
+        change()
+        seen.append((tab.page.url, tab.answer.inner_text()))
+    assert len({answer for _, answer in seen}) == 3
+    back, forward = tab.page.go_back, tab.page.go_forward
+    for go, (url, answer) in ((back, seen[1]), (back, seen[0]), (forward, seen[1]), (forward, seen[2])):
+        go()
+        expect(tab.answer).to_have_text(answer)
+        tab.settle()
+        assert tab.page.url == url
+
+
+def test_a_refused_file_is_explained_at_its_drop_zone_and_changes_nothing(tab, tmp_path):
+    bad = tmp_path / "bad.csv"
+    bad.write_text("id,student_reward,teacher_reward\nsim-1,0.5,x\nsim-2,0.5,0.5\n")
+    tab.visit("Winner's curse")
+    before = tab.answer.inner_text()
+    for place in (tab.main, tab.sidebar):
+        zone = place.get_by_test_id("stFileUploaderDropzone")
+        zone.scroll_into_view_if_needed()
+        tab.drop(bad, place)
+        expect(place.locator(".rs-error")).to_contain_text("bad.csv")
+        tab.settle()
+        assert 0 < tab.page.locator(".rs-error").bounding_box()["y"] - zone.bounding_box()["y"] < 120
+        expect(place.get_by_test_id("stFileUploader")).not_to_contain_text("bad.csv")
+        assert tab.answer.inner_text() == before
+
+
+def test_a_link_waits_for_its_file_by_name_and_names_a_bad_value(tab, server, tmp_path):
+    FRAME.to_csv(tmp_path / "mine.csv", index=False)
+    file = re.search(r"file=\w+&file_name=mine.csv", tab.page.url)[0]
+    tab.page.goto(f"{server.url}/payoff?{file}&by=probe&lower=probe&threshold=0.5&cost=2")
+    expect(tab.main).to_contain_text("This link is waiting for mine.csv")
+    tab.open(tmp_path / "mine.csv")
+    expect(tab.answer).to_contain_text("probe ≤ 0.5")
+    expect(tab.main).to_contain_text("cost=2.0 was left out")
+
+
+def test_the_introduction_stays_dismissed_and_a_sample_is_one_pick_away(tab):
+    tab.visit("Deltas")
+    tab.main.get_by_role("button", name="Got it").click()
+    tab.sidebar.get_by_role("button", name="Try a simulated file").click()
+    tab.page.get_by_role("menuitem", name="A small file").click()
+    expect(tab.sidebar.locator(".rs-file")).to_contain_text("120 rows Simulated sample")
+    tab.page.reload()
+    expect(tab.sidebar.locator(".rs-file")).to_contain_text("120 rows Simulated sample")
+    expect(tab.answer).to_be_visible()
+    expect(tab.main.locator(".rs-introduction")).to_have_count(0)

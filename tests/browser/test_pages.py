@@ -45,46 +45,6 @@ def test_answer_and_main_chart_are_above_the_fold(open_tab, size, dark):
         expect(tab.answer).to_be_in_viewport(ratio=1)
 
 
-def test_a_failed_drop_keeps_the_file_and_the_choices(tab, tmp_path):
-    simulate(rows=700, seed=1).to_csv(tmp_path / "good.csv", index=False)
-    tab.open(tmp_path / "good.csv")
-    tab.visit("Payoff")
-    tab.type("Keep at or above (points)", "30")
-    before = tab.answer.inner_text()
-    bad = tmp_path / "bad.csv"
-    bad.write_text("id,student_reward,teacher_reward\na,0.5,1.5\n")
-    tab.drop(bad)
-    expect(tab.main.locator(".rs-error")).to_contain_text("1.5")
-    expect(tab.main.locator(".rs-error")).to_contain_text("teacher_reward")
-    tab.settle()
-    expect(tab.sidebar.locator(".rs-file")).to_contain_text("good.csv700 rows")
-    assert tab.answer.inner_text() == before
-
-
-def test_a_link_restores_its_view_once_the_file_is_back(open_tab, tmp_path):
-    path = tmp_path / "mine.csv"
-    simulate(rows=600, seed=4).to_csv(path, index=False)
-    first = open_tab()
-    first.open(path)
-    first.visit("Payoff")
-    first.choose("Select by", "difficulty")
-    first.sidebar.get_by_role("button", name="Detectors").click()
-    first.page.get_by_text("Lower is better: difficulty").click()
-    first.page.keyboard.press("Escape")
-    first.settle()
-    first.type("Keep at or below", "0.5")
-    first.type("Cost per row (points)", "1")
-    first.visit("Winner's curse")
-    expect(first.answer).to_contain_text("difficulty ≤ 0.5")
-
-    second = open_tab(first.page.url)
-    expect(second.main).to_contain_text("This link was made for another file")
-    second.open(path)
-    expect(second.answer).to_have_text(first.answer.inner_text())
-    expect(second.page.get_by_label("Cost per row (points)", exact=True)).to_have_value("1.00")
-    assert second.page.url == first.page.url
-
-
 def test_names_and_cells_stay_text(tab, tmp_path):
     names = ["<img src=x>", "![a](b)", "p<0.05 & q>1", "`%{x}` $a$ *b*"]
     frame = (

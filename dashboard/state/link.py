@@ -1,0 +1,95 @@
+"""A view as a URL's query: its choices, and its files by digest. A name in a link is only ever shown, never opened."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from pathlib import PurePath
+
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.reading import Upload
+from rarscope.core.reading.files.sources import digest_of, locate
+from rarscope.dashboard.state.choices import _PARSERS, Choices
+from rarscope.dashboard.state.pipeline import File, Inputs
+from rarscope.dashboard.state.view import LeftOut, View
+
+Query = dict[str, list[str]]
+_DIGITS = 12
+_ROLES = tuple(field.name for field in fields(Inputs))
+_MOST_BYTES_KEPT = 200_000_000
+
+
+@dataclass(frozen=True)
+class WantedFile:
+    role: str  # a field of `Inputs`
+    digest: str
+    name: str | None  # A link written by hand, or by the first release, has none.
+
+
+@dataclass(frozen=True)
+class Link:
+    query: Query
+    files: tuple[WantedFile, ...]  # With no main file among them, the link applies to whichever is open.
+    choices: Choices
+    unread: tuple[LeftOut, ...]
+
+    @classmethod
+    def from_query(cls, query: Query) -> "Link":
+        last = {name: values[-1] for name, values in query.items() if values}
+        files = tuple(WantedFile(role, last[role], last.get(f"{role}_name")) for role in _ROLES if role in last)
+        settings = {name: values for name, values in query.items() if name.removesuffix("_name") not in _ROLES}
+        return cls(query, files, Choices.from_query(query), tuple(_unread(settings)))
+
+
+def _unread(settings: Mapping[str, list[str]]) -> Iterable[LeftOut]:
+    for name, values in settings.items():
+        try:
+            _PARSERS[name](values)
+        except KeyError:
+            yield LeftOut(f"{name}={', '.join(values)}", "There is no such setting.")
+        except (IndexError, ValueError):
+            yield LeftOut(f"{name}={', '.join(values)}", "That is not a value of this setting.")
+
+
+def files_of(view: View) -> list[WantedFile]:
+    return [
+        WantedFile("file" if read.role == "source" else read.role, read.digest[:_DIGITS], PurePath(read.name).name)
+        for read in view.table.reading.files
+    ]
+
+
+def query_of(view: View) -> Query:
+    query: Query = {}
+    for file in files_of(view):
+        query |= {file.role: [file.digest], f"{file.role}_name": [file.name or ""]}
+    return query | view.choices.to_query()
+
+
+def short_digest(file: File) -> str | None:
+    """None for a file that cannot be found, which reading it will explain."""
+    with suppress(RarscopeError, OSError):
+        return digest_of(locate(file)[1])[:_DIGITS]
+    return None
+
+
+class RecentFiles:
+    """The files that a session has had, by digest, so that Back can open them again. Their results are not kept."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, File] = {}
+
+    def get(self, digest: str) -> File | None:
+        return self._files.get(digest)
+
+    def add(self, files: Mapping[str, File]) -> None:
+        """Older uploads are forgotten once they take too much memory together."""
+        earlier = {digest: file for digest, file in self._files.items() if digest not in files}
+        while sum(map(_bytes_held, earlier.values())) > _MOST_BYTES_KEPT:
+            del earlier[next(digest for digest, file in earlier.items() if _bytes_held(file))]
+        self._files = earlier | dict(files)
+
+    def add_those_of(self, view: View) -> None:
+        self.add({file.digest: getattr(view.inputs, file.role) for file in files_of(view)})
+
+
+def _bytes_held(file: File) -> int:
+    return sum(len(each.data) for each in (file if isinstance(file, tuple) else [file]) if isinstance(each, Upload))
