@@ -1,6 +1,6 @@
 """One table under one set of choices: the entry point for notebooks, pages, the command line and the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from rarscope.core.results.deltas import Distribution, ceiling_of, distribution_
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.origins import with_origins
 from rarscope.core.results.questions import export_frame
 from rarscope.core.results.retest import CurseCurve, curse_curve, plan_retest
 from rarscope.core.results.rules import (
@@ -44,6 +45,7 @@ def analyze(
     cost: float = 0.0,
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION,
     samples: str = "original",
+    origins: Mapping[str, str] | None = None,
 ) -> "Analysis":
     """Analyse a table, a path or a DataFrame. Use `read_table` first for roles, k, gate, clusters or more files.
 
@@ -54,6 +56,8 @@ def analyze(
         cost: What using the teacher on one row costs, as an accuracy: 0.02 is two points.
         oracle_fraction: The share of rows, by delta, that AUC counts as positives.
         samples: The samples that every figure rests on: `original`, `heldout` or `pooled`.
+        origins: The graded samples that each detector was computed from: `independent` (none), `student` or
+            `teacher`. A detector that is not listed must beat random whether or not it shares the student's luck.
 
     Raises:
         RarscopeError: If the source cannot be read, or a setting does not fit it.
@@ -63,7 +67,8 @@ def analyze(
     >>> analysis.distribution.mean.value, analysis.detector("probe").measured.qini.value
     (0.125, 0.078125)
     """
-    store = ResultStore(source if isinstance(source, Table) else read_table(source), samples)
+    table = source if isinstance(source, Table) else read_table(source)
+    store = ResultStore(with_origins(table, origins or {}), samples)
     lower = _names(lower)
     chosen = default_detectors(store.labelled) if detectors is None else _names(detectors)
     return Analysis(store, tuple(dict.fromkeys((*chosen, *lower))), frozenset(lower), cost, oracle_fraction)

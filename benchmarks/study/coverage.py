@@ -9,7 +9,7 @@ from benchmarks.study import truth
 from benchmarks.study.draws import Draw, draws
 from benchmarks.study.markdown import judged, percent, signed, table
 from rarscope.core import Estimate
-from rarscope.core.results.detectors import paired_difference
+from rarscope.core.results.detectors import paired_differences
 from rarscope.core.simulation import WINNING_DELTA, WORLDS
 
 ROWS = 2_000
@@ -54,7 +54,7 @@ def hits_of(draw: Draw, population: Population, *, corrected: bool) -> dict[str,
         "Payoff": selection.corrected_payoff if corrected else selection.payoff,
         "AUTOC": evaluation.effect.autoc,
         "QINI": evaluation.effect.qini,
-        "Difference": paired_difference(result.rule, analysis.rule(_RIVAL), corrected=corrected)[1],
+        "Difference": paired_differences(result.rule, analysis.rule(_RIVAL), corrected=corrected)[1][0],
         "headroom QINI": analysis.rule("headroom").evaluation(corrected).effect.qini,
     }
     hits = {name: covers(estimate, population.values[corrected][name]) for name, estimate in estimates.items()}

@@ -9,9 +9,9 @@ import pandas as pd
 
 from rarscope.core import Analysis, Table, analyze
 from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.detector import Detector
 from rarscope.core.data.gate import infer_gate, passes
 from rarscope.core.data.measurement import Counts, Measurement
-from rarscope.core.data.table import Detector
 from rarscope.core.simulation import Questions, draw_questions
 
 GATE = 0.75
@@ -49,7 +49,7 @@ def draws(purpose: str, count: int, world: str, rows: int, k: int = 32, *, clust
 def gated_table(
     student: Ints, teacher: Ints, k: int, scores: dict[str, Floats], cluster: Ints | None = None, gate: float = GATE
 ) -> Table:
-    """With the built-in detectors, and with the gate inferred from the skips, as it is for a file."""
+    """With `scores` declared independent, the built-in detectors, and the gate inferred from the skips."""
     samples, skipped = np.full(len(student), k), ~passes(student / k, gate)
     original = Measurement.from_counts(Counts(student, samples, teacher, samples)).without_teacher(skipped)
     built_in = {"headroom": (k - student) / k, "uncertainty": student * (k - student) / k**2}
@@ -59,7 +59,8 @@ def gated_table(
         frame=pd.DataFrame(),
         positions=np.arange(len(student)),
         original=original,
-        detectors={name: Detector(values, built_in=name in built_in) for name, values in (scores | built_in).items()},
+        detectors={name: Detector(values, declared_origin="independent") for name, values in scores.items()}
+        | {name: Detector(each, built_in=True, origin="student", needs_answer=True) for name, each in built_in.items()},
         gate=infer_gate(original, skipped),
         cluster=cluster,
     )

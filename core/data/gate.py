@@ -6,7 +6,7 @@ import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
-from rarscope.core.data.measurement import Counts, Measurement
+from rarscope.core.data.measurement import Measurement
 from rarscope.core.data.table import Table
 
 _TOLERANCE = 1e-9
@@ -17,10 +17,9 @@ _CLEARLY_HIGHER = 3.1  # standard errors, which is as rare
 
 
 def infer_gate(original: Measurement, gated: Mask) -> float | None:
-    """The highest labelled student reward, if the file shows a cut there.
+    """The highest labelled student reward, if the skipped rows show a cut there.
 
-    `gated` marks the skipped rows that the gate may explain, which leaves out those skipped for an error. A file
-    whose skipped rows were deleted still shows the cut as a cliff in its student counts.
+    `gated` marks the skipped rows that the gate may explain, which leaves out those skipped for an error.
     """
     if original.student is None:
         return None
@@ -34,21 +33,8 @@ def infer_gate(original: Measurement, gated: Mask) -> float | None:
         # Teachers also go missing by accident, at any reward; a gate is every row above the top going missing.
         accidents = len(stopped) - above
         return top if (accidents / (accidents + len(passed))) ** above < _TOO_RARE_FOR_ACCIDENT else None
-    cliff = 0.5 <= top < 1 and _is_cliff(passed, top, original.counts)
     rewards_blanked = gated.any() and not len(stopped) and top < 1
-    return top if (cliff or rewards_blanked) and original.counts is not None else None
-
-
-def _is_cliff(rewards: Floats, top: float, counts: Counts | None) -> bool:
-    on_top = np.count_nonzero(rewards == top)
-    if counts is None or on_top < _ROWS_THAT_SHOW_A_CUT:
-        return False
-    k = int(counts.student_k.max())
-    c = round(top * k)
-    below = int(np.count_nonzero(np.rint(rewards * k) == c - 1))
-    # In any mixture of binomials, rows over C(k, c) is log-convex in c, so the next count has at least this many.
-    expected = on_top**2 / max(below, 1) * (k - c) * c / ((c + 1) * (k - c + 1))
-    return bool(np.exp(-expected) < _TOO_RARE_FOR_ACCIDENT)
+    return top if rewards_blanked and original.counts is not None else None
 
 
 def skips_look_gated(original: Measurement) -> bool:
@@ -90,7 +76,9 @@ def with_gate(table: Table, gate: float) -> Table:
         raise RarscopeError(f"A gate of {gate:g} skips every row of {table.name}. Raise it.")
     heldout, new_rewrite = (later and later.without_teacher(stopped) for later in (table.heldout, table.new_rewrite))
     original = table.original.without_teacher(stopped)
-    return replace(table, original=original, heldout=heldout, new_rewrite=new_rewrite, gate=gate, gate_inferred=False)
+    notices = tuple(notice for notice in table.notices if notice.code != "gate_possible")  # The user has answered it.
+    table = replace(table, original=original, heldout=heldout, new_rewrite=new_rewrite)
+    return replace(table, gate=gate, gate_inferred=False, notices=notices)
 
 
 def _why_not_raised(table: Table, student: Floats, gate: float) -> str | None:

@@ -7,25 +7,12 @@ import numpy as np
 import pandas as pd
 from immutabledict import immutabledict
 
-from rarscope.core.data.arrays import Floats, Ints, Mask, freeze
+from rarscope.core.data.arrays import Ints, Mask, freeze
 from rarscope.core.data.cache import lazy
+from rarscope.core.data.detector import Detector
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.data.reading import Reading
-
-
-@dataclass(frozen=True, eq=False)
-class Detector:
-    """A score for each row, NaN where there is none. A higher score is read as predicting more gain."""
-
-    scores: Floats
-    built_in: bool = False
-    automatic: bool = True  # If false, it is scored only when asked for by name.
-    needs_rewrite: bool = False
-    uses_teacher: bool = False  # It was computed from the teacher's samples, so it has seen the answer.
-
-    def __post_init__(self) -> None:
-        freeze(self.scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +107,7 @@ class Table:
             original=self.original.take(rows),
             heldout=None if self.heldout is None else self.heldout.take(rows),
             new_rewrite=None if self.new_rewrite is None else self.new_rewrite.take(rows),
-            detectors={name: replace(found, scores=found.scores[rows]) for name, found in self.detectors.items()},
+            detectors={name: found.take(rows) for name, found in self.detectors.items()},
             cluster=None if self.cluster is None else self.cluster[rows],
         )
 

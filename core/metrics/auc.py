@@ -8,12 +8,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import Estimate, unit_totals
+from rarscope.core.metrics.estimate import LEVEL, Estimate, critical_t, degrees_of_freedom_of, unit_totals
 from rarscope.core.metrics.ranking import Ranking
 
 CURVE_POINTS = 200
+_FEWEST_FOR_DELONG = 20  # With fewer rows in a class its variance is itself too rough to rely on.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +51,14 @@ class AucAt:
     smallest_delta: float
 
 
-def auc_at(detector: Ranking, oracle: Ranking, fraction: float, clusters: Ints | None) -> AucAt:
+def auc_at(
+    detector: Ranking, oracle: Ranking, fraction: float, clusters: Ints | None, variance_factor: float = 1.0
+) -> AucAt:
     """Return the AUC for finding the rows whose delta is at least the ceil(fraction * n)-th largest.
 
     The variance is that of DeLong, DeLong and Clarke-Pearson (1988), summed within clusters if there are any. It
-    takes the set of positives as fixed, and needs at least two rows of each class.
+    takes the set of positives as fixed, and needs at least two rows of each class. With under 20 in a class, or with no
+    variation at all, the interval is widened to hold a score interval, which cannot collapse at an AUC of 1.
 
     >>> from rarscope.core.metrics.ranking import rank
     >>> deltas = rank(np.array([0.5, 0.25, 0, -0.25]))
@@ -80,10 +85,26 @@ def auc_at(detector: Ranking, oracle: Ranking, fraction: float, clusters: Ints |
         (beaten_by[detector.group] - auc) / np.sqrt(n_negative * (n_negative - 1.0)),
     )
     totals = unit_totals(influence, clusters)
-    units = len(totals)
+    units = degrees_of_freedom_of(np.where(positive, 1 / n_positive, 1 / n_negative), clusters, len(oracle)) + 1
     if units < 2:
         return AucAt(Estimate(auc), *taken)
     # DeLong's denominators already hold the small-sample factor for independent rows.
-    factor = 1.0 if clusters is None else units / (units - 1)
-    found = Estimate.with_se(auc, math.sqrt(totals @ totals * factor), units - 1)
-    return AucAt(found.within(0.0, 1.0), *taken)
+    factor = variance_factor * (1.0 if clusters is None else units / (units - 1))
+    found = Estimate.with_se(auc, math.sqrt(totals @ totals * factor), units - 1).within(0.0, 1.0)
+    if min(n_positive, n_negative) < _FEWEST_FOR_DELONG or (found.se or 0.0) < 1e-12:
+        low, high = _score_interval(auc, n_positive, n_negative)
+        se = max(found.se or 0.0, (high - low) / 2 / critical_t(units - 1))
+        found = Estimate(auc, se, low, high, units - 1).spanning(found)
+    return AucAt(found, *taken)
+
+
+def _score_interval(auc: float, n_positive: int, n_negative: int) -> tuple[float, float]:
+    """Return the true AUCs from which the observed one lies within 1.96 standard errors.
+
+    Each candidate's variance is Hanley and McNeil's, averaged over which class is called positive.
+    """
+    true = np.linspace(0, 1, 2001)
+    spread = 1 + ((n_positive + n_negative) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    variance = true * (1 - true) * spread / (n_positive * n_negative)
+    plausible = true[np.abs(true - auc) <= special.ndtri(1 - LEVEL / 2) * np.sqrt(variance) + true[1]]
+    return float(plausible[0]), float(plausible[-1])

@@ -1,6 +1,6 @@
 """The best threshold on a file is itself a winner, so it is judged on rows that did not choose it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from rarscope.core.metrics.ranking import Cut, Ranking
 from rarscope.core.metrics.seed import SEED
 
 FOLDS = 10
+# Each fold's threshold is chosen on the other folds, so their errors are correlated.
+CROSS_VALIDATION_FACTOR = 2.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ def best_threshold(deltas: RankedDeltas, fold: Ints | None) -> BestThreshold:
     """Find the threshold with the highest payoff, and cross-validate that choice.
 
     Each fold is scored with the threshold that is best on the other nine; keeping nothing is always a candidate.
-    This removes the optimism of the search, but not any bias in the deltas themselves.
+    This removes the optimism of the search, but not any bias in the deltas themselves. The variance is doubled to allow
+    for the dependence between the folds.
 
     Args:
         deltas: The deltas, net of any cost.
@@ -59,8 +62,11 @@ def best_threshold(deltas: RankedDeltas, fold: Ints | None) -> BestThreshold:
             own = sum(np.bincount(group[rows], gain[rows], ranking.n_groups) for group, gain in gains)
             chosen[held] = best_cut(payoff - np.cumsum(own) / deltas.total_weight)
         gained = deltas.total(lambda seen: (seen.group < chosen[fold]) * seen.weight * seen.delta)
-        cross_validated = deltas.ratio(gained, deltas.row_weight)
-        over_always = deltas.ratio(gained - sum(gain for _, gain in gains), deltas.row_weight)
+        factor, (least, most) = CROSS_VALIDATION_FACTOR * deltas.variance_factor, deltas.delta_range
+        cross_validated = replace(deltas, variance_factor=factor).ratio(gained, deltas.row_weight)
+        # The gain over always using the teacher is minus the payoff of the rows that are not selected.
+        passed_over = replace(deltas, variance_factor=factor, delta_range=(-most, -least))
+        over_always = passed_over.ratio(gained - sum(gain for _, gain in gains), deltas.row_weight)
     return BestThreshold(
         threshold=ranking.threshold_for(groups) if groups else None,
         n=ranking.rows_in(groups),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import Estimate, unit_totals
-from rarscope.core.metrics.ranked_deltas import RankedDeltas
+from rarscope.core.metrics.estimate import Estimate, Range, effective_units, from_squares, unit_totals
+from rarscope.core.metrics.ranked_deltas import NO_PAYOFF, RankedDeltas
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,9 @@ class CumulativeSums:
     weight_squared: Floats
     gain_by_whole_weight: Floats
     units: Ints  # The number of units with some weight selected.
+    clustered: bool
+    delta_range: Range
+    variance_factor: float
 
     def mean(self, groups: int) -> Estimate | None:
         """Estimate the mean delta of the best `groups` tie groups. None if they hold no weight."""
@@ -35,19 +38,30 @@ class CumulativeSums:
             -2 * value * self.gain_by_weight[groups],
             value**2 * self.weight_squared[groups],
         )
-        return _estimate(value, terms, self.weight[groups], int(self.units[groups]))
+        return self._estimate(value, terms, groups)
 
     def payoff(self, groups: int) -> Estimate | None:
         """Estimate the accuracy gained per row of the ranking when the best `groups` tie groups use the teacher."""
         if not self.units[-1]:
             return None
+        if not groups:
+            return NO_PAYOFF
         value = self.gain[groups] / self.weight[-1]
         terms = (
             self.gain_squared[groups],
             -2 * value * self.gain_by_whole_weight[groups],
             value**2 * self.weight_squared[-1],
         )
-        return _estimate(value, terms, self.weight[-1], int(self.units[-1]))
+        return self._estimate(value, terms, -1)
+
+    def _estimate(self, value: float, terms: tuple[float, ...], groups: int) -> Estimate:
+        """Finish a ratio whose denominator is the weight of the best `groups` tie groups."""
+        weight, units = self.weight[groups], float(self.units[groups])
+        if self.clustered and units >= 2:
+            units = max(effective_units(weight, self.weight_squared[groups]), 2.0)
+        # Terms that cancel to within rounding mean identical rows.
+        squares = sum(terms) if sum(terms) > 1e-12 * max(map(abs, terms)) else 0.0
+        return from_squares(value, self.variance_factor * squares / weight**2, units, self.delta_range)
 
 
 def cumulative_sums(deltas: RankedDeltas) -> CumulativeSums:
@@ -79,6 +93,9 @@ def cumulative_sums(deltas: RankedDeltas) -> CumulativeSums:
         weight_squared=running(weight * (weight + 2 * weight_before)),
         gain_by_whole_weight=gain_by_weight if first is None else running(gain * steps.whole_weight),
         units=running(opens_unit).astype(np.int32),
+        clustered=deltas.clusters is not None,
+        delta_range=deltas.delta_range,
+        variance_factor=deltas.variance_factor,
     )
 
 
@@ -109,11 +126,3 @@ def _steps(deltas: RankedDeltas) -> _Steps:
     lengths = np.diff(starts, append=len(unit))
     whole_weight = np.repeat(unit_totals(weight, unit), lengths)
     return _Steps(group[order], weight, gain[order], whole_weight, np.repeat(starts, lengths))
-
-
-def _estimate(value: float, terms: tuple[float, ...], weight: float, units: int) -> Estimate:
-    if units < 2:
-        return Estimate(float(value))
-    # Terms that cancel to within rounding mean identical rows, whose error is exactly zero.
-    squares = sum(terms) if sum(terms) > 1e-12 * max(map(abs, terms)) else 0.0
-    return Estimate.with_se(value, np.sqrt(squares * units / (units - 1)) / weight, units - 1)

@@ -14,15 +14,12 @@ from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.gate import largest_passing_count
 from rarscope.core.data.measurement import Counts
 from rarscope.core.data.patterns import CountPatterns, count_patterns, distinct
-from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.metrics.seed import SEED
 
 LARGEST_K = 2048  # Past it the grid is coarser than the noise, and there is next to nothing to shrink.
 _FEWEST_GRID_POINTS = 41
 _EXACT_OUTCOMES = 140  # A side with more distinct (correct, k) than this is pooled into bins for the fit.
 _STEPS = 100  # With momentum, these go as far as some 1,200 plain steps.
 _FEWEST_STEPS = 12
-_RESAMPLES = 32
 _PATTERNS_AT_ONCE = 20_000
 _TINY = 1e-30
 
@@ -90,12 +87,17 @@ class Model:
     prior: Floats
     posterior: Posterior
     _likelihood: _Likelihood
-    _start: Floats
 
     @property
     def true_delta(self) -> Floats:
         """The true delta at each point of the prior's grid."""
         return _delta_grid(self.rates)
+
+    @property
+    def student_rate(self) -> Floats:
+        """For each pattern, the expected true student rate given the student's count alone."""
+        student, marginal = self._likelihood.student, self.prior.sum(axis=1) + _TINY
+        return (student.exact @ (marginal * self.rates) / (student.exact @ marginal))[student.outcome]
 
     def posterior_of(self, counts: Counts) -> Posterior:
         """Return the posterior of other counts, which no gate has seen. Pass distinct patterns for speed."""
@@ -123,60 +125,22 @@ def fit_model(counts: Counts, truncation: Truncation | None = None) -> Model:
     start = np.ones((points, points))
     if truncation is not None:
         start *= truncation.chance_of_passing(patterns.counts.student_k.max(keepdims=True), rates).T + _TINY
-    prior = _fit_priors(likelihood, start, likelihood.binned(patterns.frequency)[None])[0]
-    return Model(patterns, rates, prior, _posterior(prior, rates, likelihood), likelihood, start)
-
-
-def refitted_deltas(model: Model, clusters: Ints | None) -> Floats:
-    """Refit the prior to 32 Bayesian-bootstrap resamples of the rows or clusters, for `predicted_mean`.
-
-    Random weights, unlike drawing with replacement, lose no pattern. The result is each refit's posterior mean delta
-    for every pair of bins.
-    """
-    rng, patterns, likelihood = np.random.default_rng(SEED), model.patterns, model._likelihood
-    resamples = []
-    for _ in range(_RESAMPLES):
-        if clusters is None:
-            weights = rng.gamma(patterns.frequency)
-        else:
-            drawn = rng.exponential(size=clusters.max() + 1)
-            weights = np.bincount(patterns.of_row, drawn[clusters]).astype(np.float64)
-        resamples.append(likelihood.binned(weights))
-    priors = _fit_priors(likelihood, model._start, np.array(resamples))
-    student, teacher = likelihood.student.pooled, likelihood.teacher.pooled
-    return (student @ (priors * model.true_delta) @ teacher.T) / (student @ priors @ teacher.T + _TINY)
-
-
-def predicted_mean(model: Model, refits: Floats, pattern_weights: Floats, units: int) -> Estimate | None:
-    """Estimate the true mean delta of a selection that holds `pattern_weights` rows of each pattern.
-
-    The value is their mean posterior delta, which selecting on the counts does not bias. The variance adds the
-    prior's sampling error, from `refits`, to what the posterior leaves open. It does not cover the prior's bias.
-    """
-    n = pattern_weights.sum()
-    if not n:
-        return None
-    value = pattern_weights @ model.posterior.delta / n
-    if units < 2:
-        return Estimate(float(value))
-    binned = model._likelihood.binned(pattern_weights)
-    refitted = np.tensordot(refits, binned / binned.sum())
-    variance = refitted.var(ddof=1) + pattern_weights @ model.posterior.variance / n**2
-    return Estimate.with_se(value, np.sqrt(variance), min(len(refitted), units) - 1).within(-1.0, 1.0)
+    prior = _fit_prior(likelihood, start, likelihood.binned(patterns.frequency))
+    return Model(patterns, rates, prior, _posterior(prior, rates, likelihood), likelihood)
 
 
 def _delta_grid(rates: Floats) -> Floats:
     return rates[None, :] - rates[:, None]
 
 
-def _fit_priors(likelihood: _Likelihood, start: Floats, binned: Floats) -> Floats:
-    """Run EM with Nesterov momentum on the log prior, for a stack of binned data sets at once.
+def _fit_prior(likelihood: _Likelihood, start: Floats, binned: Floats) -> Floats:
+    """Run EM with Nesterov momentum on the log prior.
 
     The number of steps is fixed, not run to convergence: the exact optimum is a few spikes and predicts no better.
     """
     student, teacher = likelihood.student.pooled, likelihood.teacher.pooled
-    shares = binned / binned.sum(axis=(1, 2), keepdims=True)
-    fitted = ahead = np.log(np.broadcast_to(start / start.sum(), (len(binned), *start.shape)))
+    shares = binned / binned.sum()
+    fitted = ahead = np.log(start / start.sum())
     # A finer grid has more weights to overfit, and its sharper likelihoods converge sooner.
     for step in range(max(_FEWEST_STEPS, round(_STEPS * (_FEWEST_GRID_POINTS / len(start)) ** 2))):
         prior = np.exp(ahead)

@@ -16,6 +16,9 @@ from rarscope.core.data.arrays import Floats, Ints
 LEVEL = 0.05  # This is the level of every test, and intervals cover 1 - LEVEL.
 _NEGLIGIBLE = 1e-14
 
+Range = tuple[float, float]  # The least and the most that a quantity can be.
+DELTA_RANGE: Range = (-1.0, 1.0)
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -23,7 +26,7 @@ class Estimate:
 
     Attributes:
         value: The point estimate.
-        se: Its standard error, or None where a single row or cluster is all there is.
+        se: Its standard error, or None where a single row or cluster is all there is, or the value is fixed by design.
         low: The lower end of the 95% interval, or None where there is no interval.
         high: The upper end.
         degrees_of_freedom: Those of the t distribution behind the interval.
@@ -37,10 +40,10 @@ class Estimate:
     se: float | None = None
     low: float | None = None
     high: float | None = None
-    degrees_of_freedom: int | None = None
+    degrees_of_freedom: float | None = None
 
     @classmethod
-    def with_se(cls, value: float, se: float, degrees_of_freedom: int) -> "Estimate":
+    def with_se(cls, value: float, se: float, degrees_of_freedom: float) -> "Estimate":
         """Return the estimate with a two-sided 95% t interval."""
         reach = critical_t(degrees_of_freedom) * se
         return cls(float(value), float(se), float(value - reach), float(value + reach), degrees_of_freedom)
@@ -53,7 +56,18 @@ class Estimate:
         """Return the estimate with its interval cut to the values that the quantity can take."""
         if self.low is None or self.high is None:
             return self
-        return replace(self, low=max(self.low, least), high=min(self.high, most))
+        return replace(self, low=min(max(self.low, least), self.value), high=max(min(self.high, most), self.value))
+
+    def spanning(self, other: "Estimate | None") -> "Estimate":
+        """Return the estimate with its interval widened to hold another's value and interval as well.
+
+        >>> Estimate(0.2, 0.05, 0.1, 0.3).spanning(Estimate(0.0, 0.05, -0.1, 0.1)).low
+        -0.1
+        """
+        if other is None or self.low is None or self.high is None:
+            return self
+        low, high = (other.value if end is None else end for end in (other.low, other.high))
+        return replace(self, low=min(self.low, low), high=max(self.high, high))
 
     @property
     def p_value(self) -> float | None:
@@ -75,7 +89,7 @@ class Estimate:
         return self.high is not None and self.high < -_NEGLIGIBLE
 
 
-def critical_t(degrees_of_freedom: int) -> float:
+def critical_t(degrees_of_freedom: float) -> float:
     """Return the half-width of a 95% t interval, in standard errors.
 
     >>> round(critical_t(9), 3)
@@ -96,24 +110,81 @@ def count_units(rows: int, clusters: Ints | None) -> int:
     return rows if clusters is None else int(np.count_nonzero(np.bincount(clusters)))
 
 
-def from_influence(value: float, influence: Floats, clusters: Ints | None) -> Estimate:
-    """Give `value` its standard error and interval from each row's influence on it.
+def effective_units(total_weight: float, squared_weights: float) -> float:
+    """Return how many equal units would hold as much information as units of unequal weight.
 
-    With C units whose summed influences are u, the variance is C / (C - 1) * sum(u^2), on C - 1 degrees of freedom.
-    This is the cluster-robust variance of Liang and Zeger (1986), and it needs the units to be independent.
+    It is Kish's effective sample size: the squared sum of the weights over the sum of their squares.
+
+    >>> effective_units(1 + 1 + 4, 1 + 1 + 16)
+    2.0
     """
-    totals = unit_totals(influence, clusters)
-    units = len(totals)
+    return float(total_weight**2 / squared_weights)
+
+
+def degrees_of_freedom_of(weight: Floats | None, clusters: Ints | None, rows: int) -> float:
+    """Return the degrees of freedom of a weighted mean over `rows` rows, which is 0 for a single row or cluster.
+
+    A few large clusters carry most of the variance, so with clusters their effective number counts, not the actual one.
+    """
+    units = count_units(rows, clusters)
+    if clusters is None or units < 2:
+        return units - 1
+    sizes = unit_totals(np.ones(rows) if weight is None else weight, clusters)
+    return max(effective_units(sizes.sum(), float(sizes @ sizes)), 2.0) - 1
+
+
+def from_squares(value: float, squares: float, units: float, within: Range = DELTA_RANGE) -> Estimate:
+    """Give `value` its interval from the sum of the units' squared influences, and their effective number C.
+
+    The variance is C / (C - 1) times that sum, on C - 1 degrees of freedom, and the interval stays `within` the
+    possible range. Units that are all alike do not prove that the next would be: a share of up to 1 - 0.05^(1/C) could
+    differ unseen (the rule of three), so the interval then reaches that share of the way to each end of the range.
+
+    >>> round(from_squares(0.0, 0.0, 40).high, 3)
+    0.072
+    """
     if units < 2:
         return Estimate(float(value))
-    return Estimate.with_se(value, math.sqrt(totals @ totals * units / (units - 1)), units - 1)
+    se = math.sqrt(squares * units / (units - 1))
+    if se > _NEGLIGIBLE:
+        return Estimate.with_se(value, se, units - 1).within(*within)
+    low, high = (float(value + (1 - LEVEL ** (1 / units)) * (end - value)) for end in within)
+    toward_zero = value - low if value > 0 else high - value
+    return Estimate(float(value), float(toward_zero) / critical_t(units - 1), low, high, units - 1)
+
+
+def from_influence(
+    value: float,
+    influence: Floats,
+    clusters: Ints | None,
+    *,
+    weight: Floats | None = None,
+    within: Range = DELTA_RANGE,
+    variance_factor: float = 1.0,
+) -> Estimate:
+    """Give `value` its standard error and interval from each row's influence on it.
+
+    Influences are summed within clusters first, which gives the cluster-robust variance of Liang and Zeger (1986).
+    The rows, or the clusters, must be independent. See `from_squares` for the rest.
+
+    Args:
+        value: The estimate.
+        influence: Each row's influence.
+        clusters: Each row's cluster, if any.
+        weight: Each row's weight in the estimate, if they differ. It sets the clusters' effective number.
+        within: The values that the quantity can take.
+        variance_factor: What to multiply the variance by, where the units are known not to be quite independent.
+    """
+    totals = unit_totals(influence, clusters)
+    units = degrees_of_freedom_of(weight, clusters, len(influence)) + 1
+    return from_squares(value, variance_factor * float(totals @ totals), units, within)
 
 
 def mean_of(values: Floats, clusters: Ints | None = None, weights: Floats | None = None) -> Estimate | None:
     """Return the weighted mean with its interval, or None if there are no rows.
 
     Rows of weight zero are absent, so their values may be NaN. Without clusters or weights this is the usual
-    one-sample t interval.
+    one-sample t interval, for values from -1 to 1.
 
     >>> found = mean_of(np.array([0.0, 0.5, 1.0]))
     >>> found.value, round(found.se, 4)
@@ -130,7 +201,9 @@ def mean_of(values: Floats, clusters: Ints | None = None, weights: Floats | None
     shares = weights[present] / weights.sum()
     values = values[present]
     mean = shares @ values
-    return from_influence(mean, shares * (values - mean), None if clusters is None else clusters[present])
+    return from_influence(
+        mean, shares * (values - mean), None if clusters is None else clusters[present], weight=shares
+    )
 
 
 def holm(p_values: list[float | None]) -> list[float | None]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.detector import LeftOutScores
 from rarscope.core.data.gate import largest_passing_count
 from rarscope.core.data.measurement import Counts
 from rarscope.core.metrics.ranked_deltas import Observations, WeightedDeltas
@@ -77,12 +78,39 @@ def leave_student_sample_out(
     stays_delta = teacher_reward - np.divide(stays_right, stays, out=np.zeros(len(correct)), where=stays > 0)
 
     def group_after(step: int) -> Ints:
-        level = function((correct + step) / k) * (-1 if ranking.lower else 1)
-        groups_above = np.searchsorted(-ranking.levels, -(level + TIE_TOLERANCE * np.abs(level)))
-        return np.minimum(groups_above, ranking.n_groups - 1).astype(np.int32)[pattern_of_row]
+        return _group_of(ranking, function((correct + step) / k))[pattern_of_row]
 
     return (
         Observations(ranking.group, stays_delta[pattern_of_row], stays[pattern_of_row]),
         Observations(group_after(-1), (teacher_reward - 1)[pattern_of_row], down[pattern_of_row]),
         Observations(group_after(+1), teacher_reward[pattern_of_row], up[pattern_of_row]),
     )
+
+
+def observe_left_out_scores(
+    ranking: Ranking, left_out: LeftOutScores, counts: Counts, gate: float | None
+) -> tuple[Observations, ...]:
+    """Judge a score that was recomputed without each student sample on the sample that it did not see.
+
+    Each observation is gated on the other k - 1 samples as in `remove_gate_bias`, ranked by its own score, and shows
+    the teacher's reward minus the grade left out. This is exact if a question's samples are independent.
+
+    Args:
+        ranking: The rows in order of the score on all k samples, whose thresholds the observations are sorted into.
+        left_out: The recomputed scores of the same rows.
+        counts: Their counts.
+        gate: The gate that they passed, if any.
+    """
+    teacher_reward = counts.teacher / counts.teacher_k
+    top = counts.student_k if gate is None else largest_passing_count(counts.student_k, gate)
+    return tuple(
+        Observations(_group_of(ranking, scores), teacher_reward - correct, weight * (counts.student - correct < top))
+        for scores, correct, weight in zip(left_out.scores, left_out.correct, left_out.weight, strict=True)
+    )
+
+
+def _group_of(ranking: Ranking, scores: Floats) -> Ints:
+    """The first tie group whose threshold would keep each score, or the last group if none would."""
+    level = scores * (-1 if ranking.lower else 1)
+    groups_above = np.searchsorted(-ranking.levels, -(level + TIE_TOLERANCE * np.abs(level)))
+    return np.minimum(groups_above, ranking.n_groups - 1).astype(np.int32)

@@ -8,8 +8,11 @@ from scipy import special
 from rarscope.core.data.arrays import Floats
 from rarscope.core.data.gate import largest_passing_count
 from rarscope.core.data.patterns import CountPatterns
+from rarscope.core.metrics.assumptions import ALARM_LEVEL
 from rarscope.core.metrics.estimate import LEVEL
 from rarscope.core.metrics.fisher import conditional_nulls, significant
+
+_SPREAD_THAT_MATTERS = 0.9  # On a large file a smaller shortfall than this is significant, but does little harm.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,7 @@ class NoiseOnly:
         fisher_significant: The expected number with a Fisher p below 0.05.
         histogram: The expected number in each bin of the deltas.
         p_value: That of "no question is affected". None where the totals fix the spread, as they do at k = 1.
+        too_alike: Whether the sides agree far better than independent samples could, as when runs share samples.
     """
 
     mean: float
@@ -29,6 +33,7 @@ class NoiseOnly:
     fisher_significant: float
     histogram: Floats
     p_value: float | None
+    too_alike: bool
 
     @property
     def finds_nothing(self) -> bool:
@@ -68,11 +73,12 @@ def noise_only(patterns: CountPatterns, gate: float | None, edges: Floats) -> No
         cumulants += [(expected * moment).sum() for moment in (squared, centred**2, centred**3)]
         moves = np.abs(np.diff(squared, axis=1))[(chance[:, 1:] > 0) & (chance[:, :-1] > 0)]
         step = min(step, moves[moves > 1e-12].min(initial=np.inf))
-    # Go half a step back, so that the smooth tail includes the observed value: on a few rows that is most of it.
-    observed = float(patterns.frequency @ patterns.counts.delta**2) - step / 2
-    return NoiseOnly(
-        float(mean / patterns.frequency.sum()), float(helped), float(hits), histogram, _upper_tail(observed, *cumulants)
-    )
+    observed = float(patterns.frequency @ patterns.counts.delta**2)
+    # Half a step makes each smooth tail include the observed value: on a few rows that is most of it.
+    p_value, p_above = (_upper_tail(observed + half * step, *cumulants) for half in (-0.5, 0.5))
+    too_alike = p_above is not None and 1 - p_above < ALARM_LEVEL and observed < _SPREAD_THAT_MATTERS * cumulants[0]
+    rows = patterns.frequency.sum()
+    return NoiseOnly(float(mean / rows), float(helped), float(hits), histogram, p_value, bool(too_alike))
 
 
 def _upper_tail(observed: float, mean: float, variance: float, third: float) -> float | None:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import LEVEL, count_units, critical_t
+from rarscope.core.metrics.estimate import LEVEL, critical_t, degrees_of_freedom_of
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
 from rarscope.core.metrics.seed import SEED
 
@@ -86,7 +86,7 @@ class PayoffGrid:
     n_selected: Ints
     payoff: Floats
     covariance: Floats
-    degrees_of_freedom: int
+    degrees_of_freedom: float
 
 
 def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
@@ -96,7 +96,7 @@ def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
     """
     ranking = deltas.ranking
     cuts = ranking.spread(_GRID_POINTS)
-    size, units = len(cuts), count_units(len(ranking), deltas.clusters)
+    size, units = len(cuts), degrees_of_freedom_of(deltas.row_weight, deltas.clusters, len(ranking)) + 1
     if units < 2:
         return None
     stretch = np.repeat(np.arange(size, dtype=np.int32), np.diff(cuts, prepend=-1))
@@ -109,7 +109,7 @@ def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
     products = _outer_products(entries, size + 1, deltas.clusters)
     payoff = np.cumsum(sums[:size]) / deltas.total_weight
     to_influence = np.column_stack([np.tri(size), -payoff]) / deltas.total_weight
-    covariance = to_influence @ products @ to_influence.T * units / (units - 1)
+    covariance = to_influence @ products @ to_influence.T * deltas.variance_factor * units / (units - 1)
     return PayoffGrid(cuts + 1, ranking.kept[cuts], payoff, covariance, units - 1)
 
 

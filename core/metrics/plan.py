@@ -14,7 +14,7 @@ from scipy import special
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.measurement import Counts
 from rarscope.core.metrics.empirical_bayes import Posterior
-from rarscope.core.metrics.estimate import count_units, critical_t, unit_totals
+from rarscope.core.metrics.estimate import critical_t, degrees_of_freedom_of, unit_totals
 
 _MOST_SAMPLES = 1_000_000
 
@@ -50,7 +50,7 @@ class RetestVariance:
     n: int
     between: float
     within: float
-    degrees_of_freedom: int
+    degrees_of_freedom: float
 
     def margin_at(self, k: float) -> float:
         """Return the margin expected from k fresh samples a side."""
@@ -111,4 +111,4 @@ def _spread(values: Floats, clusters: Ints | None) -> float:
 
 
 def _of_the_mean(between: float, within: float, n: int, clusters: Ints | None) -> RetestVariance:
-    return RetestVariance(n, between / n**2, float(within) / n**2, count_units(n, clusters) - 1)
+    return RetestVariance(n, between / n**2, float(within) / n**2, degrees_of_freedom_of(None, clusters, n))

@@ -4,6 +4,7 @@ They are the rank-weighted average treatment effects of Yadlowsky, Fleming, Shah
 package grf computes them.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.metrics.estimate import Estimate, from_influence
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
+
+# The largest areas come from deltas of +1 on the top rows and -1 on the others.
+_LARGEST_AUTOC, _LARGEST_QINI = 2 / math.e, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,7 @@ class RankWeightedEffect:
     autoc: Estimate  # This weighs the very top of the ranking most.
     qini: Estimate  # This weighs all of the ranking evenly.
     qini_influence: Floats  # Each row's influence on QINI, for paired differences and ratios.
+    variance_factor: float
 
 
 def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
@@ -66,11 +71,13 @@ def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
     autoc_influence = influence(autoc_slope, np.where(end > 0, -log_end - 1, 0.0))
     qini_influence = influence((1 - start - end) / 2, 0.5 - end)
     if ranking.n_groups == 1:
-        autoc = qini = 0.0
+        # A constant score is a random ranking by definition, so there is nothing to estimate.
+        return RankWeightedEffect(Estimate(0.0), Estimate(0.0), qini_influence, deltas.variance_factor)
     return RankWeightedEffect(
-        from_influence(autoc, autoc_influence, deltas.clusters),
-        from_influence(qini, qini_influence, deltas.clusters),
+        deltas.estimate(autoc, autoc_influence, (-_LARGEST_AUTOC, _LARGEST_AUTOC)),
+        deltas.estimate(qini, qini_influence, (-_LARGEST_QINI, _LARGEST_QINI)),
         qini_influence,
+        deltas.variance_factor,
     )
 
 
@@ -85,7 +92,13 @@ def _summed_toc(sizes: Ints, weight: Floats, group_excess: Floats) -> float:
 
 def qini_difference(first: RankWeightedEffect, second: RankWeightedEffect, clusters: Ints | None) -> Estimate:
     """Return the first QINI minus the second, paired row by row. Both must rest on the same rows in the same order."""
-    return from_influence(first.qini.value - second.qini.value, first.qini_influence - second.qini_influence, clusters)
+    return from_influence(
+        first.qini.value - second.qini.value,
+        first.qini_influence - second.qini_influence,
+        clusters,
+        within=(-2 * _LARGEST_QINI, 2 * _LARGEST_QINI),
+        variance_factor=max(first.variance_factor, second.variance_factor),
+    )
 
 
 def oracle_share(detector: RankWeightedEffect, oracle: RankWeightedEffect, clusters: Ints | None) -> Estimate | None:
@@ -97,4 +110,4 @@ def oracle_share(detector: RankWeightedEffect, oracle: RankWeightedEffect, clust
         return None
     share = detector.qini.value / oracle.qini.value
     influence = (detector.qini_influence - share * oracle.qini_influence) / oracle.qini.value
-    return from_influence(share, influence, clusters)
+    return from_influence(share, influence, clusters, variance_factor=detector.variance_factor)

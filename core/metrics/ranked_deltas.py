@@ -11,8 +11,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import Estimate, from_influence
+from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range, from_influence
 from rarscope.core.metrics.ranking import Cut, Ranking
+
+NO_PAYOFF = Estimate(0.0)  # Selecting nothing pays exactly nothing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,8 @@ class RankedDeltas:
         ranking: The rows in order of their score.
         observations: One or more observations for each row of the ranking.
         clusters: Each row's cluster, or None if the rows are independent.
+        delta_range: The least and the most that a delta can be.
+        variance_factor: What every variance is multiplied by, for a ranking whose rows depend on each other.
         row_weight: Each row's weight, summed over its observations.
         total_weight: The sum of all weights.
     """
@@ -55,6 +59,8 @@ class RankedDeltas:
     ranking: Ranking
     observations: tuple[Observations, ...]
     clusters: Ints | None
+    delta_range: Range = DELTA_RANGE
+    variance_factor: float = 1.0
     row_weight: Floats = field(init=False)
     total_weight: float = field(init=False)
 
@@ -72,7 +78,8 @@ class RankedDeltas:
         if not np.any(cost):
             return self
         net = tuple(replace(seen, delta=net_gain(seen.delta, cost)) for seen in self.observations)
-        return RankedDeltas(self.ranking, net, self.clusters)
+        least, most = self.delta_range
+        return replace(self, observations=net, delta_range=(float(np.min(net_gain(least, cost))), most))
 
     def total(self, of: Callable[[Observations], Floats]) -> Floats:
         """Add up the arrays that `of` gives for each set of observations."""
@@ -90,6 +97,12 @@ class RankedDeltas:
         n_groups = self.ranking.n_groups
         return self.total(lambda seen: np.bincount(seen.group, of(seen), n_groups).astype(np.float64, copy=False))
 
+    def estimate(self, value: float, influence: Floats, within: Range) -> Estimate:
+        """Give a figure of the whole ranking its interval, from each row's influence on it."""
+        return from_influence(
+            value, influence, self.clusters, weight=self.row_weight, within=within, variance_factor=self.variance_factor
+        )
+
     def ratio(self, top: Floats, bottom: Floats) -> Estimate | None:
         """Estimate sum(top) / sum(bottom) over the rows, with a delta-method interval. None if no row counts."""
         present = bottom > 0
@@ -100,11 +113,14 @@ class RankedDeltas:
         total = bottom.sum()
         value = top.sum() / total
         clusters = self.clusters if self.clusters is None or len(top) == len(present) else self.clusters[present]
-        return from_influence(value, (top - value * bottom) / total, clusters)
+        influence, within = (top - value * bottom) / total, self.delta_range
+        return from_influence(
+            value, influence, clusters, weight=bottom, within=within, variance_factor=self.variance_factor
+        )
 
     def payoff(self, cut: Cut) -> Estimate | None:
         """Estimate the accuracy gained per row of the ranking when only the rows within `cut` use the teacher."""
-        return self.ratio(self._selected_gain(cut), self.row_weight)
+        return NO_PAYOFF if cut == Cut(0) else self.ratio(self._selected_gain(cut), self.row_weight)
 
     def selected_mean(self, cut: Cut) -> Estimate | None:
         """Estimate the mean delta of the rows within `cut`. None if there are none."""

@@ -35,12 +35,14 @@ def routing_measures(deltas: RankedDeltas, effect: RankWeightedEffect) -> Routin
     """
     mean = deltas.mean
     mean_influence = deltas.total(lambda seen: seen.weight * (seen.delta - mean)) / deltas.total_weight
-    if not from_influence(mean, mean_influence, deltas.clusters).above_zero:
+    if not from_influence(mean, mean_influence, deltas.clusters, weight=deltas.row_weight).above_zero:
         return None
     grid = payoff_grid(deltas)
     assert grid is not None
     ratio = effect.qini.value / mean
-    apgr = from_influence(0.5 + ratio, (effect.qini_influence - ratio * mean_influence) / mean, deltas.clusters)
+    reach = 0.25 / mean  # This is the largest QINI over the mean. APGR can pass 1 where the teacher also does harm.
+    influence = (effect.qini_influence - ratio * mean_influence) / mean
+    apgr = deltas.estimate(0.5 + ratio, influence, (0.5 - reach, 0.5 + reach))
     fraction, payoff = deltas.ranking.kept / len(deltas.ranking), payoff_at_every_cut(deltas)
     return Routing(apgr, *(_cpt(fraction, payoff, grid, share) for share in (0.5, 0.8)))
 
@@ -54,7 +56,8 @@ def _cpt(fraction: Floats, payoff: Floats, grid: PayoffGrid, share: float) -> Es
     margin = critical_t(grid.degrees_of_freedom) * np.sqrt(np.maximum(variance, 0))
     grid_fraction = grid.n_selected / grid.n_selected[-1]
     low, high = (_first_reaching(grid_fraction, grid.payoff + side * margin, goal) for side in (1, -1))
-    return Estimate(value, None, min(low, value), max(high, value))
+    low, high = min(low, value), max(high, value)
+    return Estimate(value, None, low, high) if high - low > 1e-9 else Estimate(value)
 
 
 def _first_reaching(fraction: Floats, payoff: Floats, goal: float) -> float:

@@ -38,10 +38,9 @@ def compare_at_budget(rules: Iterable[Rule], budget: int) -> list[RuleAtBudget]:
 
 def _at_budget(rule: Rule, budget: int) -> RuleAtBudget:
     cut = rule.ranking.exactly(budget)
-    if not rule.is_detector:
-        predicted = rule.modelled_mean(cut)
-    else:
-        predicted = None if rule.corrected is None else rule.corrected.deltas.selected_mean(cut)
+    predicted = None if rule.corrected is None or rule.labelled.why_no_model else rule.corrected.mean_within(cut)
+    if predicted is not None and not rule.is_detector:
+        predicted = rule.predicted_mean(predicted.value, budget / len(rule.ranking))
     later = None if rule.heldout is None else rule.heldout.deltas
     coverage = 0.0 if later is None else float(cut.weights(rule.ranking.group) @ later.row_weight / budget)
     heldout = later.selected_mean(cut) if later is not None and coverage >= _ENOUGH_COVERAGE else None

@@ -8,7 +8,7 @@ from rarscope.core.metrics.ceiling import NoiseCeiling, TrueDeltas, noise_ceilin
 from rarscope.core.metrics.estimate import LEVEL, Estimate, mean_of
 from rarscope.core.metrics.fisher import TESTS, adjust, significant, smallest_significant_delta
 from rarscope.core.metrics.histogram import Bins, JointHistogram, joint_histogram
-from rarscope.core.metrics.null_test import NoiseOnly, noise_only
+from rarscope.core.metrics.null_test import NoiseOnly
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.labelled import LabelledRows
 
@@ -51,6 +51,7 @@ class Distribution:
         hurt: The number below zero.
         significance: The counts of significant rows. None without counts of samples.
         noise_only: What sampling noise alone would give, and the test against it. None where it cannot be known.
+        assumed_k: The number of samples a side that these figures assume, in words, if the file did not state it.
         bins: The bins of the histograms.
         histogram: The number of rows in each bin.
         significant_histogram: The number of significant rows in each.
@@ -70,6 +71,7 @@ class Distribution:
     hurt: int
     significance: Significance | None
     noise_only: NoiseOnly | None
+    assumed_k: str | None
     bins: Bins
     histogram: Ints
     significant_histogram: Ints | None
@@ -97,12 +99,9 @@ def distribution_of(labelled: LabelledRows) -> Distribution:
     corrected: Estimate | None = mean
     if not labelled.unbiased:
         corrected = None if ungated is None else mean_of(ungated.delta, labelled.clusters, ungated.weight)
-    hits = noise = None
+    hits = None
     if patterns is not None and labelled.pattern_p_values is not None:
         hits = bins.histogram(patterns.counts.delta, patterns.frequency * significant(labelled.pattern_p_values, LEVEL))
-        # Behind a gate of no correct samples only one split is possible, so "noise" would just repeat the data.
-        if not (labelled.why_not_binomial or labelled.why_gate_stays):
-            noise = noise_only(patterns, labelled.gate, bins.edges)
     helped, hurt = int((delta > 0).sum()), int((delta < 0).sum())
     return Distribution(
         total=len(table),
@@ -118,7 +117,8 @@ def distribution_of(labelled: LabelledRows) -> Distribution:
         tied=len(delta) - helped - hurt,
         hurt=hurt,
         significance=_significance(labelled),
-        noise_only=noise,
+        noise_only=labelled.noise_only,
+        assumed_k=labelled.assumed_k,
         bins=bins,
         histogram=bins.histogram(labelled.delta_ranking.levels, labelled.delta_ranking.sizes),
         significant_histogram=hits,

@@ -1,6 +1,7 @@
 """One detector's figures. They never depend on which other detectors are present."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.qini import oracle_share, qini_difference
 from rarscope.core.metrics.routing import Routing
 from rarscope.core.results.evaluation import Basis, Evaluation
+from rarscope.core.results.origins import SharedNoise
 from rarscope.core.results.rules import Rule
-from rarscope.core.results.shared_noise import SharedNoise
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,29 @@ class DetectorResult:
         return self.noise.source not in ("independent", "suspected")
 
     @property
+    def origin(self) -> str:
+        """The graded samples that it was computed from: `independent` (none), `student`, `teacher` or `unknown`."""
+        return self.noise.origin or "unknown"
+
+    @property
+    def origin_declared(self) -> bool:
+        """Whether the user stated that origin."""
+        return self.noise.settled_by == "user"
+
+    @property
+    def qini_if_shared(self) -> Estimate | None:
+        """Its QINI if it shares the student's luck. None if it is known not to, or if there is no model."""
+        if self.rule.if_shared is None or self.noise.origin == "teacher":
+            return None
+        return self.rule.if_shared.effect.qini
+
+    @property
+    def needs_answer(self) -> bool:
+        """Whether it is made from graded samples, and so needs the gold answer and cannot route a new question."""
+        detector = self.rule.labelled.table.detectors[self.name]
+        return detector.needs_answer or self.noise.source in ("student_count", "suspected") or self.origin == "teacher"
+
+    @property
     def needs_rewrite(self) -> bool:
         """Whether the rewrite must be generated before the score can be computed."""
         return self.rule.labelled.table.detectors[self.name].needs_rewrite
@@ -79,21 +103,25 @@ class DetectorResult:
 
     @property
     def corrected(self) -> Performance | None:
-        """Its performance free of the gate's bias and of shared noise. None where either cannot be removed."""
+        """Its performance free of the gate's bias and of shared noise. None where either cannot be removed.
+
+        For a score of unknown origin this is the reading as independent, and `qini_if_shared` is the other.
+        """
         return None if self.rule.corrected is None else self.performance(corrected=True)
 
     def performance(self, *, corrected: bool) -> Performance:
         """Return its corrected performance if that is asked for and possible, else the measured one."""
-        return self._performance(self.rule.evaluation(corrected))
+        return self._performance(self.rule.readings(corrected)[0])
 
     def routing(self, *, corrected: bool) -> Routing | None:
         """Return APGR and CPT, or None unless the mean delta is clearly above zero."""
-        return self.rule.evaluation(corrected).routing
+        return self.rule.readings(corrected)[0].routing
 
     @memoized(keep=4)
     def auc(self, oracle_fraction: float) -> AucAt:
         """Return its AUC for finding this top share of rows by delta. It is always as measured."""
-        return auc_at(self.rule.ranking, self.oracle.ranking, oracle_fraction, self.rule.ranked.clusters)
+        ranked = self.rule.ranked
+        return auc_at(ranked.ranking, self.oracle.ranking, oracle_fraction, ranked.clusters, ranked.variance_factor)
 
     @lazy
     def auc_curve(self) -> AucCurve:
@@ -113,14 +141,21 @@ class DetectorResult:
         return Performance(effect.autoc, effect.qini, share, evaluation.basis)
 
 
-def paired_difference(a: Rule, b: Rule, *, corrected: bool) -> tuple[int, Estimate | None]:
-    """Return the number of rows that both detectors score, and on those rows the QINI of a minus that of b."""
+def paired_differences(a: Rule, b: Rule, *, corrected: bool) -> tuple[int, list[Estimate]]:
+    """Return the number of rows that both detectors score, and on those rows the QINI of a minus that of b.
+
+    The first difference is between the figures that the leaderboard lists. If either has two readings, the second is
+    under the pair of readings that is least kind to the one ahead.
+    """
     common = np.ones(len(a.labelled), dtype=bool)
     for rule in (a, b):
         if rule.ranked.has_score is not None:
             common &= rule.ranked.has_score
     n = int(np.count_nonzero(common))
     if not n:
-        return 0, None
+        return 0, []
     a, b = (rule if len(rule.ranking) == n else rule.restrict(common) for rule in (a, b))
-    return n, qini_difference(a.evaluation(corrected).effect, b.evaluation(corrected).effect, a.ranked.clusters)
+    of_a, of_b = ([reading.effect for reading in rule.readings(corrected)] for rule in (a, b))
+    ahead = 1 if of_a[0].qini.value >= of_b[0].qini.value else -1
+    least_kind = min(product(of_a, of_b), key=lambda pair: ahead * (pair[0].qini.value - pair[1].qini.value))
+    return n, [qini_difference(*pair, a.ranked.clusters) for pair in dict.fromkeys([(of_a[0], of_b[0]), least_kind])]

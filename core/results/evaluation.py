@@ -15,7 +15,7 @@ from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.payoff import Band, PayoffCurve, payoff_curve, payoff_grid, simultaneous_band
 from rarscope.core.metrics.qini import RankWeightedEffect, rank_weighted_effect
 from rarscope.core.metrics.ranked_deltas import Observations, RankedDeltas, WeightedDeltas
-from rarscope.core.metrics.ranking import Ranking
+from rarscope.core.metrics.ranking import Cut, Ranking
 from rarscope.core.metrics.routing import Routing, routing_measures
 from rarscope.core.results.labelled import LabelledRows
 
@@ -28,6 +28,8 @@ class Basis(Enum):
     UNBIASED = auto()  # The deltas as measured, where there is nothing to correct.
     BIASED = auto()  # The deltas as measured, with the bias of a gate, of shared noise or of selection left in.
     CORRECTED = auto()  # The deltas with those biases removed by leaving a sample out.
+    IF_SHARED = auto()  # The deltas with the student's luck taken out by the model.
+    TWO_READINGS = auto()  # A score's reading as independent and that as shared, with intervals that span both.
     PREDICTED = auto()  # The model's posterior deltas.
     HELDOUT = auto()  # Later samples.
 
@@ -43,6 +45,7 @@ class RankedRows:
     labelled: LabelledRows
     ranking: Ranking
     has_score: Mask | None = None
+    variance_factor: float = 1.0
 
     def take(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """From one value for each labelled row, keep those of the ranked rows."""
@@ -55,11 +58,14 @@ class RankedRows:
     def against(self, deltas: WeightedDeltas) -> RankedDeltas:
         """Pair the ranking with one weighted delta for each labelled row."""
         seen = Observations(self.ranking.group, self.take(deltas.delta), self.take(deltas.weight))
-        return RankedDeltas(self.ranking, (seen,), self.clusters)
+        return self.observed((seen,))
+
+    def observed(self, observations: tuple[Observations, ...]) -> RankedDeltas:
+        return RankedDeltas(self.ranking, observations, self.clusters, variance_factor=self.variance_factor)
 
     def restrict(self, rows: Mask) -> "RankedRows":
         """Keep only these of the labelled rows, all of which have a score."""
-        return RankedRows(self.labelled, self.ranking.restrict(self.take(rows)), rows)
+        return replace(self, ranking=self.ranking.restrict(self.take(rows)), has_score=rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +87,10 @@ class Evaluation:
     def mean(self, groups: int) -> Estimate | None:
         """The selection's mean delta."""
         return _sums(self.ranked.labelled, self.deltas, 0.0).mean(groups)
+
+    def mean_within(self, cut: Cut) -> Estimate | None:
+        """The same for a cut that may share the tie at its edge."""
+        return self.deltas.selected_mean(cut)
 
     def weight(self, groups: int) -> float:
         """The selection's weight, which for unweighted deltas is its number of rows."""
@@ -122,7 +132,7 @@ class Evaluation:
         return best_threshold(self.deltas.net_of(cost), None if fold_of_unit is None else fold_of_unit[unit])
 
 
-@memoized(keep=6)
+@memoized(keep=8)
 def _sums(labelled: LabelledRows, deltas: RankedDeltas, cost: float) -> CumulativeSums:
     """Each is several arrays as long as the file, so all rules share room for those of the one being explored."""
     return cumulative_sums(deltas.net_of(cost))

@@ -9,15 +9,19 @@ from rarscope.core.data.gate import largest_passing_count, passes, skips_look_ga
 from rarscope.core.data.measurement import Measurement
 from rarscope.core.data.patterns import CountPatterns, count_patterns
 from rarscope.core.data.table import Table
-from rarscope.core.metrics.empirical_bayes import LARGEST_K, Model, Truncation, fit_model, refitted_deltas
+from rarscope.core.metrics.empirical_bayes import LARGEST_K, Model, Truncation, fit_model
 from rarscope.core.metrics.estimate import count_units
 from rarscope.core.metrics.fisher import fisher_p
 from rarscope.core.metrics.histogram import Bins, delta_bins
 from rarscope.core.metrics.left_out import remove_gate_bias
+from rarscope.core.metrics.null_test import NoiseOnly, noise_only
 from rarscope.core.metrics.ranked_deltas import WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
+from rarscope.core.results.samples import repetitions, without_repeats
 
 SAMPLES = ("original", "heldout", "pooled")
+_SHARE_OF_COPIES = 0.95
+_REPEATED = "The samples repeat each other, so k is not what it seems."
 
 
 class LabelledRows:
@@ -30,12 +34,14 @@ class LabelledRows:
         measured: Their deltas, with the rewards and counts behind them where the file has those.
         gate: The gate that biases these samples, if any.
         preselected: The earlier selection that biases these samples, if any.
+        repetitions: The sides whose samples repeat each other. `measured` allows for them.
     """
 
     def __init__(self, table: Table, samples: str = "original") -> None:
         self.table = table
         self.samples = samples
-        self._all_rows = _choose_samples(table, samples)
+        self.repetitions = repetitions(table)
+        self._all_rows = without_repeats(_choose_samples(table, samples), self.repetitions)
         self.indices: Ints = np.flatnonzero(~np.isnan(self._all_rows.delta))
         if not len(table):
             raise RarscopeError(f"No row of {table.name} is in all the chosen slices. Widen the filter.")
@@ -58,7 +64,10 @@ class LabelledRows:
         if self.samples != "original" or self.table.heldout is None or self.table.heldout_spent:
             return None
         later = self.table.heldout.delta[self.indices]
-        return None if np.isnan(later).all() else later
+        known = ~np.isnan(later)
+        # Where samples repeat, later ones that match the first are more copies, and no second look.
+        copies = self.repetitions and np.count_nonzero(later == self.delta) >= _SHARE_OF_COPIES * known.sum()
+        return later if known.any() and not copies else None
 
     @lazy
     def remeasured(self) -> Mask:
@@ -114,11 +123,36 @@ class LabelledRows:
     def why_no_counts(self) -> str | None:
         if self.measured.counts is not None:
             return None
+        if self.repetitions:
+            return _REPEATED
         return self.table.no_counts_reason or "It needs counts: add student_samples and teacher_samples, or give k."
 
     @property
     def why_not_binomial(self) -> str | None:
-        """Why the counts are not plain binomial draws behind a known gate, as exact corrections assume."""
+        """Why the counts are not independent binomial draws behind a known gate, as exact corrections assume."""
+        return self._why_no_null or ("The two sides seem to share their samples." if self.runs_copied else None)
+
+    @property
+    def runs_copied(self) -> bool:
+        """Whether the two sides agree far better than independent samples could."""
+        return self._null is not None and self._null.too_alike
+
+    @property
+    def noise_only(self) -> NoiseOnly | None:
+        """What sampling noise alone would give, where that can be known."""
+        # Behind a gate of no correct samples only one split is possible, so "noise" would just repeat the data.
+        return None if self.why_not_binomial or self.why_gate_stays else self._null
+
+    @lazy
+    def _null(self) -> NoiseOnly | None:
+        return (
+            None
+            if self._why_no_null or self.patterns is None
+            else noise_only(self.patterns, self.gate, self.bins.edges)
+        )
+
+    @property
+    def _why_no_null(self) -> str | None:
         if self.preselected:
             return f"These rows were already selected ({self.preselected}). Open the full file."
         if self.samples == "pooled" and (self.gate is not None or not self.all_remeasured):
@@ -127,7 +161,7 @@ class LabelledRows:
             return (
                 "The skipped rows have higher student rewards, but follow no single gate. Set the gate that was used."
             )
-        return self.why_no_counts
+        return _REPEATED if self.repetitions else self.why_no_counts
 
     @lazy
     def why_gate_stays(self) -> str | None:
@@ -161,7 +195,7 @@ class LabelledRows:
 
     @lazy
     def why_no_model(self) -> str | None:
-        if self.preselected or self.k_range is None:
+        if self.preselected or self.k_range is None or self.runs_copied:
             return self.why_not_binomial
         if self.k_range[1] > LARGEST_K:
             return f"With more than {LARGEST_K:,} samples a side, the measured deltas need no shrinking."
@@ -169,6 +203,13 @@ class LabelledRows:
         if counts is not None and np.mean(np.minimum(counts.student_k, counts.teacher_k) >= 2) < 0.5:
             return "With k = 1, noise cannot be told from effect. Draw at least 2 samples a side, better 8 or more."
         return None
+
+    @property
+    def assumed_k(self) -> str | None:
+        """The number of samples a side, in figures, if claims rest on it and the file did not state it."""
+        if not self.table.k_inferred or self.k_range is None or self.k_range[1] == 1:
+            return None
+        return " and ".join(f"{k:,}" for k in dict.fromkeys(self.k_range))
 
     @lazy
     def model(self) -> Model | None:
@@ -181,11 +222,6 @@ class LabelledRows:
         return fit_model(counts.take(self._modelled), Truncation(self.gate, int(original.student_k.max())))
 
     @lazy
-    def model_refits(self) -> Floats:
-        assert self.model is not None
-        return refitted_deltas(self.model, None if self.table.cluster is None else self.table.cluster[self._modelled])
-
-    @lazy
     def model_pattern(self) -> Ints:
         """Each row's pattern in the model. These differ from `patterns`, as the model also holds stopped rows."""
         assert self.model is not None
@@ -194,6 +230,18 @@ class LabelledRows:
     @lazy
     def posterior_delta(self) -> Floats | None:
         return None if self.model is None else self.model.posterior.delta[self.model_pattern]
+
+    @lazy
+    def without_student_luck(self) -> WeightedDeltas | None:
+        """The teacher's reward minus the student's expected true rate, given its count.
+
+        This conditions on the count, so it needs no correction for a gate.
+        """
+        if self.model is None or self.measured.teacher is None:
+            return None
+        return WeightedDeltas(
+            self.measured.teacher - self.model.student_rate[self.model_pattern], self.as_measured.weight
+        )
 
     @lazy
     def _gate_is_unknown(self) -> bool:

@@ -5,8 +5,7 @@ from itertools import combinations
 
 from rarscope.core.data.cache import lazy
 from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
-from rarscope.core.results.detectors import DetectorResult, Performance, paired_difference
-from rarscope.core.results.evaluation import Basis
+from rarscope.core.results.detectors import DetectorResult, Performance, paired_differences
 
 FEWEST_ROWS_FOR_A_VERDICT = 30
 
@@ -20,7 +19,7 @@ class Comparison:
         b: The second's.
         n: The number of rows that both score.
         qini_difference: The QINI of a minus that of b, or None if they share no row.
-        p_adjusted: Its two-sided p-value, Holm-adjusted over all pairs.
+        p_adjusted: Its two-sided p-value under the least favourable readings, Holm-adjusted over all pairs.
     """
 
     a: str
@@ -47,13 +46,17 @@ class Standing:
         detector: All the detector's figures.
         performance: Those that it is ranked by.
         inflated: Whether they owe something to noise that it shares with the deltas.
-        p_against_random: The two-sided p-value of its QINI, Holm-adjusted over the detectors.
+        p_against_random: The two-sided p-value of its QINI under every reading, Holm-adjusted over the detectors.
+        if_shared: Its QINI if it shares the student's luck, where that is a second reading to `performance`.
+        p_if_independent: The p-value that it would have if it were declared independent.
     """
 
     detector: DetectorResult
     performance: Performance
     inflated: bool
     p_against_random: float | None
+    if_shared: Estimate | None
+    p_if_independent: float | None
 
     @property
     def name(self) -> str:
@@ -62,17 +65,27 @@ class Standing:
     @property
     def beats_random(self) -> bool:
         """Whether its QINI is reliably above zero, and can be trusted."""
-        return self._differs and self.performance.qini.value > 0
+        return self._differs(self.p_against_random) and self.performance.qini.value > 0
 
     @property
     def backwards(self) -> bool:
         """Whether it is reliably worse than random, so the other direction would beat it."""
-        return self._differs and self.performance.qini.value < 0
+        return self._differs(self.p_against_random) and self.performance.qini.value < 0
 
     @property
-    def _differs(self) -> bool:
+    def hinges_on_origin(self) -> bool:
+        """Whether it would beat random if it were declared independent, but does not otherwise."""
+        ahead = self._differs(self.p_if_independent) and self.performance.qini.value > 0
+        return ahead and self.if_shared is not None and not self.beats_random
+
+    @property
+    def sure_qini(self) -> float:
+        """The lower of its readings."""
+        return min(reading.value for reading in (self.performance.qini, self.if_shared) if reading is not None)
+
+    def _differs(self, p_value: float | None) -> bool:
         trusted = not self.inflated and self.detector.n >= FEWEST_ROWS_FOR_A_VERDICT
-        return trusted and self.p_against_random is not None and self.p_against_random < LEVEL
+        return trusted and p_value is not None and p_value < LEVEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,34 +103,47 @@ class Leaderboard:
     @property
     def any_corrected(self) -> bool:
         """Whether a correction changes any detector's figures."""
-        return any(result.rule.evaluation(self.corrected).basis is Basis.CORRECTED for result in self.results)
+        return any(not result.performance(corrected=self.corrected).basis.as_measured for result in self.results)
 
     @lazy
     def standings(self) -> tuple[Standing, ...]:
-        """The detectors by QINI, with the inflated ones last: they take no part in the verdict."""
-        shown = [result.performance(corrected=self.corrected) for result in self.results]
-        adjusted = holm([performance.qini.p_value for performance in shown])
+        """The detectors by the lower of their readings, with the inflated ones, which cannot win, last."""
+        readings = [[each.effect.qini for each in result.rule.readings(self.corrected)] for result in self.results]
+        under_all = holm([_p_under_all(qinis) for qinis in readings])
+        under_first = holm([qinis[0].p_value for qinis in readings])
         standings = (
-            Standing(result, performance, result.rule.inflated(corrected=self.corrected), p)
-            for result, performance, p in zip(self.results, shown, adjusted, strict=True)
+            Standing(
+                detector=result,
+                performance=result.performance(corrected=self.corrected),
+                inflated=result.rule.inflated(corrected=self.corrected),
+                p_against_random=p_all,
+                if_shared=qinis[1] if len(qinis) > 1 and result.rule.is_undeclared else None,
+                p_if_independent=p_first,
+            )
+            for result, qinis, p_all, p_first in zip(self.results, readings, under_all, under_first, strict=True)
         )
-        return tuple(sorted(standings, key=lambda entry: (entry.inflated, -entry.performance.qini.value, entry.name)))
+        return tuple(sorted(standings, key=lambda entry: (entry.inflated, -entry.sure_qini, entry.name)))
 
     @lazy
     def comparisons(self) -> tuple[Comparison, ...]:
         """Every pair of detectors."""
         pairs = list(combinations(self.results, 2))
-        differences = [paired_difference(a.rule, b.rule, corrected=self.corrected) for a, b in pairs]
-        adjusted = holm([None if difference is None else difference.p_value for _, difference in differences])
+        differences = [paired_differences(a.rule, b.rule, corrected=self.corrected) for a, b in pairs]
+        adjusted = holm([_p_under_all(found) for _, found in differences])
         return tuple(
-            Comparison(a.name, b.name, n, difference, p)
-            for (a, b), (n, difference), p in zip(pairs, differences, adjusted, strict=True)
+            Comparison(a.name, b.name, n, found[0] if found else None, p)
+            for (a, b), (n, found), p in zip(pairs, differences, adjusted, strict=True)
         )
 
     @property
     def best(self) -> Standing | None:
         """The top detector among those that beat random."""
         return next((entry for entry in self.standings if entry.beats_random), None)
+
+    @property
+    def best_for_routing(self) -> Standing | None:
+        """The top one among those that beat random and do not need the gold answer."""
+        return next((entry for entry in self.standings if entry.beats_random and not entry.detector.needs_answer), None)
 
     @property
     def level_with_best(self) -> list[str]:
@@ -134,3 +160,11 @@ class Leaderboard:
         return [
             entry.name for entry in self.standings if entry.name in close and entry is not best and not entry.inflated
         ]
+
+
+def _p_under_all(readings: list[Estimate]) -> float | None:
+    """The p-value of a claim that must hold under every reading: the largest, or 1 if they disagree in sign."""
+    p_values = [reading.p_value for reading in readings if reading.p_value is not None]
+    if not readings or len(p_values) < len(readings):
+        return None
+    return max(p_values) if len({reading.value > 0 for reading in readings}) == 1 else 1.0

@@ -28,6 +28,8 @@ class CurseCurve:
         n: The number of rows that they hold.
         measured: Their mean on the samples that selected them.
         predicted: The mean to expect on fresh samples.
+        predicted_low: The lower end of its 95% interval.
+        predicted_high: The upper end.
         split_half: The split-half proxy for it.
         heldout: Their mean on later samples, only where the re-measured rows speak for the whole selection.
         new_rewrite: Their mean on later samples with a new rewrite, likewise.
@@ -38,6 +40,8 @@ class CurseCurve:
     n: Ints
     measured: Floats
     predicted: Floats
+    predicted_low: Floats
+    predicted_high: Floats
     split_half: Floats
     heldout: Floats
     new_rewrite: Floats
@@ -51,16 +55,18 @@ def curse_curve(rule: Rule) -> CurseCurve:
     cuts = cuts[ranking.kept[cuts] >= min(_FEWEST_FOR_CURVE, len(ranking) // 10)]
     selections = [Selection(rule, rule.threshold_for(int(cut) + 1)) for cut in cuts]
 
-    def values(estimates: list[Estimate | None]) -> Floats:
-        return np.array([np.nan if estimate is None else estimate.value for estimate in estimates])
+    def values(estimates: list[Estimate | None], part: str = "value") -> Floats:
+        return np.array([estimate and getattr(estimate, part) for estimate in estimates], dtype=np.float64)
 
-    halves = halves_of(rule)
+    halves, predicted = halves_of(rule), [chosen.predicted for chosen in selections]
     return CurseCurve(
         groups=cuts + 1,
         threshold=ranking.scores(cuts),
         n=ranking.kept[cuts],
         measured=values([chosen.measured for chosen in selections]),
-        predicted=np.array([chosen.predicted_value for chosen in selections], dtype=np.float64),
+        predicted=values(predicted),
+        predicted_low=values(predicted, "low"),
+        predicted_high=values(predicted, "high"),
         split_half=np.full(len(cuts), np.nan) if halves is None else halves.curve(ranking.kept[cuts] / len(ranking)),
         heldout=values([chosen.heldout if chosen.heldout_speaks_for_all else None for chosen in selections]),
         new_rewrite=values(
@@ -100,8 +106,8 @@ def _for_power(selection: Selection, variance: RetestVariance, power: float) -> 
             f"The predicted mean of {selection.description} cannot be told from zero, so no power can be "
             "promised. Plan for a margin instead."
         )
-    # A detector's standard error also holds the rows' true spread, which the margin has counted already.
-    doubt = max(predicted.se**2 - variance.between, 0.0) if selection.rule.is_detector else predicted.se**2
+    # The prediction's standard error also holds the rows' true spread, which the margin has counted already.
+    doubt = max(predicted.se**2 - variance.between, 0.0)
     return variance.for_power(power, predicted.value, doubt)
 
 

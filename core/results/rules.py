@@ -1,22 +1,26 @@
 """A selection rule ranks the rows: by their own delta, by a test, by the model, or by a detector."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rarscope.core.data.arrays import Floats, Ints, Mask
+from rarscope.core.data.arrays import Floats, Mask
 from rarscope.core.data.cache import lazy, memoized
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.metrics.ceiling import group_patterns
-from rarscope.core.metrics.empirical_bayes import predicted_mean
-from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.metrics.fisher import TESTS, adjust
-from rarscope.core.metrics.left_out import leave_student_sample_out
+from rarscope.core.data.measurement import Counts, Measurement
+from rarscope.core.data.patterns import count_patterns
+from rarscope.core.metrics.assumptions import depends_on
+from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range
+from rarscope.core.metrics.fisher import TESTS, adjust, fisher_p
+from rarscope.core.metrics.left_out import leave_student_sample_out, observe_left_out_scores
+from rarscope.core.metrics.prediction import LeftOutPrediction, left_out_prediction
 from rarscope.core.metrics.ranked_deltas import RankedDeltas, WeightedDeltas
-from rarscope.core.metrics.ranking import Cut, Ranking, rank
+from rarscope.core.metrics.ranking import Ranking, rank
 from rarscope.core.results.evaluation import Basis, Evaluation, RankedRows
 from rarscope.core.results.labelled import LabelledRows
-from rarscope.core.results.shared_noise import SharedNoise, shared_noise
+from rarscope.core.results.origins import SharedNoise, shared_noise
+from rarscope.core.results.readings import TwoReadings, two_readings
 
 OUTCOME_RULES = ("delta", "posterior", *TESTS)
 
@@ -52,8 +56,14 @@ class Rule:
 
     @property
     def is_independent(self) -> bool:
-        """Whether this is a detector that did not see the samples that it is judged on."""
-        return self.noise is not None and self.noise.source == "independent"
+        """Whether this is a detector with no sign of having seen the samples that it is judged on."""
+        return self.noise is not None and self.noise.source == "independent" and not self.noise.missing_by_result
+
+    @property
+    def is_undeclared(self) -> bool:
+        """Whether its independence is only an assumption, since nobody has said where the score came from."""
+        unknown = self.noise is not None and self.noise.origin is None
+        return unknown and self.is_independent and self.labelled.samples != "heldout"
 
     def describe(self, threshold: float) -> str:
         name = f"{self.name} p" if self.is_test else self.name
@@ -88,56 +98,115 @@ class Rule:
 
         A detector is never judged on posterior deltas: shrinking would understate what it knows.
         """
-        if self.measured.basis is Basis.UNBIASED:
-            return self.measured
         if self.noise is None:
             posterior, weight = self.labelled.posterior_delta, self.labelled.as_measured.weight
             if posterior is None:
                 return None
             return Evaluation(self.ranked, Basis.PREDICTED, self.ranked.against(WeightedDeltas(posterior, weight)))
-        deltas = self._left_out(self.noise)
-        return Evaluation(self.ranked, Basis.CORRECTED, deltas) if deltas and deltas.total_weight > 0 else None
+        if self.noise.missing_by_result or self.noise.source in ("teacher", "suspected", "confirmed"):
+            return None
+        if self._left_out is not None:
+            return self._left_out
+        if self.if_shared is not None and self.if_independent is not None:
+            return two_readings(self.if_independent, self.if_shared, known_shared=not self.is_independent)
+        return self.if_independent if self.is_independent else None
 
-    def _left_out(self, noise: SharedNoise) -> RankedDeltas | None:
-        labelled, ranked = self.labelled, self.ranked
-        if labelled.ungated is None:
+    def readings(self, corrected: bool) -> tuple[Evaluation, ...]:
+        """The evaluations under all of which a claim must hold. The leaderboard lists the figures of the first."""
+        shown = self.evaluation(corrected)
+        if not isinstance(shown, TwoReadings):
+            return (shown,)
+        assert self.if_independent is not None
+        assert self.if_shared is not None
+        return (self.if_independent, self.if_shared) if self.is_independent else (self.if_shared, self.if_independent)
+
+    @lazy
+    def if_independent(self) -> Evaluation | None:
+        """A detector's evaluation with only the gate's bias removed."""
+        if self.measured.basis is Basis.UNBIASED:
+            return self.measured
+        ungated = self.labelled.ungated
+        return None if ungated is None else self._corrected(self.ranked.against(ungated))
+
+    @lazy
+    def if_shared(self) -> Evaluation | None:
+        """A detector's evaluation with the student's luck taken out. None if it is known not to share that luck."""
+        if self.noise is None or (self.is_independent and not self.is_undeclared):
             return None
-        if self.is_independent:
-            return ranked.against(labelled.ungated)
-        if noise.function is None or labelled.patterns is None or labelled.samples != "original":
+        deltas = self.labelled.without_student_luck
+        return None if deltas is None else Evaluation(self.ranked, Basis.IF_SHARED, self.ranked.against(deltas))
+
+    @lazy
+    def _left_out(self) -> Evaluation | None:
+        """The exact evaluation of a score that can be recomputed without one of the student's samples."""
+        labelled, ranked, patterns = self.labelled, self.ranked, self.labelled.patterns
+        if patterns is None or labelled.samples != "original" or labelled.why_not_binomial or labelled.why_gate_stays:
             return None
-        counts, pattern = labelled.patterns.counts, ranked.take(labelled.patterns.of_row)
-        observations = leave_student_sample_out(self.ranking, noise.function, counts, pattern, labelled.gate)
-        return RankedDeltas(self.ranking, observations, ranked.clusters)
+        pattern, recomputed = ranked.take(patterns.of_row), labelled.table.detectors[self.name].left_out
+        if recomputed is not None:
+            recomputed, counts = recomputed.take(ranked.take(labelled.indices)), patterns.counts.take(pattern)
+            seen = observe_left_out_scores(self.ranking, recomputed, counts, labelled.gate)
+        elif self.noise is not None and self.noise.function is not None:
+            seen = leave_student_sample_out(self.ranking, self.noise.function, patterns.counts, pattern, labelled.gate)
+        else:
+            return None
+        return self._corrected(ranked.observed(seen))
+
+    def _corrected(self, deltas: RankedDeltas) -> Evaluation | None:
+        return Evaluation(self.ranked, Basis.CORRECTED, deltas) if deltas.total_weight > 0 else None
 
     @lazy
     def heldout(self) -> Evaluation | None:
         """The evaluation on later samples, in which rows without them have no weight."""
         later = self.labelled.heldout_delta
-        return None if later is None else self._on_remeasured(later)
+        return None if later is None else self._on_remeasured(later, DELTA_RANGE)
 
     @lazy
     def curse(self) -> Evaluation | None:
         """The same for each row's original delta minus its held-out one."""
         later = self.labelled.heldout_delta
-        return None if later is None else self._on_remeasured(self.labelled.delta - later)
+        return None if later is None else self._on_remeasured(self.labelled.delta - later, (-2.0, 2.0))
 
-    def _on_remeasured(self, delta: Floats) -> Evaluation:
+    def _on_remeasured(self, delta: Floats, delta_range: Range) -> Evaluation:
         weighted = WeightedDeltas(np.nan_to_num(delta), (~np.isnan(delta)).astype(np.float64))
-        return Evaluation(self.ranked, Basis.HELDOUT, self.ranked.against(weighted))
+        return Evaluation(self.ranked, Basis.HELDOUT, replace(self.ranked.against(weighted), delta_range=delta_range))
 
-    def modelled_mean(self, cut: Cut) -> Estimate | None:
-        """For a rule on the outcome: the true mean delta of the rows within `cut`, by the model."""
-        labelled = self.labelled
-        if labelled.model is None:
-            return None
-        group, frequency = self._model_patterns
-        return predicted_mean(labelled.model, labelled.model_refits, cut.weights(group) * frequency, labelled.units)
+    def predicted_mean(self, value: float, fraction: float) -> Estimate:
+        """For a rule on the outcome: give the model's `value` for the top `fraction` of rows its interval.
+
+        That is the left-out interval, widened to hold the value. There is none where no sample can be left out.
+        """
+        left_out = None if self._left_out_prediction is None else self._left_out_prediction.at(fraction)
+        return Estimate(value) if left_out is None else replace(left_out.spanning(Estimate(value)), value=value)
 
     @lazy
-    def _model_patterns(self) -> tuple[Ints, Floats]:
+    def _left_out_prediction(self) -> LeftOutPrediction | None:
+        labelled = self.labelled
+        if labelled.patterns is None or labelled.why_not_binomial or labelled.why_gate_stays:
+            return None
+        lower = self.ranking.lower
+        return left_out_prediction(labelled.patterns, labelled.clusters, labelled.gate, self.score_of, lower=lower)
+
+    def score_of(self, counts: Counts) -> Floats:
+        """Recompute the score from other counts, for a rule on the outcome or a function of the student's reward."""
+        if self.noise is not None and self.noise.function is not None:
+            return self.noise.function(counts.student / counts.student_k)
+        if self.name == "delta":
+            return counts.delta
+        patterns = count_patterns(counts)
+        if self.is_test:
+            return fisher_p(patterns.counts)[patterns.of_row]
         assert self.labelled.model is not None
-        return group_patterns(self.labelled.model, self.labelled.model_pattern, self.ranking)
+        return self.labelled.model.posterior_of(patterns.counts).delta[patterns.of_row]
+
+    @memoized(keep=2)
+    def groups_in_reach(self, later: Measurement) -> int:
+        """How many tie groups hold only rows that could have been re-measured, where only the winners were."""
+        delta, again = self.labelled.delta, ~np.isnan(later.delta[self.labelled.indices])
+        if not depends_on(again, delta, level=0.01):
+            return self.ranking.n_groups
+        passed_over = self.ranked.take(delta < delta[again].min())
+        return int(self.ranking.group[passed_over].min(initial=self.ranking.n_groups))
 
 
 def why_unavailable(labelled: LabelledRows, name: str) -> str | None:
@@ -174,6 +243,26 @@ def default_detectors(labelled: LabelledRows) -> tuple[str, ...]:
     return tuple(name for name in scorable_detectors(labelled) if labelled.table.detectors[name].automatic)
 
 
+@dataclass(frozen=True)
+class UnscoredColumn:
+    name: str
+    why: str
+    scorable: bool
+
+
+def not_scored(labelled: LabelledRows, scored: Collection[str]) -> list[UnscoredColumn]:
+    """Every numeric column and built-in score that is not among `scored`, with the reason. The likeliest come first."""
+    scorable, table = set(scorable_detectors(labelled)), labelled.table
+    found = [
+        UnscoredColumn(name, detector.set_aside or "It was left out of the chosen detectors.", True)
+        if name in scorable
+        else UnscoredColumn(name, "It has no score on any labelled row.", False)
+        for name, detector in table.detectors.items()
+        if name not in scored
+    ]
+    return sorted(found, key=lambda column: (not column.scorable, column.name in table.roles.values()))
+
+
 def check_detector(labelled: LabelledRows, name: str) -> None:
     table = labelled.table
     if name not in scorable_detectors(labelled):
@@ -193,8 +282,9 @@ class DetectorChoice:
 def detector_rule(labelled: LabelledRows, choice: DetectorChoice) -> Rule:
     """Rank the rows that a detector scores."""
     check_detector(labelled, choice.name)
-    scores = labelled.table.detectors[choice.name].scores[labelled.indices]
+    detector = labelled.table.detectors[choice.name]
+    scores = detector.scores[labelled.indices]
     has_score = np.isfinite(scores)
     ranking = rank(scores[has_score], lower=choice.lower)
-    ranked = RankedRows(labelled, ranking, None if has_score.all() else has_score)
+    ranked = RankedRows(labelled, ranking, None if has_score.all() else has_score, detector.variance_factor)
     return Rule(choice.name, ranked, shared_noise(choice.name, ranked))

@@ -6,6 +6,7 @@ from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import mean_of
+from rarscope.core.results.samples import sides_of
 
 _LEVEL = 0.001
 _FEWEST_ROWS = 20
@@ -14,17 +15,10 @@ _FEWEST_ROWS = 20
 @memoized()
 def sample_order_notices(table: Table) -> list[Notice]:
     """Compare the two halves of the original samples. A gate sees only their sum, so it favours neither."""
-    counts = table.original.counts
-    if counts is None:
-        return []
     notices = []
-    sides = (
-        ("student", table.student_samples, counts.student, counts.student_k),
-        ("teacher", table.teacher_samples, counts.teacher, counts.teacher_k),
-    )
-    for side, lists, correct, k in sides:
+    for side, lists, correct, k in sides_of(table):
         rows = np.flatnonzero(k >= 2)
-        if lists is None or lists.rebuilt or len(rows) < _FEWEST_ROWS:
+        if lists is None or len(rows) < _FEWEST_ROWS:
             continue
         half = k[rows] // 2
         early = lists.correct_in_first(half, table.positions[rows])

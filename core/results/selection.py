@@ -7,16 +7,14 @@ import numpy as np
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.cache import lazy, memoized
 from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
-from rarscope.core.data.measurement import Counts
-from rarscope.core.data.patterns import count_patterns
+from rarscope.core.data.measurement import Measurement
 from rarscope.core.metrics.estimate import LEVEL, Estimate, mean_of
-from rarscope.core.metrics.fisher import fisher_p
-from rarscope.core.metrics.ranking import Cut
 from rarscope.core.metrics.split_half import SplitHalf, split_half
 from rarscope.core.results.evaluation import Evaluation
 from rarscope.core.results.rules import Rule
 
 _USUAL_DELTA = 0.25
+_FEWEST_TO_SPEAK = 10
 _UNLIKE_THE_REST = 3.0  # This is in standard errors.
 
 
@@ -82,28 +80,40 @@ class Selection:
         """Their measured deltas less the cost, summed and divided by the number of scored rows."""
         return self.rule.measured.payoff(self.groups, self.cost)
 
-    @lazy
+    @property
     def predicted_value(self) -> float | None:
-        """`predicted` without its interval, which for the model takes many refits."""
-        mean = self._mean(self.rule.corrected)
-        return None if mean is None else mean.value
+        """`predicted` without its interval."""
+        return None if self.predicted is None else self.predicted.value
 
     @lazy
     def predicted(self) -> Estimate | None:
-        """Their true mean delta, which fresh samples should show. It never sees held-out samples."""
-        return self._mean(self.rule.corrected) if self.rule.is_detector else self.rule.modelled_mean(Cut(self.groups))
+        """Their true mean delta, which fresh samples should show. It never sees held-out samples.
+
+        There is none where sampling noise cannot be told from effect, as with one sample a side.
+        """
+        mean = None if self.rule.labelled.why_no_model else self._mean(self.rule.corrected)
+        return mean if mean is None or self.rule.is_detector else self.rule.predicted_mean(mean.value, self.fraction)
 
     @lazy
     def corrected_payoff(self) -> Estimate | None:
         """The payoff free of the biases of the gate, of shared noise and of selection."""
         payoff = None if self.rule.corrected is None else self.rule.corrected.payoff(self.groups, self.cost)
-        if self.rule.is_detector or payoff is None or payoff.se is None or self.predicted is None:
+        mean = None if self.rule.is_detector else self.predicted
+        if payoff is None or mean is None:
             return payoff
-        if self.predicted.se is None or self.predicted.degrees_of_freedom is None:
+        if mean.se is None or mean.low is None or mean.high is None:
             return Estimate(payoff.value)
-        # Which rows were drawn is one source of error, and the model's doubt about them another.
-        se = np.hypot(payoff.se, self.fraction * self.predicted.se)
-        return Estimate.with_se(payoff.value, se, self.predicted.degrees_of_freedom)
+        low, high = (payoff.value + self.fraction * (end - mean.value) for end in (mean.low, mean.high))
+        return Estimate(payoff.value, self.fraction * mean.se, low, high, mean.degrees_of_freedom)
+
+    @property
+    def share_of_file(self) -> float | None:
+        """The scored rows' share of all rows, skipped ones included. A payoff times this is per question of the file.
+
+        None where only the re-measured rows count, since those say nothing of the others.
+        """
+        labelled = self.rule.labelled
+        return len(self.rule.ranking) / len(labelled.table) if len(labelled) == labelled.table.labelled.sum() else None
 
     @property
     def corrected_fraction(self) -> float | None:
@@ -113,8 +123,8 @@ class Selection:
 
     @lazy
     def split_half(self) -> Estimate | None:
-        """A proxy for `heldout`, from halves of the samples. For an independent detector it equals `measured`."""
-        if self.rule.is_independent:
+        """A proxy for `heldout`, from halves of the samples. For a known independent detector it is `measured`."""
+        if self.rule.is_independent and not (self.rule.is_undeclared or self.rule.labelled.why_no_model):
             return self.measured
         halves = halves_of(self.rule)
         return None if halves is None or not self.n else halves.at(self.fraction)
@@ -139,7 +149,9 @@ class Selection:
         """Whether the re-measured rows are all of the selection, or look like a fair sample of it."""
         if self.heldout is None or self.curse is None:
             return False
-        return self._is_fair_sample(self.n_remeasured, self.heldout.value + self.curse.value)
+        return self._is_fair_sample(
+            self.rule.labelled.table.heldout, self.n_remeasured, self.heldout.value + self.curse.value
+        )
 
     @property
     def n_new_rewrite(self) -> int:
@@ -162,7 +174,10 @@ class Selection:
     def new_rewrite_speaks_for_all(self) -> bool:
         """Whether the rows with a new rewrite are all of the selection, or look like a fair sample of it."""
         rows, _ = self._new_rewrite_rows
-        return len(rows) > 0 and self._is_fair_sample(len(rows), self.rule.labelled.delta[rows].mean())
+        labelled = self.rule.labelled
+        return len(rows) > 0 and self._is_fair_sample(
+            labelled.table.new_rewrite, len(rows), labelled.delta[rows].mean()
+        )
 
     @lazy
     def _new_rewrite_rows(self) -> tuple[Ints, Floats]:
@@ -173,10 +188,12 @@ class Selection:
         delta = labelled.table.new_rewrite.delta[labelled.indices[self.members]]
         return self.members[~np.isnan(delta)], delta[~np.isnan(delta)]
 
-    def _is_fair_sample(self, n: int, their_mean: float) -> bool:
+    def _is_fair_sample(self, later: Measurement | None, n: int, their_mean: float) -> bool:
         """Whether n selected rows with this measured mean could have been drawn at random from the selection."""
-        if self.measured is None or self.measured.se is None:
+        if later is None or self.measured is None or self.measured.se is None or n == self.n:
             return n == self.n
+        if n < _FEWEST_TO_SPEAK or self.groups > self.rule.groups_in_reach(later):
+            return False
         by_chance = self.measured.se * np.sqrt(self.n / n - 1)
         return bool(abs(their_mean - self.measured.value) <= _UNLIKE_THE_REST * by_chance + 1e-9)
 
@@ -247,16 +264,4 @@ def halves_of(rule: Rule) -> SplitHalf | None:
     if rule.noise is not None and (rule.noise.function is None or labelled.samples != "original"):
         return None
     pattern, clusters = rule.ranked.take(patterns.of_row), rule.ranked.clusters
-    return split_half(patterns.counts, pattern, clusters, lambda half: _score(rule, half), lower=rule.ranking.lower)
-
-
-def _score(rule: Rule, half: Counts) -> Floats:
-    if rule.noise is not None and rule.noise.function is not None:
-        return rule.noise.function(half.student / half.student_k)
-    if rule.name == "delta":
-        return half.delta
-    patterns = count_patterns(half)
-    if rule.is_test:
-        return fisher_p(patterns.counts)[patterns.of_row]
-    assert rule.labelled.model is not None
-    return rule.labelled.model.posterior_of(patterns.counts).delta[patterns.of_row]
+    return split_half(patterns.counts, pattern, clusters, rule.score_of, lower=rule.ranking.lower)

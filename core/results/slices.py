@@ -8,12 +8,16 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from rarscope.core.data.arrays import Ints
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.measurement import Measurement
+from rarscope.core.data.patterns import distinct
 from rarscope.core.data.table import Table
+from rarscope.core.metrics.assumptions import slices_know_the_luck
 from rarscope.core.metrics.estimate import Estimate, mean_of
 from rarscope.core.results.labelled import LabelledRows
-from rarscope.core.results.shared_noise import follows_the_outcome, is_suspect, student_function
+from rarscope.core.results.origins import follows_the_outcome, student_function
 
 MOST_SLICES = 60
 _MOST_NUMBERS = 12  # A numeric column with more values is cut into fifths.
@@ -60,36 +64,80 @@ def slice_labels(table: Table, column: str) -> pd.Categorical:
     return labels.set_categories(list(dict.fromkeys([*names, _BLANK]))).remove_unused_categories()
 
 
+def selects_on_outcome(labelled: LabelledRows, column: str) -> bool:
+    """Whether the column comes from the samples that the figures rest on, so that slicing by it is a selection."""
+    table, samples = labelled.table, labelled.samples
+    return (samples != "heldout" and is_outcome(table, column)) or (
+        samples != "original" and is_later_outcome(table, column)
+    )
+
+
 @memoized(keep=None)
 def is_outcome(table: Table, column: str) -> bool:
-    """Whether the column comes from the graded samples, so that choosing rows by it is a selection."""
-    if column in (table.roles.get(role) for role in _OUTCOME_ROLES):
+    """Whether the column comes from the original graded samples, by its role, its origin or its values."""
+    if column in (table.roles.get(role) for role in _OUTCOME_ROLES) or _presumed_outcome(table, column):
         return True
-    detector = table.detectors.get(column)
-    if detector is None:
-        if _NAMES_AN_OUTCOME.search(column):
-            return True
-    elif detector.uses_teacher or is_suspect(table, column) or student_function(table, column) is not None:
+    if column in table.detectors and student_function(table, column) is not None:
         return True
-    if not table.labelled.any():
+    return _shows_in_values(slice_labels(table, column).codes, table.original)
+
+
+@memoized(keep=None)
+def is_later_outcome(table: Table, column: str) -> bool:
+    """Whether the column may come from the held-out samples."""
+    if table.heldout is None or column in table.roles.values():
         return False
-    labelled = LabelledRows(table)
-    return follows_the_outcome(labelled.outcome_group, slice_labels(table, column).codes[labelled.indices])
+    codes = slice_labels(table, column).codes
+    if _follows(codes, table.original):
+        return False
+    if _shows_in_values(codes, table.heldout) or _follows(codes, table.original, table.heldout):
+        return True
+    # A column from the teacher's samples that the first round does not account for may have seen the second.
+    return column in table.detectors and table.detectors[column].uses_teacher
+
+
+def _presumed_outcome(table: Table, column: str) -> bool:
+    if (detector := table.detectors.get(column)) is not None:
+        return detector.stated_origin in ("student", "teacher")
+    return _NAMES_AN_OUTCOME.search(column) is not None
+
+
+def _follows(codes: Ints, *rounds: Measurement) -> bool:
+    """Whether the slices are settled by these rounds' deltas, or by their counts."""
+    rows = ~np.isnan(sum(each.delta for each in rounds))
+    if not rows.any():
+        return False
+    by_delta = [pd.factorize(each.delta[rows])[0] for each in rounds]
+    by_counts = [part for each in rounds if each.counts is not None for part in each.counts.take(rows).columns]
+    return any(follows_the_outcome(distinct(*key)[0], codes[rows]) for key in (by_delta, by_counts) if key)
+
+
+def _shows_in_values(codes: Ints, measured: Measurement) -> bool:
+    """Whether the slices follow the outcome, or differ in it by more than their true deltas could."""
+    if _follows(codes, measured):
+        return True
+    if measured.counts is None:
+        return False
+    rows = ~np.isnan(measured.delta)
+    return slices_know_the_luck(codes[rows], measured.counts.take(rows))
 
 
 def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:
     """The rows that fall, for every column given, in one of its wanted slices."""
     rows = np.ones(len(table), dtype=bool)
-    selections = [table.preselected] if table.preselected else []
+    selections, spent = [table.preselected] if table.preselected else [], table.heldout_spent
     for column, values in wanted.items():
         labels = slice_labels(table, column)
         if unknown := [value for value in values if value not in labels.categories]:
             raise RarscopeError(f"'{column}' has no slice '{unknown[0]}'. It has: {', '.join(labels.categories)}.")
         inside = np.asarray(labels.isin(list(values)))
-        if not inside.all() and is_outcome(table, column):
+        if not inside.all() and (is_outcome(table, column) or is_later_outcome(table, column)):
             selections.append(f"filtering on {column} is itself a selection")
+            spent |= is_later_outcome(table, column)
         rows &= inside
-    return table if rows.all() else replace(table.keep(rows), preselected="; ".join(selections) or None)
+    if rows.all():
+        return table
+    return replace(table.keep(rows), preselected="; ".join(selections) or None, heldout_spent=spent)
 
 
 @dataclass(frozen=True)
@@ -106,7 +154,7 @@ class Slice:
 def slice_means(labelled: LabelledRows, column: str) -> list[Slice]:
     labels = slice_labels(labelled.table, column)
     codes = labels.codes[labelled.indices]
-    ungated = None if labelled.samples != "heldout" and is_outcome(labelled.table, column) else labelled.ungated
+    ungated = None if selects_on_outcome(labelled, column) else labelled.ungated
     found = []
     for code, label in enumerate(labels.categories):
         rows = np.flatnonzero(codes == code)

@@ -3,22 +3,25 @@
 from collections.abc import Iterator, Sequence
 
 from rarscope.core.data.errors import Notice
-from rarscope.core.data.phrases import count, listed
+from rarscope.core.data.phrases import count
 from rarscope.core.data.table import Table
 from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.detectors import DetectorResult
+from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.results.selection import Selection
+from rarscope.core.text.detectors import some_of
+from rarscope.core.text.provisos import CASCADE
 from rarscope.core.text.verdicts import nothing_selected
 from rarscope.core.text.wording import p_equals, percent, points
 
 _FEW_CLUSTERS = 20
 _FEW_ROWS = 30
 _VISIBLE_GAP = 0.02
-# Under these the model's intervals fell short in the simulation study; see docs/accuracy.md.
+# Under these the model's estimates ran high in the simulation study; see docs/accuracy.md.
 _MODEL_WANTS_K = 4
 _MODEL_WANTS_ROWS = 1000
 _K_THAT_UNDERSTATES = 8  # up to it, left-out scoring behind a gate took 9% or more off a real QINI
@@ -33,8 +36,8 @@ def all_cautions(labelled: LabelledRows, board: Leaderboard, selection: Selectio
 
 
 def reading_notices(table: Table) -> list[Notice]:
-    """What the reader noticed, except a preselection: `basis_cautions` reports that, and knows of filters too."""
-    return [notice for notice in table.notices if notice.code != "preselected"]
+    """What the reader noticed, except what bears on every figure: `basis_cautions` reports that."""
+    return [notice for notice in table.notices if notice.code not in ("preselected", "gate_possible")]
 
 
 def file_cautions(labelled: LabelledRows) -> list[Notice]:
@@ -72,6 +75,7 @@ def selection_cautions(selection: Selection, *, corrected: bool) -> list[Notice]
 def basis_cautions(labelled: LabelledRows) -> Iterator[Notice]:
     """What qualifies every figure."""
     table = labelled.table
+    yield from _assumption_cautions(labelled)
     if labelled.preselected:
         yield Notice(
             "preselected",
@@ -80,7 +84,7 @@ def basis_cautions(labelled: LabelledRows) -> Iterator[Notice]:
         )
         if table.heldout_spent:
             yield Notice("heldout_spent", "The later samples took part in that selection, so they are not held out.")
-    elif labelled.why_gate_stays:
+    elif labelled.why_gate_stays and not (labelled.runs_copied or labelled.repetitions):
         yield Notice("gate_uncorrected", f"The rows' own luck inflates these figures. {labelled.why_gate_stays}")
     if labelled.samples == "heldout" and not labelled.all_remeasured:
         yield Notice(
@@ -92,6 +96,37 @@ def basis_cautions(labelled: LabelledRows) -> Iterator[Notice]:
         yield Notice("few_clusters", f"With only {count(labelled.units, 'cluster')}, the intervals are rough.")
     elif len(labelled) < _FEW_ROWS:
         yield Notice("few_rows", f"With only {count(len(labelled))}, the intervals are rough.")
+
+
+def _assumption_cautions(labelled: LabelledRows) -> Iterator[Notice]:
+    """Each assumption that is in doubt, with the one step that settles it."""
+    if labelled.samples != "heldout":
+        yield from (notice for notice in labelled.table.notices if notice.code == "gate_possible")
+    if labelled.assumed_k:
+        yield Notice(
+            "k_assumed",
+            f"The rewards fit {labelled.assumed_k} right-or-wrong samples a side, which the noise test and predictions "
+            "assume: set k to confirm it, or to none if they are scores (--k).",
+        )
+    if labelled.repetitions:
+        first = labelled.repetitions[0]
+        both = sum(each.sign == first.sign for each in labelled.repetitions) == 2
+        whose = "Each side's" if both else f"The {first.side}'s"
+        message = {
+            "constant": "samples of a question are nearly always all alike, as under greedy decoding, so they count as "
+            "one: sample at a temperature above zero, with a different seed each time.",
+            "factor": f"counts are all multiples of {first.factor}, as when every sample is stored that many "
+            "times, so whatever rests on k is off: remove the copies.",
+            "neighbours": "neighbouring samples agree far more than chance allows, so whatever rests on k is off: "
+            "remove any copies, or shuffle each list if it was only grouped by answer.",
+        }[first.sign]
+        yield Notice("samples_repeat", f"{whose} {message}")
+    if labelled.runs_copied:
+        yield Notice(
+            "runs_copied",
+            "The two sides agree far better than independent samples could, as when runs share samples or seeds, so "
+            "the corrections and predictions are off: run one side again with other seeds.",
+        )
 
 
 def _cluster_cautions(labelled: LabelledRows) -> Iterator[Notice]:
@@ -106,6 +141,8 @@ def _cluster_cautions(labelled: LabelledRows) -> Iterator[Notice]:
 
 def _delta_cautions(labelled: LabelledRows) -> Iterator[Notice]:
     found = distribution_of(labelled)
+    if labelled.repetitions or labelled.runs_copied:
+        return
     if labelled.why_no_counts:
         yield Notice(
             "no_counts", f"Significance tests, the noise-only test and the model are off. {labelled.why_no_counts}"
@@ -131,55 +168,70 @@ def _noise_cautions(labelled: LabelledRows) -> Iterator[Notice]:
 
 
 def _names(results: Sequence[DetectorResult | Rule], singular: str, plural: str) -> str:
-    return f"{listed([result.name for result in results])} {singular if len(results) == 1 else plural}"
+    return f"{some_of([result.name for result in results])} {singular if len(results) == 1 else plural}"
 
 
 def sharing_cautions(rules: Sequence[Rule], *, corrected: bool) -> Iterator[Notice]:
     """What to know of detectors that share the samples' noise."""
+    noises = {rule: rule.noise for rule in rules if rule.noise is not None}
 
-    def coming_from(source: str) -> list[Rule]:
-        return [rule for rule in rules if rule.noise is not None and rule.noise.source == source]
+    def coming_from(*sources: str) -> list[Rule]:
+        return [rule for rule, noise in noises.items() if noise.source in sources and not noise.missing_by_result]
 
-    counted = coming_from("student_count")
-    if fixed := [rule for rule in counted if not rule.inflated(corrected=corrected)]:
+    if missing := [rule for rule, noise in noises.items() if noise.missing_by_result]:
         yield Notice(
-            "shares_noise",
-            f"{_names(fixed, 'shares', 'share')} the student's sampling noise, so the corrected payoff is scored on "
-            "a left-out sample.",
+            "scores_missing_by_result",
+            f"{_names(missing, 'has', 'have')} scores mostly on rows with certain results, which is a second gate, so "
+            "no claim is made: score the other rows too, or filter to a slice that is all scored.",
         )
-        labelled = fixed[0].labelled
-        if labelled.gate is not None and labelled.k_range is not None and labelled.k_range[1] <= _K_THAT_UNDERSTATES:
-            message = "With a gate and so few samples, scoring on a left-out sample can miss a third of a real gain."
-            yield Notice("correction_understates", message)
-    if inflated := [rule for rule in counted if rule.inflated(corrected=corrected)]:
-        yield Notice(
-            "inflated",
-            f"{_names(inflated, 'shares', 'share')} the student's sampling noise, so the figures shown are inflated.",
-        )
+    yield from _student_cautions(coming_from("student_count", "student_samples"), corrected=corrected)
     if seen := coming_from("teacher"):
         yield Notice(
             "inflated",
-            f"{_names(seen, 'is', 'are')} computed from the teacher's samples, so the figures shown are inflated.",
+            f"{_names(seen, 'is', 'are')} taken to come from the teacher's samples, so the figures shown are inflated.",
         )
-    for result in coming_from("confirmed"):
-        assert result.noise is not None
-        assert result.noise.inflation is not None
+    for rule in coming_from("confirmed"):
+        inflation = noises[rule].inflation
+        off_by = points(inflation.value if inflation else None)
         yield Notice(
             "inflated",
-            f"{result.name} shares the samples' noise: its QINI is off by {points(result.noise.inflation.value)} "
+            f"{rule.name} shares the samples' noise: its QINI is off by {off_by} "
             "points against held-out samples, so score it on those.",
         )
     if suspects := coming_from("suspected"):
-        tested = all(rule.noise and rule.noise.inflation for rule in suspects)
-        advice = (
-            "held-out samples show no clear sign of it, and can score it fairly"
-            if tested
-            else "only held-out samples can tell"
-        )
         yield Notice(
             "may_share_noise",
-            f"{_names(suspects, 'seems', 'seem')} to come from the student's own samples, so the figures shown may be "
-            f"inflated; {advice}.",
+            f"{_names(suspects, 'predicts', 'predict')} the student's reward better than its true rate could, so the "
+            "figures shown may be inflated; only held-out samples can tell.",
+        )
+    for rule, noise in noises.items():
+        declared = rule.labelled.table.detectors[rule.name].declared_origin
+        if declared is not None and noise.origin != declared:
+            yield Notice(
+                "origin_overruled",
+                f"You declared the origin of {rule.name} as {declared}, but its values or the way it is made show "
+                f"that it is {noise.origin}, so it is judged as that.",
+            )
+
+
+def _student_cautions(rules: Sequence[Rule], *, corrected: bool) -> Iterator[Notice]:
+    """For detectors known to come from the student's samples."""
+    if exact := [rule for rule in rules if rule.evaluation(corrected).basis is Basis.CORRECTED]:
+        yield Notice(
+            "shares_noise",
+            f"{_names(exact, 'shares', 'share')} the student's sampling noise, so the corrected payoff is scored on "
+            "a left-out sample.",
+        )
+        labelled = exact[0].labelled
+        if labelled.gate is not None and labelled.k_range is not None and labelled.k_range[1] <= _K_THAT_UNDERSTATES:
+            message = "With a gate and so few samples, scoring on a left-out sample can miss a third of a real gain."
+            yield Notice("correction_understates", message)
+    if inflated := [rule for rule in rules if rule.inflated(corrected=corrected)]:
+        but = f", and hold only for {CASCADE}" if inflated[0].labelled.k_range == (1, 1) else ""
+        yield Notice(
+            "inflated",
+            f"{_names(inflated, 'shares', 'share')} the student's sampling noise, so the figures shown are "
+            f"inflated{but}.",
         )
 
 
@@ -189,7 +241,7 @@ def _auc_cautions(labelled: LabelledRows, results: Sequence[DetectorResult]) -> 
         yield Notice(
             "auc_inflated",
             f"AUC cannot be corrected for shared noise: it {surely} inflated for "
-            f"{listed([result.name for result in sharing])}.",
+            f"{some_of([result.name for result in sharing])}.",
         )
     if distribution_of(labelled).looks_like_noise:
         yield Notice(
@@ -210,6 +262,10 @@ def _standing_cautions(board: Leaderboard) -> Iterator[Notice]:
             "flip_suggested",
             f"{_names(backwards, 'does', 'do')} reliably worse than random, so the opposite direction may be the right "
             "one.",
+        )
+    if graded := [result for result in results if result.needs_answer and result.origin != "teacher"]:
+        yield Notice(
+            "needs_answer", f"{_names(graded, 'needs', 'need')} the gold answer, and so cannot route a new question."
         )
     if late := [result for result in results if result.needs_rewrite]:
         yield Notice("needs_rewrite", f"{_names(late, 'needs', 'need')} the rewrite first, which saves less compute.")
@@ -260,11 +316,11 @@ def model_cautions(labelled: LabelledRows) -> Iterator[Notice]:
     if distribution_of(labelled).looks_like_noise:
         yield Notice(
             "prediction_high",
-            "On deltas that look like noise alone, the model's estimates run high and its intervals often miss.",
+            "On deltas that look like noise alone, the model's estimates run high: go by the interval.",
         )
     elif labelled.k_range is not None and (labelled.k_range[1] < _MODEL_WANTS_K or len(labelled) < _MODEL_WANTS_ROWS):
         few = f"{_MODEL_WANTS_ROWS:,} rows" if len(labelled) < _MODEL_WANTS_ROWS else f"{_MODEL_WANTS_K} samples a side"
-        message = f"With under {few}, the model's estimates are rough and its intervals can be too narrow."
+        message = f"With under {few}, the model's estimates tend to run high: go by the interval."
         yield Notice("prediction_rough", message)
 
 
@@ -282,5 +338,6 @@ def heldout_cautions(selection: Selection) -> Iterator[Notice]:
     else:
         yield Notice(
             "heldout_coverage",
-            f"Held-out and curse rest on {covered}, which are unlike the others, so they say nothing of the rest.",
+            f"Held-out and curse rest on {covered}, which are too few or unlike the others, so they say nothing of "
+            "the rest.",
         )

@@ -9,11 +9,17 @@ GRAVITY = (
     # There may be nothing here, or the file may not hold what it seems to.
     "nothing_selected",
     "identical_samples",
+    "samples_repeat",
+    "runs_copied",
+    "k_assumed",
+    "gate_possible",
     "noise_only",
     "preselected",
     "heldout_spent",
     "unmatched_ids",
     # The figures shown are too high.
+    "origin_overruled",
+    "scores_missing_by_result",
     "inflated",
     "gate_uncorrected",
     "may_share_noise",

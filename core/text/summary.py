@@ -4,14 +4,14 @@ from typing import Any
 
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Distribution, distribution_of
-from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
-from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.leaderboard import Leaderboard, Standing
 from rarscope.core.results.rules import DetectorChoice
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import ResultStore
 from rarscope.core.text import verdicts
 from rarscope.core.text.cautions import all_cautions
+from rarscope.core.text.detectors import detectors_verdict
 from rarscope.core.text.new_rewrite import new_rewrite_verdict
 
 Json = dict[str, Any]
@@ -30,18 +30,22 @@ def summary_of(
     # This comes first, while the detectors' arrays are not yet in memory beside its own.
     selected = None if selection is None else _selection(selection)
     measured, board = store.leaderboard(choices, False), store.leaderboard(choices, True)
+    standings = {entry.name: entry for entry in board.standings}
     return {
         "file": {"name": table.name, "sha256": table.digest, "simulated": table.simulated, "roles": dict(table.roles)},
         "settings": _reading_settings(labelled) | {"cost": cost, "oracle_fraction": oracle_fraction},
         "rows": {key: getattr(found, key) for key in ("total", "labelled", "skipped", "remeasured")},
         "delta": _delta(found),
-        "detectors": {result.name: _detector(result, cost, oracle_fraction) for result in board.results},
+        "detectors": {
+            result.name: _detector(standings[result.name], cost, oracle_fraction) for result in board.results
+        },
         "comparisons": _comparisons(measured, board),
         "selection": selected,
         "verdicts": {
             "deltas": verdicts.deltas_verdict(found, corrected=True),
-            "detectors": verdicts.detectors_verdict(board),
+            "detectors": detectors_verdict(board),
             "best_detector": None if board.best is None else board.best.name,
+            "best_for_routing": None if board.best_for_routing is None else board.best_for_routing.name,
             "level_with_best": board.level_with_best,
             "selection": None if selection is None else verdicts.curse_verdict(selection),
             "new_rewrite": None if selection is None else new_rewrite_verdict(selection),
@@ -104,7 +108,8 @@ def _delta(found: Distribution) -> Json:
     }
 
 
-def _detector(result: DetectorResult, cost: float, oracle_fraction: float) -> Json:
+def _detector(standing: Standing, cost: float, oracle_fraction: float) -> Json:
+    result = standing.detector
     auc, share = result.auc(oracle_fraction), result.measured.oracle_share
     found = {
         "n": result.n,
@@ -116,7 +121,9 @@ def _detector(result: DetectorResult, cost: float, oracle_fraction: float) -> Js
         "oracle_share_estimate": _estimate(share),
         "shares_noise": result.shares_noise,
         "noise_source": result.noise.source,
-        "needs_rewrite": result.needs_rewrite,
+        **{key: getattr(result, key) for key in ("needs_rewrite", "needs_answer", "origin", "origin_declared")},
+        "beats_random": standing.beats_random,
+        "corrected_qini_if_shared": _estimate(result.qini_if_shared),
         **_estimates(result.corrected, "qini", "autoc", "oracle_share", prefix="corrected_"),
     }
     for prefix, evaluation in (("", result.rule.measured), ("corrected_", result.rule.corrected)):
@@ -126,7 +133,9 @@ def _detector(result: DetectorResult, cost: float, oracle_fraction: float) -> Js
             "n": best.n,
             **_estimates(best, "in_sample", "cross_validated", "always", "over_always"),
         }
-        found |= _estimates(evaluation and evaluation.routing, "apgr", "cpt_50", "cpt_80", prefix=prefix)
+        found |= _estimates(
+            evaluation and result.routing(corrected=bool(prefix)), "apgr", "cpt_50", "cpt_80", prefix=prefix
+        )
     return found
 
 
@@ -139,6 +148,8 @@ def _selection(selection: Selection) -> Json:
         **_estimates(selection, "payoff", "corrected_payoff", "measured", "split_half", "predicted"),
         "n_remeasured": selection.n_remeasured,
         **_estimates(selection, "heldout", "curse"),
+        "heldout_speaks_for_all": selection.heldout_speaks_for_all,
+        "share_of_file": selection.share_of_file,
         "n_new_rewrite": selection.n_new_rewrite,
         **_estimates(selection, "new_rewrite", "rewrite_luck"),
     }

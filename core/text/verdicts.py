@@ -1,14 +1,17 @@
 """Each analysis's answer, in a plain sentence or two. Names from the file appear in them unescaped."""
 
-from rarscope.core.data.phrases import count, listed
-from rarscope.core.metrics.best_threshold import BestThreshold
+from collections.abc import Callable
+
+from rarscope.core.data.phrases import count
+from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.plan import Plan
 from rarscope.core.results.deltas import Distribution, distribution_of
-from rarscope.core.results.evaluation import Basis
-from rarscope.core.results.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard
+from rarscope.core.results.evaluation import Basis, Evaluation
+from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.wording import in_a_sentence, p_equals, percent, points
+from rarscope.core.text.provisos import CASCADE, if_k, luck_first
+from rarscope.core.text.wording import in_a_sentence, interval, p_equals, percent, points
 
 
 def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
@@ -18,7 +21,9 @@ def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
     trusted = basis is not Basis.BIASED
     some = f"{count(found.n, 're-measured row')} alone" if found.n < found.labelled else ""
     if effect and trusted:
-        average = f"{f'On the {some}' if some else 'On average'} the teacher {effect}: {in_a_sentence(mean)}{how}."
+        where = f"on the {some}" if some else "on average"
+        opening = if_k(found, where) if basis is Basis.CORRECTED else where.capitalize()
+        average = f"{opening} the teacher {effect}: {in_a_sentence(mean)}{how}."
     else:
         average = (
             f"The mean delta{some and f' of the {some}'}{'' if trusted else ', as measured,'} is "
@@ -28,48 +33,14 @@ def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
     if noise is None or noise.p_value is None:
         return average
     if not noise.finds_nothing:
-        return f"{average} The deltas spread wider than noise alone can explain ({p_equals(noise.p_value)})."
+        spread = f"deltas spread wider than noise alone can explain ({p_equals(noise.p_value)})"
+        return f"{average} {if_k(found, 'the')} {spread}."
     if effect and trusted:
         return f"The deltas spread no wider than noise alone ({p_equals(noise.p_value)}). {average}"
     return (
         f"No sign that any question is affected: the deltas look like noise alone ({p_equals(noise.p_value)}). "
         f"{average}"
     )
-
-
-def detectors_verdict(board: Leaderboard) -> str:
-    if not board.standings:
-        return "No detector is being scored. Choose one, or add a numeric column of scores to the file."
-    fair = [entry for entry in board.standings if not entry.inflated]
-    if not fair:
-        return "No verdict: every detector here may share the samples' noise, which inflates its figures."
-    if max(entry.detector.n for entry in fair) < FEWEST_ROWS_FOR_A_VERDICT:
-        return f"No verdict: it takes at least {FEWEST_ROWS_FOR_A_VERDICT} scored rows to tell a detector from random."
-    biased = any(entry.performance.basis is Basis.BIASED for entry in fair)
-    opening = "As measured, with the bias of the gate or selection left in: " if biased else ""
-    best = board.best
-    if best is None:
-        others = "" if len(fair) == len(board.standings) else " that can be scored fairly"
-        flipped = " in its current direction" if any(entry.backwards for entry in fair) else ""
-        return f"{opening}{'no' if opening else 'No'} detector{others} beats random{flipped}."
-    share = best.performance.oracle_share
-    worth = "" if share is None else f", {share.value:.0%} of the hindsight oracle's"
-    lead = f"{opening}{best.name} {'beats random' if len(fair) == 1 else 'is the best detector'}"
-    how = "corrected " if best.performance.basis is Basis.CORRECTED else ""
-    verdict = f"{lead}: {how}gain over random (QINI) {in_a_sentence(best.performance.qini)}{worth}."
-    if close := board.level_with_best:
-        return f"{verdict} {listed(close)} cannot be told from it."
-    ahead = any(entry.performance.qini.value > best.performance.qini.value for entry in fair)
-    beaten = all(
-        pair.qini_difference is not None and (pair.qini_difference.value > 0) == (pair.a == best.name)
-        for pair in board.comparisons
-        if best.name in (pair.a, pair.b) and {pair.a, pair.b} <= {entry.name for entry in fair}
-    )
-    if len(fair) == 1:
-        return verdict
-    if ahead or not beaten:
-        return f"{verdict} The detectors score different rows, though, and on common rows another is ahead."
-    return f"{verdict} It is reliably ahead of every other{'' if len(fair) == len(board.standings) else ' fair one'}."
 
 
 def nothing_selected(selection: Selection) -> str:
@@ -83,55 +54,76 @@ def nothing_selected(selection: Selection) -> str:
 
 
 def _luck_first(selection: Selection) -> str:
-    noise = distribution_of(selection.rule.labelled).noise_only
-    if noise is None or not noise.finds_nothing:
-        return ""
     so = "there may be nothing to find" if selection.rule.is_detector else "the winners may be pure luck"
-    return f"The deltas look like noise alone ({p_equals(noise.p_value)}), so {so}. "
+    return luck_first(distribution_of(selection.rule.labelled), so)
+
+
+def _if_independent(rule: Rule, evaluation: Evaluation, figure: Callable[[Evaluation], Estimate | None]) -> str:
+    """The sentence that says what an undeclared score's figure assumes, where that matters."""
+    if not rule.is_undeclared:
+        return ""
+    if isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared and (other := figure(evaluation.other)):
+        return f" That is if it shares the student's luck; if you declare it independent, {points(other.value)}."
+    if evaluation.basis is Basis.TWO_READINGS or rule.labelled.k_range != (1, 1):
+        return ""
+    return f" If it was computed from the student's answer, that holds only for {CASCADE}."
 
 
 def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
-    evaluation = selection.rule.evaluation(corrected)
-    payoff = evaluation.payoff(selection.groups, selection.cost)
+    rule, groups, cost = selection.rule, selection.groups, selection.cost
+    evaluation = rule.evaluation(corrected)
+    payoff = evaluation.payoff(groups, cost)
     if not selection.n or payoff is None:
         return nothing_selected(selection)
     verb, how = {
         Basis.BIASED: ("measures", ", before any correction"),
         Basis.PREDICTED: ("is predicted to pay", ""),
         Basis.CORRECTED: ("pays", ", corrected"),
-        Basis.UNBIASED: ("pays", ""),
-    }[evaluation.basis]
+    }.get(evaluation.basis, ("pays", ""))
+    per, share = "question", selection.share_of_file
+    if share != 1:
+        over_all = "" if share is None else f" ({points(payoff.value * share)} over all {len(rule.labelled.table):,})"
+        per = f"{'scored' if rule.unscored else 'labelled'} question{over_all}"
+    using = "Using" if evaluation.basis.as_measured else if_k(distribution_of(rule.labelled), "using")
     return (
-        f"{_luck_first(selection)}Using the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
-        f"with {selection.description} {verb} {points(payoff.value)} accuracy points per question"
-        f"{' after cost' if selection.cost else ''}{how}."
+        f"{_luck_first(selection)}{using} the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
+        f"with {selection.description} {verb} {points(payoff.value)} accuracy points per {per}"
+        f"{' after cost' if cost else ''}{how}."
+        f"{_if_independent(rule, evaluation, lambda reading: reading.payoff(groups, cost))}"
     )
 
 
-def best_threshold_verdict(best: BestThreshold, rule: Rule, *, corrected: bool) -> str:
+def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
+    evaluation = rule.evaluation(corrected)
+    best = evaluation.best_threshold(cost)
+    proviso = _if_independent(rule, evaluation, lambda reading: reading.best_threshold(cost).cross_validated)
     if best.threshold is None or best.in_sample is None:
-        return "No threshold pays on this file: never using the teacher is best."
-    found = (
-        f"The best threshold is {rule.describe(best.threshold)} ({percent(best.fraction)} of rows), worth "
-        f"{points(best.in_sample.value)} points here"
-    )
-    if rule.evaluation(corrected).basis is Basis.BIASED:
-        return f"{found}, as measured. That may be inflated by a bias that cross-validation does not remove."
+        kept = "lowest" if rule.ranking.lower else "highest"
+        return (
+            f"No threshold that keeps the {kept} scores of {rule.name} pays. The other direction, or another "
+            "detector, still might."
+        )
+    found = f"The best threshold is {rule.describe(best.threshold)} ({percent(best.fraction)} of rows)"
+    if evaluation.basis is Basis.BIASED:
+        return (
+            f"{found}, worth {points(best.in_sample.value)} points as measured. That may be inflated by a bias that "
+            "cross-validation does not remove."
+        )
     if best.cross_validated is None or best.over_always is None:
-        return f"{found}; there are too few rows to cross-validate it."
-    over_never, over_always = best.cross_validated.above_zero, best.over_always.above_zero
+        return f"{found}, worth {points(best.in_sample.value)} points; there are too few rows to cross-validate it."
     outcome = {
-        (True, True): "That beats both never and always using the teacher.",
-        (True, False): "That beats never using the teacher, but is not reliably better than always using it.",
-        (False, True): "That beats always using the teacher, but is not reliably better than never using it.",
-        (False, False): "That is not reliably better than never or always using the teacher.",
-    }[over_never, over_always]
-    return f"{found} and {points(best.cross_validated.value)} on rows that did not choose it. {outcome}"
+        (True, True): "It beats both never and always using the teacher.",
+        (True, False): "It beats never using the teacher, but is not reliably better than always using it.",
+        (False, True): "It beats always using the teacher, but is not reliably better than never using it.",
+        (False, False): "It is not reliably better than never or always using the teacher.",
+    }[best.cross_validated.above_zero, best.over_always.above_zero]
+    return f"{found}, worth {points(best.cross_validated.value)} points, cross-validated.{proviso} {outcome}"
 
 
 def curse_verdict(selection: Selection) -> str:
     if selection.measured is None:
         return nothing_selected(selection)
+    rule = selection.rule
     rows = f"The {count(selection.n)} with {selection.description} measured {points(selection.measured.value)} points"
     opening = _luck_first(selection)
     heldout, curse = selection.heldout, selection.curse
@@ -140,9 +132,15 @@ def curse_verdict(selection: Selection) -> str:
         gap = f": a winner's curse of {points(curse.value, signed=False)} points" if curse.above_zero else ""
         gap = gap or ("" if curse.low is None else ": no clear curse")
         return f"{opening}{rows}. On held-out samples {who} {points(heldout.value)}{gap}."
-    if opening or selection.predicted_value is None:
+    predicted = selection.predicted
+    if opening or predicted is None:
         return f"{opening}{rows}; only fresh samples on both sides can say what they will deliver."
-    return f"{rows}. Expect about {points(selection.predicted_value)} when you measure them again."
+    expect = if_k(distribution_of(rule.labelled), "expect")
+    amount = f"about {points(predicted.value)}"
+    if predicted.low is not None and not (predicted.above_zero or predicted.below_zero):
+        amount = f"anything from {interval(predicted)}"
+    proviso = _if_independent(rule, rule.evaluation(True), lambda reading: reading.mean(selection.groups))
+    return f"{rows}. {expect} {amount} when you measure them again.{proviso}"
 
 
 def plan_verdict(plan: Plan, *, for_power: bool = False) -> str:

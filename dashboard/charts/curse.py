@@ -30,6 +30,9 @@ def across_thresholds(curve: CurseCurve, rule: Rule) -> Chart:
         for name, mean, stroke in ways
         if not np.isnan(mean).all()
     ]
+    if (known := ~np.isnan(curve.predicted_low)).any():
+        low, high = 100 * curve.predicted_low[known], 100 * curve.predicted_high[known]
+        drawn.append(series.band("Predicted, 95% interval", curve.threshold[known], low, high, BLUE))
     from_zero = {"rangemode": "tozero"}
     return threshold_chart(
         "What a selection delivers", rule, drawn, "Their mean delta (points)", _marks, height=320, y_axis=from_zero

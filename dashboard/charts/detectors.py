@@ -9,6 +9,8 @@ from rarscope.core.results.rules import Rule
 from rarscope.dashboard.charts import series, style
 from rarscope.dashboard.charts.chart import Chart
 
+_BELOW_ITS_ROW = 0.2
+
 
 def _marker(rule: Rule, *, hollow: bool) -> style.Style:
     symbol = "circle-open" if hollow else "circle"
@@ -25,7 +27,11 @@ def leaderboard(board: Leaderboard) -> Chart:
     for place, entry in enumerate(board.standings):
         rule = entry.detector.rule
         name, marker = style.detector_label(rule, inflated=entry.inflated), _marker(rule, hollow=entry.inflated)
-        drawn.append(series.estimates_in_rows(name, [entry.performance.qini], [name], [place], marker))
+        drawn.append(
+            series.estimates_in_rows(name, [entry.performance.qini], [name], [place], marker, showlegend=False)
+        )
+    labels = [each.name for each in drawn]
+    drawn += _second_readings(board, labels)
     place_of_label = {"x": 0, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
     return Chart(
         "Gain over random",
@@ -33,14 +39,35 @@ def leaderboard(board: Leaderboard) -> Chart:
         f"{'Corrected ' * board.any_corrected}QINI (points)",
         "",
         height=_height(board),
-        y_axis=style.rows_axis([each.name for each in drawn]),
+        y_axis=style.rows_axis(labels),
         layout={
             "shapes": [style.upright(0, "dash")],
             "annotations": [{"text": "random", "font": {"color": style.GREY}, **place_of_label}],
             "hovermode": "closest",
-            "showlegend": False,
+            "legend": style.LEGEND_BELOW,
         },
     )
+
+
+def _second_readings(board: Leaderboard, labels: list[str]) -> list[series.Series]:
+    """For each score of undeclared origin, its reading as shared, and the range from there to its other reading."""
+    both = {place: entry.if_shared for place, entry in enumerate(board.standings) if entry.if_shared is not None}
+    ranges = []
+    for place, shared in both.items():
+        entry = board.standings[place]
+        stroke = {"color": style.translucent(style.rule_colour(entry.detector.rule), 0.3), "width": 16}
+        ends = [100 * shared.value, 100 * entry.performance.qini.value]
+        ranges.append(
+            series.line(f"{labels[place]}, range", ends, [place] * 2, stroke, hoverinfo="skip", showlegend=False)
+        )
+    if not both:
+        return []
+    marker, rows = {"color": style.GREY, "size": 7, "symbol": "diamond"}, [labels[place] for place in both]
+    places = [place + _BELOW_ITS_ROW for place in both]
+    return [
+        *ranges,
+        series.estimates_in_rows("If it shares the student's luck", list(both.values()), rows, places, marker, cap=0),
+    ]
 
 
 def _enough_rows(fraction: Floats, n: int) -> Mask:

@@ -6,6 +6,7 @@ from rarscope.core.data.arrays import Floats
 from rarscope.core.results.cuts import edge_of
 from rarscope.core.results.evaluation import Basis, Evaluation
 from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import PayoffReferences
@@ -20,6 +21,7 @@ _CURVE_NAMES = {
     Basis.UNBIASED: "Payoff",
     Basis.BIASED: "As measured, inflated",
     Basis.CORRECTED: "Corrected",
+    Basis.TWO_READINGS: "Corrected",
     Basis.PREDICTED: "Predicted",
 }
 
@@ -27,12 +29,15 @@ _CURVE_NAMES = {
 def by_threshold(rule: Rule, cost: float, *, corrected: bool) -> Chart:
     evaluation, colour = rule.evaluation(corrected), style.rule_colour(rule)
     curve, stroke = evaluation.curve(cost), {"color": colour, "width": 2.6}
-    drawn = [series.line(_CURVE_NAMES[evaluation.basis], curve.threshold, 100 * curve.payoff, stroke)]
+    name, second, second_name = _CURVE_NAMES[evaluation.basis], rule.measured, "As measured"
+    if isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared:
+        name, second, second_name = "If it shares the student's luck", evaluation.other, "If independent"
+    drawn = [series.line(name, curve.threshold, 100 * curve.payoff, stroke)]
     if evaluation.basis is not Basis.PREDICTED:
         drawn += _band(evaluation, cost, curve.threshold, colour)
     if not evaluation.basis.as_measured:
-        measured, dotted = rule.measured.curve(cost), {"color": colour, "width": 1.4, "dash": "dot"}
-        drawn.append(series.line("As measured", measured.threshold, 100 * measured.payoff, dotted))
+        other, dotted = second.curve(cost), {"color": colour, "width": 1.4, "dash": "dot"}
+        drawn.append(series.line(second_name, other.threshold, 100 * other.payoff, dotted))
     drawn.append(series.reference("Random", curve.threshold, 100 * curve.random, "dash"))
     if curve.best_groups:
         best = curve.threshold[np.searchsorted(curve.groups, curve.best_groups)]

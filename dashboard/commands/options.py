@@ -33,6 +33,12 @@ _OPTIONS = (
     ),
     click.option("--rows", type=int, metavar="N", help="Instead of a threshold: keep at most N rows."),
     click.option("--detector", multiple=True, metavar="NAME", help="Score only this detector. Repeatable."),
+    click.option(
+        "--origin",
+        multiple=True,
+        metavar="NAME=ORIGIN",
+        help="The graded samples that a detector comes from: independent (none), student or teacher. Repeatable.",
+    ),
     click.option("--lower", multiple=True, metavar="NAME", help="A detector where lower is better. Repeatable."),
     click.option(
         "--cost",

@@ -16,7 +16,6 @@ from rarscope.dashboard.content.section import (
     Readout,
     SelectionSection,
     TextTable,
-    expected_readout,
     in_points,
     kept_readout,
 )
@@ -34,15 +33,16 @@ class CurseSection(SelectionSection):
         selection = self.selection
         why = "not available" if selection.n else "no rows"
         predicted_help = (
-            "What they should deliver on fresh samples, estimated without looking at any held-out sample. For a rule "
-            "on the deltas this comes from a model, whose 95% interval holds about nine times in ten."
+            "What they should deliver on fresh samples, estimated without looking at any held-out sample. It takes "
+            "each question's samples to be independent: luck that they all share, such as that of one good rewrite, "
+            "cannot be told from a real effect."
         )
         found = [
             kept_readout(selection),
             in_points(
                 "Measured", selection.measured, "The kept rows' mean delta on the samples that selected them.", why
             ),
-            expected_readout(in_points("Predicted", selection.predicted, predicted_help, why), selection),
+            in_points("Predicted", selection.predicted, predicted_help, why),
         ]
         if self.with_proxy or selection.heldout is None:
             proxy_help = (
@@ -54,7 +54,12 @@ class CurseSection(SelectionSection):
             later_help = "Their mean delta on later samples, drawn afresh on both sides with the same rewrite."
             found += [
                 in_points(f"Held-out{some}", selection.heldout, later_help),
-                in_points("Curse", selection.curse, "Original minus held-out, paired on the rows that have both."),
+                in_points(
+                    "Curse",
+                    selection.curse if selection.heldout_speaks_for_all else None,
+                    "Original minus held-out, paired on the rows that have both.",
+                    "no fair sample",
+                ),
             ]
         if selection.new_rewrite is not None:
             some = "" if selection.n_new_rewrite == selection.n else f", {count(selection.n_new_rewrite)}"

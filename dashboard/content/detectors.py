@@ -4,18 +4,21 @@ import pandas as pd
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.results.leaderboard import Standing
-from rarscope.core.text import cautions, verdicts
+from rarscope.core.text import cautions
+from rarscope.core.text.detectors import detectors_verdict
 from rarscope.core.text.wording import p_text, percent, ratio, with_interval
 from rarscope.dashboard.charts import detectors as charts
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content.section import Section, TextTable
+
+_IF_SHARED = "QINI if shared"
 
 
 class DetectorsSection(Section):
     title = "Detectors"
 
     def verdict(self) -> str:
-        return verdicts.detectors_verdict(self.analysis.leaderboard)
+        return detectors_verdict(self.analysis.leaderboard)
 
     def cautions(self) -> list[Notice]:
         return cautions.detector_cautions(self.analysis.labelled, self.analysis.leaderboard)
@@ -46,6 +49,7 @@ class DetectorsSection(Section):
             {
                 "Detector": entry.name,
                 "QINI, points": with_interval(entry.performance.qini),
+                _IF_SHARED: with_interval(entry.if_shared),
                 "AUTOC, points": with_interval(entry.performance.autoc),
                 "Oracle share": ratio(entry.performance.oracle_share, ".0%"),
                 f"AUC, top {100 * analysis.oracle_fraction:g}%": ratio(
@@ -55,7 +59,10 @@ class DetectorsSection(Section):
             }
             for entry in analysis.leaderboard.standings
         ]
-        return TextTable("Leaderboard", pd.DataFrame(rows), self._caption(), file_stem="leaderboard")
+        frame = pd.DataFrame(rows)
+        if not any(entry.if_shared for entry in analysis.leaderboard.standings):
+            frame = frame.drop(columns=_IF_SHARED, errors="ignore")
+        return TextTable("Leaderboard", frame, self._caption(), file_stem="leaderboard")
 
     def _caption(self) -> str:
         """Say what the figures are, so that the leaderboard can stand alone in a paper."""
@@ -63,6 +70,11 @@ class DetectorsSection(Section):
         how = "All as measured"
         if board.any_corrected:
             how = "QINI, AUTOC and oracle share are corrected where possible; AUC is as measured"
+        if any(entry.if_shared for entry in board.standings):
+            how += (
+                ". A score of undeclared origin is shown as if independent of the graded samples, and beside that as "
+                "if it shared the student's luck"
+            )
         complete = next((result for result in board.results if not result.rule.unscored), None)
         ties = ""
         if complete is not None:
@@ -113,6 +125,8 @@ def _marks(entry: Standing, *, corrected: bool) -> str:
         "lower is better": result.lower,
         "inflated" if result.shares_noise else "may be inflated": entry.inflated,
         "shares noise; AUC inflated": result.shares_noise and not entry.inflated,
+        "only if independent": entry.hinges_on_origin,
+        "needs the gold answer": result.needs_answer and result.origin != "teacher",
         "needs the rewrite": result.needs_rewrite,
         f"{result.n:,} rows": result.rule.unscored > 0,
         "gate bias left in": corrected and not entry.inflated and result.corrected is None,

@@ -14,7 +14,6 @@ from rarscope.dashboard.content.section import (
     Readout,
     Section,
     SelectionSection,
-    expected_readout,
     in_points,
     kept_readout,
 )
@@ -22,7 +21,7 @@ from rarscope.dashboard.content.section import (
 _MEAN_HELP = "The mean delta of the kept rows, with its 95% interval."
 _PAYOFF_HELP = (
     "The kept rows' deltas, less the cost, summed and divided by all labelled questions that have a score: the "
-    "accuracy that the whole set gains."
+    "accuracy that the labelled set gains."
 )
 
 
@@ -38,18 +37,20 @@ class PayoffSection(SelectionSection):
 
     def readouts(self) -> list[Readout]:
         selection = self.selection
-        basis = selection.rule.evaluation(self.analysis.corrected).basis
+        evaluation = selection.rule.evaluation(self.analysis.corrected)
+        basis = evaluation.basis
         if basis.as_measured:
             how = ", measured" if basis is Basis.BIASED else ""
             mean = in_points(f"Their mean delta{how}", selection.measured, _MEAN_HELP, "no rows")
             return [kept_readout(selection), mean, in_points(f"Payoff{how}", selection.payoff, _PAYOFF_HELP)]
-        how = "corrected" if basis is Basis.CORRECTED else "predicted"
+        how = "predicted" if basis is Basis.PREDICTED else "corrected"
+        expected = selection.predicted if basis is Basis.PREDICTED else evaluation.mean(selection.groups)
         fresh_help = "What the kept rows should deliver on fresh samples."
         return [
             kept_readout(selection),
             in_points("Mean, measured", selection.measured, _MEAN_HELP, "no rows"),
-            expected_readout(in_points(f"Mean, {how}", selection.predicted, fresh_help, "no rows"), selection),
-            expected_readout(in_points(f"Payoff, {how}", selection.corrected_payoff, _PAYOFF_HELP), selection),
+            in_points(f"Mean, {how}", expected, fresh_help, "no rows"),
+            in_points(f"Payoff, {how}", selection.corrected_payoff, _PAYOFF_HELP),
         ]
 
     def cautions(self) -> list[Notice]:
@@ -78,7 +79,7 @@ class BestThresholdSection(Section):
 
     def verdict(self) -> str:
         rule = self.analysis.detector(self.detector).rule
-        return verdicts.best_threshold_verdict(self.best, rule, corrected=self.analysis.corrected)
+        return verdicts.best_threshold_verdict(rule, self.analysis.cost, corrected=self.analysis.corrected)
 
     def readouts(self) -> list[Readout]:
         best = self.best

@@ -75,6 +75,7 @@ def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Sel
         "Filter": ", ".join(choices.where) or "none",
         "Cluster": table.cluster_column or "none",
         "Detectors": ", ".join(name + " (lower is better)" * (name in analysis.lower) for name in analysis.detectors),
+        "Declared origins": ", ".join(choices.origin) or "none",
         "Selection": selection.description,
         "Cost": f"{analysis.cost:g}",
         "Corrections": "on" if analysis.corrected else "off: figures are as measured",

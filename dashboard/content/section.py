@@ -1,7 +1,7 @@
 """What a section of the analysis is made of. A page, the report and the terminal each lay out the same sections."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import pandas as pd
@@ -9,7 +9,6 @@ import pandas as pd
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
 from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.wording import MISSING, interval, percent, points
 from rarscope.dashboard.charts.chart import Chart
@@ -84,10 +83,3 @@ def in_points(label: str, estimate: Estimate | None, help: str, missing: str = "
 def kept_readout(selection: Selection) -> Readout:
     note = f"{percent(selection.fraction)} of {len(selection.rule.ranking):,}"
     return Readout("Rows kept", f"{selection.n:,}", note, "The labelled rows that pass the threshold.")
-
-
-def expected_readout(readout: Readout, selection: Selection) -> Readout:
-    """On pure noise the model's interval misses about half the time, so say that in its place."""
-    modelled = not selection.rule.is_detector and readout.value != MISSING
-    doubtful = modelled and distribution_of(selection.rule.labelled).looks_like_noise
-    return replace(readout, note="may well be zero") if doubtful else readout

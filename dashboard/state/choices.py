@@ -26,6 +26,7 @@ class Choices:
     samples: str = "original"
     # How they are scored
     detector: tuple[str, ...] | None = None  # None: every detector found
+    origin: tuple[str, ...] = ()  # each NAME=ORIGIN
     lower: tuple[str, ...] = ()
     cost: float = 0.0
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION
@@ -41,12 +42,12 @@ class Choices:
         return tuple(getattr(self, name) for name in _READING)
 
     def unread(self) -> "Choices":
-        """These choices without those that say how a file is read."""
-        return replace(self, **{name: getattr(Choices, name) for name in _READING})
+        """These choices without those that say how one file is read, or where its scores came from."""
+        return replace(self, origin=(), **{name: getattr(Choices, name) for name in _READING})
 
     @property
     def viewing(self) -> tuple[object, ...]:
-        return self.cluster, self.where, self.samples
+        return self.cluster, self.where, self.samples, self.origin
 
     def selecting(self, by: str | None, **amount: Any) -> "Choices":
         return replace(self, **{"by": by, "threshold": None, "fraction": None, "rows": None, **amount})
@@ -98,7 +99,7 @@ def parse_k(text: str) -> int | str:
 
 
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
-    **dict.fromkeys(("column", "where", "detector", "lower"), _each),
+    **dict.fromkeys(("column", "where", "detector", "origin", "lower"), _each),
     **dict.fromkeys(("metric", "encoding", "cluster", "samples", "by"), _last(str)),
     **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction"), _last(float)),
     "rows": _last(int),

@@ -8,6 +8,7 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.reading import Options, Upload, read_conditions, with_cluster
+from rarscope.core.results.origins import with_origins
 from rarscope.core.results.rules import default_detectors
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.slices import filter_table
@@ -47,6 +48,12 @@ def roles_of(choices: Choices) -> dict[str, str]:
     if malformed := [entry for entry in choices.column if "=" not in entry]:
         raise RarscopeError(f"Write a column's role as ROLE=NAME, such as delta=gain; got '{malformed[0]}'.")
     return {role: name for role, _, name in (entry.partition("=") for entry in choices.column)}
+
+
+def origins_of(choices: Choices) -> dict[str, str]:
+    if malformed := [entry for entry in choices.origin if "=" not in entry]:
+        raise RarscopeError(f"Write an origin as NAME=ORIGIN, such as probe=independent; got '{malformed[0]}'.")
+    return {name: origin for name, _, origin in (entry.rpartition("=") for entry in choices.origin)}
 
 
 def wanted_values(choices: Choices) -> dict[str, tuple[str, ...]]:
@@ -93,6 +100,7 @@ def filters(table: Table, choices: Choices) -> dict[str, list[str]]:
 
 
 def results_for(table: Table, choices: Choices) -> ResultStore:
+    table = with_origins(table, origins_of(choices))
     if choices.cluster:
         table = with_cluster(table, choices.cluster)
     return ResultStore(filter_table(table, filters(table, choices)), choices.samples)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.results.deltas import true_deltas_of
-from rarscope.core.results.slices import is_outcome, slice_columns, slice_means
+from rarscope.core.results.slices import selects_on_outcome, slice_columns, slice_means
 from rarscope.core.text.wording import points
 from rarscope.dashboard.charts import deltas as charts
 from rarscope.dashboard.content.deltas import DeltasSection
@@ -69,7 +69,7 @@ def by_slice(section: DeltasSection) -> None:
         ui.paragraph("error", str(error))
         return
     ui.chart(charts.slice_means(slices, column, corrected=corrected), "slices")
-    if labelled.samples != "heldout" and is_outcome(labelled.table, column):
+    if selects_on_outcome(labelled, column):
         ui.paragraph(
             "caution",
             f"{column} comes from the graded samples, so slicing by it is itself a selection: noise alone sets these "

@@ -4,7 +4,7 @@ import streamlit as st
 
 from rarscope.dashboard.content import markup
 from rarscope.dashboard.content.detectors import DetectorsSection
-from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets import origins, ui
 
 
 def page() -> None:
@@ -17,6 +17,9 @@ def page() -> None:
     ui.answer(section.verdict())
     if section.analysis.detectors:
         main_charts(section)
+        origins.origin_controls([entry.detector for entry in section.analysis.leaderboard.standings])
+    origins.unscored_columns()
+    if section.analysis.detectors:
         leaderboard(section)
         details(section)
 
@@ -27,7 +30,7 @@ def main_charts(section: DetectorsSection) -> None:
         ui.heading(
             "Gain over random",
             "QINI: how far the detector's payoff curve lies above random selection, on average over all fractions. "
-            "Bars are 95% intervals.",
+            "Bars are 95% intervals. Where a score's origin is undeclared, the truth lies in the shaded range.",
         )
         ui.chart(section.gain_over_random(), "leaderboard")
         ui.cautions(notice for notice in section.cautions() if not notice.code.startswith("auc_"))

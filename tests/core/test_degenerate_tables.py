@@ -1,4 +1,4 @@
-"""Whatever the table, results are strict JSON, intervals hold their value, and nothing warns or crashes."""
+"""Whatever the table, results are strict JSON, intervals have width and hold their value, and nothing warns."""
 
 import json
 
@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from rarscope.core import RarscopeError, analyze, read_table
-from rarscope.core.metrics import empirical_bayes
 from rarscope.core.results.deltas import rewards_histogram, true_deltas_of
 from rarscope.core.results.retest import retest_histogram
 from rarscope.core.text import verdicts
@@ -106,20 +105,22 @@ def check_plain(value):
     assert type(value) in (dict, list, str, int, float, bool, type(None))
     if isinstance(value, dict) and value.get("low") is not None:
         assert value["low"] - 1e-12 <= value["value"] <= value["high"] + 1e-12
+        assert value["low"] < value["high"]
     if isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
             check_plain(child)
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_every_result(case, monkeypatch):
-    monkeypatch.setattr(empirical_bayes, "_RESAMPLES", 2)  # the refits would take most of the time
+def test_every_result(case):
     analysis = CASES[case]()
     selections = [analysis.first_selection(by) for by in analysis.rule_names]
     for selection in [None, analysis.select("delta", 2), *selections]:
         found = analysis.to_dict(selection)
         json.dumps(found, allow_nan=False)
         check_plain(found)
+        means = [found["delta"]["mean"], *(map(found["selection"].get, ("measured", "predicted")) if selection else ())]
+        assert all(mean["low"] >= -1 and mean["high"] <= 1 for mean in means if mean and mean["low"] is not None)
     for selection in selections:
         assert np.isfinite(analysis.curse_curve(selection.by).measured).all()
         for corrected in (False, True):

@@ -13,7 +13,8 @@ def test_the_studys_tables_are_those_that_a_file_gives():
     draw = next(draws("test", 1, "card", 600))
     counts, labelled = draw.analysis.table.original.counts, draw.analysis.table.labelled
     teacher = [correct if present else None for correct, present in zip(counts.teacher, labelled, strict=True)]
-    from_file = analyze(frame_of(counts.student, teacher, 32, **draw.questions.detectors))
+    origins = dict.fromkeys(draw.questions.detectors, "independent")
+    from_file = analyze(frame_of(counts.student, teacher, 32, **draw.questions.detectors), origins=origins)
     for key in ("rows", "delta", "detectors"):
         assert draw.analysis.to_dict()[key] == from_file.to_dict()[key]
 

@@ -1,61 +1,90 @@
 """The columns that can rank questions, and the built-in scores."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from rarscope.core.data.arrays import Floats
-from rarscope.core.data.measurement import Measurement
-from rarscope.core.data.table import Detector
+from rarscope.core.data.detector import Detector, Origin
+from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.reading import cells, names
+from rarscope.core.reading.columns.per_sample import per_sample_columns, per_sample_detectors
 from rarscope.core.reading.sheet import Sheet, is_unnamed, mostly_numbers
 
-# Matched against a name's words joined by underscores.
-_FROM_TEACHER = re.compile(
-    r"(^|_)(teacher|delta|posterior|fisher|bonferroni|bh|pvalues?|pval|qvalue|[pq]_(values?|val|adj|adjusted)"
-    r"|heldout|held_out|remeasured|significant)(_|$)|^(p|gain|improvement|helped|hurt|helps|se)$"
-)
-_BOOKKEEPING = re.compile(
-    r"(^|_)(seed|version|timestamp|pooled)(_|$)|^(rarscope|annotation|true)_|_(idx|format|capped)$"
-    r"|(^|_)(n|num|total)_(samples|rollouts|epochs|generations|correct)$|(samples?|rollouts?)_(count|total)$"
-    r"|(^|_)k_(total|later|fresh|new|extra|original)$|^(row|question|doc|sample|item)_(index|number|no)$"
-    r"|^(gold|true|expected|reference)(_|$)"
-    r"|^(k|n|idx|index|row|no|level_0|gate|simulated|selected|temperature|top_p|top_k|max_tokens|max_new_tokens"
-    r"|epoch|round|fold|split|shard|cluster|group|skipped|format|student_samples|correct|passed)$"
-)
+# A name that begins with one of these words presets the teacher's origin. No other name says where a score came from.
+_TEACHER_PREFIXES = ("teacher", "delta")
 _REWRITE = re.compile(r"rewrit|rephras")
+_TEXT_ROLES = ("id", "skipped_reason", "question", "rewrite", "student_samples", "teacher_samples")
+_SETTINGS = {
+    "seed",
+    "gate",
+    "k",
+    "k_total",
+    "n_samples",
+    "epoch",
+    "round",
+    "fold",
+    "split",
+    "shard",
+    "cluster",
+    "timestamp",
+}
+_EXPORTED = {"posterior_delta", "posterior_p_helps", "fisher_p"}
+_CONSTANT = "It has one value on every row."
+_ROW_NUMBER = re.compile(r"(idx|index|row|no|level_0)|.*_idx|(row|question|doc|sample|item)_(index|number|no)")
 
 
 def find_detectors(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
+    """Every numeric column, and the built-in scores. Those that are not scored by default say why."""
     role_of = {column: role for role, column in sheet.roles.items()}
+    built_in = _built_in(sheet, original) | _per_sample(sheet, original)
+    ours = {marker for marker in ("rarscope_format", "annotation_format", "simulated") if sheet.named(marker)}
     found = {}
     for name in sheet.frame.columns:
         role, key = role_of.get(name), cells.slug(name)
-        if role in ("id", "skipped_reason", "question", "rewrite", "student_samples", "teacher_samples"):
+        if role in _TEXT_ROLES:
             continue
-        uses_teacher = bool(_FROM_TEACHER.search(role or key)) and key != "true_delta" and not _predicts(key)
-        never = role or uses_teacher or names.stays_text(name) or names.is_id(name) or is_unnamed(name)
-        wanted = not (never or _BOOKKEEPING.search(key))
-        scores = _scores(sheet, name, report=wanted)
+        set_aside = f"It is read as {role}." if role else _why_set_aside(name, ours, built_in)
+        scores = _scores(sheet, name, report=set_aside is None)
         if scores is not None:
             found[name] = Detector(
                 scores,
-                automatic=wanted and _varies(scores),
+                set_aside=set_aside or (None if _varies(scores) else _CONSTANT),
                 needs_rewrite=bool(_REWRITE.search(key)),
-                uses_teacher=uses_teacher,
+                origin=_preset_origin(role or key, ours),
             )
     taken = set(map(cells.slug, found))
-    for name, scores in _built_in(sheet, original).items():
-        if name not in taken and not np.isnan(scores).all():
-            found[name] = Detector(
-                scores, built_in=True, automatic=_varies(scores), needs_rewrite=name == "rewrite_length"
-            )
+    for name, detector in built_in.items():
+        if np.isnan(detector.scores).all() or (name in taken and detector.column is None):
+            continue
+        # A column of the same name is not known to be the same score, and cannot have a sample left out.
+        title = f"{name}_from_samples" if name in taken else name
+        found[title] = replace(detector, set_aside=None if _varies(detector.scores) else _CONSTANT)
     return found
 
 
-def _predicts(key: str) -> bool:
-    """`predicted_delta` is a detector's forecast; `delta_se` is made from the answer."""
-    return key.startswith(("predicted_delta", "pred_delta"))
+def _preset_origin(key: str, ours: set[str]) -> Origin | None:
+    if key.startswith(_TEACHER_PREFIXES) or ("rarscope_format" in ours and key.removeprefix("rarscope_") in _EXPORTED):
+        return "teacher"
+    return "student" if "annotation_format" in ours and key == "student_answer_entropy" else None
+
+
+def _why_set_aside(name: str, ours: set[str], built_in: Mapping[str, Detector]) -> str | None:
+    """Why a column's name suggests that it is no score. `ours` are the marks of rarscope's own formats in the file."""
+    key = cells.slug(name)
+    if key in ours or key.startswith("rarscope_") or ("rarscope_format" in ours and key in _EXPORTED):
+        return "rarscope wrote it."
+    if "annotation_format" in ours and key == "student_answer_entropy" and "answer_entropy" in built_in:
+        return "answer_entropy is the same score, judged exactly."
+    if key in ("true_delta", "true_student_rate"):
+        return "It looks like a simulation's hidden truth."
+    if names.is_id(name) or is_unnamed(name) or _ROW_NUMBER.fullmatch(key):
+        return "It looks like an id."
+    if names.stays_text(name):
+        return "It looks like a question's text or answer."
+    return "It looks like a setting of the run." if key in _SETTINGS or key.endswith("_capped") else None
 
 
 def _varies(scores: Floats) -> bool:
@@ -91,8 +120,8 @@ def _scores(sheet: Sheet, name: str, *, report: bool) -> Floats | None:
     return None if np.isnan(scores).all() else scores
 
 
-def _built_in(sheet: Sheet, original: Measurement) -> dict[str, Floats]:
-    scores = {}
+def _built_in(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
+    scores: dict[str, Floats] = {}
     if original.counts is not None:
         # One division of whole numbers, so that 3 of 10 and 7 of 10 are exactly as uncertain.
         right = original.counts.student
@@ -100,8 +129,29 @@ def _built_in(sheet: Sheet, original: Measurement) -> dict[str, Floats]:
         scores = {"headroom": (k - right) / k, "uncertainty": right * (k - right) / k**2}
     elif original.student is not None:
         scores = {"headroom": 1 - original.student, "uncertainty": original.student * (1 - original.student)}
+    found = {name: Detector(each, built_in=True, origin="student", needs_answer=True) for name, each in scores.items()}
     for role in ("question", "rewrite"):
         if role in sheet.roles and cells.is_text(column := sheet.frame[sheet.roles[role]]):
             lengths = column.str.len().to_numpy(dtype=np.float64, na_value=np.nan)
-            scores[f"{role}_length"] = np.where(lengths > 0, lengths, np.nan)
-    return scores
+            length: Floats = np.where(lengths > 0, lengths, np.nan)
+            found[f"{role}_length"] = Detector(
+                length, built_in=True, origin="independent", needs_rewrite=role == "rewrite"
+            )
+    return found
+
+
+def _per_sample(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
+    columns = per_sample_columns(sheet.frame, sheet.roles)
+    if not columns:
+        return {}
+    k = grades = None
+    if original.counts is not None:
+        k = original.counts.student_k
+        if "student_samples" in sheet.roles and "student" not in sheet.rebuilt:
+            lists = sheet.grades(sheet.roles["student_samples"])
+            grades = SampleLists(lists.values, lists.offsets)
+    found: dict[str, Detector] = {}
+    for column in columns:
+        for name, detector in per_sample_detectors(column, sheet.frame[column], k, grades).items():
+            found[f"{name}_of_{column}" if name in found else name] = detector
+    return found

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.gate import infer_gate, passes
 from rarscope.core.data.measurement import Measurement
+from rarscope.core.metrics.assumptions import top_rows_missing
 from rarscope.core.reading import cells
 from rarscope.core.reading.sheet import Sheet
 
@@ -47,6 +48,7 @@ def settle_gate(sheet: Sheet, original: Measurement, *, may_infer: bool) -> tupl
     inferred = gate is None and may_infer
     if inferred:
         gate = infer_gate(original, gated)
+        gate = _gate_of_deleted_rows(sheet, original) if gate is None else gate
     unlabelled = np.isnan(original.delta)
     if original.student is None:
         unexplained = unlabelled & ~stated_skips(sheet)
@@ -64,6 +66,22 @@ def settle_gate(sheet: Sheet, original: Measurement, *, may_infer: bool) -> tupl
             "Such rows count as skipped, never as zero.",
         )
     return gate, inferred and gate is not None
+
+
+def _gate_of_deleted_rows(sheet: Sheet, original: Measurement) -> float | None:
+    """The highest student reward, if the rows above it seem to have been deleted.
+
+    Correcting for a gate that was not there costs a little precision and biases nothing, so it is the safe preset.
+    """
+    if original.counts is None or original.student is None or not top_rows_missing(original.counts):
+        return None
+    top = float(np.nanmax(original.student))
+    sheet.note(
+        "gate_possible",
+        f"No student reward is above {top:.4g}, though some should be, so the figures allow for a gate whose skipped "
+        f"rows were deleted: set the gate to {top:.4g} to confirm that, or to 1 if there was none (--gate).",
+    )
+    return top
 
 
 def _stated_gate(sheet: Sheet, original: Measurement, gated: Mask) -> float | None:

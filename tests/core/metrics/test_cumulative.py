@@ -10,7 +10,8 @@ def direct_ratio(top, bottom, clusters):
     units = np.arange(len(top)) if clusters is None else clusters
     totals = np.array([(top[units == unit].sum(), bottom[units == unit].sum()) for unit in set(units[bottom > 0])])
     value = top.sum() / bottom.sum()
-    return value, np.std(totals[:, 0] - value * totals[:, 1], ddof=1) * np.sqrt(len(totals)) / bottom.sum()
+    count = len(totals) if clusters is None else max(bottom.sum() ** 2 / (totals[:, 1] ** 2).sum(), 2)
+    return value, np.linalg.norm(totals[:, 0] - value * totals[:, 1]) * np.sqrt(count / (count - 1)) / bottom.sum()
 
 
 @pytest.mark.parametrize("clustered", [False, True])
@@ -36,8 +37,9 @@ def test_nothing_selected_pays_zero_and_has_no_mean():
     assert sums.mean(1).se is None
 
 
-def test_identical_rows_have_no_error_at_all():
-    assert cumulative_sums(ranked_deltas(range(7), [0.1] * 7)).mean(7).se == 0
+def test_identical_rows_get_the_rule_of_three_and_not_their_rounding_error():
+    found, unseen = cumulative_sums(ranked_deltas(range(7), [0.1] * 7)).mean(7), 1 - 0.05 ** (1 / 7)
+    assert (found.low, found.high) == pytest.approx((0.1 - 1.1 * unseen, 0.1 + 0.9 * unseen))
 
 
 def test_no_weight_is_no_estimate():

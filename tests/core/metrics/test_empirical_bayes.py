@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom
 
 from benchmarks.study import truth
-from rarscope.core.metrics.empirical_bayes import fit_model, predicted_mean, refitted_deltas
+from rarscope.core.metrics.empirical_bayes import fit_model
 from tests.core.builders import counts_of, labelled_column, simulated_analysis
 
 
@@ -47,15 +47,8 @@ def test_large_and_mixed_k_predict_the_winners(sizes):
     assert np.std(posterior - true_delta) < np.std(counts.delta - true_delta)
 
 
-def test_copies_of_a_row_in_one_cluster_add_no_certainty():
+def test_the_student_rate_is_the_posterior_mean_under_a_known_beta_prior():
     rng = np.random.default_rng(0)
-    student, teacher = rng.binomial(8, 0.3, 300).repeat(9), rng.binomial(8, 0.5, 300).repeat(9)
-    model = fit_model(counts_of(student, teacher, 8))
-    everyone = model.patterns.frequency
-
-    def error_of_the_prior(clusters):
-        found = predicted_mean(model, refitted_deltas(model, clusters), everyone, units=300)
-        return np.sqrt(found.se**2 - everyone @ model.posterior.variance / everyone.sum() ** 2)
-
-    naive, clustered = error_of_the_prior(None), error_of_the_prior(np.arange(300).repeat(9))
-    assert 2 < clustered / naive < 4.5
+    rate = rng.beta(2, 3, 40_000)
+    model = fit_model(counts_of(rng.binomial(8, rate), rng.binomial(8, rate), 8))
+    assert np.abs(model.student_rate - (model.patterns.counts.student + 2) / (8 + 5)).max() < 0.015

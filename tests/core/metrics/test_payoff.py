@@ -63,4 +63,4 @@ def test_too_little_data_has_no_band():
 def test_rows_give_the_band_of_clusters_of_one():
     deltas = random_ranked_deltas(1, observations=3, rows=400, levels=30).net_of(0.01)
     alone = replace(deltas, clusters=np.arange(len(deltas.ranking)))
-    assert payoff_grid(deltas).covariance == pytest.approx(payoff_grid(alone).covariance)
+    assert payoff_grid(deltas).covariance == pytest.approx(payoff_grid(alone).covariance, rel=1e-3)

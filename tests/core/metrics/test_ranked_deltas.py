@@ -19,7 +19,8 @@ def slow_payoff(deltas, cost, groups):
     total = sum(weight.values())
     value = sum(gain.values()) / total
     errors = [gain[unit] - value * weight[unit] for unit in gain]
-    return value, np.std(errors, ddof=1) * np.sqrt(len(errors)) / total
+    units = len(errors) if deltas.clusters is None else total**2 / sum(each**2 for each in weight.values())
+    return value, np.linalg.norm(errors) * np.sqrt(units / (units - 1)) / total
 
 
 @pytest.mark.parametrize("clustered", [False, True])

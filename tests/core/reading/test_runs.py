@@ -88,14 +88,14 @@ def test_a_round_that_may_only_number_the_samples_is_asked_about():
     assert read(samples, columns={"round": "round"}).heldout.counts.student_k.tolist() == [3]
 
 
-def test_columns_that_vary_by_sample_or_side_are_no_automatic_detectors():
+def test_columns_that_vary_by_sample_or_side_become_detectors_of_that_side():
     extra = [
         sample | {"logprob": place, "mean": int(sample["id"]) + (sample["side"] == "teacher"), "delta": 0.5}
         for place, sample in enumerate(SAMPLES)
     ]
     table = read(extra)
-    assert set(automatic(table)) - set(automatic(CLEAN)) == {"student_mean"}
-    assert table.detectors["teacher_mean"].uses_teacher
+    assert set(automatic(table)) - set(automatic(CLEAN)) == {"student_mean", "teacher_mean", "mean_logprob"}
+    assert table.detectors["teacher_mean"].origin == "teacher"
     assert codes(table) == []
 
 

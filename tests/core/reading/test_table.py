@@ -188,12 +188,18 @@ def test_which_columns_are_detectors():
         for place, row in enumerate(without(ROWS, "tokens"))
     ]
     table = read(rows)
-    assert automatic(table) == ["entropy", "rewrite_tokens", "headroom", "flag", "uncertainty", "question_length"]
+    set_aside = {"theory_id", "seed", "n_samples", "true_delta", "true_student_rate", "label"}
+    assert automatic(table) == [
+        *(n for n in names.split() if n not in set_aside),
+        "flag",
+        "uncertainty",
+        "question_length",
+    ]
     assert not table.detectors["headroom"].built_in
     assert table.detectors["rewrite_tokens"].needs_rewrite
     assert {"constant", "theory_id", "student_reward", "true_delta"} <= table.detectors.keys()
-    leaking = {name for name, detector in table.detectors.items() if detector.uses_teacher}
-    assert leaking == {"teacher_reward", "delta_rar", "teacher_tokens", "delta_se", "fisher_p", "posterior_delta"}
+    leaking = {name for name, detector in table.detectors.items() if detector.origin == "teacher"}
+    assert leaking == {"teacher_reward", "delta_rar", "teacher_tokens", "delta_se"}
 
 
 def test_built_in_detectors_use_the_original_samples():

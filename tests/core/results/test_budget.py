@@ -1,7 +1,7 @@
 import pytest
 
 from rarscope.core import analyze
-from tests.core.builders import X, analysis_of, simulated, simulated_analysis
+from tests.core.builders import X, analysis_of, simulated
 
 
 def test_the_tie_at_the_edge_is_shared_and_short_detectors_are_left_out():
@@ -12,7 +12,7 @@ def test_the_tie_at_the_edge_is_shared_and_short_detectors_are_left_out():
 
 
 def test_rules_are_ordered_by_a_prediction_that_holds():
-    found = simulated_analysis().compare_rules(3000)
+    found = analyze(simulated(), origins={"difficulty": "independent"}).compare_rules(3000)
     predicted = [entry.predicted.value for entry in found]
     assert predicted == sorted(predicted, reverse=True)
     assert predicted == pytest.approx([entry.heldout.value for entry in found], abs=0.01)

@@ -31,7 +31,7 @@ def test_worked_values_and_their_intervals():
         (selection.new_rewrite, stats.ttest_1samp([0.5, -0.5, 0.5, 0], 0)),
         (selection.rewrite_luck, stats.ttest_rel([1, 0.5, 1], [0.5, -0.5, 0.5])),
     ):
-        assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()))
+        assert (found.low, found.high) == pytest.approx(np.clip(expected.confidence_interval(), -1, 1))
 
 
 def test_clusters_are_the_units():

@@ -2,7 +2,6 @@ import pytest
 
 from benchmarks.study import planning
 from rarscope.core import RarscopeError, analyze
-from rarscope.core.metrics import empirical_bayes
 from rarscope.core.results.retest import retest_variance
 from tests.core.builders import X, analysis_of, simulated, simulated_analysis
 
@@ -27,8 +26,7 @@ def test_widths_hold_under_simulated_remeasurement(clustered):
     assert planning.width_ratios("card", clustered=clustered, count=6).mean().between(0.9, 1.1).all()
 
 
-def test_power_holds_under_simulated_remeasurement(monkeypatch):
-    monkeypatch.setattr(empirical_bayes, "_RESAMPLES", 8)  # the refits would take most of the time
+def test_power_holds_under_simulated_remeasurement():
     obtained = planning.power_obtained("hard-helped", clustered=False, count=15)
     shares = [share for rule in obtained.values() for share in rule]
     assert 0.75 < sum(shares) / len(shares) < 0.97

@@ -108,8 +108,9 @@ def test_the_known_errors_of_split_half(options, error):
 
 
 def test_an_independent_detector_needs_no_split():
-    found = simulated_analysis().first_selection("probe_strong")
+    found = analyze(simulated(rows=500), origins={"probe_strong": "independent"}).first_selection("probe_strong")
     assert found.split_half == found.measured
+    assert analyze(simulated(rows=500)).first_selection("probe_strong").split_half is None
 
 
 def test_split_half_needs_two_samples_a_side():

@@ -42,6 +42,19 @@ def with_lists(arrange):
     return warned(table.assign(student_samples=[arrange(json.loads(cell)) for cell in table["student_samples"]]))
 
 
+def with_blend(size):
+    return warned(frame().assign(probe=frame()["student_reward"] + size * JITTER[:300]))
+
+
+def with_teacher(column):
+    table = frame(gate=1.0, remeasure="none")
+    return warned(table[["student_samples"]].assign(teacher_samples=table[column]))
+
+
+def with_scores_below(column):
+    return warned(frame().assign(probe=np.where(frame()[column] < 0.5, JITTER[:300], np.nan)))
+
+
 def on_budget(rows, scores):
     analysis = analysis_of(np.resize(X, len(scores)), score=scores)
     return warning_codes(analysis, analysis.select("score", rows=rows))
@@ -75,7 +88,14 @@ CASES = [
     ("inflated", headroom, False, True),
     ("inflated", with_probe, "teacher_confidence", "confidence"),
     ("inflated", with_leak, 2, 0),
-    ("may_share_noise", with_probe, "answer_entropy", "indep_answer_entropy"),
+    ("may_share_noise", with_blend, 0.02, 2),
+    ("origin_overruled", lambda name: warned(frame(), origins={name: "independent"}), "headroom", "difficulty"),
+    ("needs_answer", lambda name: warned(frame(), detectors=name), "uncertainty", "difficulty"),
+    ("k_assumed", lambda k: warned(read_table(frame()[["student_reward", "teacher_reward"]], k=k)), None, 16),
+    ("k_assumed", lambda k: warned(read_table(frame()[["student_reward", "teacher_reward"]], k=k)), None, "none"),
+    ("samples_repeat", with_lists, lambda grades: grades[:8] * 2, list),
+    ("runs_copied", with_teacher, "student_samples", "teacher_samples"),
+    ("scores_missing_by_result", with_scores_below, "student_reward", "random_score"),
     ("auc_inflated", lambda name: warned(frame(), detectors=name), "headroom", "difficulty"),
     ("auc_noise", lambda world: warned(frame(world=world)), "no-effect", "card"),
     ("auc_gate", lambda gate: warned(frame(gate=gate)), 0.75, 1.0),
@@ -86,7 +106,12 @@ CASES = [
     ("tie", lambda rows: on_budget(rows, [2, 1, 1, 0]), 2, 3),
     ("tie", lambda rows: on_budget(rows, [2, 2, 1, 0]), 1, 2),
     ("few_selected", lambda rows: on_budget(rows, range(60)), 29, 30),
-    ("reweighted", lambda gate: warned(frame(gate=gate), ("difficulty", 1)), 0.25, 1.0),
+    (
+        "reweighted",
+        lambda gate: warned(frame(gate=gate), ("difficulty", 1), origins={"difficulty": "independent"}),
+        0.25,
+        1.0,
+    ),
     ("prediction_high", lambda world: warned(frame(world=world), WINNERS), "no-effect", "card"),
     ("prediction_rough", lambda rows: warned(frame(rows=rows, gate=1.0), WINNERS), 999, 1000),
     ("prediction_rough", lambda k: warned(frame(rows=3000, k=k, gate=1.0), WINNERS), 3, 4),

@@ -11,7 +11,7 @@ def test_an_inflated_best_threshold_claims_nothing():
     analysis = analyze(no_effect().assign(teacher_conf=no_effect()["teacher_reward"]))
     best, rule = analysis.best_threshold("teacher_conf"), analysis.rule("teacher_conf")
     assert best.cross_validated.above_zero
-    assert "may be inflated" in best_threshold_verdict(best, rule, corrected=True)
+    assert "may be inflated" in best_threshold_verdict(rule, 0.0, corrected=True)
 
 
 def test_one_row_is_not_said_to_have_no_curse():

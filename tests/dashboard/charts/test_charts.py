@@ -24,7 +24,10 @@ def test_a_thinned_curve_keeps_its_optimum_and_marks_the_chosen_point(frame, dra
 
 def test_a_detector_keeps_its_colour_whatever_else_is_shown(frame):
     def colours(analysis):
-        return {trace.name: trace.marker.color for trace in detectors.leaderboard(analysis.leaderboard).figure().data}
+        return {
+            trace.name: trace.marker.color
+            for trace in detectors.leaderboard(analysis.leaderboard).figure().data[: len(analysis.detectors)]
+        }
 
     everyone = colours(analyze(frame))
     assert len(set(everyone.values())) == len(everyone) == 8

@@ -89,7 +89,6 @@ def test_with_no_effect_the_pages_say_so(app_on):
     assert "No sign that any question is affected" in text_of(app, "deltas")
     assert "No detector beats random" in text_of(app, "detectors")
     assert "pure luck" in text_of(app, "winners_curse")
-    assert "may well be zero" in text_of(app, "winners_curse")
 
 
 def test_k_of_one_names_the_cause_and_the_fix(app_on):

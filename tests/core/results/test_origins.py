@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rarscope.core import analyze, simulate
-from tests.core.builders import frame_of, simulated, warning_codes
+from tests.core.builders import frame_of, simulated
 
 
 def noise_table(remeasure="none", **columns):
@@ -40,13 +40,6 @@ def test_a_hard_cut_makes_no_suspects():
     assert analysis.detector("probe").noise.source == "independent"
 
 
-@pytest.mark.parametrize(("name", "source"), [("answer_entropy", "suspected"), ("indep_answer_entropy", "independent")])
-def test_names_raise_suspicion(name, source):
-    analysis = analyze(noise_table(**{name: lambda _, jitter: jitter}))
-    assert analysis.detector(name).noise.source == source
-    assert ("may_share_noise" in warning_codes(analysis)) == (source == "suspected")
-
-
 def test_heldout_samples_catch_a_leak_that_nothing_else_shows():
     def leak(frame, jitter):
         return frame["true_student_rate"] - frame["student_reward"] + 0.2 * jitter
@@ -64,13 +57,6 @@ def test_remeasured_winners_confirm_nothing():
 def test_a_teachers_column_is_never_corrected():
     found = analyze(noise_table(), detectors="teacher_reward").detector("teacher_reward")
     assert (found.noise.source, found.corrected) == ("teacher", None)
-
-
-def test_real_answer_entropy_is_suspect_and_a_separate_runs_is_not(real_data):
-    analysis = analyze(real_data / "tables" / "cruxeval_output_codellama34b_cot_t08.csv")
-    assert analysis.detector("student_answer_entropy").noise.source == "suspected"
-    for name in ("indep_answer_entropy", "indep_student_acc", "other_models_acc"):
-        assert analysis.detector(name).noise.source == "independent"
 
 
 def test_a_renamed_delta_is_found_by_its_values_and_a_rare_flag_is_not():

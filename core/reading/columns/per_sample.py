@@ -1,0 +1,179 @@
+"""Built-in detectors from the student's per-sample columns: answer entropy, agreement, and the mean of a number.
+
+Each is also computed with every sample left out in turn, so that it can be judged on a sample that it has not seen.
+"""
+
+import ast
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy import special
+
+from rarscope.core.data.arrays import Floats, Ints, Mask
+from rarscope.core.data.detector import Detector, LeftOutScores
+from rarscope.core.data.measurement import SampleLists
+from rarscope.core.reading import cells
+from rarscope.core.reading.lists import BrokenList, holds_lists, read_lists
+
+_ANSWER_WORDS = {"answer", "answers", "ans", "prediction", "predictions", "pred", "preds", "choice", "choices"}
+_COUNT_WORDS = {"token", "tokens", "length", "lengths", "logprob", "logprobs"}
+_FLAG_WORDS = {"capped", "truncated", "samples"}
+_LONGEST_ANSWER = 100  # Text that is usually longer than this holds whole completions, which never agree.
+_MOST_VALUES = 50_000_000  # Past this many samples in a column, the left-out scores would take gigabytes.
+_DECIMALS = 12  # Equal multisets of answers must tie exactly, in whatever order they were summed.
+
+
+@dataclass(frozen=True, eq=False)
+class _Score:
+    """A score on all of each row's samples, and with each one left out (samples by rows)."""
+
+    whole: Floats
+    left_out: Floats
+
+
+def per_sample_columns(frame: pd.DataFrame, roles: Mapping[str, str]) -> list[str]:
+    """The columns of lists that are named for the student, other than its grades and flags of capped samples."""
+    named = (name for name in frame.columns if "student" in cells.words(name)[:1] + cells.words(name)[-1:])
+    return [
+        name
+        for name in named
+        if name not in roles.values() and not _FLAG_WORDS & set(cells.words(name)) and holds_lists(frame[name])
+    ]
+
+
+def per_sample_detectors(
+    name: str, column: pd.Series, k: Ints | None, grades: SampleLists | None
+) -> dict[str, Detector]:
+    """Return the detectors that one column of lists gives, by their names.
+
+    Only the first `k` entries of a list count, as later ones are held out. Without the grades in the same order,
+    no sample can be left out, and the score is judged like any other that comes from the student's samples.
+    """
+    if (lists := _as_lists(column)) is None:
+        return {}
+    lengths = _lengths(lists)
+    # A list of another length, such as one entry for each token, does not describe the samples.
+    fitting = lengths > 0 if k is None else (lengths >= k) & (k > 0)
+    if grades is not None:
+        fitting &= lengths <= np.diff(grades.offsets)
+    if 2 * fitting.sum() <= np.count_nonzero(lengths):
+        return {}
+    used = np.where(fitting, lengths if k is None else k, 0)
+    return {
+        title: Detector(
+            score.whole,
+            built_in=True,
+            origin="student",
+            left_out=None if grades is None else _with_grades(score, grades, used),
+            column=name,
+        )
+        for title, score in _scores(name, lists, used).items()
+    }
+
+
+def per_sample_scores(name: str, column: pd.Series) -> dict[str, Floats]:
+    """Return the scores that one column of lists gives, on all its samples, by the detectors' names."""
+    lists = _as_lists(column) if holds_lists(column) else None
+    return (
+        {} if lists is None else {title: found.whole for title, found in _scores(name, lists, _lengths(lists)).items()}
+    )
+
+
+def _as_lists(column: pd.Series) -> pa.Array | None:
+    """The column as Arrow lists of numbers or of text, or None if it holds anything else."""
+    try:
+        lists = cells.arrow(column) if cells.is_list(column) else _from_text(column)
+    except (ValueError, SyntaxError, TypeError, OverflowError, RecursionError, pa.ArrowException):
+        return None
+    return lists if cells.is_list_type(lists.type) and not pa.types.is_nested(lists.type.value_type) else None
+
+
+def _from_text(column: pd.Series) -> pa.Array:
+    try:
+        numbers = read_lists(column)
+        return pa.LargeListArray.from_arrays(numbers.offsets, numbers.values)
+    except BrokenList:
+        parsed = [_parse(cell) if isinstance(cell, str) and cell.strip() else None for cell in column.tolist()]
+    try:
+        return pa.array(parsed, from_pandas=True)
+    except pa.ArrowException:  # Answers may mix numbers and text.
+        return pa.array([cell and [cells.spell(item) for item in cell] for cell in parsed])
+
+
+def _parse(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except ValueError:
+        return ast.literal_eval(cell.replace(" nan", " None").replace("[nan", "[None"))
+
+
+def _lengths(lists: pa.Array) -> Ints:
+    return pc.list_value_length(lists).fill_null(0).to_numpy()
+
+
+def _scores(name: str, lists: pa.Array, used: Ints) -> dict[str, _Score]:
+    """Compute the column's scores from the first `used` entries of each list."""
+    if not 0 < int(used.max(initial=0)) * len(used) <= _MOST_VALUES:
+        return {}
+    items, words = lists.flatten(), cells.words(name)
+    present = np.arange(used.max())[:, None] < used
+    starts = np.cumsum(_lengths(lists), dtype=np.int64) - _lengths(lists)
+    place = np.where(present, starts + np.arange(used.max())[:, None], 0)
+    is_text = pa.types.is_string(items.type) or pa.types.is_large_string(items.type)
+    stem = "_".join(word for word in words if word != "student")
+    if not is_text and (_COUNT_WORDS & set(words) or not _ANSWER_WORDS & set(words)):
+        values = items.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)[place]
+        return {f"mean_{stem.removeprefix('mean_')}": _mean(values, present & np.isfinite(values))}
+    answers = pc.utf8_trim_whitespace(items.cast(pa.large_string())).fill_null("")
+    if pc.approximate_median(pc.utf8_length(answers)).as_py() > _LONGEST_ANSWER:
+        return {}
+    entropy, agreement = _spread_of_answers(pc.dictionary_encode(answers).indices.to_numpy()[place], present)
+    if _ANSWER_WORDS & set(words):
+        return {"answer_entropy": entropy, "agreement": agreement}
+    return {f"{stem}_entropy": entropy, f"{stem}_agreement": agreement}
+
+
+def _mean(values: Floats, known: Mask) -> _Score:
+    values = np.where(known, values, 0.0)
+    total, count = values.sum(axis=0), known.sum(axis=0)
+    return _Score(_per(total, count), _per(total - values, count - known))
+
+
+def _spread_of_answers(answer: Ints, present: Mask) -> tuple[_Score, _Score]:
+    """Return the entropy of the answers in bits, and the share that gives the commonest one.
+
+    Samples with no answer count as one more answer. If m samples give an answer, the entropy of k samples is
+    (k log k - sum of m log m) / k, so leaving one out changes only its own answer's term.
+    """
+    k, row = present.sum(axis=0), np.broadcast_to(np.arange(answer.shape[1]), answer.shape)
+    label = pd.factorize(row[present] * (np.int64(answer.max()) + 1) + answer[present])[0]
+    alike = np.zeros(answer.shape)
+    alike[present] = np.bincount(label)[label]
+
+    def m_log_m(m: NDArray[Any]) -> Floats:
+        return special.xlogy(np.maximum(m, 0), np.maximum(m, 0)) / np.log(2)
+
+    terms = np.log2(np.maximum(alike, 1)).sum(axis=0)
+    whole, left_out = m_log_m(k) - terms, m_log_m(k - 1) - (terms - m_log_m(alike) + m_log_m(alike - 1))
+    entropy = _Score(_per(whole, k).round(_DECIMALS) + 0.0, _per(left_out, k - 1).round(_DECIMALS) + 0.0)
+    most = alike.max(axis=0)
+    only_leader = (alike == most) & ((alike == most).sum(axis=0) == most)
+    return entropy, _Score(_per(most, k), _per(most - only_leader, k - 1))
+
+
+def _per(total: NDArray[Any], count: NDArray[Any]) -> Floats:
+    return np.divide(total, count, out=np.full(np.broadcast(total, count).shape, np.nan), where=count > 0)
+
+
+def _with_grades(score: _Score, grades: SampleLists, used: Ints) -> LeftOutScores:
+    position = np.arange(len(score.left_out))[:, None]
+    present = position < used
+    correct = grades.grades[np.where(present, grades.offsets[:-1] + position, 0)]
+    return LeftOutScores(score.left_out, correct, (present & ~np.isnan(score.left_out)) / np.maximum(used, 1))

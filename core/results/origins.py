@@ -1,0 +1,190 @@
+"""Which graded samples a score was computed from. If any, its luck is the delta's luck.
+
+A file cannot show that a score is independent, so that is the user's to declare. Its values can sometimes prove that
+it is not.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, cast
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.detector import ORIGINS, Origin
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.table import Table
+from rarscope.core.metrics.assumptions import (
+    ALARM_LEVEL,
+    depends_on,
+    knows_the_students_luck,
+    knows_the_teachers_luck,
+)
+from rarscope.core.metrics.estimate import Estimate
+from rarscope.core.metrics.left_out import StudentFunction
+from rarscope.core.metrics.qini import rank_weighted_effect
+from rarscope.core.metrics.ranked_deltas import WeightedDeltas
+from rarscope.core.results.evaluation import RankedRows
+
+# The sign that a score shares the noise of the samples that it is judged on. "independent" means that there is none.
+Source = Literal["independent", "student_count", "student_samples", "suspected", "confirmed", "teacher"]
+SettledBy = Literal["user", "construction", "name", "values"]
+
+_REPEATS_THAT_PROVE = 15  # These are rows beyond one for each reward. Fewer could agree by chance.
+_ROWS_TO_TEST = 30
+_MOST_ROWS_TESTED = 50_000  # The tests of values have all the power that they need by then.
+
+
+@dataclass(frozen=True, eq=False)
+class SharedNoise:
+    """What is known of a score's origin, and so how it can be judged fairly.
+
+    Attributes:
+        origin: The samples that it was computed from, or None if that is unknown.
+        settled_by: How that is known.
+        source: The sign that it shares the noise of the samples that it is judged on.
+        function: The score at each student reward, if it depends on nothing else.
+        inflation: Its QINI on the original samples minus that on held-out ones, where that proves shared noise.
+        missing_by_result: Whether the rows that have a score were chosen by their results, which is a second gate.
+    """
+
+    origin: Origin | None
+    settled_by: SettledBy | None
+    source: Source
+    function: StudentFunction | None = None
+    inflation: Estimate | None = None
+    missing_by_result: bool = False
+
+
+def with_origins(table: Table, origins: Mapping[str, str]) -> Table:
+    """Return the table with these detectors' origins declared. A declared detector is scored by default."""
+    if not isinstance(origins, Mapping):
+        raise RarscopeError(f"origins is {origins!r}. Map each detector to its origin: {{'probe': 'independent'}}.")
+    detectors = dict(table.detectors)
+    for name, origin in origins.items():
+        if name not in detectors:
+            known = ", ".join(other for other in detectors if detectors[other].automatic) or "none"
+            raise RarscopeError(f"'{name}' is not a detector column of {table.name}. Its detectors are: {known}.")
+        if origin not in ORIGINS:
+            raise RarscopeError(f"The origin of '{name}' is '{origin}'; choose one of {', '.join(ORIGINS)}.")
+        detectors[name] = replace(detectors[name], declared_origin=cast(Origin, origin), set_aside=None)
+    return replace(table, detectors=detectors) if origins else table
+
+
+def shared_noise(name: str, ranked: RankedRows) -> SharedNoise:
+    """Settle a detector's origin. Exact proof in its values overrules the user, and the user overrules a test."""
+    labelled, detector = ranked.labelled, ranked.labelled.table.detectors[name]
+    origin = detector.stated_origin
+    how: SettledBy = "construction" if detector.built_in else "user" if detector.declared_origin else "name"
+    stated = SharedNoise(origin, how if origin else None, "independent")
+    if labelled.samples == "heldout":
+        # Whatever a score took from the original samples, it shares no noise with these, unless it has seen them too.
+        if _follows_ranking(ranked) or _seen_by_test(name, ranked) is not None:
+            return SharedNoise("teacher", "values", "teacher")
+        return stated
+    found = _on_original_samples(name, ranked, stated)
+    return replace(found, missing_by_result=_missing_by_result(ranked))
+
+
+def _on_original_samples(name: str, ranked: RankedRows, stated: SharedNoise) -> SharedNoise:
+    table = ranked.labelled.table
+
+    def proved(origin: Origin, source: Source, function: StudentFunction | None = None) -> SharedNoise:
+        return SharedNoise(origin, stated.settled_by if stated.origin == origin else "values", source, function)
+
+    if stated.origin == "teacher":
+        return replace(stated, source="teacher")
+    if table.detectors[name].left_out is not None:
+        return replace(stated, source="student_samples")
+    if function := student_function(table, name):
+        return proved("student", "student_count", function)
+    if _follows_ranking(ranked):
+        return proved("teacher", "teacher")
+    if seen := _seen_by_test(name, ranked):
+        return proved(seen, "teacher" if seen == "teacher" else "suspected")
+    if stated.origin == "student":
+        return replace(stated, source="student_samples")
+    inflation = _inflation(ranked)
+    if inflation is not None and inflation.p_value is not None and inflation.p_value < ALARM_LEVEL:
+        return replace(stated, source="confirmed", inflation=inflation)
+    return stated
+
+
+def _seen_by_test(name: str, ranked: RankedRows) -> Origin | None:
+    """The samples whose luck the score predicts better than their true rates could, unless it is known independent."""
+    labelled, detector = ranked.labelled, ranked.labelled.table.detectors[name]
+    counts = labelled.measured.counts
+    if counts is None or detector.stated_origin == "independent" or len(ranked.ranking) < _ROWS_TO_TEST:
+        return None
+    rows = ranked.take(np.arange(len(labelled)))[:: -(-len(ranked.ranking) // _MOST_ROWS_TESTED)]
+    scores, counts = detector.scores[labelled.indices[rows]], counts.take(rows)
+    if not labelled.why_not_binomial and knows_the_teachers_luck(scores, counts, gated=labelled.gate is not None):
+        return "teacher"
+    return "student" if knows_the_students_luck(scores, counts.student, counts.student_k) else None
+
+
+def _follows_ranking(ranked: RankedRows) -> bool:
+    return follows_the_outcome(ranked.take(ranked.labelled.outcome_group), ranked.ranking.group)
+
+
+def _missing_by_result(ranked: RankedRows) -> bool:
+    labelled = ranked.labelled
+    if ranked.has_score is None:
+        return False
+    student = labelled.measured.student
+    by_student = () if student is None else (student, student * (1 - student))
+    return depends_on(ranked.has_score, labelled.delta, *by_student)
+
+
+def follows_the_outcome(outcome_group: Ints, group: Ints) -> bool:
+    """Whether rows with equal outcomes always share a group, as under a renamed delta, a p-value or "helped"."""
+    group_of = np.full(outcome_group.max() + 1, -1, dtype=np.int32)
+    group_of[outcome_group] = group
+    if (group_of[outcome_group] != group).any():
+        return False
+    # Repeats within the commonest group prove nothing: a rare flag has plenty.
+    repeats = np.bincount(group) - np.bincount(group_of[group_of >= 0])
+    return bool(repeats.sum() - repeats.max() >= _REPEATS_THAT_PROVE)
+
+
+def student_function(table: Table, name: str) -> StudentFunction | None:
+    """The score as a function of the student's reward, if rows with equal rewards always have equal scores."""
+    detector, student = table.detectors[name], table.original.student
+    if student is None:
+        return None
+    known = np.isfinite(detector.scores) & ~np.isnan(student)
+    scores, student = detector.scores[known], student[known]
+    # The first rows settle it for nearly every column, at no cost on a large file.
+    if _as_function(student[:2000], scores[:2000]) is None:
+        return None
+    function = _as_function(student, scores)
+    if function is None or (detector.built_in and detector.needs_answer):
+        return function
+    if (function.scores == function.scores[0]).all():
+        return None
+    repeats = len(student) - len(function.rewards)
+    before, after = function.scores[:-1], function.scores[1:]
+    in_step = len(after) >= _REPEATS_THAT_PROVE and ((after > before).all() or (after < before).all())
+    return function if repeats >= _REPEATS_THAT_PROVE or in_step else None
+
+
+def _as_function(student: Floats, scores: Floats) -> StudentFunction | None:
+    if not len(student):
+        return None
+    code, rewards = pd.factorize(student, sort=True)
+    highest = np.full(len(rewards), -np.inf)
+    np.maximum.at(highest, code, scores)
+    with np.errstate(over="ignore"):  # A gap too wide for a float is still a gap.
+        alike = np.allclose(scores, highest[code], 1e-9, 0)
+    return StudentFunction(np.asarray(rewards), highest) if alike else None
+
+
+def _inflation(ranked: RankedRows) -> Estimate | None:
+    """The direct test. It needs every row re-measured: among winners alone, any score would seem inflated."""
+    labelled = ranked.labelled
+    later, ungated = labelled.heldout_delta, labelled.ungated
+    if later is None or ungated is None or not labelled.all_remeasured:
+        return None
+    deltas = ranked.against(WeightedDeltas(ungated.delta - later, ungated.weight))
+    return rank_weighted_effect(deltas).qini if deltas.total_weight else None

@@ -1,0 +1,70 @@
+"""Are a question's samples independent draws, or do they repeat each other?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from rarscope.core.data.arrays import Ints
+from rarscope.core.data.cache import memoized
+from rarscope.core.data.measurement import Counts, Measurement, SampleLists
+from rarscope.core.data.table import Table
+from rarscope.core.metrics.assumptions import common_factor, nearly_all_constant, neighbours_agree
+
+_MOST_ROWS_TESTED = 5_000
+
+
+@dataclass(frozen=True)
+class Repetition:
+    """A sign that one side's samples repeat each other. `factor` is the number that all its counts share, if any."""
+
+    side: str
+    sign: Literal["constant", "factor", "neighbours"]
+    factor: int = 1
+
+
+@memoized()
+def repetitions(table: Table) -> tuple[Repetition, ...]:
+    """The sides whose original samples are not independent draws."""
+    found = []
+    for side, lists, correct, k in sides_of(table):
+        if nearly_all_constant(correct, k):
+            found.append(Repetition(side, "constant"))
+        elif (factor := common_factor(correct, k)) > 1:
+            found.append(Repetition(side, "factor", factor))
+        elif lists is not None and _neighbours_agree(lists, table.positions, k):
+            found.append(Repetition(side, "neighbours"))
+    return tuple(found)
+
+
+def _neighbours_agree(lists: SampleLists, positions: Ints, k: Ints) -> bool:
+    usual = int(np.bincount(k[k > 0]).argmax())
+    rows = positions[k == usual]
+    rows = rows[lists.offsets[rows + 1] - lists.offsets[rows] >= usual][:_MOST_ROWS_TESTED]
+    return usual > 2 and len(rows) > 1 and neighbours_agree(lists.grades[lists.offsets[rows, None] + np.arange(usual)])
+
+
+def without_repeats(measured: Measurement, found: Sequence[Repetition]) -> Measurement:
+    """Count a constant list as one sample. Under any other repetition the true k is unknown, so drop the counts."""
+    if not found or measured.counts is None:
+        return measured
+    if any(repetition.sign != "constant" for repetition in found):
+        return replace(measured, counts=None)
+    columns = list(measured.counts.columns)
+    for repetition in found:
+        at = 0 if repetition.side == "student" else 2
+        correct, k = columns[at : at + 2]
+        constant = (correct == 0) | (correct == k)
+        columns[at : at + 2] = (np.where(constant, np.minimum(each, 1), each) for each in (correct, k))
+    return Measurement.from_counts(Counts(*columns))
+
+
+def sides_of(table: Table) -> Iterator[tuple[str, SampleLists | None, Ints, Ints]]:
+    """Each side's name, its lists if their stored order is real, and its correct answers and k."""
+    if (counts := table.original.counts) is not None:
+        for side, lists, correct, k in (
+            ("student", table.student_samples, counts.student, counts.student_k),
+            ("teacher", table.teacher_samples, counts.teacher, counts.teacher_k),
+        ):
+            yield side, None if lists is None or lists.rebuilt else lists, correct, k
