@@ -49,7 +49,7 @@ def _places(sheet: Sheet, other: Sheet) -> Ints:
             f"{sheet.name} and {other.name} share no id: one has {cells.some(ours)} and the other "
             f"{cells.some(theirs)}. Write the ids the same way in both."
         )
-    if len(unknown := theirs[~theirs.isin(ours)]):
+    if len(unknown := theirs.delete(places[places >= 0])):
         message = f"{phrases.count(len(unknown), 'id')} of {other.name} left out, not being in {sheet.name}"
         sheet.note("unmatched_ids", f"{message}: {cells.some(unknown)}.")
     return places

@@ -22,8 +22,9 @@ _FEWEST_GATED = 10  # with fewer pairs, an easier leftover is as likely to be ch
 
 def pair_conditions(student: Run, teacher: Run, questions: pd.Index) -> Sheet:
     """Pair two conditions of one file, in the order of its `questions`. One that lacks the teacher is a skipped row."""
-    ids = questions[questions.isin(student.ids) | questions.isin(teacher.ids)]
-    return _sheet(student, teacher, ids, student.ids.get_indexer(ids), teacher.ids.get_indexer(ids), one_file=True)
+    left, right = student.ids.get_indexer(questions), teacher.ids.get_indexer(questions)
+    either = (left >= 0) | (right >= 0)
+    return _sheet(student, teacher, questions[either], left[either], right[either], one_file=True)
 
 
 def pair_runs(student: Run, teacher: Run) -> Sheet:

@@ -19,7 +19,7 @@ _FEWEST_QUESTIONS = 5  # to tell a design from chance
 
 def labels(column: pd.Series) -> tuple[Ints, list[str]]:
     """Return each row's label as a number, -1 where it is empty, and the labels. Case and padding do not count."""
-    codes, distinct = pd.factorize(column)
+    codes, distinct = pd.factorize(_comparable(column))
     spelled = pc.utf8_trim_whitespace(cells.text(pd.Series(distinct))).to_pylist()
     first: dict[str, str] = {}
     for label in filter(None, spelled):
@@ -55,13 +55,13 @@ def group_numbers(sheet: Sheet, *roles: str) -> Ints:
     codes = np.zeros(len(sheet.frame), dtype=np.int64)
     for column in (sheet.key, *map(sheet.roles.get, ("task", *roles))):
         if column:
-            own, distinct = pd.factorize(sheet.frame[column], use_na_sentinel=False)
+            own, distinct = pd.factorize(_comparable(sheet.frame[column]), use_na_sentinel=False)
             codes = pd.factorize(codes * len(distinct) + own)[0]
     return codes
 
 
 def values_per_group(column: pd.Series, groups: Ints) -> Ints:
-    codes, distinct = pd.factorize(column)
+    codes, distinct = pd.factorize(_comparable(column))
     pairs = pd.unique((groups * len(distinct) + codes)[codes >= 0])
     return np.bincount(pairs // max(len(distinct), 1), minlength=groups.max() + 1)
 
@@ -77,7 +77,7 @@ def dividing_columns(sheet: Sheet, columns: Iterable[str]) -> list[str]:
 
     Such a column has a name like `model`, or is text that gives every question the same set of values.
     """
-    if sheet.key is None or not is_plain(sheet.frame[sheet.key]):
+    if sheet.key is None:
         return []
     groups = group_numbers(sheet, "side", "round")
     found = []
@@ -103,6 +103,11 @@ def dividing_columns(sheet: Sheet, columns: Iterable[str]) -> list[str]:
 
 def is_plain(column: pd.Series) -> bool:
     return cells.is_text(column) or cells.is_number(column)
+
+
+def _comparable(column: pd.Series) -> pd.Series:
+    """Lists and objects cannot be hashed, so they are compared as text."""
+    return column if is_plain(column) else cells.series(cells.text(column))
 
 
 def _is_even(column: pd.Series) -> bool:

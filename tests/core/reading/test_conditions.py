@@ -294,3 +294,9 @@ def test_an_unknown_header_settles_the_separator():
 def test_counts_out_of_k_in_two_runs():
     table = read("id,student_correct,k\na,1,4\nb,0,4\n", teacher=upload("id,teacher_correct,k\na,3,4\nb,1,4\n"))
     assert (table.original.delta.tolist(), codes(table)) == ([0.5, 0.25], ["grade_scale"])
+
+
+@pytest.mark.parametrize("column", ["side", "round"])
+def test_lists_where_labels_belong_are_refused(column):
+    with pytest.raises(RarscopeError):
+        read(jsonl_text(run(BASE, side="student") + run(COT, **{"side": "teacher", column: [[1]]})))
