@@ -2,6 +2,8 @@ import os
 import platform
 import sys
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.speed import in_browser, in_process, under_load, whole_process
@@ -12,7 +14,10 @@ PARTS = {
     "auc": in_process.auc,
     "analyze": whole_process.against_read_csv,
     "scale": whole_process.scaling,
-    "move": in_browser.threshold_move,
+    "sweep": whole_process.many_detectors,
+    "sweep-page": in_browser.many_detectors,
+    "move": partial(in_browser.pointer_move, rows=30_000),
+    "move-large": partial(in_browser.pointer_move, rows=3_000_000),
     "drop": in_browser.drop_to_chart,
     "sessions": under_load.sessions,
     "uploads": under_load.uploads,
@@ -23,5 +28,7 @@ print("| Work | rarscope | Baseline | Result | Target | |\n|---|---|---|---|---|
 with tempfile.TemporaryDirectory() as scratch:
     files = Files(Path(os.environ.get("BENCH_FILES", scratch)))
     for name in sys.argv[1:] or PARTS:
+        started = time.monotonic()
         for line in PARTS[name](files):
             print(line, flush=True)
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)

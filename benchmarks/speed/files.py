@@ -38,6 +38,25 @@ class Files:
             _write(frame.assign(**{name: 6 * _THEORY + frame[name] for name in ("question", "rewrite")}), path)
         return path
 
+    def with_short_text(self, rows: int) -> Path:
+        """Lists of 40 a side and a line of text, so that the samples and not the text are most of the file."""
+        path = self.folder / f"short-{rows}.csv"
+        if not path.exists():
+            _write(with_scores(rows, k=40, remeasure="none"), path)
+        return path
+
+    def probe_sweep(self, detectors: int) -> Path:
+        """30,000 rows with a score from each layer and head of a model, as it were: many, and mostly weak."""
+        path = self.folder / f"sweep-{detectors}.csv"
+        if not path.exists():
+            frame, rng = simulate(rows=30_000, remeasure="none"), np.random.default_rng(0)
+            probes = {
+                f"probe_{number}": (frame["true_delta"] + rng.normal(0, rng.uniform(0.2, 3), len(frame))).round(5)
+                for number in range(detectors)
+            }
+            _write(pd.concat([frame[["id", "student_samples", "teacher_samples"]], pd.DataFrame(probes)], axis=1), path)
+        return path
+
     def without_text(self, rows: int) -> Path:
         path = self.folder / f"lists-{rows}.csv"
         if not path.exists():
@@ -46,4 +65,5 @@ class Files:
 
 
 def _write(frame: pd.DataFrame, path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
     pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), path)

@@ -2,8 +2,10 @@
 
 import statistics
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +36,17 @@ _WATCH = """(gesture) => {
     }, {once: true, capture: true}));
 }"""
 
+# A task queued from an animation frame runs once that frame has been painted.
+_WATCH_MOVE = """() => {
+    const sentence = () => document.querySelector('.rs-answer').textContent, before = sentence();
+    window.repainted = new Promise((done, fail) => window.addEventListener('pointermove', (move) => {
+        requestAnimationFrame(() => setTimeout(() => {
+            if (sentence() === before) fail(new Error('the sentence did not follow'));
+            done(performance.now() - move.timeStamp);
+        }));
+    }, {once: true, capture: true}));
+}"""
+
 
 def _serve_bare() -> AbstractContextManager[Server]:
     return serve([*_BARE, *_QUIET, *_TUNED], "--server.port")
@@ -47,24 +60,59 @@ def _timed(tab: Dashboard, event: str, gesture: Callable[[], None]) -> float:
     return milliseconds / 1000
 
 
-def _median_move(*tabs: Dashboard) -> list[float]:
-    turns = [
-        [_timed(tab, "keydown", partial(tab.main.get_by_role("slider").press, key)) for tab in tabs]
-        for key in 16 * ["PageDown", "PageUp"]
-    ]
-    return [statistics.median(own[2:]) for own in zip(*turns, strict=True)]
+def _drag(tab: Dashboard, chart: str) -> tuple[list[float], int]:
+    """The seconds from each move of one drag to its frame, and the number of requests made before the release."""
+    box, mouse = tab.chart(chart).locator(".nsewdrag").bounding_box(), tab.page.mouse
+    assert box is not None
+    places = [(box["x"] + box["width"] * step / 16, box["y"] + box["height"] / 2) for step in range(3, 14)]
+    mouse.move(*places[0])
+    mouse.down()
+    before, seconds = tab.messages_sent + len(tab.requests), []
+    for place in places[1:]:
+        tab.page.evaluate(_WATCH_MOVE)
+        mouse.move(*place)
+        seconds.append(tab.page.evaluate("window.repainted") / 1000)
+    requests = tab.messages_sent + len(tab.requests) - before
+    mouse.up()
+    tab.settle()
+    return seconds, requests
 
 
-def threshold_move(files: Files) -> Iterator[Line]:
-    with chromium() as browser, _serve_bare() as bare:
+def _drag_line(work: str, tab: Dashboard, chart: str, baseline: Dashboard) -> Line:
+    moves, redraws, requests = [], [], 0
+    for _ in range(3):
+        seconds, made = _drag(tab, chart)
+        moves, requests = moves + seconds, requests + made
+        redraws += [
+            _timed(baseline, "keydown", partial(baseline.slider.press, key)) for key in 2 * ["PageDown", "PageUp"]
+        ]
+    line = within(work, statistics.median(moves), statistics.median(redraws), 0.2)
+    result, target = f"{line.result}, {requests} requests", f"{line.target}, none"
+    return replace(line, result=result, target=target, met=line.met and not requests)
+
+
+def pointer_move(files: Files, rows: int) -> Iterator[Line]:
+    path = files.with_text(rows) if rows <= 300_000 else files.without_text(rows)
+    with chromium() as browser, _serve_bare() as bare, serve_dashboard(str(path)) as server:
         baseline = Dashboard(browser, bare.url)
-        for rows, path in ((30_000, files.with_text(30_000)), (3_000_000, files.without_text(3_000_000))):
-            with serve_dashboard(str(path)) as server:
-                for page, by in (("payoff", DETECTORS[0]), ("winners_curse", "delta")):
-                    tab = Dashboard(browser, f"{server.url}/{page}?by={by}&threshold=0.25")
-                    where = "Payoff" if page == "payoff" else "Winner's curse"
-                    yield within(f"Threshold move on {where}, {rows:,} rows", *_median_move(tab, baseline), 1.5)
-                    tab.close()
+        for title, page, chart, by in (
+            ("Payoff", "payoff", "payoff", DETECTORS[0]),
+            ("Winner's curse", "winners_curse", "curse", "delta"),
+        ):
+            with closing(Dashboard(browser, f"{server.url}/{page}?by={by}&threshold=0.25")) as tab:
+                yield _drag_line(f"Pointer move to frame on {title}, {rows:,} rows", tab, chart, baseline)
+
+
+def many_detectors(files: Files) -> Iterator[Line]:
+    def first_visit(detectors: int) -> float:
+        path = files.probe_sweep(detectors)
+        with serve_dashboard(str(path)) as server, closing(Dashboard(browser, server.url)) as tab:
+            started = time.perf_counter()
+            tab.visit("Detectors")
+            return time.perf_counter() - started
+
+    with chromium() as browser:
+        yield within("The Detectors page, 800 detectors against 80", first_visit(800), first_visit(80), 10)
 
 
 def drop_to_chart(files: Files) -> Iterator[Line]:
@@ -77,4 +125,4 @@ def drop_to_chart(files: Files) -> Iterator[Line]:
     with chromium() as browser, _serve_bare() as bare, serve_dashboard() as server:
         turns = [(in_a_new_tab(server.url), in_a_new_tab(bare.url)) for _ in range(8)]
     ours, baseline = (statistics.median(own[1:]) for own in zip(*turns, strict=True))
-    yield within(f"Drop to first chart, 30,000 rows ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 2)
+    yield within(f"Drop to first chart, 30,000 rows ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 1.7)
