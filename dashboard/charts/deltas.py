@@ -61,7 +61,11 @@ def joint_map(title: str, joint: JointHistogram, x_title: str, y_title: str, *ov
     """A heat map with the line of equality, and any further series over it."""
     ends = [100 * joint.x[0], 100 * joint.x[-1]]
     drawn = [series.heat_map(joint), series.reference("Equal", ends, ends, "dash", hoverinfo="skip"), *over]
-    bare = {"showgrid": False, "zeroline": False}
+    bare: style.Style = {"showgrid": False, "zeroline": False}
+    if len(joint.x) <= series.MOST_LABELLED_SQUARES:
+        # Each square is one value, and the axis must not suggest others between or beyond them.
+        bare |= {"tickvals": 100 * joint.x, "tickformat": ".3~r"}
+        drawn[1] = drawn[1].styled(opacity=0.45)
     return Chart(title, drawn, x_title, y_title, x_axis=bare, y_axis=bare, layout={"hovermode": "closest"})
 
 
@@ -103,12 +107,13 @@ def true_spread(found: TrueDeltas) -> Chart:
 def slice_means(slices: list[Slice], column: str, *, corrected: bool) -> Chart:
     means = [(entry.corrected_mean if corrected else None) or entry.mean for entry in slices]
     labels, marker = [entry.label for entry in slices], {"color": BLUE, "size": 9}
+    short = style.told_apart(tuple(labels))
     return Chart(
         "Mean delta by slice",
         [series.estimates_in_rows("Mean delta", means, labels, range(len(slices)), marker)],
         f"Mean delta with 95% interval ({POINTS})",
         style.short(column),
         height=max(style.rows_height(len(slices)), 200),
-        y_axis=style.rows_axis([f"{style.short(entry.label)} (n = {entry.n:,})" for entry in slices]),
+        y_axis=style.rows_axis([f"{short[entry.label]} (n = {entry.n:,})" for entry in slices]),
         layout={"shapes": [style.upright(0)], "hovermode": "closest", "showlegend": False},
     )

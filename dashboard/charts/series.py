@@ -15,6 +15,8 @@ from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.histogram import JointHistogram
 from rarscope.dashboard.charts.style import BLUE, GREY, Style, literal, translucent
 
+MOST_LABELLED_SQUARES = 9  # A heat map with no more squares a side writes each count in its square.
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -102,6 +104,10 @@ def heat_map(joint: JointHistogram) -> Series:
             "ticktext": [f"{tick:,}" for tick in ticks],
         },
     }
+    if len(x) <= MOST_LABELLED_SQUARES:
+        counts = [[f"{rows:,}" if rows else "" for rows in line] for line in frequency]
+        shading |= {"text": counts, "texttemplate": "%{text}", "textfont": {"size": 14}, "showscale": False}
+        shading |= {"xgap": 2, "ygap": 2, "colorscale": [[0, translucent(BLUE, 0.1)], [1, translucent(BLUE, 0.6)]]}
     up, across = np.nonzero(frequency)
     columns = {"x": x[across], "y": y[up], "questions": frequency[up, across]}
     return replace(_series("heatmap", "Questions", x, y, shading), columns=columns)

@@ -17,7 +17,7 @@ from rarscope.core.text import cautions
 from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import p_text, percent
 from rarscope.dashboard.charts import deltas as charts
-from rarscope.dashboard.content.questions import SelectedRowsSection, listed_rows
+from rarscope.dashboard.content.questions import SelectedRowsSection, ids_needed, listed_rows
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import selector, ui
 
@@ -150,6 +150,8 @@ def search_and_export(listing: Listing) -> Listing:
             key="export",
             help="Exactly the rows listed, with the file's own columns plus posterior and p-value.",
         )
+    if needed := ids_needed(labelled.table):
+        ui.note(needed)
     return listing
 
 

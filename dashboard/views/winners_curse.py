@@ -1,5 +1,7 @@
 """If I keep the top rows, what will they really deliver?"""
 
+import math
+
 import streamlit as st
 
 from rarscope.core.data.errors import RarscopeError
@@ -7,6 +9,7 @@ from rarscope.core.data.phrases import count
 from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.text import verdicts
 from rarscope.dashboard.content.curse import CurseSection
+from rarscope.dashboard.content.questions import ids_needed
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import intake, selector, ui
 
@@ -69,15 +72,15 @@ def plan(section: CurseSection) -> None:
         "Aim for", ["A precision", "A power"], horizontal=True, key="plan-goal", persist_state="session"
     )
     if goal == "A precision":
+        # Until the user types a margin, it follows the selection, so that it can always be reached.
+        typed = st.session_state.get("plan-margin-typed")
         margin = amount_column.number_input(
             "Margin (± points)",
             0.01,
             100.0,
-            2.0,
-            0.5,
-            key="plan-margin",
-            persist_state="session",
+            step=0.5,
             help="Half the width of the held-out mean's 95% interval.",
+            **ui.bound("plan-margin", typed or reachable_margin(section), remember_margin),
         )
         wanted = {"margin": margin / 100}
     else:
@@ -100,9 +103,23 @@ def plan(section: CurseSection) -> None:
         ui.note(str(error))
     else:
         ui.note(
-            "Export the rows on the Questions page, sample both sides afresh, and drop the result under Held-out "
+            ids_needed(section.analysis.table)
+            or "Export the rows on the Questions page, sample both sides afresh, and drop the result under Held-out "
             "samples."
         )
+
+
+def reachable_margin(section: CurseSection) -> float:
+    """Two points, or if more, one and a half times the margin that unlimited samples would leave."""
+    try:
+        smallest = 100 * section.analysis.plan(section.selection, margin=0).smallest_margin
+    except RarscopeError:
+        smallest = 0.0
+    return min(max(2.0, float(math.ceil(1.5 * smallest))), 100.0)
+
+
+def remember_margin(margin: float) -> None:
+    st.session_state["plan-margin-typed"] = margin
 
 
 page()

@@ -16,6 +16,7 @@ from rarscope.dashboard.state.pipeline import Inputs, applied_when_read, filters
 from rarscope.dashboard.widgets import intake, ui
 
 _SAMPLES = {"original": "Original", "heldout": "Held-out", "pooled": "Pooled"}
+_MOST_CHIPS = 20
 
 
 def drop_zone() -> None:
@@ -45,7 +46,7 @@ def settings() -> None:
     choices = view.choices
     _detectors()
     _filter()
-    ui.refusal("detector", "lower-", "where-")
+    ui.refusal("detector", "lower", "where-")
     st.toggle(
         "Show as measured",
         help="Leave out the corrections for the gate, for shared noise and for selection, as a plain analysis would.",
@@ -89,31 +90,39 @@ def settings() -> None:
 def _detectors() -> None:
     view, session = ui.view(), ui.session()
     analysis = view.analysis
+    offered = sorted(view.table.detectors, key=lambda name: not view.table.detectors[name].automatic)
+    # Hundreds of chips help nobody, so there an empty box means all of them.
+    many = sum(found.automatic for found in view.table.detectors.values()) > _MOST_CHIPS
 
     def show(names: list[str]) -> None:
+        if many and not names:
+            session.change(detector=None)
+            return
         view = session.view
         session.change(detector=tuple(names), lower=tuple(name for name in view.choices.lower if name in names))
         if view.selection.rule.is_detector and view.selection.by not in names:
             session.select("delta")
 
-    def flip(name: str, lower: bool) -> None:
+    def flip(lower: list[str]) -> None:
         view = session.view
-        others = tuple(other for other in view.choices.lower if other != name)
-        session.change(lower=(*others, name) if lower else others)
-        if view.selection.by == name:
-            session.select(name, fraction=view.choices.fraction, rows=view.choices.rows)
+        session.change(lower=tuple(lower))
+        if (view.selection.by in lower) != (view.selection.by in view.choices.lower):
+            session.select(view.selection.by, fraction=view.choices.fraction, rows=view.choices.rows)
 
     with st.popover(
         f"Detectors ({len(analysis.detectors)})", width="stretch", icon=":material/radar:", key="detectors"
     ):
-        offered = sorted(view.table.detectors, key=lambda name: not view.table.detectors[name].automatic)
-        st.multiselect("Show side by side", offered, width=380, **ui.bound("detector", list(analysis.detectors), show))
-        st.caption("Switch on where a lower score predicts more gain.")
-        for name in analysis.detectors:
-            st.toggle(
-                f"Lower is better: {ui.code_span(name)}",
-                **ui.bound(f"lower-{name}", name in analysis.lower, partial(flip, name)),
-            )
+        shown = [] if many and view.choices.detector is None else list(analysis.detectors)
+        placeholder = "All of them. Type to find one." if many else "None"
+        st.multiselect("Compare", offered, placeholder=placeholder, width=380, **ui.bound("detector", shown, show))
+        st.multiselect(
+            "Lower is better",
+            analysis.detectors,
+            placeholder="None",
+            help="The detectors for which a lower score predicts more gain.",
+            width=380,
+            **ui.bound("lower", list(view.choices.lower), flip),
+        )
 
 
 def _filter() -> None:

@@ -1,7 +1,11 @@
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rarscope.core import analyze, simulate
-from rarscope.dashboard.charts import deltas, detectors
+from rarscope.dashboard.charts import deltas, detectors, style
+from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.payoff import PayoffSection
 
 
@@ -46,3 +50,25 @@ def test_chart_data_is_the_chart(frame):
     )
     assert top["series"] == "probe_strong"
     assert [top["x_low"], top["x_high"]] == pytest.approx([100 * qini.low, 100 * qini.high])
+
+
+def test_twenty_detectors_with_long_names_can_all_be_told_apart(frame):
+    names = [f"residual_stream_probe_layer_{layer}_mean_pooled_over_the_question" for layer in range(20)]
+    analysis = analyze(frame[["delta_rar"]].assign(**dict.fromkeys(names, frame["probe_weak"])))
+    rules = [analysis.rule(name) for name in names]
+    assert len({style.rule_colour(rule) for rule in rules}) == 20
+    for layer, rule in enumerate(rules):
+        assert f"layer_{layer}_" in style.detector_label(rule)
+        assert len(style.detector_label(rule)) <= 32
+
+
+@given(st.lists(st.text("ab", max_size=40).map(lambda middle: 20 * "x" + middle + 20 * "y"), unique=True))
+def test_no_two_names_share_a_label(names):
+    assert len(set(style.told_apart(tuple(names)).values())) == len(names)
+
+
+def test_at_k_of_one_the_heat_map_has_only_possible_values_and_shows_its_counts():
+    analysis = analyze(pd.DataFrame({"student_reward": [0, 0, 0, 1, 1, 1], "teacher_reward": [0, 1, 1, 1, 1, 1]}))
+    figure = DeltasSection(analysis).rewards().figure()
+    assert list(figure.layout.xaxis.tickvals) == list(figure.layout.yaxis.tickvals) == [0, 100]
+    assert [list(line) for line in figure.data[0].text] == [["1", ""], ["2", "3"]]

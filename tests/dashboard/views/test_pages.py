@@ -138,3 +138,28 @@ def test_a_file_that_pages_have_shown_is_freed_without_the_garbage_collector(app
         assert shown() is None
     finally:
         gc.enable()
+
+
+def test_the_plan_opens_on_a_margin_that_can_be_reached_and_keeps_a_typed_one(app_on):
+    app = app_on("winners only")
+    text_of(app, "winners_curse")
+    app.session_state["curse-tab"] = "Plan a re-measurement"
+    assert "fresh samples a side" in text_of(app, "winners_curse")
+    app.number_input(key="plan-margin").set_value(2.0)
+    app.session_state["curse-tab"] = "Plan a re-measurement"
+    assert "No number of samples reaches ±2.00" in text_of(app, "winners_curse")
+
+
+def test_a_file_without_ids_says_so_before_the_export(app_on):
+    assert "no ids" in text_of(app_on("a delta alone"), "questions")
+    assert "no ids" not in text_of(app_on("winners only"), "questions")
+
+
+def test_a_refusal_is_shown_once_by_its_widget_or_else_floats(app_on):
+    app = app_on("winners only", by="delta", fraction=0.2)
+    text_of(app, "payoff")
+    app.number_input(key="typed-fraction-delta").set_value(0.0)
+    assert text_of(app, "payoff").count("The fraction is 0") == 1
+    app.session_state["session"].cause = None
+    assert text_of(app, "payoff").count("The fraction is 0") == 1
+    assert "The fraction is 0" not in text_of(app, "deltas")
