@@ -167,6 +167,33 @@ class Rule:
         later = self.labelled.heldout_delta
         return None if later is None else self._on_remeasured(self.labelled.delta - later, (-2.0, 2.0))
 
+    @lazy
+    def new_rewrite(self) -> Evaluation | None:
+        """The evaluation on later samples whose teacher saw a new rewrite."""
+        renewed = self._new_rewrite_delta
+        return None if renewed is None else self._on_remeasured(renewed, DELTA_RANGE)
+
+    @lazy
+    def rewrite_luck(self) -> Evaluation | None:
+        """The same for each row's held-out delta with its first rewrite minus that with a new one."""
+        later, renewed = self.labelled.heldout_delta, self._new_rewrite_delta
+        if later is None or renewed is None or np.isnan(later - renewed).all():
+            return None
+        return self._on_remeasured(later - renewed, (-2.0, 2.0))
+
+    @lazy
+    def measured_before_new_rewrite(self) -> Evaluation | None:
+        """The measured deltas of just the rows that went on to have a new rewrite."""
+        if (renewed := self._new_rewrite_delta) is None:
+            return None
+        return self._on_remeasured(np.where(np.isnan(renewed), np.nan, self.labelled.delta), DELTA_RANGE)
+
+    @lazy
+    def _new_rewrite_delta(self) -> Floats | None:
+        later = self.labelled.table.new_rewrite
+        delta = None if later is None else later.delta[self.labelled.indices]
+        return None if delta is None or np.isnan(delta).all() else delta
+
     def _on_remeasured(self, delta: Floats, delta_range: Range) -> Evaluation:
         weighted = WeightedDeltas(np.nan_to_num(delta), (~np.isnan(delta)).astype(np.float64))
         return Evaluation(self.ranked, Basis.HELDOUT, replace(self.ranked.against(weighted), delta_range=delta_range))

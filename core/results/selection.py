@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.arrays import Ints
 from rarscope.core.data.cache import lazy, memoized
 from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
 from rarscope.core.data.measurement import Measurement
-from rarscope.core.metrics.estimate import LEVEL, Estimate, mean_of
+from rarscope.core.metrics.estimate import LEVEL, Estimate
 from rarscope.core.metrics.split_half import SplitHalf, split_half
 from rarscope.core.results.evaluation import Evaluation
 from rarscope.core.results.rules import Rule
@@ -156,37 +156,24 @@ class Selection:
     @property
     def n_new_rewrite(self) -> int:
         """The number of selected rows that were re-measured with a new rewrite."""
-        return len(self._new_rewrite_rows[0])
+        return 0 if self.rule.new_rewrite is None else round(self.rule.new_rewrite.weight(self.groups))
 
     @lazy
     def new_rewrite(self) -> Estimate | None:
         """The mean delta of those rows on those samples: what the questions gain from any rewrite."""
-        return self._mean_on(*self._new_rewrite_rows)
+        return self._mean(self.rule.new_rewrite)
 
     @lazy
     def rewrite_luck(self) -> Estimate | None:
         """The held-out delta with the first rewrite minus that with a new one, paired on the rows that have both."""
-        rows, with_new = self._new_rewrite_rows
-        with_first = self.rule.labelled.heldout_delta
-        return None if with_first is None else self._mean_on(rows, with_first[rows] - with_new)
+        return self._mean(self.rule.rewrite_luck)
 
     @lazy
     def new_rewrite_speaks_for_all(self) -> bool:
         """Whether the rows with a new rewrite are all of the selection, or look like a fair sample of it."""
-        rows, _ = self._new_rewrite_rows
-        labelled = self.rule.labelled
-        return len(rows) > 0 and self._is_fair_sample(
-            labelled.table.new_rewrite, len(rows), labelled.delta[rows].mean()
-        )
-
-    @lazy
-    def _new_rewrite_rows(self) -> tuple[Ints, Floats]:
-        """The members that have a delta with a new rewrite, and those deltas."""
-        labelled = self.rule.labelled
-        if labelled.table.new_rewrite is None:
-            return np.empty(0, dtype=np.int64), np.empty(0)
-        delta = labelled.table.new_rewrite.delta[labelled.indices[self.members]]
-        return self.members[~np.isnan(delta)], delta[~np.isnan(delta)]
+        measured = self._mean(self.rule.measured_before_new_rewrite)
+        later = self.rule.labelled.table.new_rewrite
+        return measured is not None and self._is_fair_sample(later, self.n_new_rewrite, measured.value)
 
     def _is_fair_sample(self, later: Measurement | None, n: int, their_mean: float) -> bool:
         """Whether n selected rows with this measured mean could have been drawn at random from the selection."""
@@ -196,10 +183,6 @@ class Selection:
             return False
         by_chance = self.measured.se * np.sqrt(self.n / n - 1)
         return bool(abs(their_mean - self.measured.value) <= _UNLIKE_THE_REST * by_chance + 1e-9)
-
-    def _mean_on(self, rows: Ints, values: Floats) -> Estimate | None:
-        clusters, known = self.rule.labelled.clusters, ~np.isnan(values)
-        return mean_of(values[known], None if clusters is None else clusters[rows[known]])
 
     def _mean(self, evaluation: Evaluation | None) -> Estimate | None:
         return None if evaluation is None else evaluation.mean(self.groups)

@@ -10,7 +10,7 @@ def new_rewrite_verdict(selection: Selection) -> str | None:
         return None
     some, delivered = f"{selection.n_new_rewrite:,} of them", points(selection.new_rewrite.value)
     if not selection.new_rewrite_speaks_for_all:
-        return f"Only {some} had a new rewrite, and those are no fair sample of the rest."
+        return f"Only {some} had a new rewrite, which are too few or too unlike the rest to speak for all."
     found = f"With a new rewrite {'they' if selection.n_new_rewrite == selection.n else some} deliver {delivered}"
     luck = selection.rewrite_luck
     if luck is None or luck.low is None:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
@@ -146,3 +147,20 @@ def test_the_two_kinds_of_remeasurement_open_apart_however_the_files_are_given(b
             assert_array_equal(table.heldout.delta, table.original.delta)
     found = json.loads(bench.invoke(["analyze", both, "--by", "delta", "--threshold", 0.5, "--json"]))["selection"]
     assert [found[name]["value"] for name in ("heldout", "new_rewrite", "rewrite_luck")] == [0.625, -0.125, 0.75]
+
+
+def test_our_own_output_gives_exact_left_out_detectors(bench):
+    both = bench.folder / "both.jsonl"
+    bench.annotate("--logprobs")
+    bench.remeasure("--k", 1)
+    bench.remeasure("--new-rewrite", "-o", both, source=bench.remeasured)
+    detectors, rows = read_table(both).detectors, read_rows(bench.output)
+    per_sample = {name for name, detector in detectors.items() if detector.column}
+    assert per_sample == {"answer_entropy", "agreement", "mean_tokens", "mean_logprobs"}
+    assert all(detectors[name].automatic and detectors[name].left_out for name in per_sample)
+    assert detectors["answer_entropy"].scores == pytest.approx([row["student_answer_entropy"] for row in rows])
+    assert not detectors["student_answer_entropy"].automatic
+
+    left_out, row = detectors["mean_logprobs"].left_out, rows[1]
+    assert left_out.scores[:, 1] == pytest.approx([np.delete(row["student_logprobs"], j).mean() for j in range(4)])
+    assert left_out.correct[:, 1].tolist() == row["student_samples"]

@@ -27,11 +27,18 @@ def test_worked_values_and_their_intervals():
     selection = analyze(table_with(NEW)).select("delta", 0.5)
     assert (selection.n, selection.n_remeasured, selection.n_new_rewrite) == (4, 3, 4)
     assert (selection.measured.value, selection.heldout.value) == pytest.approx((0.75, 2.5 / 3))
-    for found, expected in (
-        (selection.new_rewrite, stats.ttest_1samp([0.5, -0.5, 0.5, 0], 0)),
-        (selection.rewrite_luck, stats.ttest_rel([1, 0.5, 1], [0.5, -0.5, 0.5])),
+    for found, expected, most in (
+        (selection.new_rewrite, stats.ttest_1samp([0.5, -0.5, 0.5, 0], 0), 1),
+        (selection.rewrite_luck, stats.ttest_rel([1, 0.5, 1], [0.5, -0.5, 0.5]), 2),  # a difference of two deltas
     ):
-        assert (found.low, found.high) == pytest.approx(np.clip(expected.confidence_interval(), -1, 1))
+        assert (found.low, found.high) == pytest.approx(np.clip(expected.confidence_interval(), -most, most))
+
+
+def test_rows_with_only_one_kind_of_later_samples_give_no_luck():
+    analysis = analyze(table_with([nan, nan, nan, nan, 0.5, nan]))
+    wide, narrow = analysis.select("delta", 0.5), analysis.select("delta", 1)
+    assert (wide.new_rewrite.value, wide.rewrite_luck) == (0.5, None)
+    assert (narrow.n_new_rewrite, narrow.new_rewrite, narrow.new_rewrite_speaks_for_all) == (0, None, False)
 
 
 def test_clusters_are_the_units():
@@ -99,7 +106,7 @@ def test_the_top_rows_alone_do_not_speak_for_a_wider_selection():
     table = simulated(0, question_sd=0.25, rewrite_sd=0)[0].table
     top_only = np.where(table.original.delta >= 0.5, table.new_rewrite.delta, nan)
     analysis = analyze(replace(table, new_rewrite=Measurement.from_delta(top_only)))
-    assert "no fair sample of the rest" in CurseSection(analysis, analysis.select("delta", 0)).verdict()
+    assert "too unlike the rest" in CurseSection(analysis, analysis.select("delta", 0)).verdict()
     curve = analysis.curse_curve("delta")
     assert not np.isnan(curve.new_rewrite[curve.threshold >= 0.5]).any()
     assert np.isnan(curve.new_rewrite[curve.threshold <= 0.25]).all()
