@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
+from rarscope.core.data.errors import Notice, RarscopeError, require_given_numbers
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.best_threshold import BestThreshold
 from rarscope.core.metrics.ceiling import NoiseCeiling
@@ -75,6 +75,8 @@ def analyze(
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(names, Iterable):
+        raise RarscopeError(f"Detectors are named by text, or a list of it; got {names!r}.")
     return (names,) if isinstance(names, str) else tuple(names)
 
 
@@ -101,7 +103,7 @@ class Analysis:
     corrected: bool = True
 
     def __post_init__(self) -> None:
-        require_numbers(cost=self.cost, oracle_fraction=self.oracle_fraction)
+        require_given_numbers(cost=self.cost, oracle_fraction=self.oracle_fraction)
         if not 0 <= self.cost <= 1:
             raise RarscopeError(f"The cost is {self.cost:g}; give it as an accuracy from 0 to 1: 0.02 is two points.")
         if not 0 < self.oracle_fraction < 1:

@@ -1,7 +1,7 @@
 """What rarscope says when it cannot go on, or goes on with a caution."""
 
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 
 
 class RarscopeError(ValueError):
@@ -21,3 +21,10 @@ def require_numbers(**arguments: object) -> None:
     for name, value in arguments.items():
         if value is not None and not isinstance(value, Real):
             raise RarscopeError(f"{name} is {value!r}; give a number.")
+
+
+def require_given_numbers(*, whole: bool = False, **arguments: object) -> None:
+    """Each must be a number, or an integer if `whole`. None will not do."""
+    for name, value in arguments.items():
+        if not isinstance(value, Integral if whole else Real):
+            raise RarscopeError(f"{name} is {value!r}; give {'an integer' if whole else 'a number'}.")

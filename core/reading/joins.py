@@ -287,8 +287,10 @@ def _repeated_rates(originals: Lists, new: Lists, mixed: Mask) -> tuple[float, i
     k = new.lengths
     copied = originals.sum_of_first(originals.lengths) / np.maximum(originals.lengths, 1) * k
     binary = originals.binary and new.binary
-    copied = np.rint(copied) if binary else copied
     rows = mixed & (copied > 0) & (copied < k)
+    if binary:  # a rate that the new k cannot express cannot be repeated
+        rows &= np.isclose(copied, np.rint(copied))
+        copied = np.rint(copied)
     repeats, compared = int(np.isclose(new.sum_of_first(k), copied)[rows].sum()), int(rows.sum())
     if not repeats:
         return 1.0, 0, compared

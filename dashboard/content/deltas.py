@@ -15,7 +15,8 @@ class DeltasSection(Section):
     title = "Deltas"
 
     def verdict(self) -> str:
-        return verdicts.deltas_verdict(self.analysis.distribution, corrected=self.analysis.corrected)
+        verdict = verdicts.deltas_verdict(self.analysis.distribution, corrected=self.analysis.corrected)
+        return self.analysis.table.reading.in_own_names(verdict)
 
     def readouts(self) -> list[Readout]:
         found = self.analysis.distribution

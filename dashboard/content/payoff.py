@@ -29,7 +29,8 @@ class PayoffSection(SelectionSection):
     title = "Payoff"
 
     def verdict(self) -> str:
-        return verdicts.payoff_verdict(self.selection, corrected=self.analysis.corrected)
+        verdict = verdicts.payoff_verdict(self.selection, corrected=self.analysis.corrected)
+        return self.analysis.table.reading.in_own_names(verdict)
 
     def remarks(self) -> list[str]:
         best = best_threshold_section(self.analysis, self.selection)
@@ -79,7 +80,8 @@ class BestThresholdSection(Section):
 
     def verdict(self) -> str:
         rule = self.analysis.detector(self.detector).rule
-        return verdicts.best_threshold_verdict(rule, self.analysis.cost, corrected=self.analysis.corrected)
+        verdict = verdicts.best_threshold_verdict(rule, self.analysis.cost, corrected=self.analysis.corrected)
+        return self.analysis.table.reading.in_own_names(verdict)
 
     def readouts(self) -> list[Readout]:
         best = self.best

@@ -10,7 +10,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells
 from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.files.sources import Progress
-from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet
+from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet, note_fixed_seed
 from rarscope.core.reading.names import ROLES
 from rarscope.core.reading.sheet import Sheet
 
@@ -55,6 +55,9 @@ def read_inspect(name: str, log: dict[str, Any], request: Request) -> Sheet:
     if capped := sum(row["capped"] for row in rows):
         message = f"{name}: {capped:,} of {len(rows):,} samples were cut short by a limit. Each keeps its grade."
         sheet.note("capped_samples", message)
+    configs = (first_of(log.get("plan"), "config"), first_of(log.get("eval"), "model_generate_config"))
+    if len({str(sample.get("epoch")) for sample in samples}) > 1:
+        note_fixed_seed(sheet, configs, "epoch")
     if log.get("status") != "success":
         status = cells.quote(log.get("status"))
         message = f"{name} has the status {status}: the run did not finish, so samples may be missing."

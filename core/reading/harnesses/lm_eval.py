@@ -7,7 +7,7 @@ from typing import Any
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.harnesses.log import NoSamples, choose_metric, first_of, log_sheet
+from rarscope.core.reading.harnesses.log import NoSamples, choose_metric, first_of, log_sheet, note_fixed_seed
 from rarscope.core.reading.sheet import Sheet
 
 _FIXED_FIELDS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
@@ -55,7 +55,9 @@ def read_lm_eval(name: str, records: list[dict[str, Any]], request: Request) -> 
         for grade in (record[key] if isinstance(record.get(key), list) else [record.get(key)])
     ]
     sheet = log_sheet(name, rows, chosen, options)
-    if repeats > 1 and not averaged and len(rows) == len(records):
+    if averaged or len(rows) > len(records):
+        note_fixed_seed(sheet, [first_of(first_of(records[0].get("arguments"), "gen_args_0"), "arg_1")], "repeat")
+    elif repeats > 1:
         sheet.note(
             "repeats_not_graded",
             f"{name} has {repeats} responses a question, but '{chosen}' gives them one grade, so k is 1. "

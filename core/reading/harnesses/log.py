@@ -71,6 +71,16 @@ def _column(key: str, values: list[Any]) -> pd.Series:
     return pd.Series([cells.spell(value) for value in values], dtype="str") if key in _TEXT else cells.series_of(values)
 
 
+def note_fixed_seed(sheet: Sheet, settings: Iterable[Any], draw: str) -> None:
+    """Report a seed among the generation settings of a log with several samples a question."""
+    if seeds := [seed for each in settings if (seed := first_of(each, "seed")) is not None]:
+        sheet.note(
+            "samples_repeat",
+            f"{sheet.name} sends the seed {cells.quote(seeds[0])} with every {draw}, so a question's samples may be "
+            "copies of one. Run it again without a seed.",
+        )
+
+
 def first_of(record: Any, *keys: str) -> Any:
     """Return the value under the first of these keys that has one, or None."""
     fields = record if isinstance(record, Mapping) else {}

@@ -138,6 +138,15 @@ def test_inspect_metadata_gives_detectors_and_clusters():
     assert (table.suggested_cluster, set(table.original.counts.student_k)) == ("theory_id", {1})
 
 
+@pytest.mark.parametrize(("seed", "epochs", "expected"), [(0, 2, True), (None, 2, False), (0, 1, False)])
+def test_one_seed_for_several_samples(seed, epochs, expected):
+    log = json.loads(inspect([{"id": 0, "epoch": epoch} for epoch in range(epochs)])) | {
+        "plan": {"config": {"seed": seed}}
+    }
+    line = json.loads(lm_eval([0.5 * (epochs - 1)])) | {"arguments": {"gen_args_0": {"arg_1": {"seed": seed}}}}
+    assert [("samples_repeat" in codes(pair(json.dumps, each, each))) for each in (log, line)] == [expected] * 2
+
+
 def test_runs_with_different_scorers():
     table = read(inspect([{}], "match"), teacher=upload(inspect([{}], "includes")))
     assert (codes(table), table.reading.graded) == (["runs_mismatched"], ("match", "includes"))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rarscope.core import analyze
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.export import export_bytes
 from rarscope.core.reading import read_table
@@ -45,6 +46,11 @@ def test_natural_repeats_are_held_out(k, later, rates):
         if len(rows):
             table = read_table(main, k=k, remeasured=fresh.loc[rows].assign(k=later))
             assert table.heldout.student[rows].tolist() == fresh.student_reward[rows].tolist()
+
+
+def test_a_rate_at_a_smaller_k_is_not_a_copy_for_being_the_nearest():
+    main = pd.DataFrame({"id": range(80), "student_reward": 15 / 32, "teacher_reward": 17 / 32, "k": 32})
+    assert read_table(main, remeasured=main.assign(student_reward=0.5, teacher_reward=0.5, k=2)).heldout is not None
 
 
 def test_pooled_rewards_are_not_held_out():
@@ -158,3 +164,9 @@ def test_questions_are_not_dropped_by_coincidence(ids, scores):
 def test_arguments_of_the_wrong_type_are_named(options):
     with pytest.raises(RarscopeError, match=next(iter(options))):
         read_table(**{"source": MAIN} | options)
+
+
+@pytest.mark.parametrize("options", [{"cost": None}, {"oracle_fraction": None}, {"lower": None}], ids=str)
+def test_none_for_a_setting_is_our_error(options):
+    with pytest.raises(RarscopeError, match="None"):
+        analyze(MAIN, **options)

@@ -84,3 +84,11 @@ def test_the_reports_command_repeats_the_reading(tmp_path, monkeypatch):
     report = Path("out.html").read_text()
     assert f"rarscope report {flags}" in report
     assert "Student: plain (a.csv). Teacher: hinted (b.csv). Graded by mark." in report
+
+
+def test_verdicts_and_charts_use_the_users_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.csv").write_text("direct,cot\n" + "0,1\n0,0\n" * 20)
+    assert run(["report", "a.csv", "--pair", "direct", "cot", "-o", "out.html"]).exit_code == 0
+    report = Path("out.html").read_text()
+    assert all(words in report for words in ("On average cot helps", "sing cot on the", "Delta: cot minus direct"))
