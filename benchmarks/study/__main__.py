@@ -7,14 +7,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.study import bias, claims, coverage, planning, real
+from benchmarks.study import assumptions, bias, claims, coverage, planning, real
 
 
 def main() -> None:
     sections: dict[str, Callable[[], list[str]]] = {
         "bias": bias.report,
         "coverage": coverage.report,
-        "model": coverage.report_model,
+        "scores": assumptions.report_scores,
+        "checks": assumptions.report_checks,
+        "clusters": assumptions.report_clusters,
         "claims": claims.report,
         "plan": planning.report,
         "real": lambda: real.report(options.real_data),

@@ -7,15 +7,13 @@ import pandas as pd
 
 from benchmarks.study import truth
 from benchmarks.study.draws import Draw, draws
-from benchmarks.study.markdown import judged, percent, signed, table
+from benchmarks.study.markdown import judged, percent, table
 from rarscope.core import Estimate
 from rarscope.core.results.detectors import paired_differences
-from rarscope.core.simulation import WINNING_DELTA, WORLDS
+from rarscope.core.simulation import WORLDS
 
 ROWS = 2_000
 DRAWS = 1_000
-MODEL_DRAWS = 50
-MODEL_SETTINGS = ((100, 32), (300, 32), (1_000, 32), (30_000, 32), (2_000, 4), (2_000, 2))
 _THRESHOLD = 0.1
 _DETECTOR, _RIVAL = "probe_strong", "difficulty"
 
@@ -92,29 +90,4 @@ def report() -> list[str]:
             ),
         )
         for corrected, how in ((False, "as measured"), (True, "corrected"))
-    ]
-
-
-def model_coverage(world: str, rows: int, k: int, count: int = MODEL_DRAWS) -> pd.Series:
-    found = []
-    for draw in draws("model", count, world, rows, k):
-        winners = draw.analysis.select("delta", WINNING_DELTA)
-        if winners.n:
-            true_mean = draw.true_delta[winners.members].mean()
-            predicted = winners.predicted
-            found.append({"covers": covers(predicted, true_mean), "error": predicted.value - true_mean})
-    return pd.DataFrame(found).mean()
-
-
-def report_model() -> list[str]:
-    def cell(world: str, rows: int, k: int) -> str:
-        found = model_coverage(world, rows, k)
-        return f"{percent(found['covers'], 0)} ({signed(found['error'], 3)})"
-
-    return [
-        table(
-            f"Predicted mean of delta ≥ 0.25: coverage in % (mean error) (simulated, {MODEL_DRAWS} draws)",
-            ["Rows", "k", *WORLDS],
-            ([f"{rows:,}", k, *(cell(world, rows, k) for world in WORLDS)] for rows, k in MODEL_SETTINGS),
-        )
     ]

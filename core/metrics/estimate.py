@@ -222,3 +222,14 @@ def holm(p_values: list[float | None]) -> list[float | None]:
         running = max(running, min(1.0, p * (len(tested) - rank)))
         adjusted[index] = running
     return adjusted
+
+
+def with_leverage(influence: Floats, clusters: Ints | None) -> Floats:
+    """Divide each row's influence by one minus its cluster's share of the rows, as a jackknife of clusters would.
+
+    A statistic of ranks is centred on both the scores and the deltas, so a large cluster hides more of its own error
+    than it does in a mean. Without clusters nothing changes.
+    """
+    if clusters is None:
+        return influence
+    return influence / np.maximum(1 - np.bincount(clusters) / len(clusters), 0.5)[clusters]

@@ -5,7 +5,7 @@ This one needs no prior, so its interval holds at any file size.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from rarscope.core.data.patterns import CountPatterns
 from rarscope.core.metrics.estimate import Estimate, effective_units, from_squares
 from rarscope.core.metrics.ranking import rank
 
+_ROOM_AROUND_THE_MODEL = 1.5  # In left-out standard errors, this is about two of the model's own.
 # The grades of the two samples that are left out, as column vectors over the four cases.
 _STUDENT_OUT, _TEACHER_OUT = np.array([[0], [0], [1], [1]]), np.array([[0], [1], [0], [1]])
 
@@ -56,6 +57,18 @@ class LeftOutPrediction:
         else:
             squares, squared_weights = (((self.rows_in_clusters @ each) ** 2).sum() for each in (influence, weight))
         return from_squares(value, squares, max(effective_units(wanted, squared_weights), 2.0))
+
+    def around(self, value: float, fraction: float) -> Estimate:
+        """Give the model's `value` for the top `fraction` this interval, widened to hold that value with room to spare.
+
+        The room matters on large files, where this estimate's slight shortfall is as large as its standard error.
+        """
+        found = self.at(fraction)
+        if found is None or found.se is None:
+            return Estimate(value)
+        room = _ROOM_AROUND_THE_MODEL * found.se
+        widened = found.spanning(Estimate(value, None, value - room, value + room))
+        return replace(widened, value=value).within(-1.0, 1.0)
 
 
 def left_out_prediction(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import Estimate, from_influence
+from rarscope.core.metrics.estimate import Estimate, from_influence, with_leverage
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
 
 # The largest areas come from deltas of +1 on the top rows and -1 on the others.
@@ -63,7 +63,7 @@ def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
         drop = (group_excess - np.append(group_excess[1:], 0.0)) * slope_at_end
         shift = np.cumsum(drop[::-1])[::-1] - (group_excess + mean) * slope_within
         raw = deltas.total(lambda seen: seen.weight * (seen.delta * slope_within[seen.group] + shift[seen.group]))
-        return (raw - deltas.row_weight * (raw.sum() / total)) / total
+        return with_leverage((raw - deltas.row_weight * (raw.sum() / total)) / total, deltas.clusters)
 
     log_end = np.log(np.maximum(end, 1e-300))
     rise = np.diff(-end * log_end, prepend=0.0) * total

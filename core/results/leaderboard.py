@@ -76,7 +76,7 @@ class Standing:
     def hinges_on_origin(self) -> bool:
         """Whether it would beat random if it were declared independent, but does not otherwise."""
         ahead = self._differs(self.p_if_independent) and self.performance.qini.value > 0
-        return ahead and self.if_shared is not None and not self.beats_random
+        return ahead and self.detector.rule.is_undeclared and not self.beats_random
 
     @property
     def sure_qini(self) -> float:
@@ -109,7 +109,12 @@ class Leaderboard:
     def standings(self) -> tuple[Standing, ...]:
         """The detectors by the lower of their readings, with the inflated ones, which cannot win, last."""
         readings = [[each.effect.qini for each in result.rule.readings(self.corrected)] for result in self.results]
-        under_all = holm([_p_under_all(qinis) for qinis in readings])
+        under_all = holm(
+            [
+                None if result.rule.must_be_declared and self.corrected else _p_under_all(qinis)
+                for result, qinis in zip(self.results, readings, strict=True)
+            ]
+        )
         under_first = holm([qinis[0].p_value for qinis in readings])
         standings = (
             Standing(

@@ -65,6 +65,11 @@ class Rule:
         unknown = self.noise is not None and self.noise.origin is None
         return unknown and self.is_independent and self.labelled.samples != "heldout"
 
+    @property
+    def must_be_declared(self) -> bool:
+        """Whether it is undeclared, on samples so far from independent that its second reading cannot be computed."""
+        return self.is_undeclared and bool(self.labelled.repetitions or self.labelled.runs_copied)
+
     def describe(self, threshold: float) -> str:
         name = f"{self.name} p" if self.is_test else self.name
         return f"{name} {'<' if self.is_test else '≤' if self.ranking.lower else '≥'} {threshold:.12g}"
@@ -201,10 +206,11 @@ class Rule:
     def predicted_mean(self, value: float, fraction: float) -> Estimate:
         """For a rule on the outcome: give the model's `value` for the top `fraction` of rows its interval.
 
-        That is the left-out interval, widened to hold the value. There is none where no sample can be left out.
+        There is none where no sample can be left out.
         """
-        left_out = None if self._left_out_prediction is None else self._left_out_prediction.at(fraction)
-        return Estimate(value) if left_out is None else replace(left_out.spanning(Estimate(value)), value=value)
+        return (
+            Estimate(value) if self._left_out_prediction is None else self._left_out_prediction.around(value, fraction)
+        )
 
     @lazy
     def _left_out_prediction(self) -> LeftOutPrediction | None:

@@ -131,6 +131,8 @@ def origin_in_words(result: DetectorResult) -> str:
         return f"{how} It cannot be judged fairly on these samples."
     if basis is Basis.TWO_READINGS:
         return f"{how} It must beat random under both readings."
+    if result.rule.must_be_declared:
+        return f"{how} On these samples it gets no verdict until it is."
     if result.rule.is_undeclared:
         return f"{how} It is taken as independent."
     return how if result.rule.is_independent else f"{how} It is judged on a left-out sample."

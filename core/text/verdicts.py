@@ -64,9 +64,11 @@ def _if_independent(rule: Rule, evaluation: Evaluation, figure: Callable[[Evalua
         return ""
     if isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared and (other := figure(evaluation.other)):
         return f" That is if it shares the student's luck; if you declare it independent, {points(other.value)}."
-    if evaluation.basis is Basis.TWO_READINGS or rule.labelled.k_range != (1, 1):
+    if evaluation.basis is Basis.TWO_READINGS:
         return ""
-    return f" If it was computed from the student's answer, that holds only for {CASCADE}."
+    if rule.labelled.k_range == (1, 1):
+        return f" If it was computed from the student's answer, that holds only for {CASCADE}."
+    return " That assumes that it is independent of the graded samples."
 
 
 def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
