@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.study import bias, claims, coverage, real
+from benchmarks.study import assumptions, bias, claims, coverage, real
 from benchmarks.study.draws import draws
 from rarscope.core import analyze
 from rarscope.core.simulation import WORLDS
@@ -45,3 +45,21 @@ def test_no_effect_is_rarely_claimed():
 def test_predictions_hold_on_real_splits(real_data, name):
     errors = real.split_errors(real_data / "tables" / name, gate=0.75).mean()
     assert abs(errors["predicted 0.4"]) < 0.02 < errors["measured 0.4"]
+
+
+@pytest.mark.parametrize("world", ["no-effect", "only-harm"])
+def test_on_small_ordinary_files_intervals_cover_and_scores_from_the_samples_do_not_win(world):
+    found = assumptions.findings(world, 300, 8, count=40)
+    assert min(found["prediction"], found["mean_nll prediction"], found["cross-validated"]) >= 0.87
+    assert max(found["mean_nll wins"], found["any check"]) <= 0.075
+
+
+@pytest.mark.parametrize("fault", assumptions.CHECKS)
+def test_each_fault_is_reported_and_yields_no_discovery(fault):
+    rates = assumptions.check_rates(fault, 300, 8, count=8)
+    assert rates["raised"] >= 7 / 8
+    assert rates["beats random"] <= 1 / 8
+
+
+def test_intervals_cover_with_twenty_unequal_clusters():
+    assert assumptions.cluster_coverage(20, count=200).min() >= 0.9

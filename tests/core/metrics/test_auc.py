@@ -61,3 +61,9 @@ def test_pair_counts_past_two_billion():
     expected = roc_auc_score(delta >= found.smallest_delta, scores)
     assert found.auc.value == pytest.approx(expected)
     assert curve.auc[curve.smallest_delta == found.smallest_delta] == pytest.approx([expected])
+
+
+def test_three_positives_ranked_perfectly_do_not_prove_an_auc_of_one():
+    scores = np.arange(30.0)
+    found = auc_at(rank(scores), rank(scores), 0.1, None).auc
+    assert 0.5 < found.low < 0.75 < found.value == found.high == 1

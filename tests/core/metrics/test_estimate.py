@@ -41,3 +41,14 @@ def test_holm_is_the_closed_bonferroni_test():
     subsets = [[i for i in range(6) if mask >> i & 1] for mask in range(1, 64)]
     closed = [max(min(1, len(rows) * p_values[rows].min()) for rows in subsets if i in rows) for i in range(6)]
     assert holm(list(p_values)) == pytest.approx(closed)
+
+
+def test_two_rows_get_no_interval_past_the_possible_deltas():
+    found = mean_of(np.array([1.0, 0.25]))
+    assert (found.low, found.high) == (-1, 1)
+
+
+def test_one_large_cluster_leaves_few_degrees_of_freedom():
+    values, equal = np.random.default_rng(0).random(100), np.arange(100) // 10
+    assert mean_of(values, equal).degrees_of_freedom == pytest.approx(9)
+    assert mean_of(values, np.maximum(equal, 4)).degrees_of_freedom == pytest.approx(100**2 / (50**2 + 5 * 10**2) - 1)

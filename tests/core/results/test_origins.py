@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from rarscope.core import analyze, simulate
+from rarscope.core import RarscopeError, analyze, simulate
+from rarscope.core.results.rules import not_scored
 from tests.core.builders import frame_of, simulated
 
 
@@ -65,3 +66,56 @@ def test_a_renamed_delta_is_found_by_its_values_and_a_rare_flag_is_not():
     analysis = analyze(frame.assign(clever=3 * frame["delta_rar"] + 1, rare=top * 1.0))
     assert [analysis.detector(name).noise.source for name in ("clever", "rare")] == ["teacher", "independent"]
     assert analysis.leaderboard.best.name == "probe_strong"
+
+
+@pytest.mark.parametrize("name", ["probe", "token_entropy", "expected_gain", "student_confidence", "p", "true_gain"])
+def test_a_good_probe_wins_under_any_name(name):
+    analysis = analyze(simulated(rows=2000, k=8).rename(columns={"probe_strong": name}))
+    assert (analysis.leaderboard.best.name, analysis.detector(name).origin) == (name, "unknown")
+
+
+@pytest.mark.parametrize("name", ["teacher_confidence", "Delta estimate"])
+def test_a_name_presets_the_teachers_origin_until_the_user_says_otherwise(name):
+    frame = simulated(rows=2000, k=8).rename(columns={"probe_strong": name})
+    preset = analyze(frame).detector(name)
+    assert (preset.origin, preset.origin_declared, preset.corrected) == ("teacher", False, None)
+    assert analyze(frame, origins={name: "independent"}).leaderboard.best.name == name
+
+
+def test_a_jittered_delta_is_proved_by_its_values_and_the_true_delta_is_not():
+    frame = simulated(rows=700, remeasure="none")
+    jitter = np.random.default_rng(0).normal(0, 0.05, 700)
+    analysis = analyze(frame.assign(clever=frame["delta_rar"] + jitter, perfect=frame["true_delta"]))
+    assert [analysis.detector(name).origin for name in ("clever", "perfect")] == ["teacher", "unknown"]
+
+
+def test_an_independent_score_of_difficulty_must_be_declared_to_win():
+    frame = simulated(rows=4000, k=8, world="hard-helped")
+    undeclared = analyze(frame, detectors="difficulty").leaderboard
+    assert undeclared.best is None
+    assert undeclared.standings[0].hinges_on_origin
+    assert analyze(frame, detectors="difficulty", origins={"difficulty": "independent"}).leaderboard.best
+
+
+def test_the_verdict_names_the_best_detector_that_can_route():
+    frame = simulated(rows=6000, world="hard-helped", gate=1.0)
+    verdicts = analyze(frame, detectors=["headroom", "probe_weak"]).to_dict()["verdicts"]
+    assert (verdicts["best_detector"], verdicts["best_for_routing"]) == ("headroom", "probe_weak")
+    assert "cannot route a new question; the best that can is probe_weak" in verdicts["detectors"]
+
+
+@pytest.mark.parametrize(
+    ("origins", "message"),
+    [({"nope": "student"}, "is not a detector"), ({"difficulty": "mine"}, "choose one of"), (["a"], "Map each")],
+)
+def test_a_bad_origin_is_named(origins, message):
+    with pytest.raises(RarscopeError, match=message):
+        analyze(simulated(rows=50), origins=origins)
+
+
+def test_every_numeric_column_is_either_scored_or_listed_with_its_reason():
+    frame = simulated(rows=100).assign(seed=range(100), flat=1)
+    analysis = analyze(frame)
+    why = {column.name: column.why for column in not_scored(analysis.labelled, analysis.detectors)}
+    assert set(frame.select_dtypes("number")) <= {*why, *analysis.detectors}
+    assert ("setting" in why["seed"], "one value" in why["flat"], "read as delta" in why["delta_rar"]) == (True,) * 3
