@@ -50,7 +50,7 @@ def ask(
         del changed["correct"]
     is_whole = reading.graded and (reading.shape == "columns" or known.key)
     flags = _flags(sheet, reading, changed) if is_whole else ()
-    if sheet.stands_alone and sheet.whole is not None:
+    if sheet.stands_alone and sheet.whole is not None and "side" in sheet.whole.roles:
         reading = _among_files(reading, describe(sheet.whole))
     raise Unclear(problem, reading, flags, changed)
 
@@ -93,7 +93,7 @@ def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading
     guessed_id = None if sheet.key or is_wide(roles) else _id_column(sheet, graded)
     if not is_wide(roles):
         roles |= {"id": guessed_id} if guessed_id else {}
-        dividing = [name for name in groups.dividing_columns(sheet, values) if name not in (*graded, *where)]
+        dividing = [name for name in groups.condition_columns(sheet, values) if name not in (*graded, *where)]
         dividing = [name for name in dividing if len(sheet.options.where.get(name, ())) != 1]
         if dividing and not sheet.stands_alone and "side" not in roles:
             roles["side"] = dividing.pop(0)
@@ -163,7 +163,8 @@ def _two_columns(sheet: Sheet, graded: list[str]) -> tuple[str, str] | None:
     """Two results of one question: columns whose names share a word, or any two if none is called the grade."""
     if sheet.is_log or (sheet.key and not pd.Index(sheet.frame[sheet.key]).is_unique and "correct" in sheet.roles):
         return None
-    pairs = list(combinations(graded[:10], 2))
+    filled = sheet.frame[graded[:10]].notna()
+    pairs = [(a, b) for a, b in combinations(graded[:10], 2) if (filled[a] & filled[b]).any()]
     alike = [(a, b) for a, b in pairs if set(cells.words(a)) & set(cells.words(b)) - set(SIDES)]
     found = alike or ([] if sheet.roles.get("correct") in graded[:1] else pairs)
     return names.student_first(*sorted(found[0], key=list(sheet.frame.columns).index)) if found else None

@@ -12,7 +12,7 @@ from rarscope.core.data.reading import Reading
 from rarscope.core.reading import cells, names, pairing, runs, several_files
 from rarscope.core.reading.asking import ask, ask_for_roles, describe, has_two_results
 from rarscope.core.reading.columns import grades, groups
-from rarscope.core.reading.columns.roles import assign_pair, confirm_run, find_column, prefer_accuracy
+from rarscope.core.reading.columns.roles import assign_pair, confirm_run, find_column, prefer_accuracy, rename_displaced
 from rarscope.core.reading.names import SIDES, has_deltas
 from rarscope.core.reading.options import Options
 from rarscope.core.reading.runs import Run
@@ -74,12 +74,16 @@ class Gathered:
         sheet = self.sheet.copy()
         if self.options.conditions:
             assign_pair(sheet, pair)
+        paired = dict(sheet.roles)
         prefer_accuracy(sheet)
         scale = _settle_grades(sheet, [sheet], self.options)
         several_files.qualify_ids(sheet)
         graded = names.graded_columns(sheet.roles)
         named = pair if _are_own_names(pair) else None
-        return sheet, replace(self.reading, roles=dict(sheet.roles), pair=named, graded=graded, scale=scale)
+        reading = replace(self.reading, roles=dict(sheet.roles), pair=named, graded=graded, scale=scale)
+        if paired != self.sheet.roles:
+            rename_displaced(sheet, self.sheet.roles)
+        return sheet, reading
 
 
 def _are_own_names(pair: tuple[str, str]) -> bool:
@@ -101,11 +105,12 @@ def gather_source(sheet: Sheet, options: Options) -> Gathered:
         sheet.roles |= {"side": holders[0]} if holders else {}
     paired = sheet.copy()
     if not is_long and (has_deltas(sheet.roles) or (wanted and assign_pair(paired, (wanted[0], wanted[1])))):
-        several_files.settle_tasks([sheet])
+        several_files.settle_tasks([paired, sheet])
         _note_files(sheet)
         return Gathered(sheet, options, describe(paired), wanted or SIDES)
-    if "side" not in sheet.roles and "side" not in sheet.chosen:
-        sheet.roles |= {"side": column} if (column := several_files.column_of_runs(sheet)) else {}
+    if "side" not in sheet.roles and "side" not in sheet.chosen and sheet.file_columns:
+        is_one_result = "correct" in sheet.chosen or not has_two_results(sheet)
+        sheet.roles |= {"side": column} if is_one_result and (column := several_files.column_of_runs(sheet)) else {}
     if "side" not in sheet.roles:
         _ask_for_other_side(sheet, wanted)
     return _gather_files(sheet, options) if sheet.roles["side"] in sheet.file_columns else _gather_rows(sheet, options)
@@ -140,7 +145,7 @@ def _ask_for_other_side(sheet: Sheet, wanted: Sequence[str]) -> None:
         ask_for_roles(sheet, f"has no two columns, or two values of one column, named {cells.some(wanted)}.")
     if sheet.is_log:
         ask(sheet, f"{sheet.name} holds one run, and a delta needs two. Give the teacher's run as a second file.")
-    if dividing := groups.dividing_columns(sheet, values := groups.categories(sheet)):
+    if dividing := groups.condition_columns(sheet, values := groups.categories(sheet)):
         name = dividing[0]
         ask(
             sheet,

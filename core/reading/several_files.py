@@ -58,7 +58,7 @@ def _values(sheet: Sheet, column: str | None) -> set[str]:
 def settle_tasks(sheets: Sequence[Sheet]) -> None:
     """Give the role `task` where files show that they number different questions alike. Runs must agree on it."""
     for sheet in sheets:
-        if "task" in sheet.chosen or "id" not in sheet.roles or not (column := _task_column(sheet)):
+        if "task" in sheet.chosen or sheet.key is None or not (column := _task_column(sheet)):
             continue
         for each in sheets:
             if column in each.frame:

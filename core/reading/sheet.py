@@ -22,6 +22,10 @@ _MAY_BE_NUMBER = rf"^[^a-z]*(\d[^a-df-z]*|inf.*|{'|'.join(cells.TRUTHS)})$"  # a
 _UNNAMED = "Unnamed: "
 
 
+class NoSamples(RarscopeError):
+    """A file has no result for any one question, as with a harness's totals. In a folder it is passed over."""
+
+
 @dataclass(eq=False)
 class Sheet:
     """The frame's index counts the file's rows from 0, and survives the dropping of rows."""
@@ -120,7 +124,7 @@ class Sheet:
             text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\u00a0", " ")
         ids = pd.Index(cells.series(pc.utf8_trim_whitespace(text)))
         self.refuse(column, np.asarray(ids == ""), "is empty. Give every row an id.")
-        if "task" in self.roles and column == self.roles.get("id"):
+        if "task" in self.roles and column == self.key:
             return pd.Index(cells.series(cells.text(self.frame[self.roles["task"]]).fill_null(""))) + "/" + ids
         return ids
 
@@ -199,7 +203,7 @@ def tidy(sheet: Sheet) -> Sheet:
     if len(suspects):
         sheet.keep(np.delete(np.arange(len(frame)), suspects))
     if sheet.frame.empty:
-        raise RarscopeError(f"{sheet.name} has no rows of data. Give a file with a header and a row a question.")
+        raise NoSamples(f"{sheet.name} has no rows of data. Give a file with a header and a row a question.")
     if version := sheet.named("rarscope_format"):
         newer = "is the format of a newer rarscope. Upgrade rarscope to open this file."
         sheet.refuse(version, sheet.numbers(version) > EXPORT_FORMAT, newer)

@@ -101,6 +101,12 @@ def dividing_columns(sheet: Sheet, columns: Iterable[str]) -> list[str]:
     return found
 
 
+def condition_columns(sheet: Sheet, columns: Iterable[str]) -> list[str]:
+    """Return the dividing columns that could hold the conditions, as they divide most questions."""
+    dividing = dividing_columns(sheet, columns)
+    return [name for name in dividing if np.mean(values_per_group(sheet.frame[name], group_numbers(sheet)) > 1) >= 0.5]
+
+
 def is_plain(column: pd.Series) -> bool:
     return cells.is_text(column) or cells.is_number(column)
 

@@ -90,6 +90,15 @@ def _roles_named_after(sheet: Sheet, pair: tuple[str, str]) -> dict[str, str]:
     return {role: originals[alias] for role, alias in renamed.roles.items()}
 
 
+def rename_displaced(sheet: Sheet, before: Mapping[str, str]) -> None:
+    """Mark the columns that a pair took from their roles, or an export would be read by their names again."""
+    now = {name: role for role, name in sheet.roles.items()}
+    moved = [name for role, name in before.items() if role in (*GRADE_ROLES[1:], "delta") and now.get(name) != role]
+    titles = {name: f"{name} (as {now[name]})" if name in now else f"{name} (unused)" for name in moved}
+    sheet.frame = sheet.frame.rename(columns=titles)
+    sheet.roles = {role: titles.get(name, name) for role, name in sheet.roles.items()}
+
+
 def prefer_accuracy(sheet: Sheet) -> None:
     """With a column a side: where each has an accuracy beside a reward that differs from it, take the accuracies."""
     found = {}

@@ -25,8 +25,7 @@ from rarscope.core.reading.files.sources import File, Source, are_shards, as_tex
 from rarscope.core.reading.files.stacking import stack
 from rarscope.core.reading.files.totals import drop_totals
 from rarscope.core.reading.harnesses import inspect_ai
-from rarscope.core.reading.harnesses.log import NoSamples
-from rarscope.core.reading.sheet import Sheet, find_header, frame_of, frame_of_rows, tidy
+from rarscope.core.reading.sheet import NoSamples, Sheet, find_header, frame_of, frame_of_rows, tidy
 
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
@@ -46,7 +45,7 @@ def load(source: Source, request: Request) -> Sheet:
         elif len(files) == 1:
             sheet = _finished(_read_file(files[0], request), request)
         else:
-            sheet = stack(name, _read_each(files, request), request.wanted)
+            sheet = stack(name, *_read_each(files, request), request.wanted)
         sheet.name, sheet.digest = name, digest.result()
         return sheet
 
@@ -58,9 +57,9 @@ def _finished(sheet: Sheet, request: Request) -> Sheet:
     return flatten(sheet, request.wanted)
 
 
-def _read_each(files: list[File], request: Request) -> list[Sheet]:
-    """Harnesses write a file of totals beside their samples, which is passed over if there are any samples."""
-    sheets, refusals = [], []
+def _read_each(files: list[File], request: Request) -> tuple[list[Sheet], list[str]]:
+    """Return the sheets, and the names of the files that have no rows of results."""
+    sheets, refusals = [], {}
     for done, file in enumerate(files):
         request.progress(done / len(files), f"Reading {file.name}")
         own = replace(request, among_others=True, progress=lambda fraction, message: None)
@@ -68,11 +67,12 @@ def _read_each(files: list[File], request: Request) -> list[Sheet]:
             with as_our_error(file.name):
                 sheets.append(_finished(_read_file(file, own), own))
         except NoSamples as refusal:
-            refusals.append(refusal)
+            refusals[file.name] = refusal
         limits.check_shape(f"{file.name}, with the files before it,", rows=sum(len(sheet.frame) for sheet in sheets))
     if not sheets:
-        raise refusals[0]
-    return sheets
+        raise next(iter(refusals.values()))
+    # Harnesses write their totals beside their samples, which is not worth a word.
+    return sheets, [name for name in refusals if not name.rpartition("/")[2].startswith("results_")]
 
 
 def _read_file(file: File, request: Request) -> Sheet:

@@ -13,12 +13,12 @@ from rarscope.core.reading import cells, names
 from rarscope.core.reading.sheet import Sheet, settle_types
 
 
-def stack(name: str, sheets: list[Sheet], wanted: Collection[str]) -> Sheet:
+def stack(name: str, sheets: list[Sheet], empty: list[str], wanted: Collection[str]) -> Sheet:
     """Put the sheets one under another. Files without results, such as a run's settings, are left out."""
     results = [sheet for sheet in sheets if _has_results(sheet, wanted)] or sheets
     kept = [sheet for sheet in results if not sheet.named("rarscope_selection")] or results
     notices = [notice for sheet in kept for notice in sheet.notices]
-    if left_out := [sheet.name for sheet in sheets if sheet not in kept]:
+    if left_out := empty + [sheet.name for sheet in sheets if sheet not in kept]:
         message = f"{name}: {cells.some(left_out)} left out, as holding no results or as an export of the others."
         notices.append(Notice("files_left_out", message))
     if len(kept) == 1:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.harnesses.log import NoSamples, choose_metric, log_sheet
-from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.harnesses.log import choose_metric, log_sheet
+from rarscope.core.reading.sheet import NoSamples, Sheet
 
 _FILE_NAME = re.compile(r"details_(.+)_\d{4}-\d\d-\d\dT")
 _AVERAGE = re.compile(r"(?:avg@[kn]:[kn]|pass@k:k=1&n)=(\d+)")  # metrics that are the share right of n samples

@@ -17,10 +17,6 @@ METRIC_COLUMN = "graded_by"
 _TEXT = ("id", "question", "target", "task", "answer", "doc_hash")
 
 
-class NoSamples(RarscopeError):
-    """A harness's file of totals, which holds no result for any one question."""
-
-
 def choose_metric(name: str, offered: Iterable[str], request: Request) -> str:
     """Return the one choice that the caller named, in full or by a part such as the filter alone.
 

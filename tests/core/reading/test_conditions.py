@@ -9,7 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rarscope.core import analyze
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.export import export_bytes
 from rarscope.core.reading import Options, Unclear, read_conditions, read_table
 from tests.core.reading.helpers import automatic, codes, jsonl_text, mean, question, read, refusal, upload
 
@@ -300,3 +302,22 @@ def test_counts_out_of_k_in_two_runs():
 def test_lists_where_labels_belong_are_refused(column):
     with pytest.raises(RarscopeError):
         read(jsonl_text(run(BASE, side="student") + run(COT, **{"side": "teacher", column: [[1]]})))
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (
+            'student_samples,teacher_samples,other,delta\n"[0,0]","[0,1]","[1,1]",0.5\n',
+            {"pair": ("student_samples", "other")},
+        ),
+        ('student_samples,teacher_samples,delta\n"[1,1]","[0,0]",-1\n', {"pair": ("teacher", "student")}),
+        ("before,after\n1,5\n", {"pair": ("before", "after"), "scale": (1, 5)}),
+        ("input,side,acc,reward\nQ,student,0,0.2\nQ,teacher,1,0.7\n", {}),
+    ],
+    ids=range(4),
+)
+def test_an_export_opens_as_it_was_read(content, options):
+    analysis = analyze(read(content, **options))
+    exported = export_bytes(analysis.to_frame(analysis.select("delta", 0)), ".csv")
+    assert (mean(analysis.table), mean(read(exported))) == (1, 1)

@@ -138,3 +138,27 @@ def test_an_export_never_replaces_a_file_of_the_source(tmp_path):
     for source in (tmp_path, tmp_path / "*.csv", [tmp_path / "b.csv", tmp_path / "a.csv"]):
         with pytest.raises(RarscopeError, match="overwrite the input"):
             write_export(pd.DataFrame({"delta": [1]}), tmp_path / "a.csv", inputs=[source])
+
+
+def test_a_csv_for_each_subject_with_a_column_for_each_model(tmp_path):
+    header = "prompt,org/small-v0.1,big-1106\n"
+    write(
+        tmp_path,
+        {
+            "art.csv": f"{header}Why?,False,True\nHow?,True,True\n",
+            "law.csv": f"{header}Why?,True,True\nWho?,True,True\n",
+            "zoo.csv": header,
+        },
+    )
+    with pytest.raises(Unclear, match=r"--pair org/small-v0\.1 big-1106$"):
+        read_table(tmp_path)
+    table = read_table(tmp_path, pair=("org/small-v0.1", "big-1106"))
+    assert (table.original.delta.tolist(), codes(table)) == ([1, 0, 0, 0], ["files_left_out", "files_stacked"])
+
+
+def test_one_text_in_two_tasks_is_two_questions(tmp_path):
+    write(
+        tmp_path,
+        {f"{side}/{task}.csv": f"input,correct\nWhy?,{int(side + task == 'bx')}\n" for side in "ab" for task in "xy"},
+    )
+    assert read_table(tmp_path, columns={"task": "file"}).original.delta.tolist() == [1, 0]
