@@ -79,9 +79,7 @@ def _ask() -> None:
     asked_for_run = question.refusal and unclear.reading.shape == "runs" and "--teacher" in unclear.flags
     inputs = replace(request.inputs, teacher=None) if asked_for_run else request.inputs
     form = ReadingForm(f"ask-{question.number}", inputs, request.choices, unclear.reading, unclear.roles)
-    form.draw(partial(_submit, unclear))
-    if question.refusal:
-        ui.paragraph("error", question.refusal)
+    form.draw(partial(_submit, unclear), partial(ui.paragraph, "error", *filter(None, [question.refusal])))
     if st.button("Cancel", type="tertiary"):
         session.question = None
         st.rerun()
@@ -92,8 +90,8 @@ def change_reading() -> None:
     """The same form, for the file that is open."""
     view = ui.view()
     key = f"reading-{view.table.digest}-{hash((view.choices.reading, view.choices.where))}"
-    ReadingForm(key, view.inputs, view.choices, view.table.reading).draw(partial(_submit, None))
-    ui.refusal("reading")
+    form = ReadingForm(key, view.inputs, view.choices, view.table.reading)
+    form.draw(partial(_submit, None), partial(ui.refusal, "reading"))
 
 
 def _submit(unclear: Unclear | None, inputs: Inputs, choices: Choices) -> None:

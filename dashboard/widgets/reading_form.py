@@ -48,7 +48,8 @@ class ReadingForm:
     proposed: Mapping[str, str | None] | None = None
     picked: dict[str, str | None] = field(default_factory=dict)  # the column in each role's box
 
-    def draw(self, submit: Callable[[Inputs, Choices], None]) -> None:
+    def draw(self, submit: Callable[[Inputs, Choices], None], refusal: Callable[[], None]) -> None:
+        """`refusal` draws why the last answer would not do, where the user is looking: at the button."""
         inputs, choices = self.inputs, self.choices
         if not self.reading.preview.empty:
             st.dataframe(self.reading.preview, hide_index=True, height=180)
@@ -69,6 +70,7 @@ class ReadingForm:
             choices = replace(choices, column=self._overrides(shape), encoding=encoding)
         else:
             lacks_run, choices = False, replace(choices, metric=self._metric())
+        refusal()
         is_waiting = lacks_run and inputs.teacher is None
         pressed = st.button("Read the file this way", type="primary", key=f"{self.key}-submit", disabled=is_waiting)
         # Where the missing run was the question, dropping it is the answer.
