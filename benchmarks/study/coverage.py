@@ -9,7 +9,7 @@ from benchmarks.study import truth
 from benchmarks.study.draws import Draw, draws
 from benchmarks.study.markdown import judged, percent, table
 from rarscope.core import Estimate
-from rarscope.core.results.detectors import paired_differences
+from rarscope.core.results.comparisons import Comparisons
 from rarscope.core.simulation import WORLDS
 
 ROWS = 2_000
@@ -52,7 +52,9 @@ def hits_of(draw: Draw, population: Population, *, corrected: bool) -> dict[str,
         "Payoff": selection.corrected_payoff if corrected else selection.payoff,
         "AUTOC": evaluation.effect.autoc,
         "QINI": evaluation.effect.qini,
-        "Difference": paired_differences(result.rule, analysis.rule(_RIVAL), corrected=corrected)[1][0],
+        "Difference": Comparisons([result.rule, analysis.rule(_RIVAL)], corrected)
+        .between(result.name, _RIVAL)
+        .qini_difference,
         "headroom QINI": analysis.rule("headroom").evaluation(corrected).effect.qini,
     }
     hits = {name: covers(estimate, population.values[corrected][name]) for name, estimate in estimates.items()}

@@ -15,6 +15,7 @@ from rarscope.core.metrics.ranked_deltas import RankedDeltas
 
 # The largest areas come from deltas of +1 on the top rows and -1 on the others.
 _LARGEST_AUTOC, _LARGEST_QINI = 2 / math.e, 0.25
+DIFFERENCE_RANGE = -2 * _LARGEST_QINI, 2 * _LARGEST_QINI
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,7 @@ def qini_difference(first: RankWeightedEffect, second: RankWeightedEffect, clust
         first.qini.value - second.qini.value,
         first.qini_influence - second.qini_influence,
         clusters,
-        within=(-2 * _LARGEST_QINI, 2 * _LARGEST_QINI),
+        within=DIFFERENCE_RANGE,
         variance_factor=max(first.variance_factor, second.variance_factor),
     )
 

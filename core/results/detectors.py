@@ -1,14 +1,11 @@
 """One detector's figures. They never depend on which other detectors are present."""
 
 from dataclasses import dataclass
-from itertools import product
-
-import numpy as np
 
 from rarscope.core.data.cache import lazy, memoized
 from rarscope.core.metrics.auc import AucAt, AucCurve, auc_at, auc_curve
 from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.metrics.qini import oracle_share, qini_difference
+from rarscope.core.metrics.qini import oracle_share
 from rarscope.core.metrics.routing import Routing
 from rarscope.core.results.evaluation import Basis, Evaluation
 from rarscope.core.results.origins import SharedNoise
@@ -139,23 +136,3 @@ class DetectorResult:
         effect = evaluation.effect
         share = oracle_share(effect, self.oracle.measured.effect, self.rule.ranked.clusters)
         return Performance(effect.autoc, effect.qini, share, evaluation.basis)
-
-
-def paired_differences(a: Rule, b: Rule, *, corrected: bool) -> tuple[int, list[Estimate]]:
-    """Return the number of rows that both detectors score, and on those rows the QINI of a minus that of b.
-
-    The first difference is between the figures that the leaderboard lists. If either has two readings, the second is
-    under the pair of readings that is least kind to the one ahead.
-    """
-    common = np.ones(len(a.labelled), dtype=bool)
-    for rule in (a, b):
-        if rule.ranked.has_score is not None:
-            common &= rule.ranked.has_score
-    n = int(np.count_nonzero(common))
-    if not n:
-        return 0, []
-    a, b = (rule if len(rule.ranking) == n else rule.restrict(common) for rule in (a, b))
-    of_a, of_b = ([reading.effect for reading in rule.readings(corrected)] for rule in (a, b))
-    ahead = 1 if of_a[0].qini.value >= of_b[0].qini.value else -1
-    least_kind = min(product(of_a, of_b), key=lambda pair: ahead * (pair[0].qini.value - pair[1].qini.value))
-    return n, [qini_difference(*pair, a.ranked.clusters) for pair in dict.fromkeys([(of_a[0], of_b[0]), least_kind])]

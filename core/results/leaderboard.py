@@ -5,37 +5,10 @@ from itertools import combinations
 
 from rarscope.core.data.cache import lazy
 from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
-from rarscope.core.results.detectors import DetectorResult, Performance, paired_differences
+from rarscope.core.results.comparisons import Comparison, Comparisons
+from rarscope.core.results.detectors import DetectorResult, Performance
 
 FEWEST_ROWS_FOR_A_VERDICT = 30
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Two detectors, paired on the rows that both score.
-
-    Attributes:
-        a: The first detector's name.
-        b: The second's.
-        n: The number of rows that both score.
-        qini_difference: The QINI of a minus that of b, or None if they share no row.
-        p_adjusted: Its two-sided p-value under the least favourable readings, Holm-adjusted over all pairs.
-    """
-
-    a: str
-    b: str
-    n: int
-    qini_difference: Estimate | None
-    p_adjusted: float | None
-
-    @property
-    def differs(self) -> bool:
-        """Whether the gap is significant at 5%."""
-        return self.p_adjusted is not None and self.p_adjusted < LEVEL
-
-    def swapped(self) -> "Comparison":
-        difference = None if self.qini_difference is None else -self.qini_difference
-        return Comparison(self.b, self.a, self.n, difference, self.p_adjusted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,13 +105,15 @@ class Leaderboard:
     @lazy
     def comparisons(self) -> tuple[Comparison, ...]:
         """Every pair of detectors."""
-        pairs = list(combinations(self.results, 2))
-        differences = [paired_differences(a.rule, b.rule, corrected=self.corrected) for a, b in pairs]
-        adjusted = holm([_p_under_all(found) for _, found in differences])
-        return tuple(
-            Comparison(a.name, b.name, n, found[0] if found else None, p)
-            for (a, b), (n, found), p in zip(pairs, differences, adjusted, strict=True)
-        )
+        return tuple(self.compare(a.name, b.name) for a, b in combinations(self.results, 2))
+
+    def compare(self, a: str, b: str) -> Comparison:
+        """Return one of `comparisons`, with the detectors in the order given, without listing all the others."""
+        return self._pairs.between(a, b)
+
+    @lazy
+    def _pairs(self) -> Comparisons:
+        return Comparisons([result.rule for result in self.results], self.corrected)
 
     @property
     def best(self) -> Standing | None:
@@ -156,15 +131,8 @@ class Leaderboard:
         best = self.best
         if best is None:
             return []
-        close = {
-            name
-            for pair in self.comparisons
-            if not pair.differs and best.name in (pair.a, pair.b)
-            for name in (pair.a, pair.b)
-        }
-        return [
-            entry.name for entry in self.standings if entry.name in close and entry is not best and not entry.inflated
-        ]
+        rivals = [entry.name for entry in self.standings if entry is not best and not entry.inflated]
+        return [name for name in rivals if not self.compare(best.name, name).differs]
 
 
 def _p_under_all(readings: list[Estimate]) -> float | None:

@@ -56,12 +56,8 @@ def _rivals(board: Leaderboard, best: Standing, fair: list[Standing]) -> str:
         return f"{some_of(close)} cannot be told from it."
     if len(fair) == 1:
         return ""
-    names = {entry.name for entry in fair}
-    beats_each = all(
-        pair.qini_difference is not None and (pair.qini_difference.value > 0) == (pair.a == best.name)
-        for pair in board.comparisons
-        if best.name in (pair.a, pair.b) and {pair.a, pair.b} <= names
-    )
+    gaps = (board.compare(best.name, entry.name).qini_difference for entry in fair if entry is not best)
+    beats_each = all(gap is not None and gap.value > 0 for gap in gaps)
     if not beats_each or any(entry.sure_qini > best.sure_qini for entry in fair):
         return "The detectors score different rows, though, and on common rows another is ahead."
     return f"It is reliably ahead of every other{'' if len(fair) == len(board.standings) else ' fair one'}."

@@ -3,7 +3,6 @@ import pytest
 
 from benchmarks.study import truth
 from rarscope.core import analyze
-from rarscope.core.results.detectors import paired_differences
 from tests.core.builders import X, analysis_of, floats, simulated
 
 
@@ -35,7 +34,8 @@ def test_a_difference_is_paired_on_the_common_rows():
     b = a + rng.normal(0, 0.2, 400)
     row = np.arange(400)
     analysis = analysis_of(delta, a=np.where(row < 350, a, np.nan), b=np.where(row >= 50, b, np.nan))
-    n, (found,) = paired_differences(analysis.rule("a"), analysis.rule("b"), corrected=False)
+    pair = analysis.as_measured().leaderboard.compare("a", "b")
+    n, found = pair.n, pair.qini_difference
 
     def difference(rows):
         return truth.qini(a[rows], delta[rows]) - truth.qini(b[rows], delta[rows])
@@ -48,4 +48,5 @@ def test_a_difference_is_paired_on_the_common_rows():
 
 def test_disjoint_scores_cannot_be_compared():
     analysis = analysis_of(X, a=floats([1, 2, np.nan, np.nan]), b=floats([np.nan, np.nan, 1, 2]))
-    assert paired_differences(analysis.rule("a"), analysis.rule("b"), corrected=False) == (0, [])
+    pair = analysis.leaderboard.compare("a", "b")
+    assert (pair.n, pair.qini_difference, pair.p_adjusted) == (0, None, None)

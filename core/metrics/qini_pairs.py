@@ -1,0 +1,62 @@
+"""The paired differences of QINI among many rankings of the same rows, without a pass over the rows for each pair.
+
+A difference's influence is the difference of the influences, so its sum of squares is G[a, a] + G[b, b] - 2 G[a, b],
+where G holds the products of every two influences. One matrix product gives G.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.metrics.estimate import Estimate, degrees_of_freedom_of, from_squares, unit_totals
+from rarscope.core.metrics.qini import DIFFERENCE_RANGE, RankWeightedEffect, qini_difference
+
+_ENTRIES_AT_ONCE = 2_000_000
+_CANCELLED = 1e-4  # Below this share of its terms, the subtraction has lost digits, and the rows are summed instead.
+
+
+@dataclass(frozen=True, eq=False)
+class QiniPairs:
+    """Made by `qini_pairs`. Effects are named by their place in `effects`."""
+
+    effects: Sequence[RankWeightedEffect]
+    clusters: Ints | None
+    qini: Floats
+    squares: Floats  # For each pair, times its variance factor. NaN where it must be summed over the rows.
+    units: float
+
+    def difference(self, a: int, b: int) -> Estimate:
+        """Return what `qini_difference` would for these two."""
+        squares = self.squares.item(a, b)
+        if squares != squares:
+            return qini_difference(self.effects[a], self.effects[b], self.clusters)
+        return from_squares(self.qini.item(a) - self.qini.item(b), squares, self.units, DIFFERENCE_RANGE)
+
+    def p_values(self, a: Ints, b: Ints) -> Floats:
+        """Return the two-sided p-value of each of these differences, or NaN where there is none."""
+        if self.units < 2:
+            return np.full(len(a), np.nan)
+        se = np.sqrt(self.squares[a, b] * self.units / (self.units - 1))
+        found = 2 * special.stdtr(self.units - 1, -np.abs(self.qini[a] - self.qini[b]) / se)
+        for at in np.flatnonzero(np.isnan(se)):
+            found[at] = self.difference(a[at], b[at]).p_value
+        return found
+
+
+def qini_pairs(effects: Sequence[RankWeightedEffect], clusters: Ints | None) -> QiniPairs:
+    """Prepare every paired difference of these effects, which must rest on the same rows in the same order."""
+    totals = [unit_totals(effect.qini_influence, clusters) for effect in effects]
+    products, step = np.zeros((len(effects), len(effects))), max(_ENTRIES_AT_ONCE // len(effects), 1)
+    for first in range(0, len(totals[0]), step):
+        block = np.stack([each[first : first + step] for each in totals])
+        products += block @ block.T
+    own = np.add.outer(products.diagonal(), products.diagonal())
+    squares = own - 2 * products
+    squares[squares <= np.maximum(_CANCELLED * own, 1e-20)] = np.nan
+    factor = np.array([effect.variance_factor for effect in effects])
+    squares *= np.maximum.outer(factor, factor)
+    units = degrees_of_freedom_of(None, clusters, len(effects[0].qini_influence)) + 1
+    return QiniPairs(effects, clusters, np.array([effect.qini.value for effect in effects]), squares, units)
