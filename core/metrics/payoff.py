@@ -60,11 +60,11 @@ def best_cut(payoff: Floats) -> int:
 
 
 def payoff_curve(deltas: RankedDeltas) -> PayoffCurve:
-    """Return the payoff, as an accuracy, at about 200 thresholds that are evenly spread over the rows."""
+    """Return the payoff, as an accuracy, at about 200 thresholds that are spread over the rows."""
     ranking = deltas.ranking
     payoff = payoff_at_every_cut(deltas)
     best = best_cut(payoff)
-    shown = np.union1d(ranking.spread(CURVE_POINTS), [max(best - 1, 0)])
+    shown = np.union1d(ranking.spread_with_tails(CURVE_POINTS), [max(best - 1, 0)])
     # The share is by weight, so that a score that knows nothing lies on the random line after a correction too.
     share = np.cumsum(deltas.sum_by_group(lambda seen: seen.weight))[shown] / deltas.total_weight
     return PayoffCurve(

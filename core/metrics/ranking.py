@@ -112,6 +112,14 @@ class Ranking:
             return np.arange(self.n_groups)
         return np.unique(np.searchsorted(self.kept, np.linspace(1, len(self), most).astype(self.kept.dtype)))
 
+    def spread_with_tails(self, most: int) -> Ints:
+        """The same, with a fifth of them in the two tails, where a few rows span much of the range of the scores."""
+        if self.n_groups <= most:
+            return np.arange(self.n_groups)
+        rows = np.geomspace(1, max(3 * len(self) / most, 1), most // 10).astype(self.kept.dtype)
+        tails = np.searchsorted(self.kept, np.append(rows, len(self) - rows).astype(self.kept.dtype))
+        return np.union1d(self.spread(most - len(tails)), tails)
+
     def restrict(self, rows: Mask) -> "Ranking":
         """Return the ranking of some of the rows, without sorting again."""
         group = self.group[rows]

@@ -19,7 +19,7 @@ Way = Literal["threshold", "fraction", "rows"]  # How a selection's size is stat
 _MOST_CUTS = 200
 _MOST_BARS = 130  # This gives each delta a bar of its own up to k = 64.
 _BINS = 60
-_RANK_KNOTS = 41
+_RANK_KNOTS = _BINS + 1
 _CROWDED = 0.05  # A score is heavy-tailed if the middle half of its values spans less than this share of its range.
 _SHARES = (0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 101)))
 
@@ -145,3 +145,9 @@ def score_histogram(rule: Rule) -> ScoreHistogram:
     edges = np.linspace(0, 1, _BINS + 1)[:: 1 if ranking.lower else -1]
     kept = [ranking.rows_in(ranking.groups_at(edge)) for edge in scale.scores(edges[1:-1])]
     return ScoreHistogram((edges[:-1] + edges[1:]) / 2, np.diff([0, *kept, len(ranking)]))
+
+
+def top_share(by_delta: Rule, oracle_fraction: float) -> float:
+    """The share of rows that AUC takes as positives: the oracle fraction, and the rest of the tie at its edge."""
+    ranking = by_delta.ranking
+    return ranking.rows_in(ranking.groups_covering(oracle_fraction * len(ranking))) / len(ranking)

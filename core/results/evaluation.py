@@ -104,21 +104,6 @@ class Evaluation:
     def curve(self, cost: float) -> PayoffCurve:
         return payoff_curve(self.deltas.net_of(cost))
 
-    def curve_through(self, groups: int, cost: float) -> PayoffCurve:
-        """The thinned curve, with a point added if need be so that it passes exactly through this selection."""
-        curve, ranking = self.curve(cost), self.ranked.ranking
-        if not groups or groups in curve.groups or (payoff := self.payoff(groups, cost)) is None:
-            return curve
-        at = np.searchsorted(curve.groups, groups)
-        return replace(
-            curve,
-            groups=np.insert(curve.groups, at, groups),
-            threshold=np.insert(curve.threshold, at, ranking.scores(np.array([groups - 1]))),
-            fraction=np.insert(curve.fraction, at, ranking.rows_in(groups) / len(ranking)),
-            payoff=np.insert(curve.payoff, at, payoff.value),
-            random=np.insert(curve.random, at, np.interp(groups, curve.groups, curve.random)),
-        )
-
     @memoized(keep=2)
     def band(self, cost: float) -> Band | None:
         grid = payoff_grid(self.deltas.net_of(cost))

@@ -50,7 +50,7 @@ class CurseCurve:
 @memoized()
 def curse_curve(rule: Rule) -> CurseCurve:
     ranking = rule.ranking
-    cuts = ranking.spread(_CURVE_POINTS)
+    cuts = ranking.spread_with_tails(_CURVE_POINTS)
     # A mean of a handful of rows is mostly noise, and would set the scale of the whole chart.
     cuts = cuts[ranking.kept[cuts] >= min(_FEWEST_FOR_CURVE, len(ranking) // 10)]
     selections = [Selection(rule, rule.threshold_for(int(cut) + 1)) for cut in cuts]

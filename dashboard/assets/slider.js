@@ -208,7 +208,7 @@ class Slider {
     if (aboveStrip) Object.assign(this.root.style, across);
     overlay.classList.toggle("rs-marked", marks.length > 0);
     if (marks.length) overlay.style.setProperty("--x", `${xaxis.d2p(marks[0][0])}px`);
-    const dots = marks.filter(([, y]) => yaxis.d2p(y) >= 0 && yaxis.d2p(y) <= yaxis._length);
+    const dots = marks.filter(([, y]) => y !== null && yaxis.d2p(y) >= 0 && yaxis.d2p(y) <= yaxis._length);
     while (overlay.children.length > dots.length) overlay.lastChild.remove();
     dots.forEach(([x, y, colour], index) => {
       const style = { translate: `${xaxis.d2p(x)}px ${yaxis.d2p(y)}px`, background: colour };

@@ -66,7 +66,7 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
         ("Predicted", [entry.predicted for entry in entries], BLUE, "diamond", 0.0),
         ("Held-out", [entry.heldout for entry in entries], GREEN, "circle", 0.24),
     )
-    drawn = []
+    short, drawn = style.told_apart(tuple(entry.name for entry in entries)), []
     for name, means, colour, symbol, offset in ways:
         if known := {place: mean for place, mean in enumerate(means) if mean is not None}:
             labels, places = [entries[place].name for place in known], [place + offset for place in known]
@@ -79,6 +79,6 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
         f"Mean delta of the rule's top rows, with 95% interval ({POINTS})",
         "",
         height=120 + 36 * len(entries),
-        y_axis=style.rows_axis([style.short(entry.name) for entry in entries]),
+        y_axis=style.rows_axis([short[entry.name] for entry in entries]),
         layout={"shapes": [style.upright(0)], "hovermode": "closest"},
     )

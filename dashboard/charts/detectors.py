@@ -1,44 +1,48 @@
 """Detectors side by side: the leaderboard, AUC against oracle fraction, and AUC against payoff."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Mask
 from rarscope.core.metrics.ceiling import NoiseCeiling
-from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.leaderboard import Standing
 from rarscope.core.results.rules import Rule
 from rarscope.dashboard.charts import series, style
 from rarscope.dashboard.charts.chart import Chart
 
+Standings = Sequence[Standing]
 _BELOW_ITS_ROW = 0.2
 
 
 def _marker(rule: Rule, *, hollow: bool) -> style.Style:
-    symbol = "circle-open" if hollow else "circle"
+    symbol = style.detector_symbol(rule) + "-open" * hollow
     return {"color": style.rule_colour(rule), "size": 9, "symbol": symbol, "line": {"width": 2 * hollow}}
 
 
-def _height(board: Leaderboard) -> int:
+def _height(standings: Standings) -> int:
     """The leaderboard and the AUC chart stand side by side, so they share a height."""
-    return max(style.rows_height(len(board.results)), 440)
+    return max(style.rows_height(len(standings)), 400)
 
 
-def leaderboard(board: Leaderboard) -> Chart:
+def leaderboard(standings: Standings, *, corrected: bool) -> Chart:
     drawn = []
-    for place, entry in enumerate(board.standings):
+    for place, entry in enumerate(standings):
         rule = entry.detector.rule
         name, marker = style.detector_label(rule, inflated=entry.inflated), _marker(rule, hollow=entry.inflated)
         drawn.append(
             series.estimates_in_rows(name, [entry.performance.qini], [name], [place], marker, showlegend=False)
         )
     labels = [each.name for each in drawn]
-    drawn += _second_readings(board, labels)
+    drawn += _second_readings(standings, labels)
     place_of_label = {"x": 0, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
     return Chart(
         "Gain over random",
         drawn,
-        f"{'Corrected ' * board.any_corrected}QINI (points)",
+        f"{'Corrected ' * corrected}QINI (points)",
         "",
-        height=_height(board),
+        height=_height(standings),
         y_axis=style.rows_axis(labels),
         layout={
             "shapes": [style.upright(0, "dash")],
@@ -49,12 +53,12 @@ def leaderboard(board: Leaderboard) -> Chart:
     )
 
 
-def _second_readings(board: Leaderboard, labels: list[str]) -> list[series.Series]:
+def _second_readings(standings: Standings, labels: list[str]) -> list[series.Series]:
     """For each score of undeclared origin, its reading as shared, and the range from there to its other reading."""
-    both = {place: entry.if_shared for place, entry in enumerate(board.standings) if entry.if_shared is not None}
+    both = {place: entry.if_shared for place, entry in enumerate(standings) if entry.if_shared is not None}
     ranges = []
     for place, shared in both.items():
-        entry = board.standings[place]
+        entry = standings[place]
         stroke = {"color": style.translucent(style.rule_colour(entry.detector.rule), 0.3), "width": 16}
         ends = [100 * shared.value, 100 * entry.performance.qini.value]
         ranges.append(
@@ -75,9 +79,9 @@ def _enough_rows(fraction: Floats, n: int) -> Mask:
     return np.minimum(fraction, 1 - fraction) >= min(max(20 / n, 0.005), 0.05) - 1e-12
 
 
-def auc_by_fraction(board: Leaderboard, ceiling: NoiseCeiling | None) -> Chart:
+def auc_by_fraction(standings: Standings, ceiling: NoiseCeiling | None) -> Chart:
     drawn = []
-    for entry in board.standings:
+    for entry in standings:
         rule, curve = entry.detector.rule, entry.detector.auc_curve
         name = style.detector_label(rule, inflated=not rule.is_independent)
         shown = _enough_rows(curve.fraction, entry.detector.n)
@@ -86,7 +90,7 @@ def auc_by_fraction(board: Leaderboard, ceiling: NoiseCeiling | None) -> Chart:
         drawn.append(line.styled(mode="lines+markers", marker={"size": 6}) if shown.sum() <= 20 else line)
     drawn.append(series.reference("Random", [0, 100], [0.5, 0.5], "dash", hoverinfo="skip"))
     if ceiling is not None:
-        shown = _enough_rows(ceiling.oracle_fraction, len(board.results[0].rule.labelled))
+        shown = _enough_rows(ceiling.oracle_fraction, len(standings[0].detector.rule.labelled))
         x, auc = 100 * ceiling.oracle_fraction[shown], ceiling.auc[shown]
         drawn.append(series.reference("Noise ceiling", x, auc, "longdashdot", digits=3))
     return Chart(
@@ -94,15 +98,21 @@ def auc_by_fraction(board: Leaderboard, ceiling: NoiseCeiling | None) -> Chart:
         drawn,
         "Oracle fraction: top rows by delta (%)",
         "AUC for finding those rows",
-        height=_height(board),
+        height=_height(standings),
         x_axis={"range": [0, 100], "hoverformat": ".1f"},
         layout={"legend": style.LEGEND_BELOW},
     )
 
 
-def auc_against_share(board: Leaderboard, oracle_fraction: float) -> Chart:
+def with_oracle_fraction(chart: Chart, fraction: float) -> Chart:
+    """The AUC chart, with a line at the top set that the leaderboard's AUC looks for."""
+    line = style.upright(100 * fraction, "solid")
+    return replace(chart, layout=chart.layout | {"shapes": [line | {"line": line["line"] | {"color": style.RED}}]})
+
+
+def auc_against_share(standings: Standings, oracle_fraction: float) -> Chart:
     drawn = []
-    for entry in board.standings:
+    for entry in standings:
         rule = entry.detector.rule
         auc, share = entry.detector.auc(oracle_fraction).auc, entry.performance.oracle_share
         if auc is not None and share is not None:

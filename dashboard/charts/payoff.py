@@ -17,6 +17,7 @@ from rarscope.dashboard.charts.style import GREY
 from rarscope.dashboard.charts.threshold import selection_mark, threshold_chart
 
 _HEIGHT = 320
+_LEGEND_CHARACTERS, _SWATCH_CHARACTERS = 160, 7  # A longer legend would leave a narrow chart no room.
 _CURVE_NAMES = {
     Basis.UNBIASED: "Payoff",
     Basis.BIASED: "As measured, inflated",
@@ -51,10 +52,17 @@ def by_threshold(rule: Rule, cost: float, *, corrected: bool) -> Chart:
 
 
 def by_fraction(board: Leaderboard, references: PayoffReferences, chosen: Rule) -> Chart:
-    """Every detector's curve, with that of the chosen rule first and boldest."""
+    """The leading detectors' curves, with that of the chosen rule first and boldest."""
     cost, corrected = references.cost, board.corrected
     line = _curve(chosen, cost, corrected)
-    others = [_curve(result.rule, cost, corrected) for result in board.results if result.name != chosen.name]
+    others, room = [], _LEGEND_CHARACTERS
+    for entry in board.standings:
+        if entry.name != chosen.name and room > 0:
+            others.append(_curve(entry.detector.rule, cost, corrected))
+            room -= len(others[-1].name) + _SWATCH_CHARACTERS
+    shown = len(others) + any(result.name == chosen.name for result in board.results)
+    corner = {"x": 1, "y": 1, "xref": "paper", "yref": "paper", "yanchor": "bottom", "showarrow": False}
+    notes = [{"text": f"{shown} of {len(board.results):,} detectors", **corner}] * (shown < len(board.results))
     return Chart(
         "Payoff by fraction selected",
         [line.styled(line=line.trace["line"] | {"width": 3.4}), *others, *_references(references)],
@@ -62,7 +70,7 @@ def by_fraction(board: Leaderboard, references: PayoffReferences, chosen: Rule) 
         "Corrected payoff (points)" if board.any_corrected else "Payoff (points)",
         height=_HEIGHT + 63,  # It stands beside the other chart and that one's slider.
         x_axis={"range": [-1, 101], "hoverformat": ".1f", "zeroline": False},
-        layout={"legend": style.LEGEND_BELOW},
+        layout={"legend": style.LEGEND_BELOW, "annotations": notes},
         marks=lambda selection: [selection_mark(100 * selection.fraction, _payoff(selection, corrected))],
     )
 

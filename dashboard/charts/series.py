@@ -106,8 +106,15 @@ def heat_map(joint: JointHistogram) -> Series:
     }
     if len(x) <= MOST_LABELLED_SQUARES:
         counts = [[f"{rows:,}" if rows else "" for rows in line] for line in frequency]
-        shading |= {"text": counts, "texttemplate": "%{text}", "textfont": {"size": 14}, "showscale": False}
-        shading |= {"xgap": 2, "ygap": 2, "colorscale": [[0, translucent(BLUE, 0.1)], [1, translucent(BLUE, 0.6)]]}
+        ink = {"texttemplate": "%{text}", "textfont": {"size": 15, "color": "#1B2430"}}
+        pale = {"colorscale": [[0, "#E6F0F9"], [1, "#8DBEE1"]], "showscale": False, "xgap": 2, "ygap": 2}
+        shading |= {
+            "text": counts,
+            "z": np.where(frequency > 0, frequency, np.nan),
+            "zmax": frequency.max(),
+            **ink,
+            **pale,
+        }
     up, across = np.nonzero(frequency)
     columns = {"x": x[across], "y": y[up], "questions": frequency[up, across]}
     return replace(_series("heatmap", "Questions", x, y, shading), columns=columns)

@@ -12,6 +12,7 @@ from rarscope.core.text.new_rewrite import new_rewrite_verdict
 from rarscope.core.text.wording import MISSING, percent, with_interval
 from rarscope.dashboard.charts import curse as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.detectors import MOST_SHOWN
 from rarscope.dashboard.content.section import (
     Readout,
     SelectionSection,
@@ -87,7 +88,7 @@ class CurseSection(SelectionSection):
         return None if joint is None else charts.retest_map(joint)
 
     def rules_chart(self) -> Chart:
-        return charts.rules_at_budget(self.analysis.compare_rules(self.selection.n))
+        return charts.rules_at_budget(self.analysis.compare_rules(self.selection.n)[:MOST_SHOWN])
 
     def tables(self) -> list[TextTable]:
         return [self.rules_table()] if self.selection.n else []
@@ -102,7 +103,7 @@ class CurseSection(SelectionSection):
                 if entry.heldout or not entry.coverage
                 else f"only {percent(entry.coverage)} re-measured",
             }
-            for entry in self.analysis.compare_rules(self.selection.n)
+            for entry in self.analysis.compare_rules(self.selection.n)[:MOST_SHOWN]
         ]
         frame = pd.DataFrame(found)
-        return TextTable(f"Every rule's top {count(self.selection.n)}", frame.loc[:, (frame != MISSING).any()])
+        return TextTable(f"Each rule's top {count(self.selection.n)}", frame.loc[:, (frame != MISSING).any()])

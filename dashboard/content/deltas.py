@@ -88,7 +88,8 @@ class DeltasSection(Section):
         rows.append(("Helped", f"{found.helped:,}", f"{noise.helped:,.0f}" if noise else ""))
         if tests is not None:
             if tests.smallest_delta is not None:
-                label = f"Delta of {tests.smallest_delta:.3g} or more, the least that can be significant"
+                least = points(tests.smallest_delta, signed=False)
+                label = f"Delta of {least} points or more, the least that can be significant"
                 rows.append((label, f"{tests.at_smallest_delta:,}", ""))
             rows += [
                 (

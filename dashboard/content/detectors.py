@@ -1,8 +1,13 @@
 """Which detector is best, and is the gap real?"""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
 import pandas as pd
 
 from rarscope.core.data.errors import Notice
+from rarscope.core.results.cuts import top_share
 from rarscope.core.results.leaderboard import Standing
 from rarscope.core.text import cautions
 from rarscope.core.text.detectors import detectors_verdict
@@ -11,11 +16,38 @@ from rarscope.dashboard.charts import detectors as charts
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content.section import Section, TextTable
 
+MOST_SHOWN = 20
 _IF_SHARED = "QINI if shared"
 
 
+@dataclass(frozen=True, eq=False)
 class DetectorsSection(Section):
+    """The verdict and the tests cover every detector. Charts show the leaders among those that match `search`."""
+
     title = "Detectors"
+    search: str = ""
+
+    @property
+    def matching(self) -> list[Standing]:
+        wanted = self.search.strip().casefold()
+        return [entry for entry in self.analysis.leaderboard.standings if wanted in entry.name.casefold()]
+
+    @property
+    def shown(self) -> list[Standing]:
+        return self.matching[:MOST_SHOWN]
+
+    def remarks(self) -> list[str]:
+        """Which detectors are shown, if not all."""
+        shown, matching, detectors = len(self.shown), len(self.matching), len(self.analysis.detectors)
+        if not matching and detectors:
+            return ["No detector's name holds that text."]
+        which = f"the {shown} leaders" if matching == detectors else f"{shown} of the {matching:,} that match"
+        return [] if shown == detectors else [f"Showing {which}. The tests allow for all {detectors:,} detectors."]
+
+    @property
+    def top_set(self) -> float:
+        """The share of rows that AUC takes as positives, which ties can make larger than the oracle fraction."""
+        return top_share(self.analysis.rule("delta"), self.analysis.oracle_fraction)
 
     def verdict(self) -> str:
         return detectors_verdict(self.analysis.leaderboard)
@@ -26,16 +58,17 @@ class DetectorsSection(Section):
     def charts(self) -> list[Chart]:
         if not self.analysis.detectors:
             return []
-        return [self.gain_over_random(), self.auc_by_fraction(), self.auc_against_share()]
+        auc = charts.with_oracle_fraction(self.auc_by_fraction(), self.top_set)
+        return [self.gain_over_random(), auc, self.auc_against_share()]
 
     def gain_over_random(self) -> Chart:
-        return charts.leaderboard(self.analysis.leaderboard)
+        return charts.leaderboard(self.shown, corrected=self.analysis.leaderboard.any_corrected)
 
     def auc_by_fraction(self) -> Chart:
-        return charts.auc_by_fraction(self.analysis.leaderboard, self.analysis.ceiling)
+        return charts.auc_by_fraction(self.shown, self.analysis.ceiling)
 
     def auc_against_share(self) -> Chart:
-        return charts.auc_against_share(self.analysis.leaderboard, self.analysis.oracle_fraction)
+        return charts.auc_against_share(self.shown, self.analysis.oracle_fraction)
 
     def tables(self) -> list[TextTable]:
         return [table for table in (self.leaderboard(), self.comparisons(), self.routing()) if len(table.frame)]
@@ -43,7 +76,8 @@ class DetectorsSection(Section):
     def key_table(self) -> TextTable | None:
         return self.leaderboard() if self.analysis.detectors else None
 
-    def leaderboard(self) -> TextTable:
+    def leaderboard(self, standings: Sequence[Standing] | None = None) -> TextTable:
+        """Of every detector, unless some are given."""
         analysis = self.analysis
         rows = [
             {
@@ -57,7 +91,7 @@ class DetectorsSection(Section):
                 ),
                 "Notes": _marks(entry, corrected=analysis.corrected),
             }
-            for entry in analysis.leaderboard.standings
+            for entry in standings or analysis.leaderboard.standings
         ]
         frame = pd.DataFrame(rows)
         if not any(entry.if_shared for entry in analysis.leaderboard.standings):
@@ -84,9 +118,7 @@ class DetectorsSection(Section):
 
     def comparisons(self) -> TextTable:
         board = self.analysis.leaderboard
-        place = {entry.name: index for index, entry in enumerate(board.standings)}
         inflated = {entry.name for entry in board.standings if entry.inflated}
-        pairs = [pair if place[pair.a] < place[pair.b] else pair.swapped() for pair in board.comparisons]
         rows = [
             {
                 "Detector": pair.a,
@@ -100,7 +132,7 @@ class DetectorsSection(Section):
                 if pair.differs
                 else "cannot tell",
             }
-            for pair in sorted(pairs, key=lambda pair: (place[pair.a], place[pair.b]))
+            for pair in (board.compare(a.name, b.name) for a, b in combinations(self.shown, 2))
         ]
         return TextTable("Paired differences", pd.DataFrame(rows))
 
@@ -113,7 +145,7 @@ class DetectorsSection(Section):
                 "CPT(50%)": ratio(found.cpt_50, ".1%"),
                 "CPT(80%)": ratio(found.cpt_80, ".1%"),
             }
-            for entry in self.analysis.leaderboard.standings
+            for entry in self.shown
             if (found := entry.detector.routing(corrected=self.analysis.corrected))
         ]
         return TextTable("Routing measures", pd.DataFrame(rows))

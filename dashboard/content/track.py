@@ -9,11 +9,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rarscope.core.analysis import Analysis
 from rarscope.core.data.phrases import count
-from rarscope.core.results.cuts import ScoreScale, Way, cut_amounts, edge_of, scale_of, score_histogram
+from rarscope.core.results.cuts import ScoreScale, Way, cut_amounts, edge_of, scale_of, score_histogram, top_share
 from rarscope.core.text.thresholds import kept_by
+from rarscope.core.text.wording import percent
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.series import Series
+from rarscope.dashboard.charts.style import RED
 from rarscope.dashboard.charts.threshold import share_of_axis
 from rarscope.dashboard.content.section import SelectionSection
 
@@ -26,7 +29,7 @@ class Stop:
         amount: What choosing it sets.
         place: How far along the slider it lies, from 0 to 1.
         text: What the handle says, and a screen reader too.
-        marks: For each chart by name, the x, y and colour of the dots that it puts there.
+        marks: For each chart by name, the x, y and colour of its dots. The first has a line too, and may lack a y.
         answer: The page's sentence, if that follows the slider.
         readouts: The label, value and note of each headline figure that does.
     """
@@ -34,7 +37,7 @@ class Stop:
     amount: float
     place: float
     text: str
-    marks: dict[str, list[tuple[float, float, str]]]
+    marks: dict[str, list[tuple[float, float | None, str]]]
     answer: str | None = None
     readouts: list[tuple[str, str, str]] = field(default_factory=list)
 
@@ -85,5 +88,18 @@ def _stop(section: SelectionSection, charts: Mapping[str, Chart], scale: ScoreSc
     )
 
 
-def _dot(mark: Series) -> tuple[float, float, str]:
+def _dot(mark: Series) -> tuple[float, float | None, str]:
     return float(mark.trace["x"][0]), float(mark.trace["y"][0]), mark.trace["marker"]["color"]
+
+
+def oracle_track(analysis: Analysis, chart: str) -> Track:
+    """Whole percentages, and of those that ties make alike the one nearest to what it really takes."""
+    stops = {stop.place: stop for stop in (oracle_stop(analysis, share / 100, chart) for share in range(1, 100))}
+    return Track("Oracle fraction", [stop for place, stop in stops.items() if place < 1] or list(stops.values()))
+
+
+def oracle_stop(analysis: Analysis, oracle_fraction: float, chart: str) -> Stop:
+    share = top_share(analysis.rule("delta"), oracle_fraction)
+    asked, taken = percent(oracle_fraction), percent(share)
+    text = f"Top {asked} by delta{f' ({taken} with ties)' * (taken != asked)}"
+    return Stop(oracle_fraction, share, text, {chart: [(100 * share, None, RED)]})

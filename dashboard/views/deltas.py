@@ -61,8 +61,12 @@ def by_slice(section: DeltasSection) -> None:
     if not (columns := slice_columns(labelled.table)):
         ui.note("Add a column such as depth, gold answer or task to compare slices.")
         return
+    fair = next((place for place, column in enumerate(columns) if not selects_on_outcome(labelled, column)), None)
     hint = "To narrow every page to some slices, use Filter in the sidebar."
-    column = st.selectbox("Slice by", columns, key="slice-by", persist_state="session", width=280, help=hint)
+    column = st.selectbox("Slice by", columns, fair, key="slice-by", persist_state="session", width=280, help=hint)
+    if column is None:
+        ui.note("Every column here comes from the graded samples. Add one such as depth or task to compare fairly.")
+        return
     try:
         slices = slice_means(labelled, column)
     except RarscopeError as error:

@@ -1,10 +1,14 @@
 """Which detector is best, and is the gap real?"""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from rarscope.dashboard.content import markup
-from rarscope.dashboard.content.detectors import DetectorsSection
+from rarscope.dashboard.content.detectors import MOST_SHOWN, DetectorsSection
+from rarscope.dashboard.content.track import oracle_stop, oracle_track
 from rarscope.dashboard.widgets import origins, ui
+from rarscope.dashboard.widgets.slider import slider
 
 
 def page() -> None:
@@ -15,17 +19,31 @@ def page() -> None:
         "under Detectors in the sidebar.",
     )
     ui.answer(section.verdict())
-    if section.analysis.detectors:
+    if len(section.analysis.detectors) > MOST_SHOWN:
+        section = searched(section)
+    if section.shown:
         main_charts(section)
-        origins.origin_controls([entry.detector for entry in section.analysis.leaderboard.standings])
+        origins.origin_controls([entry.detector for entry in section.shown])
     origins.unscored_columns()
-    if section.analysis.detectors:
+    if section.shown:
         leaderboard(section)
         details(section)
 
 
+def searched(section: DetectorsSection) -> DetectorsSection:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = "Find a detector"
+        search = st.text_input(
+            label, placeholder=label, label_visibility="collapsed", icon=":material/search:", width=260
+        )
+        section = replace(section, search=search)
+        ui.paragraph("note", *section.remarks())
+    return section
+
+
 def main_charts(section: DetectorsSection) -> None:
-    left, right = st.columns([3, 4], gap="medium")
+    # Side by side where there is room, and otherwise one under the other; see style.css.
+    left, right = st.container(key="roomy-columns").columns(2, gap="medium")
     with left:
         ui.heading(
             "Gain over random",
@@ -33,15 +51,28 @@ def main_charts(section: DetectorsSection) -> None:
             "Bars are 95% intervals. Where a score's origin is undeclared, the truth lies in the shaded range.",
         )
         ui.chart(section.gain_over_random(), "leaderboard")
-        ui.cautions(notice for notice in section.cautions() if not notice.code.startswith("auc_"))
+        ui.cautions((notice for notice in section.cautions() if not notice.code.startswith("auc_")), shown=1)
     with right:
         ui.heading(
             "AUC against oracle fraction",
             "Call the top share of rows by delta the positives. AUC is the chance that the detector scores a positive "
-            "above another row. The noise ceiling is what knowing every true delta would score.",
+            "above another row. The noise ceiling is what knowing every true delta would score. Drag on the chart to "
+            "choose the share whose AUC the leaderboard lists.",
         )
-        ui.chart(section.auc_by_fraction(), "auc")
-        ui.cautions(notice for notice in section.cautions() if notice.code.startswith("auc_"))
+        auc_chart(section)
+        ui.cautions((notice for notice in section.cautions() if notice.code.startswith("auc_")), shown=1)
+
+
+def auc_chart(section: DetectorsSection) -> None:
+    analysis, session, chart = section.analysis, ui.session(), section.auc_by_fraction()
+    with ui.chart_to_drag(chart, "auc", shown=chart, with_slider=True):
+        slider(
+            "oracle",
+            oracle_track(analysis, "auc"),
+            oracle_stop(analysis, analysis.oracle_fraction, "auc"),
+            lambda share: session.change(oracle_fraction=share),
+            charts=["auc"],
+        )
 
 
 def leaderboard(section: DetectorsSection) -> None:
@@ -50,7 +81,7 @@ def leaderboard(section: DetectorsSection) -> None:
         "AUTOC weighs the very top of the ranking most; QINI weighs all of it evenly. Oracle share is QINI over that "
         "of ranking by the measured deltas.",
     )
-    table = section.leaderboard()
+    table = section.leaderboard(section.shown)
     ui.table(table.frame)
     ui.note(table.caption)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -65,8 +96,11 @@ def leaderboard(section: DetectorsSection) -> None:
                 lambda share: round(min(max(share, 0.01), 99.99) / 100, 12),
             ),
         )
-        ui.download("Markdown", lambda: markup.to_markdown(table.frame, table.caption), "leaderboard.md")
-        ui.download("LaTeX", lambda: markup.to_latex(table.frame, table.caption), "leaderboard.tex")
+        # The files list every detector, shown or not.
+        ui.download(
+            "Markdown", lambda: markup.to_markdown(section.leaderboard().frame, table.caption), "leaderboard.md"
+        )
+        ui.download("LaTeX", lambda: markup.to_latex(section.leaderboard().frame, table.caption), "leaderboard.tex")
 
 
 def details(section: DetectorsSection) -> None:

@@ -28,8 +28,6 @@ IN_HUNDREDTHS = ("student", "teacher", "delta", "heldout", "posterior_delta")
 COLUMNS = {
     "id": st.column_config.TextColumn("Id"),
     "score": st.column_config.NumberColumn("Score", format="%g", help="The detector's score."),
-    "student": st.column_config.NumberColumn("Student", format="%.1f%%"),
-    "teacher": st.column_config.NumberColumn("Teacher", format="%.1f%%"),
     "delta": st.column_config.NumberColumn("Delta, points", format="%+.1f"),
     "heldout": st.column_config.NumberColumn("Held-out", format="%+.1f", help="The delta on later samples, in points."),
     "posterior_delta": st.column_config.NumberColumn(
@@ -110,8 +108,10 @@ def listing_of(view: View, shown: str) -> Listing:
 
 def picked(view: View) -> Ints:
     labelled = view.analysis.labelled
-    joint = rewards_histogram(labelled)
-    chart = charts.histogram(view.analysis.distribution) if joint is None else charts.rewards_bubbles(joint)
+    joint, names = rewards_histogram(labelled), view.table.reading.names
+    chart = (
+        charts.histogram(view.analysis.distribution, names) if joint is None else charts.rewards_bubbles(joint, names)
+    )
     # Streamlit reports no click while a drag draws a box, so the chart does one or the other.
     box = st.radio("Pick by", ["Click", "Box"], horizontal=True, help="Hold Shift to add to what is picked.") == "Box"
     chart = replace(chart, layout=chart.layout | {"dragmode": "select" if box else "pan", "hoverdistance": -1})
@@ -169,7 +169,8 @@ def list_rows(listing: Listing) -> int:
         frame,
         hide_index=True,
         height=320,
-        column_config=COLUMNS,
+        column_config=COLUMNS
+        | {side: st.column_config.NumberColumn(name, format="%.1f%%") for side, name in side_names(rule).items()},
         on_select="rerun",
         selection_mode="single-row",
         key=key,
@@ -192,7 +193,8 @@ def in_full(rule: Rule, member: int) -> None:
         facts.append(f"held-out delta {100 * row['heldout']:+.1f}")
     ui.answer("; ".join(facts) + ".")
     for side, samples in questions.samples_of(rule.labelled, member).items():
-        score = f"{side}: {sum(samples.original)} of {len(samples.original)} correct (filled)"
+        name = html.escape(side_names(rule)[side.lower()])
+        score = f"{name}: {sum(samples.original)} of {len(samples.original)} correct (filled)"
         st.html(f'<p class="rs-note">{score}</p>{grades(samples)}')
     for column, role in zip(st.columns(2), ("question", "rewrite"), strict=True):
         text = questions.text_of(rule.labelled, role, one)
@@ -200,6 +202,10 @@ def in_full(rule: Rule, member: int) -> None:
         if role == "question" and (theory := questions.text_of(rule.labelled, "theory", one)) is not None:
             body = f"{theory.fillna('').iloc[0]}\n\n{body}"
         column.html(f'<p class="rs-note">{role.capitalize()}</p><p class="rs-text">{html.escape(body)}</p>')
+
+
+def side_names(rule: Rule) -> dict[str, str]:
+    return dict(zip(("student", "teacher"), rule.labelled.table.reading.pair or ("Student", "Teacher"), strict=True))
 
 
 def grades(samples: questions.SideSamples) -> str:

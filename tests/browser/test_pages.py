@@ -37,7 +37,7 @@ def test_every_real_table_renders_on_every_page(tab, real_data):
 @pytest.mark.parametrize(("size", "dark"), [((1440, 900), False), ((1024, 768), True)])
 def test_answer_and_main_chart_are_above_the_fold(open_tab, size, dark):
     tab = open_tab(size=size, dark=dark)
-    for page, chart in zip(PAGES, ("deltas", "payoff-detectors", "auc", "curse"), strict=False):
+    for page, chart in zip(PAGES, ("deltas", "payoff-detectors", "leaderboard", "curse"), strict=False):
         tab.visit(page)
         box = tab.chart(chart).bounding_box()
         assert box["y"] + box["height"] <= size[1], page

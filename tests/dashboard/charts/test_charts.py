@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rarscope.core import analyze, simulate
-from rarscope.dashboard.charts import deltas, detectors, style
+from rarscope.dashboard.charts import deltas, style
 from rarscope.dashboard.content.deltas import DeltasSection
+from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.payoff import PayoffSection
 
 
@@ -30,7 +31,7 @@ def test_a_detector_keeps_its_colour_whatever_else_is_shown(frame):
     def colours(analysis):
         return {
             trace.name: trace.marker.color
-            for trace in detectors.leaderboard(analysis.leaderboard).figure().data[: len(analysis.detectors)]
+            for trace in DetectorsSection(analysis).gain_over_random().figure().data[: len(analysis.detectors)]
         }
 
     everyone = colours(analyze(frame))
@@ -45,7 +46,7 @@ def test_chart_data_is_the_chart(frame):
     counted = bars.groupby(bars.columns[1])["Questions"].sum()
     assert counted[counted > 0].to_dict() == (100 * frame["delta_rar"]).value_counts().to_dict()
     top, qini = (
-        detectors.leaderboard(analysis.leaderboard).frame().iloc[0],
+        DetectorsSection(analysis).gain_over_random().frame().iloc[0],
         analysis.detector("probe_strong").measured.qini,
     )
     assert top["series"] == "probe_strong"

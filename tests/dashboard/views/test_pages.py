@@ -38,12 +38,20 @@ FILES = {
     "winners only": simulated(remeasure="winners"),
     "no effect": simulated(world="no-effect", remeasure="none"),
 }
+_ROWS = simulate(rows=200, seed=1, k=4, gate=1, remeasure="none")
+OTHER_FILES = {
+    "outcomes first": _ROWS[["student_reward", "teacher_reward"]].assign(topic=100 * ["a", "b"]).to_csv(index=False),
+    "a sweep": _ROWS[["delta_rar"]]
+    .assign(**{f"probe_{n}": _ROWS["probe_strong"] + n * _ROWS["random_score"] / 50 for n in range(22)})
+    .assign(backwards=-_ROWS["probe_strong"])
+    .to_csv(index=False),
+}
 
 
 @pytest.fixture
 def app_on(monkeypatch):
     def app_on(name, **choices):
-        inputs = Inputs(Upload("file.csv", FILES[name].encode()))
+        inputs = Inputs(Upload("file.csv", (FILES | OTHER_FILES)[name].encode()))
         monkeypatch.setattr(startup, "given", startup.Start(inputs, Choices(**choices), load(inputs, Choices())))
         return AppTest.from_file(APP, default_timeout=60).run()
 
@@ -163,3 +171,22 @@ def test_a_refusal_is_shown_once_by_its_widget_or_else_floats(app_on):
     app.session_state["session"].cause = None
     assert text_of(app, "payoff").count("The fraction is 0") == 1
     assert "The fraction is 0" not in text_of(app, "deltas")
+
+
+def test_by_slice_opens_on_a_column_that_it_does_not_warn_against(app_on):
+    app = app_on("outcomes first")
+    app.session_state["deltas-tab"] = "By slice"
+    assert "is itself a selection" not in text_of(app, "deltas")
+    assert (app.selectbox(key="slice-by").options[0], app.selectbox(key="slice-by").value) == (
+        "student_reward",
+        "topic",
+    )
+
+
+def test_of_many_detectors_the_page_shows_the_leaders_and_finds_the_rest(app_on):
+    app = app_on("a sweep")
+    text = text_of(app, "detectors")
+    assert ("Showing the 20 leaders" in text, "<td>probe_0<" in text, "<td>backwards<" in text) == (True, True, False)
+    app.text_input[0].set_value(" BACK ")
+    text = text_of(app, "detectors")
+    assert ("<td>probe_0<" in text, "<td>backwards<" in text, "allow for all 23" in text) == (False, True, True)
