@@ -40,7 +40,7 @@ class QiniPairs:
         if self.units < 2:
             return np.full(len(a), np.nan)
         se = np.sqrt(self.squares[a, b] * self.units / (self.units - 1))
-        found = 2 * special.stdtr(self.units - 1, -np.abs(self.qini[a] - self.qini[b]) / se)
+        found = 2 * special.stdtr(self.units - 1, -np.abs(self.qini[a] - self.qini[b]) / se).astype(np.float64)
         for at in np.flatnonzero(np.isnan(se)):
             found[at] = self.difference(a[at], b[at]).p_value
         return found
