@@ -20,7 +20,8 @@ class Chart:
     """Titles are plain text. The axes and `layout` hold Plotly's own attributes, laid over the shared ones.
 
     `marks` gives the dots that show a selection, its own first. They are kept apart from the series, so that a page
-    can move them without drawing the chart again.
+    can move them without drawing the chart again. `bands` gives intervals that are drawn only in print, where no
+    readout stands in for them, and `note` is a sentence for the caption there.
     """
 
     title: str
@@ -32,13 +33,17 @@ class Chart:
     y_axis: Style = field(default_factory=dict)
     layout: Style = field(default_factory=dict)
     marks: Callable[[Selection], list[Series]] | None = None
+    pointer: Series | None = None  # The selection's own dot, once it is among the series. Print leaves it out.
+    bands: Callable[[], list[Series]] | None = None
+    note: str = ""
 
     def marks_of(self, selection: Selection) -> list[Series]:
         return self.marks(selection) if self.marks and selection.n else []
 
     def marking(self, selection: Selection) -> "Chart":
         """The chart with the selection drawn in."""
-        return replace(self, series=[*self.series, *self.marks_of(selection)], marks=None)
+        marks = self.marks_of(selection)
+        return replace(self, series=[*self.series, *marks], marks=None, pointer=next(iter(marks), None))
 
     def figure(self, *, simulated: bool = False) -> "go.Figure":
         """The label on simulated data is part of the picture, so that it goes wherever a screenshot goes."""

@@ -12,6 +12,7 @@ from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.wording import MISSING, interval, percent, points
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.cells import numbers_of
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,25 @@ class Readout:
     value: str
     note: str
     help: str
+    in_points: Estimate | None = None  # The figure itself, if it is one in points.
 
 
 @dataclass(frozen=True, eq=False)
 class TextTable:
-    """A small table whose cells are all text. One with a `file_stem` is also offered as Markdown and LaTeX."""
+    """A small table whose cells are text or `cells.Number`s. One with a `file_stem` is also offered as a download."""
 
     title: str
-    frame: pd.DataFrame
+    cells: pd.DataFrame
     caption: str = ""
     file_stem: str | None = None
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """Every cell as text."""
+        return self.cells.map(str)
+
+    def numbers(self) -> pd.DataFrame:
+        return numbers_of(self.cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +87,7 @@ def in_points(label: str, estimate: Estimate | None, help: str, missing: str = "
     if estimate is None:
         return Readout(label, MISSING, missing, help)
     note = interval(estimate) if estimate.low is None else f"95%: {interval(estimate)}"
-    return Readout(label, f"{points(estimate.value)} pts", note, help)
+    return Readout(label, f"{points(estimate.value)} pts", note, help, estimate)
 
 
 def kept_readout(selection: Selection) -> Readout:
