@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.metrics.estimate import Estimate, from_influence, with_leverage
@@ -24,8 +25,14 @@ class RankWeightedEffect:
 
     autoc: Estimate  # This weighs the very top of the ranking most.
     qini: Estimate  # This weighs all of the ranking evenly.
-    qini_influence: Floats  # Each row's influence on QINI, for paired differences and ratios.
+    # Each row's influence on QINI, for paired differences and ratios. These arrays are the largest thing kept of a
+    # detector and feed only standard errors, so single precision is enough.
+    stored_influence: NDArray[np.float32]
     variance_factor: float
+
+    @property
+    def qini_influence(self) -> Floats:
+        return self.stored_influence.astype(np.float64)
 
 
 def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
@@ -71,13 +78,14 @@ def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
     autoc_slope = np.divide(rise, weight, out=np.zeros(len(weight)), where=weight > 0)
     autoc_influence = influence(autoc_slope, np.where(end > 0, -log_end - 1, 0.0))
     qini_influence = influence((1 - start - end) / 2, 0.5 - end)
+    stored = qini_influence.astype(np.float32)
     if ranking.n_groups == 1:
         # A constant score is a random ranking by definition, so there is nothing to estimate.
-        return RankWeightedEffect(Estimate(0.0), Estimate(0.0), qini_influence, deltas.variance_factor)
+        return RankWeightedEffect(Estimate(0.0), Estimate(0.0), stored, deltas.variance_factor)
     return RankWeightedEffect(
         deltas.estimate(autoc, autoc_influence, (-_LARGEST_AUTOC, _LARGEST_AUTOC)),
         deltas.estimate(qini, qini_influence, (-_LARGEST_QINI, _LARGEST_QINI)),
-        qini_influence,
+        stored,
         deltas.variance_factor,
     )
 

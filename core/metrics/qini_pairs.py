@@ -48,15 +48,17 @@ class QiniPairs:
 
 def qini_pairs(effects: Sequence[RankWeightedEffect], clusters: Ints | None) -> QiniPairs:
     """Prepare every paired difference of these effects, which must rest on the same rows in the same order."""
-    totals = [unit_totals(effect.qini_influence, clusters) for effect in effects]
+    totals = [
+        each.stored_influence if clusters is None else unit_totals(each.qini_influence, clusters) for each in effects
+    ]
     products, step = np.zeros((len(effects), len(effects))), max(_ENTRIES_AT_ONCE // len(effects), 1)
     for first in range(0, len(totals[0]), step):
-        block = np.stack([each[first : first + step] for each in totals])
+        block = np.stack([each[first : first + step] for each in totals], dtype=np.float64)
         products += block @ block.T
     own = np.add.outer(products.diagonal(), products.diagonal())
     squares = own - 2 * products
     squares[squares <= np.maximum(_CANCELLED * own, 1e-20)] = np.nan
     factor = np.array([effect.variance_factor for effect in effects])
     squares *= np.maximum.outer(factor, factor)
-    units = degrees_of_freedom_of(None, clusters, len(effects[0].qini_influence)) + 1
+    units = degrees_of_freedom_of(None, clusters, len(effects[0].stored_influence)) + 1
     return QiniPairs(effects, clusters, np.array([effect.qini.value for effect in effects]), squares, units)

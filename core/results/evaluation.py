@@ -55,6 +55,13 @@ class RankedRows:
     def clusters(self) -> Ints | None:
         return None if self.labelled.clusters is None else self.take(self.labelled.clusters)
 
+    @lazy
+    def folds(self) -> Ints | None:
+        """Each row's fold for cross-validation, which all of a rule's evaluations share."""
+        unit = number_units(self.ranking, self.clusters, self.take(self.labelled.outcome_group))
+        fold_of_unit = _folds(self.labelled, int(unit.max()) + 1)
+        return None if fold_of_unit is None else fold_of_unit[unit]
+
     def against(self, deltas: WeightedDeltas) -> RankedDeltas:
         """Pair the ranking with one weighted delta for each labelled row."""
         seen = Observations(self.ranking.group, self.take(deltas.delta), self.take(deltas.weight))
@@ -111,10 +118,7 @@ class Evaluation:
 
     @memoized(keep=2)
     def best_threshold(self, cost: float) -> BestThreshold:
-        ranked = self.ranked
-        unit = number_units(ranked.ranking, ranked.clusters, ranked.take(ranked.labelled.outcome_group))
-        fold_of_unit = _folds(ranked.labelled, int(unit.max()) + 1)
-        return best_threshold(self.deltas.net_of(cost), None if fold_of_unit is None else fold_of_unit[unit])
+        return best_threshold(self.deltas.net_of(cost), self.ranked.folds)
 
 
 @memoized(keep=8)

@@ -7,6 +7,7 @@ from rarscope.core.data.cache import lazy
 from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
 from rarscope.core.results.comparisons import Comparison, Comparisons
 from rarscope.core.results.detectors import DetectorResult, Performance
+from rarscope.core.results.parallel import for_each
 
 FEWEST_ROWS_FOR_A_VERDICT = 30
 
@@ -81,7 +82,11 @@ class Leaderboard:
     @lazy
     def standings(self) -> tuple[Standing, ...]:
         """The detectors by the lower of their readings, with the inflated ones, which cannot win, last."""
-        readings = [[each.effect.qini for each in result.rule.readings(self.corrected)] for result in self.results]
+
+        def qinis_of(result: DetectorResult) -> list[Estimate]:
+            return [each.effect.qini for each in result.rule.readings(self.corrected)]
+
+        readings = for_each(qinis_of, self.results, rows=self.results[0].n if self.results else 0)
         under_all = holm(
             [
                 None if result.rule.must_be_declared and self.corrected else _p_under_all(qinis)

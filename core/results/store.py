@@ -12,6 +12,7 @@ from rarscope.core.results.deltas import ceiling_of, distribution_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.parallel import for_each
 from rarscope.core.results.rules import DetectorChoice, Rule, detector_rule, outcome_rule
 
 
@@ -44,7 +45,7 @@ class ResultStore:
 
     @memoized(keep=4)
     def leaderboard(self, choices: tuple[DetectorChoice, ...], corrected: bool) -> Leaderboard:
-        return Leaderboard(tuple(map(self.detector, choices)), corrected)
+        return Leaderboard(tuple(for_each(self.detector, choices, rows=len(self.labelled))), corrected)
 
     @memoized(keep=8)
     def at_budget(self, rules: tuple[Rule, ...], budget: int) -> list[RuleAtBudget]:

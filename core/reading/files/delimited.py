@@ -27,6 +27,7 @@ FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 
 _HEAD_CHARACTERS = 2**17  # the csv module's limit on one cell
 _CHUNK_CELLS = 300_000
+_WIDE = 100  # Each column of each chunk has a fixed cost, so the chunks of a wider file get no shorter.
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _chunks(file: File, layout: _Layout, progress: Progress) -> Iterator[pd.Data
                 keep_default_na=False,
                 na_values=[""],
                 skipinitialspace=layout.padded,
-                chunksize=_CHUNK_CELLS // layout.width,
+                chunksize=_CHUNK_CELLS // min(layout.width, _WIDE),
                 low_memory=False,
             )
             chunk = next(reader, None)
@@ -158,7 +159,8 @@ def _read_columns(
             compact = None
             if place in typed and text.null_count < len(text):
                 compact = _compact(text, name, layout)
-                seen = {cells.is_list_type(part.type) for part in parts[place] if part.null_count < len(part)}
+                filled = (part for part in parts[place] if part.null_count < len(part))
+                seen = {cells.is_list_type(part.type) for part in islice(filled, 1)}  # The others agree with the first.
                 if compact is None or seen - {cells.is_list_type(compact.type)}:
                     typed.remove(place)
                     intact &= not seen
