@@ -1,6 +1,7 @@
 """Statistics, reading and simulation. Nothing here draws. The names below are the public API: see docs/python.md."""
 
 from rarscope.core.analysis import Analysis, analyze
+from rarscope.core.comparison import Comparison, compare
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import Estimate
@@ -8,4 +9,15 @@ from rarscope.core.reading import read_table
 from rarscope.core.results.selection import Selection
 from rarscope.core.simulation import simulate
 
-__all__ = ["Analysis", "Estimate", "RarscopeError", "Selection", "Table", "analyze", "read_table", "simulate"]
+__all__ = [
+    "Analysis",
+    "Comparison",
+    "Estimate",
+    "RarscopeError",
+    "Selection",
+    "Table",
+    "analyze",
+    "compare",
+    "read_table",
+    "simulate",
+]

@@ -12,6 +12,7 @@ from scipy.special import expit
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.gate import passes
+from rarscope.core.simulated_conditions import check_conditions, conditions_frame, draw_rates
 
 # A world gives the teacher's log-odds from the student's and from the question's own standard normal draw.
 WORLDS: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -72,6 +73,7 @@ def simulate(
     gate: float = 0.75,
     remeasure: str = "all",
     theory_size: int = 6,
+    conditions: int = 2,
 ) -> pd.DataFrame:
     """Draw a table in the input format, with the truth in `true_delta` and `true_student_rate`.
 
@@ -84,6 +86,8 @@ def simulate(
         gate: Rows with a higher student reward are skipped; 1 skips none.
         remeasure: Who gets k more samples a side: `all` labelled rows, `winners` (delta of 0.25 or more) or `none`.
         theory_size: Questions that share a theory, and with it part of their difficulty and effect.
+        conditions: With three or more, the table has a row for each question and condition: the bare question and
+            ever stronger prompts. It has no gate, detectors, text or truth.
 
     The detectors `probe_strong` and `probe_weak` see the true delta through noise, `difficulty` sees the true
     student rate through noise, and `random_score` sees nothing. None of them sees the samples.
@@ -92,8 +96,12 @@ def simulate(
     ['sim-0', True, 4]
     """
     _check(rows, seed, world, k, gate, remeasure, theory_size)
+    check_conditions(conditions, remeasure, rows * k, MOST_SAMPLES)
     rng = np.random.default_rng(seed)
     drawn = draw_questions(rng, rows, world, theory_size)
+    if conditions > 2:
+        rates = draw_rates(rng, drawn.ease, WORLDS[world], conditions)
+        return conditions_frame(rng, rates, drawn.theory, k, remeasure=remeasure == "all")
     student, teacher = (_grades(rng, rate, 2 * k) for rate in (drawn.student_rate, drawn.teacher_rate))
     student_correct, teacher_correct = (grades[:, :k].sum(axis=1, dtype=np.int64) for grades in (student, teacher))
     labelled = passes(student_correct / k, gate)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from rarscope.dashboard.widgets import address, intake, offline, sidebar, ui, welcome
+from rarscope.dashboard.widgets import address, conditions_link, intake, offline, sidebar, ui, welcome
 
 ASSETS = Path(__file__).with_name("assets")
 PAGES = {
@@ -21,7 +21,9 @@ st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_si
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
 st.html(ASSETS / "style.css")
 address.arrive()
-page = st.navigation([st.Page(f"views/{name}.py", title=title) for name, title in PAGES.items()], position="top")
+earlier = ui.view()
+pages = [st.Page(f"views/{name}.py", title=title, default=name == "deltas") for name, title in PAGES.items()]
+page = st.navigation([conditions := conditions_link.page_for(earlier), *pages], position="top")
 st.set_page_config(page_title=f"{page.title} · rarscope")
 
 if st.session_state.get("page") != page.title:  # An error belongs to the page where it arose.
@@ -30,7 +32,9 @@ with st.sidebar:
     # Here and not in a page, where it would lose its file on a page switch.
     sidebar.drop_zone()
 with st.spinner("Working…"):
+    by_link = bool((request := ui.session().request) and request.link)
     intake.settle()
+    conditions_link.follow(conditions, earlier, by_link=by_link)
     address.keep()
     with st.sidebar, st.container():
         ui.refusal("file")

@@ -7,6 +7,7 @@ import click
 from rarscope.core.data.errors import RarscopeError
 from rarscope.dashboard.commands.analyze import analyze
 from rarscope.dashboard.commands.annotate import annotate, remeasure
+from rarscope.dashboard.commands.compare import compare
 from rarscope.dashboard.commands.options import printable
 from rarscope.dashboard.commands.serve import dashboard
 from rarscope.dashboard.commands.write import report, select, simulate
@@ -35,5 +36,5 @@ def main(context: click.Context) -> None:
         dashboard.main([], standalone_mode=False)
 
 
-for command in (dashboard, analyze, select, report, simulate, annotate, remeasure):
+for command in (dashboard, analyze, compare, select, report, simulate, annotate, remeasure):
     main.add_command(command)

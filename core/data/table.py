@@ -9,6 +9,7 @@ from immutabledict import immutabledict
 
 from rarscope.core.data.arrays import Ints, Mask, freeze
 from rarscope.core.data.cache import lazy
+from rarscope.core.data.conditions import ConditionTable
 from rarscope.core.data.detector import Detector
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.measurement import Measurement, SampleLists
@@ -46,6 +47,7 @@ class Table:
         heldout_spent: Whether the later samples took part in the preselection, and so are no longer held out.
         new_rewrite: Later samples whose teacher saw a new rewrite, if any. They are never part of `heldout`.
         reading: How the files were read: their shape, the graded columns and the names of the two conditions.
+        conditions: All the conditions of a source that has three or more. No filter on this table narrows them.
     """
 
     name: str
@@ -71,6 +73,7 @@ class Table:
     heldout_spent: bool = False
     new_rewrite: Measurement | None = None
     reading: Reading = field(default_factory=Reading)
+    conditions: ConditionTable | None = None
 
     def __post_init__(self) -> None:
         freeze(self.positions, self.cluster)

@@ -84,12 +84,12 @@ def ask_for_roles(sheet: Sheet, problem: str, **roles: str | None) -> NoReturn:
 
 
 def has_two_results(sheet: Sheet) -> bool:
-    return _two_columns(sheet, _grade_columns(sheet)) is not None
+    return _two_columns(sheet, grade_columns(sheet)) is not None
 
 
 def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading:
     roles, values = sheet.roles, groups.categories(sheet)
-    graded = _grade_columns(sheet)
+    graded = grade_columns(sheet)
     guessed_id = None if sheet.key or is_wide(roles) else _id_column(sheet, graded)
     if not is_wide(roles):
         roles |= {"id": guessed_id} if guessed_id else {}
@@ -134,7 +134,7 @@ def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading
     )
 
 
-def _grade_columns(sheet: Sheet) -> list[str]:
+def grade_columns(sheet: Sheet) -> list[str]:
     """The columns that could hold results: right-or-wrong ones first, and then by how their names read."""
     taken = {column for role, column in sheet.roles.items() if role not in names.GRADE_ROLES}
     ranked = {}

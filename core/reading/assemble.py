@@ -24,11 +24,13 @@ from rarscope.core.reading.files.formats import load
 from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.files.sources import Progress, Source
 from rarscope.core.reading.harnesses.log import confirm_metric
+from rarscope.core.reading.lineup import Lineup, line_up
 from rarscope.core.reading.names import GRADE_ROLES, ROLES
 from rarscope.core.reading.opening import Opener
 from rarscope.core.reading.options import Options, check_names, check_source
 from rarscope.core.reading.sheet import Sheet, settle_types
 from rarscope.core.reading.unclear import Unclear
+from rarscope.core.reading.whole import gather_whole
 
 
 def read_frame(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
@@ -95,18 +97,25 @@ def read_table(
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
-    """Every condition of a source, read once. Made by `read_conditions`."""
+    """Every condition of a source, read once. Made by `read_conditions`. Three or more also have a `lineup`."""
 
     gathered: Gathered
+    options: Options
     files: tuple[FileRead, ...]
     fresh: Gathered | None = None
     scores: Sheet | None = None
+    lineup: Lineup | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.gathered.names
 
-    def table(self, pair: tuple[str, str] | None = None, *, gate: float | None = None) -> Table:
+    @property
+    def question_filters(self) -> dict[str, tuple[str, ...]]:
+        """The caller's filters that were not applied in reading, being on columns with one value a question."""
+        return {name: kept for name, kept in self.options.where.items() if name not in self.gathered.reading.where}
+
+    def table(self, pair: Sequence[str] | None = None, *, gate: float | None = None) -> Table:
         """Return the table with these two of `names` as student and teacher, reading no file.
 
         Raises:
@@ -114,7 +123,10 @@ class Conditions:
         """
         if gate is not None and not isinstance(gate, Real):
             raise RarscopeError(f"The gate is {gate!r}. Give a number from 0 to 1.")
-        pair, options = pair or self.gathered.default_pair(), self.gathered.options
+        options = self.options
+        given = pair or (self.lineup and options.conditions) or self.gathered.default_pair()
+        student, teacher = (groups.find_label(self.names, name) or name for name in given)
+        pair = (student, teacher)
         sheet, reading = self.gathered.pair(*pair)
         if self.fresh is not None:
             joins.join_remeasured(sheet, _fresh_pair(self.fresh, pair), options.k)
@@ -122,6 +134,8 @@ class Conditions:
             joins.join_scores(sheet, self.scores.copy())
         sheet.scores_only = options.scores_only
         table = build_table(sheet, replace(reading, files=self.files), options.k)
+        if self.lineup is not None:
+            table = self.lineup.added_to(table, sheet, pair)
         pa.default_memory_pool().release_unused()
         return table if gate is None else with_gate(table, gate)
 
@@ -149,8 +163,14 @@ def read_conditions(
     if teacher is not None:
         sheets.append(opener.open("teacher", options.columns, side="teacher"))
     confirm_metric(sheets, options.metric)
-    gathered = gather_source(sheets[0], options) if teacher is None else gather_runs(sheets[0], sheets[1], options)
-    fresh = None if remeasured is None else _gather_fresh(opener)
+    if teacher is None:
+        whole = gather_whole(sheets[0], options)
+        gathered = whole or gather_source(sheets[0], options)
+    elif options.compared:
+        raise RarscopeError("To compare three or more runs, give them all as the first file, with no teacher's run.")
+    else:
+        whole, gathered = None, gather_runs(sheets[0], sheets[1], options)
+    fresh = None if remeasured is None else _gather_fresh(opener, whole.names if whole else ())
     joined = None
     if scores is not None:
         keys = {role: options.columns.get(role) or sheets[0].roles.get(role) for role in ("id", "question", "task")}
@@ -160,16 +180,17 @@ def read_conditions(
         except Unclear as unclear:  # the caller's roles are for the main file, so there is nothing to ask
             raise RarscopeError(unclear.problem) from None
     opener.report(0.8, "Checking the rows")
-    return Conditions(gathered, tuple(opener.opened), fresh, joined)
+    files = tuple(opener.opened)
+    return Conditions(gathered, options, files, fresh, joined, line_up(whole, fresh, files) if whole else None)
 
 
-def _gather_fresh(opener: Opener) -> Gathered:
+def _gather_fresh(opener: Opener, every_name: tuple[str, ...]) -> Gathered:
     """Fresh samples come in any shape. The caller's pair applies to them only if they use its names."""
     sheet = opener.open("remeasured", {role: name for role, name in opener.options.columns.items() if name})
     options = replace(opener.options, k=None)
-    if options.conditions:
+    for wanted in filter(None, (every_name, options.conditions)):
         with suppress(Unclear):
-            return gather_source(sheet.copy(), options)
+            return gather_source(sheet.copy(), replace(options, conditions=wanted))
     try:
         return gather_source(sheet, replace(options, conditions=()))
     except Unclear as unclear:

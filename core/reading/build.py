@@ -53,7 +53,7 @@ def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
         gate_inferred=gate_inferred,
         suggested_cluster=suggest_cluster(frame, sheet.roles.get("question")),
         preselected=preselected,
-        simulated=_is_simulated(sheet),
+        simulated=is_simulated(sheet),
         notices=tuple(sheet.notices),
         heldout_spent=spent_heldout(preselected or ""),
         reading=reading,
@@ -74,7 +74,7 @@ def _preselected(sheet: Sheet) -> str | None:
     return rule
 
 
-def _is_simulated(sheet: Sheet) -> bool:
+def is_simulated(sheet: Sheet) -> bool:
     column = sheet.named("simulated")
     marks = set() if column is None else set(cells.folded(sheet.frame[column]).unique().to_pylist())
     return bool(marks) and marks <= {"true", "simulated", "yes", "1"}

@@ -72,8 +72,10 @@ class Gathered:
 
     def _pair_columns(self, pair: tuple[str, str]) -> tuple[Sheet, Reading]:
         sheet = self.sheet.copy()
-        if self.options.conditions:
-            assign_pair(sheet, pair)
+        if self.options.conditions and not assign_pair(sheet, pair) and not has_deltas(sheet.roles):
+            raise RarscopeError(
+                f"{sheet.name} has no results for '{pair[0]}', or none for '{pair[1]}'. Check the names."
+            )
         paired = dict(sheet.roles)
         prefer_accuracy(sheet)
         scale = _settle_grades(sheet, [sheet], self.options)

@@ -5,6 +5,7 @@ from rarscope.core.data.errors import RarscopeError
 MAX_BYTES = 8 * 2**30  # on disk, and again once unpacked
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 2_000
+MAX_CONDITIONS = 100
 MAX_SAMPLES = 20_000  # a question and side
 
 

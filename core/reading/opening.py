@@ -30,7 +30,7 @@ class Opener:
             other = SIDES[side == "student"]
             overrides = {role: name for role, name in overrides.items() if not role.startswith(other)}
         request = Request(
-            wanted=[*filter(None, overrides.values()), *options.conditions, *options.where],
+            wanted=[*filter(None, overrides.values()), *options.conditions, *options.compared, *options.where],
             as_text=[name for name in (overrides.get("id"), overrides.get("question")) if name],
             metric=options.metric,
             encoding=options.encoding,

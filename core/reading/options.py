@@ -5,12 +5,13 @@ import io
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
 import pandas as pd
 
+from rarscope.core.data.conditions import FEWEST_CONDITIONS
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import limits
 from rarscope.core.reading.files.sources import Upload
@@ -19,7 +20,10 @@ from rarscope.core.reading.names import ROLES
 
 @dataclass(frozen=True)
 class Options:
-    """See `read_table`. `conditions` is its `pair`, but may name more than two."""
+    """See `read_table`. `conditions` is its `pair`, but may name more than two.
+
+    `compared` lists three or more conditions to compare. `expects_several` says that there are some to be found.
+    """
 
     columns: Mapping[str, str | None] = field(default_factory=dict)
     conditions: tuple[str, ...] = ()
@@ -29,6 +33,15 @@ class Options:
     scale: tuple[float, float] | None = None
     metric: str | None = None
     encoding: str | None = None
+    compared: tuple[str, ...] = ()
+    expects_several: bool = False
+
+    def comparing(self, given: Any, *, expects_several: bool = False) -> "Options":
+        """Return the options with the caller's list of conditions, if there is one."""
+        found = _distinct_names(given)
+        if given is not None and len(found) < FEWEST_CONDITIONS:
+            raise RarscopeError(f"The conditions are {given!r}. Give three or more different names.")
+        return replace(self, compared=found, expects_several=expects_several)
 
     @classmethod
     def checked(
@@ -79,10 +92,15 @@ def _columns(columns: Any) -> dict[str, str | None]:
     return dict(columns)
 
 
-def _conditions(given: Any) -> tuple[str, ...]:
+def _distinct_names(given: Any) -> tuple[str, ...]:
+    """The names in a list, or none if it is anything else or repeats one."""
     listed = isinstance(given, list | tuple) and all(isinstance(name, str | Real) for name in given)
     found = tuple(str(name).strip() for name in given) if listed else ()
-    if len(found) < 2 or not all(found) or len({name.lower() for name in found}) < len(found):
+    return found if all(found) and len({name.lower() for name in found}) == len(found) else ()
+
+
+def _conditions(given: Any) -> tuple[str, ...]:
+    if len(found := _distinct_names(given)) < 2:
         raise RarscopeError(f"The pair is {given!r}. Give two different names, the student's first.")
     return found
 

@@ -29,7 +29,7 @@ def pair_conditions(student: Run, teacher: Run, questions: pd.Index) -> Sheet:
 
 def pair_runs(student: Run, teacher: Run) -> Sheet:
     """Pair runs from two files. Questions that one lacks are left out, unless a gate spared the teacher them."""
-    places, notices = _match(student, teacher)
+    places, notices = match_questions(student, teacher)
     sheet = _sheet(student, teacher, student.ids, np.arange(len(places)), places, one_file=False)
     sheet.notices += notices
     if (set(cells.words(student.graded)) ^ set(cells.words(teacher.graded))) - set(SIDES):
@@ -47,7 +47,7 @@ def pair_runs(student: Run, teacher: Run) -> Sheet:
     return sheet
 
 
-def _match(student: Run, teacher: Run) -> tuple[Ints, list[Notice]]:
+def match_questions(student: Run, teacher: Run) -> tuple[Ints, list[Notice]]:
     """Return where each of the student's questions is in the teacher's run, or -1.
 
     A harness's ids are often just positions, so a shuffled run has the same ids for other questions.

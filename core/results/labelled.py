@@ -20,7 +20,7 @@ from rarscope.core.metrics.ranking import Ranking, rank
 from rarscope.core.results.samples import repetitions, without_repeats
 
 SAMPLES = ("original", "heldout", "pooled")
-_SHARE_OF_COPIES = 0.95
+SHARE_OF_COPIES = 0.95
 _REPEATED = "The samples repeat each other, so k is not what it seems."
 
 
@@ -66,7 +66,7 @@ class LabelledRows:
         later = self.table.heldout.delta[self.indices]
         known = ~np.isnan(later)
         # Where samples repeat, later ones that match the first are more copies, and no second look.
-        copies = self.repetitions and np.count_nonzero(later == self.delta) >= _SHARE_OF_COPIES * known.sum()
+        copies = self.repetitions and np.count_nonzero(later == self.delta) >= SHARE_OF_COPIES * known.sum()
         return later if known.any() and not copies else None
 
     @lazy

@@ -27,15 +27,21 @@ class Repetition:
 @memoized()
 def repetitions(table: Table) -> tuple[Repetition, ...]:
     """The sides whose original samples are not independent draws."""
-    found = []
-    for side, lists, correct, k in sides_of(table):
-        if nearly_all_constant(correct, k):
-            found.append(Repetition(side, "constant"))
-        elif (factor := common_factor(correct, k)) > 1:
-            found.append(Repetition(side, "factor", factor))
-        elif lists is not None and _neighbours_agree(lists, table.positions, k):
-            found.append(Repetition(side, "neighbours"))
-    return tuple(found)
+    found = (repetition_in(side, lists, table.positions, correct, k) for side, lists, correct, k in sides_of(table))
+    return tuple(filter(None, found))
+
+
+def repetition_in(
+    side: str, lists: SampleLists | None, positions: Ints | None, correct: Ints, k: Ints
+) -> Repetition | None:
+    """The sign, if any, that one side's or one condition's samples repeat. `positions` are its rows in `lists`."""
+    if nearly_all_constant(correct, k):
+        return Repetition(side, "constant")
+    if (factor := common_factor(correct, k)) > 1:
+        return Repetition(side, "factor", factor)
+    if lists is not None and positions is not None and _neighbours_agree(lists, positions, k):
+        return Repetition(side, "neighbours")
+    return None
 
 
 def _neighbours_agree(lists: SampleLists, positions: Ints, k: Ints) -> bool:

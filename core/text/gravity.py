@@ -17,6 +17,8 @@ GRAVITY = (
     "preselected",
     "heldout_spent",
     "unmatched_ids",
+    "coverage_differs",
+    "pair_only",
     # The figures shown are too high.
     "origin_overruled",
     "scores_missing_by_result",

@@ -78,28 +78,28 @@ def _comparisons(measured: Leaderboard, corrected: Leaderboard) -> list[Json]:
                 "a": plain.a,
                 "b": plain.b,
                 "n": plain.n,
-                "qini_difference": _estimate(plain.qini_difference),
+                "qini_difference": estimate_json(plain.qini_difference),
                 "p_adjusted": plain.p_adjusted,
-                "corrected_qini_difference": _estimate(fair.qini_difference) if both else None,
+                "corrected_qini_difference": estimate_json(fair.qini_difference) if both else None,
                 "corrected_p_adjusted": fair.p_adjusted if both else None,
             }
         )
     return found
 
 
-def _estimate(estimate: Estimate | None) -> Json | None:
+def estimate_json(estimate: Estimate | None) -> Json | None:
     return None if estimate is None else {key: getattr(estimate, key) for key in ("value", "se", "low", "high")}
 
 
-def _estimates(source: object | None, *names: str, prefix: str = "") -> Json:
-    return {prefix + name: None if source is None else _estimate(getattr(source, name)) for name in names}
+def estimates_json(source: object | None, *names: str, prefix: str = "") -> Json:
+    return {prefix + name: None if source is None else estimate_json(getattr(source, name)) for name in names}
 
 
 def _delta(found: Distribution) -> Json:
     tests, noise = found.significance, found.noise_only
     return {
         "n": found.n,
-        **_estimates(found, "mean", "corrected_mean"),
+        **estimates_json(found, "mean", "corrected_mean"),
         "mean_over_all_rows": found.mean_over_all,
         **{key: getattr(found, key) for key in ("helped", "tied", "hurt")},
         **{f"{test}_significant": tests and getattr(tests, test) for test in ("fisher", "bonferroni", "bh")},
@@ -114,26 +114,26 @@ def _detector(standing: Standing, cost: float, oracle_fraction: float) -> Json:
     found = {
         "n": result.n,
         "lower": result.lower,
-        **_estimates(result.measured, "autoc", "qini"),
-        "auc": _estimate(auc.auc),
+        **estimates_json(result.measured, "autoc", "qini"),
+        "auc": estimate_json(auc.auc),
         "auc_fraction": auc.fraction,
         "oracle_share": None if share is None else share.value,
-        "oracle_share_estimate": _estimate(share),
+        "oracle_share_estimate": estimate_json(share),
         "shares_noise": result.shares_noise,
         "noise_source": result.noise.source,
         **{key: getattr(result, key) for key in ("needs_rewrite", "needs_answer", "origin", "origin_declared")},
         "beats_random": standing.beats_random,
-        "corrected_qini_if_shared": _estimate(result.qini_if_shared),
-        **_estimates(result.corrected, "qini", "autoc", "oracle_share", prefix="corrected_"),
+        "corrected_qini_if_shared": estimate_json(result.qini_if_shared),
+        **estimates_json(result.corrected, "qini", "autoc", "oracle_share", prefix="corrected_"),
     }
     for prefix, evaluation in (("", result.rule.measured), ("corrected_", result.rule.corrected)):
         best = None if evaluation is None else evaluation.best_threshold(cost)
         found[f"{prefix}best_threshold"] = best and {
             "threshold": best.threshold,
             "n": best.n,
-            **_estimates(best, "in_sample", "cross_validated", "always", "over_always"),
+            **estimates_json(best, "in_sample", "cross_validated", "always", "over_always"),
         }
-        found |= _estimates(
+        found |= estimates_json(
             evaluation and result.routing(corrected=bool(prefix)), "apgr", "cpt_50", "cpt_80", prefix=prefix
         )
     return found
@@ -145,11 +145,11 @@ def _selection(selection: Selection) -> Json:
         "threshold": selection.threshold,
         "n": selection.n,
         "fraction": selection.fraction,
-        **_estimates(selection, "payoff", "corrected_payoff", "measured", "split_half", "predicted"),
+        **estimates_json(selection, "payoff", "corrected_payoff", "measured", "split_half", "predicted"),
         "n_remeasured": selection.n_remeasured,
-        **_estimates(selection, "heldout", "curse"),
+        **estimates_json(selection, "heldout", "curse"),
         "heldout_speaks_for_all": selection.heldout_speaks_for_all,
         "share_of_file": selection.share_of_file,
         "n_new_rewrite": selection.n_new_rewrite,
-        **_estimates(selection, "new_rewrite", "rewrite_luck"),
+        **estimates_json(selection, "new_rewrite", "rewrite_luck"),
     }

@@ -3,7 +3,8 @@
 import shlex
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import wraps
 from typing import Any
@@ -75,6 +76,9 @@ _OPTIONS = (
         help="Samples a side, for a file without lists; or none, if rewards are scores.",
     ),
     click.option("--pair", nargs=2, metavar="A B", help="The student and the teacher: two conditions, or two columns."),
+    click.option(
+        "--condition", multiple=True, metavar="NAME", help="One of three or more conditions to compare. Repeatable."
+    ),
     click.option("--scale", nargs=2, type=float, metavar="LOW HIGH", help="The range of the grades, such as 0 10."),
     click.option("--encoding", metavar="NAME", help="The encoding of a text file that is not read right."),
     click.option("--column", multiple=True, metavar="ROLE=NAME", help="Give a column its role. Repeatable."),
@@ -96,9 +100,9 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
     """Add the shared flags. The command takes `inputs`, None without a FILE, and `choices` in their place."""
 
     @wraps(command)
-    def gather(scores: str | None, **flags: Any) -> None:
-        file, teacher, remeasured = (_files(flags.pop(name)) for name in ("file", "teacher", "remeasured"))
-        given = {field.name: flags.pop(field.name) for field in fields(Choices)}
+    def gather(scores: str | None = None, **flags: Any) -> None:
+        file, teacher, remeasured = (_files(flags.pop(name, ())) for name in ("file", "teacher", "remeasured"))
+        given = {field.name: flags.pop(field.name, field.default) for field in fields(Choices)}
         given["detector"] = tuple(filter(None, given["detector"])) if given["detector"] else None
         given |= {name: given[name] or () for name in ("pair", "scale")}
         if given["by"] is None and any(given[amount] is not None for amount in ("threshold", "fraction", "rows")):
@@ -117,8 +121,14 @@ def _files(given: tuple[str, ...]) -> File | None:
     return given[0] if len(given) == 1 else given or None
 
 
-def load(inputs: Inputs, choices: Choices) -> Table:
-    """Read the files; in a terminal, a read that takes over a second shows how far it is."""
+def load(inputs: Inputs, choices: Choices, *, ask_for_pair: bool = False) -> Table:
+    with reading(choices) as progress:
+        return pipeline.load(inputs, choices, progress, ask_for_pair=ask_for_pair)
+
+
+@contextmanager
+def reading(choices: Choices) -> Iterator[Callable[[float, str], None] | None]:
+    """Around a read: in a terminal, one that takes over a second shows how far it is, and a question is an error."""
     started, shown = time.monotonic(), False
 
     def progress(fraction: float, message: str) -> None:
@@ -128,7 +138,7 @@ def load(inputs: Inputs, choices: Choices) -> Table:
             click.echo(f"\r\033[K{fraction:4.0%} {printable(message)}", err=True, nl=False)
 
     try:
-        return pipeline.load(inputs, choices, progress if sys.stderr.isatty() else None)
+        yield progress if sys.stderr.isatty() else None
     except Unclear as unclear:
         raise RarscopeError(_with_command(unclear, choices)) from None
     finally:
@@ -153,8 +163,9 @@ def _with_command(unclear: Unclear, choices: Choices) -> str:
     )
 
 
-def analysis_of(inputs: Inputs, choices: Choices) -> Analysis:
-    return pipeline.analysis_for(pipeline.results_for(load(inputs, choices), choices), choices)
+def analysis_of(inputs: Inputs, choices: Choices, *, ask_for_pair: bool = True) -> Analysis:
+    table = load(inputs, choices, ask_for_pair=ask_for_pair)
+    return pipeline.analysis_for(pipeline.results_for(table, choices), choices)
 
 
 def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:

@@ -46,7 +46,7 @@ def report(inputs: Inputs, choices: Choices, output: str) -> None:
     """Write the analyses of FILE as one HTML page that opens offline."""
     from rarscope.dashboard.content.report import render_report  # Plotly is slow to import, and no other command draws
 
-    analysis = analysis_of(inputs, choices)
+    analysis = analysis_of(inputs, choices, ask_for_pair=False)
     selection = selection_of(analysis, choices) or pipeline.selection_for(analysis, choices)
     write_atomically(output, render_report(inputs, choices, analysis, selection).encode(), inputs=inputs.all)
     click.echo(f"Wrote {output}.")
@@ -68,7 +68,9 @@ def report(inputs: Inputs, choices: Choices, output: str) -> None:
     help="Which rows get k held-out samples a side.",
 )
 @click.option("--theory-size", default=6, help="Questions that share a theory.")
+@click.option("--conditions", default=2, help="Three or more give a row a question and condition, with no gate.")
 def simulate(output: str, **settings: Any) -> None:
     """Write simulated annotations whose true deltas are known."""
-    write_export(simulation.simulate(**settings), output, inputs=())
-    click.echo(f"Wrote {count(settings['rows'], 'simulated row')} to {output}.")
+    frame = simulation.simulate(**settings)
+    write_export(frame, output, inputs=())
+    click.echo(f"Wrote {count(len(frame), 'simulated row')} to {output}.")

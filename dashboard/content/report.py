@@ -14,6 +14,7 @@ from rarscope.core.data.phrases import count
 from rarscope.core.metrics.seed import SEED
 from rarscope.core.results.selection import Selection
 from rarscope.dashboard.content import markup
+from rarscope.dashboard.content.conditions import conditions_section
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
@@ -48,6 +49,7 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
         table=table,
         subtitle=f"{count(len(table))}: {samples_line(analysis.labelled)} {conditions_line(table)}",
         sections=[
+            *filter(None, [conditions_section(analysis, choices)]),
             DeltasSection(analysis),
             PayoffSection(analysis, selection),
             DetectorsSection(analysis),
@@ -63,7 +65,7 @@ def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Sel
     table = analysis.table
     if (choices.threshold, choices.fraction, choices.rows) == (None, None, None):
         choices = choices.selecting(selection.by, threshold=selection.threshold)
-    choices = replace(choices, by=selection.by)
+    choices = replace(choices, by=selection.by, pair=table.reading.names if table.conditions else choices.pair)
     files = [f"sample_data/{table.name}"] if inputs is startup.SAMPLE else names_of(inputs.file)
     extras = [f"--{role}={name}" for role, extra in inputs.extras.items() for name in names_of(extra)]
     return {

@@ -7,12 +7,13 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
 from rarscope.core.results.selection import Selection
+from rarscope.dashboard.content.conditions import ConditionsSection
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.file import conditions_line, samples_line
 from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
-from rarscope.dashboard.content.section import Section
+from rarscope.dashboard.content.section import Section, TextTable
 
 _WIDTH = 110
 
@@ -35,12 +36,25 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
     return "\n".join([*lines, *caution_lines(analysis.warnings(selection))])
 
 
+def render_conditions(section: ConditionsSection) -> str:
+    questions = section.results.checked.table.questions
+    size = f"{len(section.results.names)} conditions, {count(len(questions), 'question')}"
+    lines = [f"{questions.name}{' (simulated)' * questions.simulated}: {size}.", *section_lines(section)]
+    for verdict, table in zip(section.remarks(), (section.choice_table(), section.correlation_table()), strict=True):
+        lines += [*_heading(table.title, verdict), *(_table_lines(table) if len(table.frame) else ())]
+    return "\n".join([*lines, *caution_lines(section.cautions())])
+
+
+def _table_lines(table: TextTable) -> Iterator[str]:
+    yield from _aligned([list(table.frame.columns), *table.frame.to_numpy().tolist()])
+    if table.caption:
+        yield _wrapped(table.caption)
+
+
 def section_lines(section: Section) -> Iterator[str]:
     yield from _heading(section.title, section.verdict())
     if (table := section.key_table()) is not None:
-        yield from _aligned([list(table.frame.columns), *table.frame.to_numpy().tolist()])
-        if table.caption:
-            yield _wrapped(table.caption)
+        yield from _table_lines(table)
     else:
         yield from _aligned([(entry.label, entry.value, entry.note) for entry in section.readouts()])
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION
 
-_READING = ("column", "pair", "k", "scale", "encoding", "gate", "metric")
+_READING = ("column", "condition", "pair", "k", "scale", "encoding", "gate", "metric")
 
 
 @dataclass(frozen=True)
 class Choices:
     # How the file is read
     column: tuple[str, ...] = ()  # each ROLE=NAME
+    condition: tuple[str, ...] = ()  # three or more to compare, where not all are wanted or found
     pair: tuple[str, ...] = ()  # the student and the teacher
     k: int | str | None = None  # "none": the rewards are scores
     scale: tuple[float, ...] = ()  # the lowest grade and the highest
@@ -99,7 +100,7 @@ def parse_k(text: str) -> int | str:
 
 
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
-    **dict.fromkeys(("column", "where", "detector", "origin", "lower"), _each),
+    **dict.fromkeys(("column", "condition", "where", "detector", "origin", "lower"), _each),
     **dict.fromkeys(("metric", "encoding", "cluster", "samples", "by"), _last(str)),
     **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction"), _last(float)),
     "rows": _last(int),

@@ -1,13 +1,16 @@
 """From files and choices to an analysis: the one path that pages, commands and the report all take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
-from rarscope.core.reading import Options, Upload, read_conditions, with_cluster
+from rarscope.core.reading import Conditions, Options, Upload, read_conditions, with_cluster
+from rarscope.core.results.conditions import ConditionResults, results_under
 from rarscope.core.results.origins import with_origins
 from rarscope.core.results.rules import default_detectors
 from rarscope.core.results.selection import Selection
@@ -32,6 +35,10 @@ class Inputs:
     @property
     def all(self) -> list[File]:
         return [self.file, *self.extras.values()]
+
+
+# Files with three or more conditions, kept while they are open so that another pair needs no reading.
+_GATHERED: WeakKeyDictionary[Inputs, tuple[Choices, Conditions]] = WeakKeyDictionary()
 
 
 def names_of(file: File) -> list[str]:
@@ -63,8 +70,7 @@ def wanted_values(choices: Choices) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def load(inputs: Inputs, choices: Choices, progress: Callable[[float, str], None] | None = None) -> Table:
-    """Of the filters, the reader applies those that divide a question's rows. `results_for` applies the rest."""
+def options_of(choices: Choices, *, expects_several: bool = False) -> Options:
     options = Options.checked(
         columns=roles_of(choices),
         conditions=choices.pair or None,
@@ -74,17 +80,47 @@ def load(inputs: Inputs, choices: Choices, progress: Callable[[float, str], None
         metric=choices.metric,
         encoding=choices.encoding,
     )
-    return read_conditions(inputs.file, options, **inputs.extras, progress=progress).table(gate=choices.gate)
+    return options.comparing(list(choices.condition) or None, expects_several=expects_several)
+
+
+def load(
+    inputs: Inputs,
+    choices: Choices,
+    progress: Callable[[float, str], None] | None = None,
+    *,
+    ask_for_pair: bool = False,
+) -> Table:
+    """Of the filters, the reader applies those that divide a question's rows. `results_for` applies the rest.
+
+    Where three or more conditions come with no pair, the usual one is preset unless it is to be asked for.
+    """
+    options, unpaired = options_of(choices), replace(choices, pair=(), gate=None)
+    earlier, read = _GATHERED.get(inputs, (unpaired, None))
+    if read is None or not _gathers_alike(read.gathered.reading, earlier, unpaired):
+        read = read_conditions(inputs.file, options, **inputs.extras, progress=progress)
+    if read.lineup is None:
+        return read.table(gate=choices.gate)
+    if inputs.remeasured is None or read.lineup.table.all_remeasured:
+        _GATHERED[inputs] = unpaired, read
+    return read.table(choices.pair or (None if ask_for_pair else read.lineup.usual_pair()), gate=choices.gate)
 
 
 def applied_when_read(table: Table, choices: Choices) -> tuple[str, ...]:
     """The filters that come before rows are gathered, so that changing one means reading the file again."""
-    return tuple(entry for entry in choices.where if entry.partition("=")[0] in table.reading.splitting)
+    return _dividing(table.reading, choices)
+
+
+def _dividing(reading: Reading, choices: Choices) -> tuple[str, ...]:
+    return tuple(entry for entry in choices.where if entry.partition("=")[0] in reading.splitting)
 
 
 def reads_alike(table: Table, first: Choices, second: Choices) -> bool:
     """Whether `table`, read under the first choices, is what the second would give."""
-    return first.reading == second.reading and applied_when_read(table, first) == applied_when_read(table, second)
+    return _gathers_alike(table.reading, first, second)
+
+
+def _gathers_alike(reading: Reading, first: Choices, second: Choices) -> bool:
+    return first.reading == second.reading and _dividing(reading, first) == _dividing(reading, second)
 
 
 def filters(table: Table, choices: Choices) -> dict[str, list[str]]:
@@ -104,6 +140,15 @@ def results_for(table: Table, choices: Choices) -> ResultStore:
     if choices.cluster:
         table = with_cluster(table, choices.cluster)
     return ResultStore(filter_table(table, filters(table, choices)), choices.samples)
+
+
+def conditions_for(table: Table, choices: Choices) -> ConditionResults | None:
+    """All the conditions compared, if there are three or more. The results outlast a change of pair."""
+    if table.conditions is None:
+        return None
+    for_the_pair = {"the gate": choices.gate is not None, "the choice of samples": choices.samples != Choices.samples}
+    slices = tuple((column, tuple(values)) for column, values in filters(table, choices).items())
+    return results_under(table.conditions, choices.cluster, slices, tuple(filter(for_the_pair.get, for_the_pair)))
 
 
 def analysis_for(results: ResultStore, choices: Choices) -> Analysis:

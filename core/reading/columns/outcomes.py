@@ -48,7 +48,7 @@ class _Side:
 def read_outcomes(sheet: Sheet, k: int | None, skipped: Mask) -> Outcomes:
     """The finest evidence wins: lists, then counts, then rewards, then the delta. `skipped` rows get no teacher."""
     delta = stated_fractions(sheet, "delta")
-    student, teacher = (_read_side(sheet, side, k) for side in SIDES)
+    student, teacher = (read_side(sheet, side, k) for side in SIDES)
     if np.isnan(student.reward).all() and np.isnan(teacher.reward).all() and delta is not None:
         _note_ignored(sheet, skipped & ~np.isnan(delta))
         return _from_delta(sheet, np.where(skipped, np.nan, delta), student.k)
@@ -95,7 +95,7 @@ def _first_counts(sheet: Sheet, *roles: str) -> Floats:
     return values
 
 
-def _read_side(sheet: Sheet, name: str, k: int | None) -> _Side:
+def read_side(sheet: Sheet, name: str, k: int | None) -> _Side:
     rows = len(sheet.frame)
     boundaries = (f"{name}_k_original", "k_original")
     has_lists = f"{name}_samples" in sheet.roles

@@ -1,0 +1,182 @@
+"""Which of several conditions is best, and is it worth choosing one for each question?"""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from rarscope.core.analysis import Analysis
+from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import count
+from rarscope.core.metrics.estimate import Estimate
+from rarscope.core.results.conditions import Accuracy, ConditionResults, Correlation
+from rarscope.core.text import conditions as words
+from rarscope.core.text.conditions import accuracy
+from rarscope.core.text.wording import MISSING, p_text, ratio, with_interval
+from rarscope.dashboard.charts import conditions as charts
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import conditions_for
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionsSection(Section):
+    """The deltas that are correlated are taken against `baseline`, for the interventions in `among` if it is given."""
+
+    title = "Conditions"
+    results: ConditionResults
+    baseline: str
+    among: tuple[str, ...] | None = None
+
+    def verdict(self) -> str:
+        return words.ranking_verdict(self.results)
+
+    def remarks(self) -> list[str]:
+        return [self.choice_verdict(), self.correlation_verdict()]
+
+    def choice_verdict(self) -> str:
+        return words.choice_verdict(self.results)
+
+    def correlation_verdict(self) -> str:
+        return words.correlation_verdict(self.results, self._correlations())
+
+    def cautions(self) -> list[Notice]:
+        return words.all_cautions(self.results)
+
+    def readouts(self) -> list[Readout]:
+        choice = self.results.best_per_question
+        if choice is None:
+            return []
+        single = _in_percent("Best single", choice.best_single, f"The accuracy of {choice.best_name} alone.")
+        found = [
+            replace(single, note=f"on {count(choice.n, 'question')}"),
+            _in_percent(
+                "In hindsight", choice.hindsight, "Each question's best measured condition. Part of this is luck."
+            ),
+            _in_percent(
+                "Predicted",
+                choice.predicted,
+                "Choose on all samples but one, and score on that one. It needs graded samples of every condition, so "
+                "it is an upper guide for a router. Luck that all of a question's samples share stays in it.",
+            ),
+            in_points(
+                "Predicted gain",
+                choice.predicted_gain,
+                "The prediction minus the best single condition, which is chosen by cross-validation.",
+            ),
+        ]
+        if choice.heldout is not None:
+            found.append(_in_percent("Held-out", choice.heldout, "The hindsight choice, scored on later samples."))
+        return found
+
+    def charts(self) -> list[Chart]:
+        found = (self.accuracy_chart(), self.difference_chart(), self.choice_chart(), self.correlation_chart())
+        return [chart for chart in found if chart is not None]
+
+    def accuracy_chart(self) -> Chart:
+        return charts.accuracies(self.results)
+
+    def difference_chart(self, marked: tuple[str, str] | None = None) -> Chart:
+        return charts.differences(self.results, marked)
+
+    def choice_chart(self) -> Chart | None:
+        choice = self.results.best_per_question
+        return charts.best_per_question(choice) if choice else None
+
+    def correlation_chart(self) -> Chart | None:
+        pairs = self._correlations()
+        return charts.correlations(pairs) if any(pair.measured for pair in pairs) else None
+
+    def tables(self) -> list[TextTable]:
+        found = (self.key_table(), self._difference_table(), self.choice_table(), self.correlation_table())
+        return [table for table in found if len(table.frame)]
+
+    def key_table(self) -> TextTable:
+        results = self.results
+        behind = {pair.b: pair for pair in results.pairs if pair.a == results.best}
+        rows = [
+            {
+                "Condition": name,
+                "Accuracy": ratio(each.accuracy, ".1%"),
+                "Questions": f"{each.n:,}",
+                "k": _samples(each),
+                "Behind the first, points": with_interval(behind[name].difference) if name in behind else MISSING,
+                "Holm p": p_text(behind[name].p_adjusted) if name in behind else MISSING,
+            }
+            for name, each in results.accuracies.items()
+        ]
+        return self._table("Accuracy by condition", rows, "Differences are paired, on common questions.", "conditions")
+
+    def _difference_table(self) -> TextTable:
+        rows = [
+            {
+                "Condition": pair.a,
+                "Minus": pair.b,
+                "Difference, points": with_interval(pair.difference),
+                "Holm p": p_text(pair.p_adjusted),
+                "Common questions": f"{pair.n:,}",
+                "Real gap?": "yes" if pair.differs else "not tested" if pair.p_adjusted is None else "cannot tell",
+            }
+            for pair in self.results.pairs
+        ]
+        caption = "The p-values are adjusted over all pairs; the intervals are not."
+        return self._table("Paired differences", rows, caption, "condition-pairs")
+
+    def choice_table(self) -> TextTable:
+        choice = self.results.best_per_question
+        if choice is None:
+            return TextTable("Best per question", pd.DataFrame())
+        figures = (
+            (f"Best single: {choice.best_name}", choice.best_single, choice.n),
+            ("Per question, in hindsight", choice.hindsight, choice.n),
+            ("Per question, predicted", choice.predicted, choice.n),
+            ("Per question, held-out", choice.heldout, choice.n_heldout),
+        )
+        rows = [
+            {"Choice": name, "Accuracy": ratio(found, ".1%"), "Questions": f"{n:,}"}
+            for name, found, n in figures
+            if found is not None
+        ]
+        caption = "The hindsight figure includes luck; the prediction leaves one sample of each condition out."
+        return self._table("Best per question", rows, caption, "best-per-question")
+
+    def correlation_table(self) -> TextTable:
+        rows = [
+            {
+                "Intervention": pair.first[1],
+                "With": pair.second[1],
+                "As measured": ratio(pair.measured),
+                "Noise removed": ratio(pair.corrected),
+                "Questions": f"{pair.n:,}",
+            }
+            for pair in self._correlations()
+        ]
+        return self._table("Correlation of deltas", rows, f"Deltas are against {self.baseline}.", "correlations")
+
+    def _correlations(self) -> list[Correlation]:
+        return self.results.correlations(self.baseline, self.among)
+
+    def _table(self, title: str, rows: list[dict[str, str]], caption: str, file_stem: str) -> TextTable:
+        questions = self.results.checked.table.questions
+        intervals = f"95% intervals in brackets{'' if questions.cluster is None else ', cluster-robust'}."
+        caption = f"{'Simulated data. ' * questions.simulated}{caption} {intervals}"
+        return TextTable(title, pd.DataFrame(rows), caption, file_stem)
+
+
+def conditions_section(analysis: Analysis, choices: Choices) -> ConditionsSection | None:
+    """None with two conditions. The baseline is the student."""
+    results = conditions_for(analysis.table, choices)
+    return ConditionsSection(analysis, results, analysis.table.reading.names[0]) if results else None
+
+
+def _in_percent(label: str, estimate: Estimate | None, help: str) -> Readout:
+    if estimate is None:
+        return Readout(label, MISSING, "not available", help)
+    bounds = (
+        None if estimate.low is None or estimate.high is None else (accuracy(estimate.low), accuracy(estimate.high))
+    )
+    return Readout(label, accuracy(estimate.value), f"95%: {' to '.join(bounds)}" if bounds else "no interval", help)
+
+
+def _samples(found: Accuracy) -> str:
+    return MISSING if found.k is None else " to ".join(f"{k:,}" for k in dict.fromkeys(found.k))
