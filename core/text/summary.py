@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rarscope.core.data.reading import Reading
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.labelled import LabelledRows
@@ -33,6 +34,7 @@ def summary_of(
     standings = {entry.name: entry for entry in board.standings}
     return {
         "file": {"name": table.name, "sha256": table.digest, "simulated": table.simulated, "roles": dict(table.roles)},
+        "reading": _reading(table.reading),
         "settings": _reading_settings(labelled) | {"cost": cost, "oracle_fraction": oracle_fraction},
         "rows": {key: getattr(found, key) for key in ("total", "labelled", "skipped", "remeasured")},
         "delta": _delta(found),
@@ -54,6 +56,12 @@ def summary_of(
             {"code": notice.code, "message": notice.message} for notice in all_cautions(labelled, board, selection)
         ],
     }
+
+
+def _reading(reading: Reading) -> Json:
+    """Each of the first three names the student's and then the teacher's."""
+    pairs = {"pair": reading.pair, "runs": reading.runs, "graded": reading.graded, "scale": reading.scale}
+    return {key: list(pair) if pair else None for key, pair in pairs.items()}
 
 
 def _reading_settings(labelled: LabelledRows) -> Json:

@@ -81,6 +81,12 @@ def test_the_reports_command_repeats_the_reading(tmp_path, monkeypatch):
     Path("b.csv").write_text("id,mark\nq,5\nr,4\n")
     flags = "a.csv b.csv --column=correct=mark --pair plain hinted --k=none --scale 1.0 5.0"
     assert run(["report", *flags.split(), "-o", "out.html"]).exit_code == 0
+    assert follow(flags)[0]["reading"] == {
+        "pair": ["plain", "hinted"],
+        "runs": ["a.csv", "b.csv"],
+        "graded": ["mark", "mark"],
+        "scale": [1, 5],
+    }
     report = Path("out.html").read_text()
     assert f"rarscope report {flags}" in report
     assert "Student: plain (a.csv). Teacher: hinted (b.csv). Graded by mark." in report
