@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint samples study bench
+.PHONY: run test lint samples animation study bench
 
 run: .venv/run.stamp
 	$(BIN)/rarscope
@@ -33,6 +33,9 @@ samples: .venv/run.stamp
 	$(BIN)/rarscope simulate -o sample_data/simulated_no_effect.csv.gz --seed 2 --world no-effect --rows 10000 --remeasure none
 	$(BIN)/rarscope simulate -o sample_data/simulated_small.csv --seed 3 --rows 120 --k 8 --remeasure winners
 	$(BIN)/rarscope simulate -o sample_data/simulated_conditions.csv.gz --seed 4 --rows 2000 --k 8 --conditions 5
+
+animation: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.animation
 
 study: .venv/dev.stamp
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.study

@@ -36,6 +36,7 @@ class Reading:
         metrics: The ways in which a harness log grades its samples.
         scale: The lowest and highest grade, if they are not 0 and 1.
         where: The filters that were applied before rows were gathered.
+        slices: The filters that have been applied since.
         splitting: The columns that differ among one question's rows, so that a filter on them comes first.
         files: Every source.
     """
@@ -50,6 +51,7 @@ class Reading:
     metrics: tuple[str, ...] = ()
     scale: tuple[float, float] | None = None
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    slices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     splitting: tuple[str, ...] = ()
     files: tuple[FileRead, ...] = ()
 
@@ -57,6 +59,12 @@ class Reading:
     def names(self) -> tuple[str, str]:
         """What to call the student and the teacher."""
         return self.pair or ("student", "teacher")
+
+    @property
+    def rows_kept(self) -> str:
+        """All the filters in words, such as `depth is D4 or D5`. It is empty if there are none."""
+        filters = {**self.where, **self.slices}.items()
+        return " and ".join(f"{column} is {' or '.join(kept)}" for column, kept in filters if kept)
 
     def in_own_names(self, text: str) -> str:
         """Return a sentence with the user's names, if there are any, for "the student" and "the teacher"."""

@@ -71,11 +71,6 @@ def shortest_between(low: float, high: float) -> float:
     return next((value for value in rounded if low <= value <= high), low)
 
 
-def on_deltas(rule: Rule) -> bool:
-    """Whether the rule's score is itself a delta, measured or estimated."""
-    return not (rule.is_detector or rule.is_test)
-
-
 def edge_of(selection: Selection) -> float:
     """The worst score that a selection of one or more rows keeps."""
     return float(selection.rule.ranking.scores(np.array([selection.groups - 1]))[0])
@@ -94,7 +89,7 @@ def scale_of(rule: Rule) -> ScoreScale:
 
     if low == high:
         return ScoreScale("linear", low + np.array([-0.5, 0.5]) * (abs(low) or 1))
-    if on_deltas(rule) or not (rule.is_test or crowded(spread)):
+    if rule.on_deltas or not (rule.is_test or crowded(spread)):
         return ScoreScale("linear", np.array([low, high]))
     if low > 0 and (rule.is_test or not crowded(np.log(spread))):
         return ScoreScale("log", np.array([low, high]))

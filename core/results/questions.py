@@ -37,6 +37,8 @@ def export_frame(labelled: LabelledRows, members: Ints, chosen_by: str) -> pd.Da
         name if ours or name not in frame else f"rarscope_{name}": values
         for name, values in row_statistics(labelled, members).items()
     }
+    if table.reading.rows_kept:
+        chosen_by += f" where {table.reading.rows_kept}"
     record = selection_record(chosen_by, labelled.samples, len(members), len(labelled), earlier=table.preselected)
     return frame.assign(
         **_as_read(labelled, members, frame), **statistics, rarscope_selection=record, rarscope_format=EXPORT_FORMAT

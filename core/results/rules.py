@@ -55,6 +55,16 @@ class Rule:
         return not self.is_detector and self.name in TESTS
 
     @property
+    def on_deltas(self) -> bool:
+        """Whether the score is itself a delta, measured or estimated."""
+        return not (self.is_detector or self.is_test)
+
+    @property
+    def unit(self) -> int:
+        """The number that a score is multiplied by to be shown."""
+        return 100 if self.on_deltas else 1
+
+    @property
     def is_independent(self) -> bool:
         """Whether this is a detector with no sign of having seen the samples that it is judged on."""
         return self.noise is not None and self.noise.source == "independent" and not self.noise.missing_by_result
@@ -73,6 +83,10 @@ class Rule:
     def describe(self, threshold: float) -> str:
         name = f"{self.name} p" if self.is_test else self.name
         return f"{name} {'<' if self.is_test else '≤' if self.ranking.lower else '≥'} {threshold:.12g}"
+
+    def in_words(self, threshold: float) -> str:
+        """`describe` for a reader, who sees deltas in points: `delta ≥ 25 points`. Flags and records keep 0.25."""
+        return self.describe(self.unit * threshold) + " points" * self.on_deltas
 
     def groups_at(self, threshold: float) -> int:
         """The number of tie groups that the threshold keeps."""

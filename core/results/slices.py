@@ -137,7 +137,9 @@ def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:
         rows &= inside
     if rows.all():
         return table
-    return replace(table.keep(rows), preselected="; ".join(selections) or None, heldout_spent=spent)
+    slices = {**table.reading.slices, **{column: tuple(values) for column, values in wanted.items()}}
+    reading = replace(table.reading, slices=slices)
+    return replace(table.keep(rows), preselected="; ".join(selections) or None, heldout_spent=spent, reading=reading)
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,27 @@ from rarscope.core.metrics.estimate import Estimate
 MISSING = "–"
 
 
-def points(value: float | None, *, signed: bool = True) -> str:
-    """Accuracy as points, without the unit.
+def points(value: float | None, *, signed: bool = True, like: float | None = None) -> str:
+    """Accuracy as points, without the unit: to two decimals under ten points, or to as many as `like` has.
 
     >>> points(0.5407), points(-0.0026), points(-1e-9)
     ('+54.1', '−0.26', '0.00')
     """
     if value is None:
         return MISSING
-    text = f"{abs(value) * 100:.{1 if abs(value) >= 0.09995 else 2}f}"
+    text = f"{abs(value) * 100:.{1 if abs(value if like is None else like) >= 0.09995 else 2}f}"
     return text if not float(text) else "−" + text if value < 0 else "+" * signed + text
 
 
 def interval(estimate: Estimate | None) -> str:
+    """Both ends are rounded like the value.
+
+    >>> interval(Estimate(0.0999, 0.003, 0.095, 0.1048))
+    '+9.50 to +10.48'
+    """
     if estimate is None or estimate.low is None:
         return "no interval"
-    return f"{points(estimate.low)} to {points(estimate.high)}"
+    return f"{points(estimate.low, like=estimate.value)} to {points(estimate.high, like=estimate.value)}"
 
 
 def with_interval(estimate: Estimate | None) -> str:

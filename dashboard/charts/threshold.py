@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from rarscope.core.data.arrays import Floats
-from rarscope.core.results.cuts import ScoreScale, on_deltas, scale_of
+from rarscope.core.results.cuts import ScoreScale, scale_of
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.thresholds import score_unit
 from rarscope.dashboard.charts import series, style
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.series import Series
@@ -38,7 +37,7 @@ def threshold_chart(
     **options: Any,
 ) -> Chart:
     """Give `drawn` and `marks` with raw scores as their x. They are put on the rule's scale, and in its unit, here."""
-    scale, unit = scale_of(rule), score_unit(rule)
+    scale, unit = scale_of(rule), rule.unit
 
     def placed(each: Series) -> Series:
         scores = np.asarray(each.trace["x"], dtype=np.float64)
@@ -57,7 +56,7 @@ def threshold_chart(
 
 
 def _axis_title(rule: Rule, scale: ScoreScale) -> str:
-    spacing = {"linear": " (points)" * on_deltas(rule), "log": " (log scale)", "rank": " (spaced by rank)"}[scale.kind]
+    spacing = {"linear": " (points)" * rule.on_deltas, "log": " (log scale)", "rank": " (spaced by rank)"}[scale.kind]
     return f"Threshold on {style.short(rule.name)}{' p' * rule.is_test}{spacing}"
 
 

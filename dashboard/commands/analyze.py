@@ -9,6 +9,8 @@ from rarscope.dashboard.content.terminal import render_text
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
 
+_MOST_INDENTED = 50  # Indenting is many times slower, and more detectors make more pairs than anyone reads.
+
 
 @click.command()
 @click.argument("file", nargs=-1, required=True)
@@ -19,6 +21,7 @@ def analyze(inputs: Inputs, choices: Choices, as_json: bool) -> None:
     analysis = analysis_of(inputs, choices)
     selection = selection_of(analysis, choices)
     if as_json:
-        click.echo(json.dumps(analysis.to_dict(selection), indent=2, allow_nan=False))
+        indent = 2 if len(analysis.detectors) <= _MOST_INDENTED else None
+        click.echo(json.dumps(analysis.to_dict(selection), indent=indent, allow_nan=False))
     else:
         click.echo(printable(render_text(analysis, selection)))

@@ -8,8 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from rarscope.core.analysis import Analysis
-from rarscope.core.results.cuts import Way, amount_for, on_deltas, scale_of
-from rarscope.core.text.thresholds import score_unit
+from rarscope.core.results.cuts import Way, amount_for, scale_of
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content.section import SelectionSection
 from rarscope.dashboard.content.track import Track, threshold_stop, threshold_track
@@ -135,5 +134,5 @@ def _amount(view: View, given_as: Way) -> tuple[str, Any, int, dict[str, Any]]:
         return "Keep at most (rows)", view.choices.rows, 1, {"min_value": 1}
     if rule.is_test:
         return "Keep p below", threshold, 1, {"step": 0.01, "format": "%g"}
-    label = f"Keep at or {'below' if rule.ranking.lower else 'above'}{' (points)' * on_deltas(rule)}"
-    return label, threshold, score_unit(rule), {"step": score_unit(rule) * scale_of(rule).step(50), "format": "%g"}
+    label = f"Keep at or {'below' if rule.ranking.lower else 'above'}{' (points)' * rule.on_deltas}"
+    return label, threshold, rule.unit, {"step": rule.unit * scale_of(rule).step(50), "format": "%g"}
