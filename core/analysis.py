@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from rarscope.core.data.errors import Notice, RarscopeError, require_given_numbers
+from rarscope.core.data.errors import Notice, RarscopeError, require_given_numbers, require_numbers
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.best_threshold import BestThreshold
 from rarscope.core.metrics.ceiling import NoiseCeiling
 from rarscope.core.metrics.plan import Plan
 from rarscope.core.reading import Source, read_table
+from rarscope.core.results.accuracy import Accuracy, accuracy_of, costs_of, threshold_to_recover, threshold_within
 from rarscope.core.results.budget import RuleAtBudget
 from rarscope.core.results.deltas import Distribution, ceiling_of, distribution_of
 from rarscope.core.results.detectors import DetectorResult
@@ -46,6 +47,7 @@ def analyze(
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION,
     samples: str = "original",
     origins: Mapping[str, str] | None = None,
+    cost_column: str | None = None,
 ) -> "Analysis":
     """Analyse a table, a path or a DataFrame. Use `read_table` first for roles, k, gate, clusters or more files.
 
@@ -58,6 +60,7 @@ def analyze(
         samples: The samples that every figure rests on: `original`, `heldout` or `pooled`.
         origins: The graded samples that each detector was computed from: `independent` (none), `student` or
             `teacher`. A detector that is not listed must beat random whether or not it shares the student's luck.
+        cost_column: The column of each row's cost of using the teacher, in your own unit.
 
     Raises:
         RarscopeError: If the source cannot be read, or a setting does not fit it.
@@ -71,7 +74,9 @@ def analyze(
     store = ResultStore(with_origins(table, origins or {}), samples)
     lower = _names(lower)
     chosen = default_detectors(store.labelled) if detectors is None else _names(detectors)
-    return Analysis(store, tuple(dict.fromkeys((*chosen, *lower))), frozenset(lower), cost, oracle_fraction)
+    return Analysis(
+        store, tuple(dict.fromkeys((*chosen, *lower))), frozenset(lower), cost, oracle_fraction, cost_column=cost_column
+    )
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:
@@ -93,6 +98,7 @@ class Analysis:
         cost: What using the teacher on one row costs, as an accuracy.
         oracle_fraction: The share of rows, by delta, that AUC counts as positives.
         corrected: Whether rankings, curves and verdicts use the corrections that apply.
+        cost_column: The column of each row's cost of using the teacher, in the user's own unit.
     """
 
     evidence: ResultStore
@@ -101,6 +107,7 @@ class Analysis:
     cost: float = 0.0
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION
     corrected: bool = True
+    cost_column: str | None = None
 
     def __post_init__(self) -> None:
         require_given_numbers(cost=self.cost, oracle_fraction=self.oracle_fraction)
@@ -110,6 +117,8 @@ class Analysis:
             raise RarscopeError(f"The oracle fraction is {self.oracle_fraction:g}; it must lie between 0 and 1.")
         for name in self.detectors:
             check_detector(self.labelled, name)
+        if self.cost_column is not None:
+            costs_of(self.labelled, self.cost_column)
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.table!r} with {len(self.detectors)} detectors>"
@@ -132,6 +141,11 @@ class Analysis:
     def distribution(self) -> Distribution:
         """The deltas: their mean, their counts, and the test against noise alone."""
         return distribution_of(self.labelled)
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """The student's and the teacher's accuracy. None for a file that has only deltas."""
+        return accuracy_of(self.labelled)
 
     @property
     def ceiling(self) -> NoiseCeiling | None:
@@ -166,14 +180,34 @@ class Analysis:
         return self.detector(by).rule
 
     def select(
-        self, by: str, threshold: float | None = None, *, fraction: float | None = None, rows: int | None = None
+        self,
+        by: str,
+        threshold: float | None = None,
+        *,
+        fraction: float | None = None,
+        rows: int | None = None,
+        recover: float | None = None,
+        spend: float | None = None,
     ) -> Selection:
         """Select by `delta`, `posterior`, a detector, or the level of `fisher`, `bonferroni` or `bh`.
 
         Give a threshold, or a budget as a fraction or a number of rows. A threshold never splits a tie, so a
-        selection may fall short of its budget.
+        selection may fall short of its budget. Or give a target: `recover=0.8` takes the cheapest threshold that gains
+        80% of what always using the teacher gains, and `spend` takes the most accurate one that spends no more than
+        that per labelled question. Without a cost column, `spend` is a share of the calls.
         """
-        return select(self.rule(by), self.cost, threshold, fraction, rows)
+        rule = self.rule(by)
+        if recover is not None or spend is not None:
+            require_numbers(recover=recover, spend=spend)
+            if sum(given is not None for given in (threshold, fraction, rows, recover, spend)) > 1:
+                raise RarscopeError(
+                    f"To select by {by}, give one target, and no threshold, fraction or number of rows."
+                )
+            if recover is not None:
+                threshold = threshold_to_recover(rule, recover, corrected=self.corrected)
+            elif spend is not None:
+                threshold = threshold_within(rule, spend, self.cost_column, corrected=self.corrected)
+        return replace(select(rule, self.cost, threshold, fraction, rows), cost_column=self.cost_column)
 
     def first_selection(self, by: str) -> Selection:
         """Return somewhere to start exploring: a test at 5%, a delta of 0.25 or more, or else the top fifth."""

@@ -10,6 +10,7 @@ from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
 from rarscope.core.data.measurement import Measurement
 from rarscope.core.metrics.estimate import LEVEL, Estimate
 from rarscope.core.metrics.split_half import SplitHalf, split_half
+from rarscope.core.results.accuracy import accuracy_after, accuracy_of, mean_reward, spend_of
 from rarscope.core.results.evaluation import Evaluation
 from rarscope.core.results.rules import Rule
 
@@ -30,12 +31,14 @@ class Selection:
         threshold: The score that a row must reach, or for a test the level that its p-value must be below.
         cost: What using the teacher on one row costs, as an accuracy.
         tie_notice: A message, when a tie stood in the way of the fraction or the number of rows asked for.
+        cost_column: The column of each row's cost in the user's own unit, if any.
     """
 
     rule: Rule
     threshold: float
     cost: float = 0.0
     tie_notice: Notice | None = None
+    cost_column: str | None = None
 
     def __repr__(self) -> str:
         return f"<Selection {self.description}: {self.n:,} rows>"
@@ -105,6 +108,30 @@ class Selection:
             return Estimate(payoff.value)
         low, high = (payoff.value + self.fraction * (end - mean.value) for end in (mean.low, mean.high))
         return Estimate(payoff.value, self.fraction * mean.se, low, high, mean.degrees_of_freedom)
+
+    @lazy
+    def accuracy(self) -> Estimate | None:
+        """The labelled rows' accuracy, as measured, when the selected ones get the teacher and the others do not."""
+        labelled = self.rule.labelled
+        if labelled.measured.student is None or labelled.measured.teacher is None:
+            return None
+        rewards = labelled.measured.student.copy()
+        rewards[self.members] = labelled.measured.teacher[self.members]
+        return mean_reward(labelled, rewards)
+
+    def overall_accuracy(self, *, corrected: bool = True) -> float | None:
+        """Return the accuracy over all questions, where skipped ones keep the student's, corrected where possible."""
+        payoff = self.rule.evaluation(corrected).payoff(self.groups, 0.0)
+        if payoff is None or accuracy_of(self.rule.labelled) is None:
+            return None
+        return float(accuracy_after(self.rule, payoff.value))
+
+    @property
+    def spend(self) -> float | None:
+        """The selected rows' costs, summed and divided by the number of labelled rows. None without a cost column."""
+        if self.cost_column is None:
+            return None
+        return float(spend_of(self.rule, self.cost_column)[self.groups - 1]) if self.groups else 0.0
 
     @property
     def share_of_file(self) -> float | None:

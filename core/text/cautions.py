@@ -10,6 +10,7 @@ from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.results.selection import Selection
@@ -236,7 +237,11 @@ def _student_cautions(rules: Sequence[Rule], *, corrected: bool) -> Iterator[Not
 
 
 def _auc_cautions(labelled: LabelledRows, results: Sequence[DetectorResult]) -> Iterator[Notice]:
-    if sharing := [result for result in results if result.noise.source != "independent"]:
+    def may_share(result: DetectorResult) -> bool:
+        evaluation = result.rule.evaluation(True)
+        return not result.rule.is_independent or (isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared)
+
+    if sharing := [result for result in results if may_share(result)]:
         surely = "is" if all(result.shares_noise for result in sharing) else "may be"
         yield Notice(
             "auc_inflated",

@@ -113,8 +113,10 @@ def some_of(names: list[str]) -> str:
 
 
 def origin_in_words(result: DetectorResult) -> str:
-    """Say how a detector's origin is known, and what follows from it."""
-    noise = result.noise
+    """Say how a detector's origin is known, and what follows from it. Of the usual, undeclared score, say nothing."""
+    noise, basis = result.noise, result.rule.evaluation(True).basis
+    if noise.settled_by is None and basis is Basis.TWO_READINGS:
+        return ""
     how = {
         "user": "You declared it.",
         "construction": "rarscope computed it.",
@@ -122,7 +124,6 @@ def origin_in_words(result: DetectorResult) -> str:
         "values": "Its values show it.",
         None: "Not declared.",
     }[noise.settled_by]
-    basis = result.rule.evaluation(True).basis
     if result.rule.inflated(corrected=True):
         return f"{how} It cannot be judged fairly on these samples."
     if basis is Basis.TWO_READINGS:

@@ -4,6 +4,7 @@ from typing import Any
 
 from rarscope.core.data.reading import Reading
 from rarscope.core.metrics.estimate import Estimate
+from rarscope.core.results.accuracy import accuracy_of
 from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard, Standing
@@ -37,6 +38,7 @@ def summary_of(
         "reading": _reading(table.reading),
         "settings": _reading_settings(labelled) | {"cost": cost, "oracle_fraction": oracle_fraction},
         "rows": {key: getattr(found, key) for key in ("total", "labelled", "skipped", "remeasured")},
+        "accuracy": (accuracy := accuracy_of(labelled)) and estimates_json(accuracy, "student", "teacher"),
         "delta": _delta(found),
         "detectors": {
             result.name: _detector(standings[result.name], cost, oracle_fraction) for result in board.results
@@ -158,6 +160,10 @@ def _selection(selection: Selection) -> Json:
         **estimates_json(selection, "heldout", "curse"),
         "heldout_speaks_for_all": selection.heldout_speaks_for_all,
         "share_of_file": selection.share_of_file,
+        "accuracy": estimate_json(selection.accuracy),
+        "overall_accuracy": selection.overall_accuracy(corrected=False),
+        "corrected_overall_accuracy": None if selection.rule.corrected is None else selection.overall_accuracy(),
+        "spend": selection.spend,
         "n_new_rewrite": selection.n_new_rewrite,
         **estimates_json(selection, "new_rewrite", "rewrite_luck"),
     }

@@ -53,22 +53,27 @@ def nothing_selected(selection: Selection) -> str:
     )
 
 
-def _luck_first(selection: Selection) -> str:
+def luck_proviso(selection: Selection) -> str:
     so = "there may be nothing to find" if selection.rule.is_detector else "the winners may be pure luck"
     return luck_first(distribution_of(selection.rule.labelled), so)
 
 
-def _if_independent(rule: Rule, evaluation: Evaluation, figure: Callable[[Evaluation], Estimate | None]) -> str:
+def if_independent(rule: Rule, evaluation: Evaluation, figure: Callable[[Evaluation], str]) -> str:
     """The sentence that says what an undeclared score's figure assumes, where that matters."""
     if not rule.is_undeclared:
         return ""
-    if isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared and (other := figure(evaluation.other)):
-        return f" That is if it shares the student's luck; if you declare it independent, {points(other.value)}."
+    if isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared:
+        other = figure(evaluation.other)
+        return f" That is if it shares the student's luck; if you declare it independent, {other}."
     if evaluation.basis is Basis.TWO_READINGS:
         return ""
     if rule.labelled.k_range == (1, 1):
         return f" If it was computed from the student's answer, that holds only for {CASCADE}."
     return " That assumes that it is independent of the graded samples."
+
+
+def _value(estimate: Estimate | None) -> str:
+    return points(None if estimate is None else estimate.value)
 
 
 def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
@@ -88,17 +93,17 @@ def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
         per = f"{'scored' if rule.unscored else 'labelled'} question{over_all}"
     using = "Using" if evaluation.basis.as_measured else if_k(distribution_of(rule.labelled), "using")
     return (
-        f"{_luck_first(selection)}{using} the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
+        f"{luck_proviso(selection)}{using} the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
         f"with {selection.description} {verb} {points(payoff.value)} accuracy points per {per}"
         f"{' after cost' if cost else ''}{how}."
-        f"{_if_independent(rule, evaluation, lambda reading: reading.payoff(groups, cost))}"
+        f"{if_independent(rule, evaluation, lambda reading: _value(reading.payoff(groups, cost)))}"
     )
 
 
 def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
     evaluation = rule.evaluation(corrected)
     best = evaluation.best_threshold(cost)
-    proviso = _if_independent(rule, evaluation, lambda reading: reading.best_threshold(cost).cross_validated)
+    proviso = if_independent(rule, evaluation, lambda reading: _value(reading.best_threshold(cost).cross_validated))
     if best.threshold is None or best.in_sample is None:
         kept = "lowest" if rule.ranking.lower else "highest"
         return (
@@ -127,7 +132,7 @@ def curse_verdict(selection: Selection) -> str:
         return nothing_selected(selection)
     rule = selection.rule
     rows = f"The {count(selection.n)} with {selection.description} measured {points(selection.measured.value)} points"
-    opening = _luck_first(selection)
+    opening = luck_proviso(selection)
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"
@@ -141,7 +146,7 @@ def curse_verdict(selection: Selection) -> str:
     amount = f"about {points(predicted.value)}"
     if predicted.low is not None and not (predicted.above_zero or predicted.below_zero):
         amount = f"anything from {interval(predicted)}"
-    proviso = _if_independent(rule, rule.evaluation(True), lambda reading: reading.mean(selection.groups))
+    proviso = if_independent(rule, rule.evaluation(True), lambda reading: _value(reading.mean(selection.groups)))
     return f"{rows}. {expect} {amount} when you measure them again.{proviso}"
 
 

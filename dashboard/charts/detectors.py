@@ -70,7 +70,9 @@ def _second_readings(standings: Standings, labels: list[str]) -> list[series.Ser
     places = [place + _BELOW_ITS_ROW for place in both]
     return [
         *ranges,
-        series.estimates_in_rows("If it shares the student's luck", list(both.values()), rows, places, marker, cap=0),
+        series.estimates_in_rows(
+            "If it shares the student's luck (dot: if not)", list(both.values()), rows, places, marker, cap=0
+        ),
     ]
 
 

@@ -1,5 +1,7 @@
 """Payoff against one rule's threshold, and against the fraction selected for every detector."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rarscope.core.data.arrays import Floats
@@ -17,6 +19,7 @@ from rarscope.dashboard.charts.style import GREY
 from rarscope.dashboard.charts.threshold import selection_mark, threshold_chart
 
 _HEIGHT = 320
+HEIGHT_BESIDE = _HEIGHT + 63  # This is for a chart that stands beside that one and its slider.
 _LEGEND_CHARACTERS, _SWATCH_CHARACTERS = 160, 7  # A longer legend would leave a narrow chart no room.
 _CURVE_NAMES = {
     Basis.UNBIASED: "Payoff",
@@ -52,27 +55,43 @@ def by_threshold(rule: Rule, cost: float, *, corrected: bool) -> Chart:
 
 
 def by_fraction(board: Leaderboard, references: PayoffReferences, chosen: Rule) -> Chart:
-    """The leading detectors' curves, with that of the chosen rule first and boldest."""
     cost, corrected = references.cost, board.corrected
-    line = _curve(chosen, cost, corrected)
+
+    def points_of(rule: Rule) -> tuple[Floats, Floats]:
+        curve = rule.evaluation(corrected).curve(cost)
+        return np.append(0, 100 * curve.fraction), np.append(0, 100 * curve.payoff)
+
+    lines, layout = leading_curves(board, chosen, points_of)
+    return Chart(
+        "Payoff by fraction selected",
+        [*lines, *_references(references)],
+        "Questions selected (%)",
+        "Corrected payoff (points)" if board.any_corrected else "Payoff (points)",
+        height=HEIGHT_BESIDE,
+        x_axis={"range": [-1, 101], "hoverformat": ".1f", "zeroline": False},
+        layout=layout,
+        marks=lambda selection: [selection_mark(100 * selection.fraction, _payoff(selection, corrected))],
+    )
+
+
+def leading_curves(
+    board: Leaderboard, chosen: Rule, points_of: Callable[[Rule], tuple[Floats, Floats]]
+) -> tuple[list[Series], style.Style]:
+    """The chosen rule's curve in bold, then as many of the leading detectors' as the legend holds, and their layout."""
+
+    def line(rule: Rule) -> Series:
+        name, stroke = _look(rule, board.corrected)
+        return series.line(name, *points_of(rule), stroke | {"width": 3.4} if rule is chosen else stroke)
+
     others, room = [], _LEGEND_CHARACTERS
     for entry in board.standings:
         if entry.name != chosen.name and room > 0:
-            others.append(_curve(entry.detector.rule, cost, corrected))
+            others.append(line(entry.detector.rule))
             room -= len(others[-1].name) + _SWATCH_CHARACTERS
     shown = len(others) + any(result.name == chosen.name for result in board.results)
     corner = {"x": 1, "y": 1, "xref": "paper", "yref": "paper", "yanchor": "bottom", "showarrow": False}
     notes = [{"text": f"{shown} of {len(board.results):,} detectors", **corner}] * (shown < len(board.results))
-    return Chart(
-        "Payoff by fraction selected",
-        [line.styled(line=line.trace["line"] | {"width": 3.4}), *others, *_references(references)],
-        "Questions selected (%)",
-        "Corrected payoff (points)" if board.any_corrected else "Payoff (points)",
-        height=_HEIGHT + 63,  # It stands beside the other chart and that one's slider.
-        x_axis={"range": [-1, 101], "hoverformat": ".1f", "zeroline": False},
-        layout={"legend": style.LEGEND_BELOW, "annotations": notes},
-        marks=lambda selection: [selection_mark(100 * selection.fraction, _payoff(selection, corrected))],
-    )
+    return [line(chosen), *others], {"legend": style.LEGEND_BELOW, "annotations": notes}
 
 
 def _payoff(selection: Selection, corrected: bool) -> float:
@@ -80,15 +99,10 @@ def _payoff(selection: Selection, corrected: bool) -> float:
     return 100 * payoff.value if payoff else 0.0
 
 
-def _curve(rule: Rule, cost: float, corrected: bool) -> Series:
-    evaluation = rule.evaluation(corrected)
-    curve = evaluation.curve(cost)
+def _look(rule: Rule, corrected: bool) -> tuple[str, style.Style]:
     if rule.is_detector:
-        name = style.detector_label(rule, inflated=rule.inflated(corrected=corrected))
-        stroke = style.detector_stroke(rule)
-    else:
-        name, stroke = f"{rule.name} ({_CURVE_NAMES[evaluation.basis].lower()})", {"color": style.rule_colour(rule)}
-    return series.line(name, np.append(0, 100 * curve.fraction), np.append(0, 100 * curve.payoff), stroke)
+        return style.detector_label(rule, inflated=rule.inflated(corrected=corrected)), style.detector_stroke(rule)
+    return f"{rule.name} ({_CURVE_NAMES[rule.evaluation(corrected).basis].lower()})", {"color": style.rule_colour(rule)}
 
 
 def _band(evaluation: Evaluation, cost: float, x: Floats, colour: str) -> list[Series]:

@@ -18,7 +18,7 @@ from rarscope.core.reading import Unclear
 from rarscope.core.results.labelled import SAMPLES
 from rarscope.core.results.selection import Selection
 from rarscope.dashboard.state import pipeline
-from rarscope.dashboard.state.choices import Choices, parse_k
+from rarscope.dashboard.state.choices import AMOUNTS, Choices, parse_k
 from rarscope.dashboard.state.pipeline import File, Inputs
 
 _OPTIONS = (
@@ -33,6 +33,13 @@ _OPTIONS = (
         "--fraction", type=float, metavar="F", help="Instead of a threshold: keep at most this share, as 0.1."
     ),
     click.option("--rows", type=int, metavar="N", help="Instead of a threshold: keep at most N rows."),
+    click.option(
+        "--recover", type=float, metavar="R", help="Or a target: the cheapest that recovers this share of the gain."
+    ),
+    click.option(
+        "--spend", type=float, metavar="S", help="Or a target: the best within this spend, or share of the calls."
+    ),
+    click.option("--cost-column", metavar="NAME", help="Each row's cost of using the teacher, in your own unit."),
     click.option("--detector", multiple=True, metavar="NAME", help="Score only this detector. Repeatable."),
     click.option(
         "--origin",
@@ -105,7 +112,7 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
         given = {field.name: flags.pop(field.name, field.default) for field in fields(Choices)}
         given["detector"] = tuple(filter(None, given["detector"])) if given["detector"] else None
         given |= {name: given[name] or () for name in ("pair", "scale")}
-        if given["by"] is None and any(given[amount] is not None for amount in ("threshold", "fraction", "rows")):
+        if given["by"] is None and any(given[amount] is not None for amount in AMOUNTS):
             raise RarscopeError("Say what to select by: add --by delta, --by posterior, a test or a detector.")
         if file is None and (teacher or scores or remeasured):
             raise RarscopeError("A second file needs a first: give FILE too.")
@@ -172,7 +179,7 @@ def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:
     """Only what was asked for: a script gets no default threshold."""
     if choices.by is None:
         return None
-    return analysis.select(choices.by, choices.threshold, fraction=choices.fraction, rows=choices.rows)
+    return analysis.select(choices.by, **choices.amount)
 
 
 def printable(text: str) -> str:

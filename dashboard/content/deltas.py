@@ -5,7 +5,8 @@ import pandas as pd
 from rarscope.core.data.errors import Notice
 from rarscope.core.results.deltas import rewards_histogram
 from rarscope.core.text import cautions, verdicts
-from rarscope.core.text.wording import MISSING, points, with_interval
+from rarscope.core.text.accuracy import accuracy_text
+from rarscope.core.text.wording import MISSING, points, ratio, with_interval
 from rarscope.dashboard.charts import deltas as charts
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
@@ -24,6 +25,7 @@ class DeltasSection(Section):
         mean, basis = found.shown_mean(corrected=self.analysis.corrected)
         by_noise = "" if noise is None else f" (by noise: {noise.helped / found.n:.0%})"
         return [
+            *self._accuracy(),
             in_points(
                 "Mean delta" if basis.as_measured else "Mean, corrected",
                 mean,
@@ -50,6 +52,13 @@ class DeltasSection(Section):
                 "and how many noise alone would give.",
             ),
         ]
+
+    def _accuracy(self) -> list[Readout]:
+        if (accuracy := self.analysis.accuracy) is None:
+            return []
+        student, teacher = (accuracy_text(side.value) for side in (accuracy.student, accuracy.teacher))
+        help = "The student's and the teacher's accuracy on the labelled questions, as measured."
+        return [Readout("Accuracy", f"{student} → {teacher}", "student → teacher, measured", help)]
 
     def cautions(self) -> list[Notice]:
         return cautions.file_cautions(self.analysis.labelled)
@@ -79,6 +88,7 @@ class DeltasSection(Section):
             ("Labelled: both sides sampled", f"{found.labelled:,}", ""),
             ("Skipped: no teacher, so no delta", f"{found.skipped:,}", ""),
             ("Re-measured on both sides", f"{found.remeasured:,}", ""),
+            *self._accuracy_rows(),
             ("Mean delta as measured, points", with_interval(found.mean), points(noise.mean) if noise else ""),
         ]
         if found.corrected_mean is not None and not found.unbiased:
@@ -102,3 +112,10 @@ class DeltasSection(Section):
             ]
         frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
         return TextTable("Counts", frame if noise else frame.iloc[:, :2])
+
+    def _accuracy_rows(self) -> list[tuple[str, str, str]]:
+        if (accuracy := self.analysis.accuracy) is None:
+            return []
+        named = self.analysis.table.reading.in_own_names
+        sides = (("Accuracy of the student", accuracy.student), ("Accuracy of the teacher", accuracy.teacher))
+        return [(f"{named(label)}, labelled rows", ratio(side, ".1%"), "") for label, side in sides]

@@ -10,6 +10,7 @@ from rarscope.core.results.selection import Selection
 from rarscope.core.text import cautions, verdicts
 from rarscope.dashboard.charts import payoff as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.section import (
     Readout,
     Section,
@@ -34,7 +35,7 @@ class PayoffSection(SelectionSection):
 
     def remarks(self) -> list[str]:
         best = best_threshold_section(self.analysis, self.selection)
-        return [] if best is None else [best.verdict()]
+        return [each.verdict() for each in (accuracy_section(self.analysis, self.selection), best) if each]
 
     def readouts(self) -> list[Readout]:
         selection = self.selection
@@ -58,7 +59,9 @@ class PayoffSection(SelectionSection):
         return cautions.selection_cautions(self.selection, corrected=self.analysis.corrected)
 
     def charts(self) -> list[Chart]:
-        return [chart.marking(self.selection) for chart in (self.by_threshold(), self.by_fraction())]
+        accuracy = accuracy_section(self.analysis, self.selection)
+        drawn = [chart.marking(self.selection) for chart in (self.by_threshold(), self.by_fraction())]
+        return drawn + (accuracy.charts() if accuracy else [])
 
     def by_threshold(self) -> Chart:
         return charts.by_threshold(self.selection.rule, self.analysis.cost, corrected=self.analysis.corrected)

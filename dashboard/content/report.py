@@ -63,7 +63,7 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
 
 def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Selection) -> dict[str, str]:
     table = analysis.table
-    if (choices.threshold, choices.fraction, choices.rows) == (None, None, None):
+    if not choices.amount:
         choices = choices.selecting(selection.by, threshold=selection.threshold)
     choices = replace(choices, by=selection.by, pair=table.reading.names if table.conditions else choices.pair)
     files = [f"sample_data/{table.name}"] if inputs is startup.SAMPLE else names_of(inputs.file)
@@ -80,6 +80,7 @@ def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Sel
         "Declared origins": ", ".join(choices.origin) or "none",
         "Selection": selection.description,
         "Cost": f"{analysis.cost:g}",
+        "Cost column": choices.cost_column or "none",
         "Corrections": "on" if analysis.corrected else "off: figures are as measured",
         "Seed": str(SEED),
         "Version": f"rarscope {version('rarscope')}, NumPy {version('numpy')}",

@@ -7,6 +7,7 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
 from rarscope.core.results.selection import Selection
+from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.conditions import ConditionsSection
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
@@ -24,6 +25,7 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
         DeltasSection(analysis),
         DetectorsSection(analysis),
         None if selection is None else PayoffSection(analysis, selection),
+        accuracy_section(analysis, selection),
         best_threshold_section(analysis, selection),
         None if selection is None else CurseSection(analysis, selection),
     ]
@@ -31,6 +33,8 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
     lines.append(conditions_line(table))
     for section in filter(None, sections):
         lines += section_lines(section)
+        if isinstance(section, DetectorsSection) and len((routing := section.routing()).frame):
+            lines += ["", *_table_lines(routing)]
     if selection is None:
         lines += _heading(CurseSection.title, "Make a selection to see it, such as --by delta --threshold 0.25.")
     return "\n".join([*lines, *caution_lines(analysis.warnings(selection))])

@@ -7,6 +7,7 @@ from typing import Any
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION
 
+AMOUNTS = ("threshold", "fraction", "rows", "recover", "spend")
 _READING = ("column", "condition", "pair", "k", "scale", "encoding", "gate", "metric")
 
 
@@ -30,13 +31,16 @@ class Choices:
     origin: tuple[str, ...] = ()  # each NAME=ORIGIN
     lower: tuple[str, ...] = ()
     cost: float = 0.0
+    cost_column: str | None = None
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION
     as_measured: bool = False
-    # The selection: a rule, with one of the three
+    # The selection: a rule, with one of these amounts
     by: str | None = None
     threshold: float | None = None
     fraction: float | None = None
     rows: int | None = None
+    recover: float | None = None
+    spend: float | None = None
 
     @property
     def reading(self) -> tuple[object, ...]:
@@ -50,8 +54,13 @@ class Choices:
     def viewing(self) -> tuple[object, ...]:
         return self.cluster, self.where, self.samples, self.origin
 
+    @property
+    def amount(self) -> dict[str, Any]:
+        """How much to select, as arguments of `Analysis.select`. It is empty until that has been chosen."""
+        return {name: value for name in AMOUNTS if (value := getattr(self, name)) is not None}
+
     def selecting(self, by: str | None, **amount: Any) -> "Choices":
-        return replace(self, **{"by": by, "threshold": None, "fraction": None, "rows": None, **amount})
+        return replace(self, **{"by": by, **dict.fromkeys(AMOUNTS), **amount})
 
     def to_query(self) -> dict[str, list[str]]:
         """Only what differs from the defaults."""
@@ -101,8 +110,8 @@ def parse_k(text: str) -> int | str:
 
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     **dict.fromkeys(("column", "condition", "where", "detector", "origin", "lower"), _each),
-    **dict.fromkeys(("metric", "encoding", "cluster", "samples", "by"), _last(str)),
-    **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction"), _last(float)),
+    **dict.fromkeys(("metric", "encoding", "cluster", "samples", "cost_column", "by"), _last(str)),
+    **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction", "recover", "spend"), _last(float)),
     "rows": _last(int),
     "k": _last(parse_k),
     "pair": _two(str),

@@ -155,12 +155,12 @@ def analysis_for(results: ResultStore, choices: Choices) -> Analysis:
     chosen = default_detectors(results.labelled) if choices.detector is None else choices.detector
     detectors = tuple(dict.fromkeys((*chosen, *choices.lower)))
     lower = frozenset(choices.lower)
-    return Analysis(results, detectors, lower, choices.cost, choices.oracle_fraction, not choices.as_measured)
+    return Analysis(
+        results, detectors, lower, choices.cost, choices.oracle_fraction, not choices.as_measured, choices.cost_column
+    )
 
 
 def selection_for(analysis: Analysis, choices: Choices) -> Selection:
     """With no rule or amount chosen yet, the analysis's own starting point."""
     by = choices.by or "delta"
-    if (choices.threshold, choices.fraction, choices.rows) == (None, None, None):
-        return analysis.first_selection(by)
-    return analysis.select(by, choices.threshold, fraction=choices.fraction, rows=choices.rows)
+    return analysis.select(by, **choices.amount) if choices.amount else analysis.first_selection(by)

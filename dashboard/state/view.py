@@ -11,11 +11,10 @@ from rarscope.core.data.table import Table
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import ResultStore
 from rarscope.dashboard.state import pipeline
-from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.choices import AMOUNTS, Choices
 from rarscope.dashboard.state.pipeline import Inputs
 
 Made = TypeVar("Made")
-_AMOUNTS = ("threshold", "fraction", "rows")
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def _as_many_as_apply(
     choices, made = plain, make(plain)
     for name, value in vars(wanted).items():
         # A threshold means nothing on another rule than its own.
-        if value == getattr(choices, name) or (name in _AMOUNTS and choices.by != wanted.by):
+        if value == getattr(choices, name) or (name in AMOUNTS and choices.by != wanted.by):
             continue
         for entry in value if isinstance(value, tuple) and value else [None]:
             so_far = getattr(choices, name) or ()

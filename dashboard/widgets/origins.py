@@ -37,7 +37,8 @@ def origin_controls(results: list[DetectorResult]) -> None:
             with place, st.container(gap="xxsmall"):
                 shown = ui.bound(f"origin-{result.name}", result.origin, partial(_declare, result.name))
                 st.selectbox(ui.code_span(result.name), list(_OPTIONS), format_func=_OPTIONS.__getitem__, **shown)
-                ui.note(origin_in_words(result))
+                if said := origin_in_words(result):
+                    ui.note(said)
 
 
 def _declare(name: str, origin: str) -> None:

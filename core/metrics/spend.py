@@ -1,0 +1,46 @@
+"""What a threshold spends on the teacher, and the threshold that meets a target of gain or of spend.
+
+Spend is in the user's own unit, such as tokens or dollars. A target is met on the rows at hand, so the gain of the
+threshold that it picks is slightly optimistic.
+"""
+
+import numpy as np
+
+from rarscope.core.data.arrays import Floats
+from rarscope.core.metrics.payoff import best_cut
+from rarscope.core.metrics.ranking import Ranking, rank
+
+_SLACK = 1e-12  # Float noise must not decide whether a target is met.
+
+
+def spend_at_every_cut(ranking: Ranking, costs: Floats | None) -> Floats:
+    """Return the total cost of using the teacher on the best 1, 2, ... tie groups. With no costs, a call costs 1.
+
+    >>> spend_at_every_cut(rank(np.array([3.0, 1, 2])), np.array([10.0, 20, 30])).tolist()
+    [10.0, 40.0, 60.0]
+    """
+    return np.cumsum(np.bincount(ranking.group, costs), dtype=np.float64)
+
+
+def fewest_recovering(payoff: Floats, share: float) -> int:
+    """Return the fewest tie groups whose payoff reaches this share of that of all groups, which must be above zero.
+
+    >>> fewest_recovering(np.array([0.05, 0.08, 0.12, 0.1]), 0.8)
+    2
+    """
+    return int(np.argmax(payoff >= share * payoff[-1] * (1 - _SLACK))) + 1
+
+
+def best_within(payoff: Floats, spend: Floats, budget: float) -> int:
+    """Return the number of tie groups with the highest payoff among those within the budget, or 0 if none pays.
+
+    >>> best_within(np.array([0.05, 0.08, 0.07, 0.12]), np.array([1.0, 2, 3, 4]), 3)
+    2
+    """
+    affordable = int(np.searchsorted(spend, budget * (1 + _SLACK), side="right"))
+    return best_cut(payoff[:affordable]) if affordable else 0
+
+
+def rank_by_value_for_money(delta: Floats, costs: Floats) -> Ranking:
+    """Rank the rows by delta per unit of cost, which is the order that gains most for any spend. Free gains lead."""
+    return rank(np.arctan2(delta, costs / (costs.max() or 1.0)))

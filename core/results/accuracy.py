@@ -1,0 +1,166 @@
+"""What accuracy does a threshold buy, and for how many calls or how much spend?
+
+Spend is per labelled question. Without a cost column it is the share of labelled questions that get the teacher.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.data.arrays import Floats
+from rarscope.core.data.cache import memoized
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.table import Table
+from rarscope.core.metrics.estimate import Estimate, mean_of
+from rarscope.core.metrics.payoff import payoff_at_every_cut
+from rarscope.core.metrics.spend import best_within, fewest_recovering, rank_by_value_for_money, spend_at_every_cut
+from rarscope.core.results.deltas import distribution_of
+from rarscope.core.results.evaluation import RankedRows
+from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.rules import Rule
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Each side's accuracy, from 0 to 1.
+
+    Attributes:
+        student: The student's mean reward over the labelled rows, as measured.
+        teacher: The teacher's.
+        never: The student's mean reward over all `n` questions, which is the accuracy of never using the teacher.
+        n: The labelled rows, and the skipped rows that have a student reward. Skipped rows keep that reward.
+    """
+
+    student: Estimate
+    teacher: Estimate
+    never: float
+    n: int
+
+
+@memoized()
+def accuracy_of(labelled: LabelledRows) -> Accuracy | None:
+    """None for a file that has deltas but no rewards."""
+    student, teacher = labelled.measured.student, labelled.measured.teacher
+    if student is None or teacher is None:
+        return None
+    everyone = student
+    # A skipped row has first-round samples only, and those cannot be mixed with the labelled rows' later ones.
+    if labelled.samples == "original" and (first_round := labelled.table.original.student) is not None:
+        everyone = first_round[~np.isnan(first_round)]
+    return Accuracy(
+        mean_reward(labelled, student), mean_reward(labelled, teacher), float(everyone.mean()), len(everyone)
+    )
+
+
+def mean_reward(labelled: LabelledRows, rewards: Floats) -> Estimate:
+    mean = mean_of(rewards, labelled.clusters)
+    assert mean is not None
+    return mean.within(0.0, 1.0)
+
+
+def cost_columns(table: Table) -> list[str]:
+    """The numeric columns that could hold each row's cost."""
+    columns = {name: found for name, found in table.detectors.items() if not found.built_in}
+    return [
+        name for name, found in columns.items() if name not in table.roles.values() and not (found.scores < 0).any()
+    ]
+
+
+@memoized(keep=2)
+def costs_of(labelled: LabelledRows, column: str) -> Floats:
+    """Each labelled row's cost of using the teacher."""
+    table = labelled.table
+    written = table.column(column).iloc[labelled.indices]
+    costs = (
+        table.detectors[column].scores[labelled.indices] if column in table.detectors else np.full(len(written), np.nan)
+    )
+    if (wrong := ~(costs >= 0)).any():
+        first = int(wrong.argmax())
+        value = "nothing" if pd.api.types.is_scalar(cell := written.iloc[first]) and pd.isna(cell) else f"'{cell}'"
+        raise RarscopeError(
+            f"The cost column '{column}' holds {value} on row {table.positions[labelled.indices[first]] + 1:,} of "
+            f"{table.name}. Give every labelled row one cost of zero or more."
+        )
+    return costs
+
+
+@memoized(keep=2)
+def spend_of(rule: Rule, cost_column: str | None) -> Floats:
+    """The spend of keeping the rule's best 1, 2, ... tie groups."""
+    costs = None if cost_column is None else rule.ranked.take(costs_of(rule.labelled, cost_column))
+    return spend_at_every_cut(rule.ranking, costs) / len(rule.labelled)
+
+
+def accuracy_after(rule: Rule, payoff: Floats | float) -> Floats:
+    """The accuracy over all questions that goes with a payoff, at no cost, per row that the rule scores."""
+    accuracy = accuracy_of(rule.labelled)
+    assert accuracy is not None
+    return np.clip(accuracy.never + np.multiply(payoff, len(rule.ranking) / accuracy.n), 0.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class AccuracyCurve:
+    """The accuracy over all questions against spend, starting from never using the teacher."""
+
+    spend: Floats
+    accuracy: Floats
+
+
+def accuracy_curve(rule: Rule, cost_column: str | None, *, corrected: bool) -> AccuracyCurve:
+    curve = rule.evaluation(corrected).curve(0.0)
+    spend = spend_of(rule, cost_column)[curve.groups - 1]
+    return AccuracyCurve(np.append(0.0, spend), accuracy_after(rule, np.append(0.0, curve.payoff)))
+
+
+@dataclass(frozen=True, eq=False)
+class AccuracyReferences:
+    """Random selection, which runs from never using the teacher to always, and the hindsight oracle."""
+
+    cost_column: str | None
+    random: AccuracyCurve
+    oracle: AccuracyCurve
+
+
+def always_accuracy(by_delta: Rule, *, corrected: bool) -> float:
+    """The accuracy over all questions when every labelled one gets the teacher."""
+    mean, _ = distribution_of(by_delta.labelled).shown_mean(corrected=corrected)
+    return float(accuracy_after(by_delta, mean.value))
+
+
+@memoized(keep=2)
+def accuracy_references(by_delta: Rule, cost_column: str | None, *, corrected: bool) -> AccuracyReferences:
+    labelled, oracle = by_delta.labelled, by_delta
+    if cost_column is not None:
+        oracle = Rule(
+            "delta", RankedRows(labelled, rank_by_value_for_money(labelled.delta, costs_of(labelled, cost_column)))
+        )
+    hindsight = accuracy_curve(oracle, cost_column, corrected=False)
+    ends = np.array([hindsight.accuracy[0], always_accuracy(by_delta, corrected=corrected)])
+    return AccuracyReferences(cost_column, AccuracyCurve(hindsight.spend[[0, -1]], ends), hindsight)
+
+
+def threshold_to_recover(rule: Rule, share: float, *, corrected: bool) -> float:
+    """The tightest threshold that gains this share of what using the teacher on every scored row gains."""
+    if not 0 < share <= 1:
+        raise RarscopeError(f"The share to recover is {share:g}; it must be above 0 and at most 1, such as 0.8.")
+    evaluation = rule.evaluation(corrected)
+    always = evaluation.mean(rule.ranking.n_groups)
+    if always is None or not always.above_zero:
+        raise RarscopeError(
+            "Always using the teacher is not clearly better than never, so there is no gain to recover a share of. "
+            "Set a spend instead."
+        )
+    return rule.threshold_for(fewest_recovering(payoff_at_every_cut(evaluation.deltas), share))
+
+
+def threshold_within(rule: Rule, budget: float, cost_column: str | None, *, corrected: bool) -> float:
+    """The threshold with the highest accuracy among those that spend no more than `budget`."""
+    if not budget > 0:
+        raise RarscopeError(f"The spend is {budget:g}; it must be above 0.")
+    spend = spend_of(rule, cost_column)
+    groups = best_within(payoff_at_every_cut(rule.evaluation(corrected).deltas), spend, budget)
+    if not groups:
+        why = f"the tightest spends {spend[0]:.4g}" if spend[0] > budget else "none of those gains anything"
+        raise RarscopeError(f"No threshold on {rule.name} pays within a spend of {budget:g}: {why}.")
+    return rule.threshold_for(groups)

@@ -1,0 +1,47 @@
+"""Accuracy and spend in words."""
+
+from rarscope.core.results.accuracy import accuracy_after, accuracy_of
+from rarscope.core.results.evaluation import Basis, Evaluation
+from rarscope.core.results.selection import Selection
+from rarscope.core.text.verdicts import if_independent, luck_proviso, nothing_selected
+from rarscope.core.text.wording import percent
+
+
+def accuracy_text(accuracy: float) -> str:
+    return f"{accuracy:.1%}"
+
+
+def spend_text(spend: float) -> str:
+    """Three significant digits, or the whole number if that has more.
+
+    >>> spend_text(0.012345), spend_text(12345.6)
+    ('0.0123', '12,346')
+    """
+    return f"{spend:,.0f}" if spend >= 100 else f"{spend:.3g}"
+
+
+def accuracy_verdict(selection: Selection, always: float, *, corrected: bool) -> str:
+    """What the selection does to the accuracy over all questions, beside that of `always` using the teacher."""
+    rule = selection.rule
+    accuracy, reached = accuracy_of(rule.labelled), selection.overall_accuracy(corrected=corrected)
+    if not selection.n or accuracy is None or reached is None:
+        return nothing_selected(selection)
+    price = f"{percent(selection.n / len(rule.labelled))} of the calls"
+    if selection.spend is not None:
+        price += f", at {spend_text(selection.spend)} {selection.cost_column} per labelled question"
+    evaluation = rule.evaluation(corrected)
+    how = {Basis.BIASED: ", before any correction", Basis.PREDICTED: ", as predicted"}.get(evaluation.basis, "")
+    skipped = " Skipped questions keep the student's accuracy." * (accuracy.n > len(rule.labelled))
+    hindsight = (
+        "" if rule.is_detector else " This rule needs the teacher on every question first, so it saves no calls."
+    )
+
+    def under(reading: Evaluation) -> str:
+        payoff = reading.payoff(selection.groups, 0.0)
+        return accuracy_text(float(accuracy_after(rule, payoff.value if payoff else 0.0)))
+
+    return (
+        f"{luck_proviso(selection)}With {selection.description}, accuracy goes from {accuracy_text(accuracy.never)} to "
+        f"{accuracy_text(reached)}{how}, with {price}. Always using the teacher gets {accuracy_text(always)}.{skipped}"
+        f"{hindsight}{if_independent(rule, evaluation, under)}"
+    )

@@ -1,0 +1,49 @@
+"""Accuracy against the share of calls, or against spend, for every detector."""
+
+from rarscope.core.data.arrays import Floats
+from rarscope.core.results.accuracy import AccuracyReferences, accuracy_curve, accuracy_of
+from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.rules import Rule
+from rarscope.core.results.selection import Selection
+from rarscope.dashboard.charts import series, style
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.charts.payoff import HEIGHT_BESIDE, leading_curves
+from rarscope.dashboard.charts.series import Series
+from rarscope.dashboard.charts.threshold import selection_mark
+
+
+def by_spend(board: Leaderboard, references: AccuracyReferences, chosen: Rule) -> Chart:
+    column, corrected, labelled = references.cost_column, board.corrected, chosen.labelled
+    unit = 100 if column is None else 1
+
+    def points_of(rule: Rule) -> tuple[Floats, Floats]:
+        curve = accuracy_curve(rule, column, corrected=corrected)
+        return unit * curve.spend, 100 * curve.accuracy
+
+    drawn, layout = leading_curves(board, chosen, points_of)
+    random, oracle = references.random, references.oracle
+    ends = {"text": ["never", "always"], "textposition": ["bottom right", "bottom left"], "mode": "lines+markers+text"}
+    drawn += [
+        series.reference("Random", unit * random.spend, 100 * random.accuracy, "dash", digits=1, **ends),
+        series.reference("Hindsight oracle", unit * oracle.spend, 100 * oracle.accuracy, "dot", digits=1),
+    ]
+
+    def marks(selection: Selection) -> list[Series]:
+        spend = selection.n / len(labelled) if selection.spend is None else selection.spend
+        return [selection_mark(unit * spend, 100 * (selection.overall_accuracy(corrected=corrected) or 0.0))]
+
+    accuracy, most = accuracy_of(labelled), unit * random.spend[-1]
+    gated = accuracy is not None and accuracy.n > len(labelled)
+    return Chart(
+        "Accuracy by calls" if column is None else "Accuracy by spend",
+        drawn,
+        f"Calls to the teacher (%{' of labelled' * gated})"
+        if column is None
+        else f"{style.short(column)} per labelled question",
+        f"Accuracy{' on all questions' * gated} (%)",
+        height=HEIGHT_BESIDE,
+        x_axis={"range": [-0.02 * most, 1.02 * most], "hoverformat": ".3~g", "zeroline": False},
+        y_axis={"zeroline": False},
+        layout=layout,
+        marks=marks,
+    )

@@ -1,0 +1,60 @@
+"""What accuracy does the threshold buy, and at what price?"""
+
+from rarscope.core.analysis import Analysis
+from rarscope.core.results.accuracy import accuracy_references, always_accuracy
+from rarscope.core.results.selection import Selection
+from rarscope.core.text.accuracy import accuracy_text, accuracy_verdict, spend_text
+from rarscope.core.text.wording import MISSING, percent
+from rarscope.dashboard.charts import accuracy as charts
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.section import Readout, SelectionSection
+
+
+class AccuracySection(SelectionSection):
+    title = "Accuracy"
+
+    @property
+    def _always(self) -> float:
+        return always_accuracy(self.analysis.rule("delta"), corrected=self.analysis.corrected)
+
+    def verdict(self) -> str:
+        verdict = accuracy_verdict(self.selection, self._always, corrected=self.analysis.corrected)
+        return self.analysis.table.reading.in_own_names(verdict)
+
+    def readouts(self) -> list[Readout]:
+        selection, accuracy = self.selection, self.analysis.accuracy
+        assert accuracy is not None
+        reached, n_labelled = selection.overall_accuracy(corrected=self.analysis.corrected), len(self.analysis.labelled)
+        over = f"on {accuracy.n:,} questions"
+        found = [
+            Readout("Never", accuracy_text(accuracy.never), over, "The accuracy of the student alone."),
+            Readout(
+                "Your selection",
+                MISSING if reached is None else accuracy_text(reached),
+                f"{percent(selection.n / n_labelled)} of the calls",
+                "The accuracy when only the kept rows get the teacher. Skipped questions keep the student's.",
+            ),
+            Readout(
+                "Always",
+                accuracy_text(self._always),
+                "all calls",
+                "The accuracy when every labelled row gets the teacher.",
+            ),
+        ]
+        if selection.spend is not None:
+            spend_help = "The kept rows' costs, summed and divided by the number of labelled questions."
+            found.append(Readout("Spend", spend_text(selection.spend), "per labelled question", spend_help))
+        return found
+
+    def charts(self) -> list[Chart]:
+        return [self.by_spend().marking(self.selection)]
+
+    def by_spend(self) -> Chart:
+        analysis = self.analysis
+        references = accuracy_references(analysis.rule("delta"), analysis.cost_column, corrected=analysis.corrected)
+        return charts.by_spend(analysis.leaderboard, references, self.selection.rule)
+
+
+def accuracy_section(analysis: Analysis, selection: Selection | None) -> AccuracySection | None:
+    """There is none without a selection, or for a file that has only deltas."""
+    return None if selection is None or analysis.accuracy is None else AccuracySection(analysis, selection)

@@ -1,0 +1,108 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from rarscope.core import RarscopeError, analyze
+from rarscope.core.results.accuracy import accuracy_curve, accuracy_references
+from tests.core.builders import simulated
+
+WORKED = pd.DataFrame(
+    {
+        "student_reward": [0.0, 0.25, 0.5, 0.75, 1.0],
+        "teacher_reward": [0.75, 0.5, 0.5, 0.5, None],
+        "probe": [4, 3, 2, 1, 0],
+        "tokens": [100, 300, 200, 400, None],
+        "k": 4,
+    }
+)
+
+
+@cache
+def routed():
+    """No gate and a declared probe, so that nothing is corrected and pandas can be the twin."""
+    frame = simulated(rows=600, gate=1.0, world="few-helped", remeasure="none")
+    frame["tokens"] = np.random.default_rng(0).integers(50, 500, len(frame))
+    return frame, analyze(frame, origins={"probe_strong": "independent"}, cost_column="tokens")
+
+
+def every_threshold(frame):
+    return frame.groupby("probe_strong")[["delta_rar", "tokens"]].sum()[::-1].cumsum() / len(frame)
+
+
+def test_worked_accuracies_and_spend():
+    analysis = analyze(WORKED, cost_column="tokens").as_measured()
+    assert (analysis.accuracy.student.value, analysis.accuracy.teacher.value) == (0.375, 0.5625)
+    top = analysis.select("probe", 3)
+    assert (top.accuracy.value, top.spend) == (0.625, 100)
+    assert top.accuracy.se == pytest.approx(stats.sem([0.75, 0.5, 0.5, 0.75]))
+    assert (analysis.accuracy.never, top.overall_accuracy(corrected=False)) == pytest.approx((0.5, 0.7))
+    found = analysis.to_dict(top)
+    assert (found["accuracy"]["teacher"]["value"], found["selection"]["accuracy"]["value"]) == (0.5625, 0.625)
+    assert found["selection"]["spend"] == 100
+
+
+def test_deltas_alone_have_no_accuracy_and_no_cost_column_has_no_spend():
+    analysis = analyze(pd.DataFrame({"delta": [0.5, 0, -0.25]}))
+    found = analysis.to_dict(analysis.select("delta", 0))
+    assert (found["accuracy"], found["selection"]["accuracy"], found["selection"]["spend"]) == (None, None, None)
+
+
+def test_the_corrected_accuracy_is_that_of_the_true_rates():
+    frame = simulated(k=8)
+    analysis = analyze(frame)
+    top = analysis.select("headroom", 0.5)
+    gets_teacher = frame["student_reward"] <= 0.5
+    true_accuracy = (frame["true_student_rate"] + frame["true_delta"] * gets_teacher).mean()
+    assert top.overall_accuracy() == pytest.approx(true_accuracy, abs=0.005)
+    assert top.overall_accuracy(corrected=False) > true_accuracy + 0.015
+
+
+@given(st.floats(0.01, 1))
+def test_the_cheapest_threshold_that_recovers_a_share_equals_a_search(share):
+    frame, analysis = routed()
+    cuts = every_threshold(frame)
+    enough = cuts[cuts["delta_rar"] >= share * frame["delta_rar"].mean() - 1e-12]
+    assert analysis.select("probe_strong", recover=share).spend == pytest.approx(enough["tokens"].min())
+
+
+@given(st.floats(5, 400))
+def test_the_best_threshold_within_a_spend_equals_a_search(budget):
+    frame, analysis = routed()
+    cuts = every_threshold(frame)
+    found = analysis.select("probe_strong", spend=budget)
+    assert found.spend <= budget
+    assert found.payoff.value == pytest.approx(cuts[cuts["tokens"] <= budget]["delta_rar"].max())
+
+
+def test_no_detector_is_above_the_oracle_at_any_spend():
+    frame, analysis = routed()
+    references = accuracy_references(analysis.rule("delta"), "tokens", corrected=False)
+    assert references.random.accuracy == pytest.approx(frame[["student_reward", "teacher_reward"]].mean().tolist())
+    for name in ("delta", "probe_strong"):
+        curve = accuracy_curve(analysis.rule(name), "tokens", corrected=False)
+        assert (
+            curve.accuracy <= np.interp(curve.spend, references.oracle.spend, references.oracle.accuracy) + 1e-4
+        ).all()
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda: analyze(WORKED, cost_column="price"), "no column 'price'"),
+        (lambda: analyze(WORKED.assign(tokens=[1, None, 2, 3, 4]), cost_column="tokens"), "holds nothing on row 2"),
+        (lambda: analyze(WORKED.assign(tokens=[1, 2, -2, 3, 4]), cost_column="tokens"), "holds '-2' on row 3"),
+        (lambda: analyze(WORKED.assign(tokens="many"), cost_column="tokens"), "holds 'many' on row 1"),
+        (lambda: analyze(WORKED).select("probe", recover=0.8), "no gain to recover"),
+        (lambda: analyze(WORKED).select("probe", recover=80), "at most 1"),
+        (lambda: analyze(WORKED).select("probe", spend=0.1), "the tightest spends 0.25"),
+        (lambda: analyze(WORKED).select("probe", 2, spend=0.5), "give one target"),
+    ],
+)
+def test_what_cannot_be_met_is_refused_with_its_cause(ask, message):
+    with pytest.raises(RarscopeError, match=message):
+        ask()
