@@ -60,8 +60,8 @@ def choice_verdict(found: ConditionResults) -> str:
     predicted, gain = accuracy(choice.predicted.value), in_a_sentence(choice.predicted_gain)
     if choice.predicted_gain.above_zero:
         return (
-            f"Choosing per question pays: expect about {predicted}, not the {hindsight}. That is {gain} over the best "
-            f"single condition.{later}"
+            f"Choosing per question pays, given graded samples: expect about {predicted}, not the {hindsight}. That is "
+            f"{gain} over the best single condition.{later}"
         )
     doubt = "would do worse" if choice.predicted_gain.below_zero else "is not shown to pay"
     return (
@@ -100,7 +100,7 @@ def ranking_cautions(found: ConditionResults) -> Iterator[Notice]:
         yield Notice(
             "gate_uncorrected",
             f"The questions seem to be those on which {checked.gated} did badly, so it looks worse here than it is "
-            "and is not tested. Make it the student: the Deltas page removes that bias for a pair.",
+            "and is not tested. Choose it as student in a pair, and the Deltas page removes that bias.",
         )
     if questions.preselected:
         yield Notice("preselected", f"Nothing is tested or predicted, since {questions.preselected}.")
@@ -112,7 +112,7 @@ def ranking_cautions(found: ConditionResults) -> Iterator[Notice]:
             "follow the paired differences.",
         )
     if checked.not_applied:
-        message = f"These settings concern the student and the teacher only: {listed(checked.not_applied)}."
+        message = f"These settings concern the chosen pair only: {listed(checked.not_applied)}."
         yield Notice("pair_only", f"{message} This comparison does not use them.")
     if questions.cluster is None and questions.suggested_cluster:
         message = f"Questions come in groups ({questions.suggested_cluster}), so intervals may be too narrow"

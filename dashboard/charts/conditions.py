@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rarscope.core.data.phrases import count
 from rarscope.core.results.conditions import ConditionResults, Correlation, Pair
 from rarscope.core.results.conditions_choice import BestPerQuestion
 from rarscope.core.text.wording import p_equals, points, with_interval
@@ -38,6 +39,7 @@ def accuracies(found: ConditionResults) -> Chart:
         height=_height(found),
         y_axis=_rows(found),
         layout={"hovermode": "closest"},
+        note="Each accuracy is on the condition's own questions. Which are level with the best follows paired tests.",
     )
 
 
@@ -72,6 +74,7 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
         x_axis=ticks | {"range": [-0.6, len(names) - 0.4], "showgrid": False, "zeroline": False},
         y_axis=_rows(found),
         layout={"shapes": frames, "hovermode": "closest", "legend": style.LEGEND_ABOVE | {"itemsizing": "constant"}},
+        note="Teacher minus student, in points, on common questions. Colour marks a Holm-adjusted p below 0.05.",
     )
 
 
@@ -95,7 +98,7 @@ def _squares(title: str, colour: str, pairs: Sequence[Pair], names: Sequence[str
 def _hover(pair: Pair) -> str:
     lines = (
         f"{pair.a} minus {pair.b}",
-        f"{with_interval(pair.difference)} points on {pair.n:,} questions",
+        f"{with_interval(pair.difference)} points on {count(pair.n, 'question')}",
         "Not tested" if pair.p_adjusted is None else f"Holm {p_equals(pair.p_adjusted)}",
     )
     return "<br>".join(map(style.literal, lines))
@@ -124,6 +127,7 @@ def best_per_question(choice: BestPerQuestion) -> Chart:
         "Conditions to choose from, the most accurate first",
         "Accuracy (%)",
         x_axis={"tickmode": "array", "tickvals": sizes},
+        note=f"On the {choice.n:,} questions that all conditions have. The hindsight figure includes luck.",
     )
 
 

@@ -1,5 +1,6 @@
 """Which of several conditions is best, and is it worth choosing one for each question?"""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -11,9 +12,10 @@ from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.conditions import Accuracy, ConditionResults, Correlation
 from rarscope.core.text import conditions as words
 from rarscope.core.text.conditions import accuracy
-from rarscope.core.text.wording import MISSING, p_text, ratio, with_interval
+from rarscope.core.text.wording import MISSING
 from rarscope.dashboard.charts import conditions as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content import cells
 from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import conditions_for
@@ -89,7 +91,7 @@ class ConditionsSection(Section):
 
     def tables(self) -> list[TextTable]:
         found = (self.key_table(), self._difference_table(), self.choice_table(), self.correlation_table())
-        return [table for table in found if len(table.frame)]
+        return [table for table in found if len(table.cells)]
 
     def key_table(self) -> TextTable:
         results = self.results
@@ -97,11 +99,11 @@ class ConditionsSection(Section):
         rows = [
             {
                 "Condition": name,
-                "Accuracy": ratio(each.accuracy, ".1%"),
-                "Questions": f"{each.n:,}",
+                "Accuracy": cells.ratio(each.accuracy, ".1%"),
+                "Questions": cells.whole(each.n),
                 "k": _samples(each),
-                "Behind the first, points": with_interval(behind[name].difference) if name in behind else MISSING,
-                "Holm p": p_text(behind[name].p_adjusted) if name in behind else MISSING,
+                "Behind the first, points": cells.points(behind[name].difference) if name in behind else MISSING,
+                "Holm p": cells.p_value(behind[name].p_adjusted) if name in behind else MISSING,
             }
             for name, each in results.accuracies.items()
         ]
@@ -112,9 +114,9 @@ class ConditionsSection(Section):
             {
                 "Condition": pair.a,
                 "Minus": pair.b,
-                "Difference, points": with_interval(pair.difference),
-                "Holm p": p_text(pair.p_adjusted),
-                "Common questions": f"{pair.n:,}",
+                "Difference, points": cells.points(pair.difference),
+                "Holm p": cells.p_value(pair.p_adjusted),
+                "Common questions": cells.whole(pair.n),
                 "Real gap?": "yes" if pair.differs else "not tested" if pair.p_adjusted is None else "cannot tell",
             }
             for pair in self.results.pairs
@@ -133,7 +135,7 @@ class ConditionsSection(Section):
             ("Per question, held-out", choice.heldout, choice.n_heldout),
         )
         rows = [
-            {"Choice": name, "Accuracy": ratio(found, ".1%"), "Questions": f"{n:,}"}
+            {"Choice": name, "Accuracy": cells.ratio(found, ".1%"), "Questions": cells.whole(n)}
             for name, found, n in figures
             if found is not None
         ]
@@ -145,9 +147,9 @@ class ConditionsSection(Section):
             {
                 "Intervention": pair.first[1],
                 "With": pair.second[1],
-                "As measured": ratio(pair.measured),
-                "Noise removed": ratio(pair.corrected),
-                "Questions": f"{pair.n:,}",
+                "As measured": cells.ratio(pair.measured),
+                "Noise removed": cells.ratio(pair.corrected),
+                "Questions": cells.whole(pair.n),
             }
             for pair in self._correlations()
         ]
@@ -156,11 +158,11 @@ class ConditionsSection(Section):
     def _correlations(self) -> list[Correlation]:
         return self.results.correlations(self.baseline, self.among)
 
-    def _table(self, title: str, rows: list[dict[str, str]], caption: str, file_stem: str) -> TextTable:
+    def _table(self, title: str, rows: Sequence[Mapping[str, object]], caption: str, file_stem: str) -> TextTable:
         questions = self.results.checked.table.questions
         intervals = f"95% intervals in brackets{'' if questions.cluster is None else ', cluster-robust'}."
         caption = f"{'Simulated data. ' * questions.simulated}{caption} {intervals}"
-        return TextTable(title, pd.DataFrame(rows), caption, file_stem)
+        return TextTable(title, pd.DataFrame(list(map(dict, rows))), caption, file_stem)
 
 
 def conditions_section(analysis: Analysis, choices: Choices) -> ConditionsSection | None:

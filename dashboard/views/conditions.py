@@ -66,7 +66,12 @@ def ranking(section: ConditionsSection) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("Student", names, width=260, **ui.bound("student", student, lambda new: choose_pair(new, teacher)))
         st.selectbox("Teacher", names, width=260, **ui.bound("teacher", teacher, lambda new: choose_pair(student, new)))
-        st.page_link("views/deltas.py", label="See this pair's deltas", query_params=ui.session().query)
+        st.page_link(
+            "views/deltas.py",
+            label="See this pair's deltas",
+            icon=":material/arrow_forward:",
+            query_params=ui.session().query,
+        )
     ui.note("Click a square, or choose here, to make that pair the student and teacher of every other page.")
     ui.refusal("student", "teacher")
 

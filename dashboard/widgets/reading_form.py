@@ -62,7 +62,13 @@ class ReadingForm:
             with st.container(horizontal=True):
                 where = self._filters(shape)
                 choices = replace(
-                    choices, pair=pair, where=where, scale=self._scale(), k=self._k(), metric=self._metric()
+                    choices,
+                    condition=self._compared(shape, pair),
+                    pair=pair,
+                    where=where,
+                    scale=self._scale(),
+                    k=self._k(),
+                    metric=self._metric(),
                 )
             with st.expander("Other roles, and the encoding"), st.container(horizontal=True):
                 self._other_roles(shape)
@@ -116,6 +122,29 @@ class ReadingForm:
         student = self._text("Student's name", given[0], "student", "Its name on pages and charts.")
         teacher = self._text("Teacher's name", given[1], "teacher", "Its name on pages and charts.")
         return (student or "student", teacher or "teacher") if student or teacher else ()
+
+    def _compared(self, shape: Shape, pair: tuple[str, ...]) -> tuple[str, ...]:
+        """The conditions to compare, which always include the pair. Empty leaves them to be found."""
+        given = self.choices.condition
+        known = (
+            self.reading.preview.columns
+            if shape == "columns"
+            else self.reading.values.get(self.picked.get("side") or "", ())
+        )
+        pair = pair or (self.reading.graded if shape == "columns" else ())
+        others = [name for name in dict.fromkeys((*given, *known)) if name not in (*pair, self.picked.get("id"))]
+        if shape == "runs" or len(set(pair)) != 2 or not others:
+            return ()
+        chosen = st.multiselect(
+            "More conditions",
+            others,
+            [name for name in given if name in others],
+            key=f"{self.key}-compared-{hash(tuple(others))}",
+            help="Other prompts or models, to compare with these two on the Conditions page.",
+            placeholder="Any found",
+            width=_FIELD_WIDTH,
+        )
+        return (*pair, *chosen) if chosen else ()
 
     def _filters(self, shape: Shape) -> tuple[str, ...]:
         """A box for each column that divides a question's rows. Slices chosen in the sidebar stay as they are."""

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from streamlit.testing.v1 import AppTest
@@ -132,3 +133,13 @@ def test_one_pairs_fresh_samples_are_not_given_to_another(page_on):
     assert (table.reading.pair, table.heldout) == (("bare", "steps"), None)
     swapped = app.selectbox("student").select("steps").run().session_state["session"].view.table
     assert swapped.reading.pair == ("steps", "bare")
+
+
+def test_the_form_takes_more_columns_as_conditions(page_on):
+    app = page_on(FRAME)
+    wide = pd.DataFrame(dict(zip(("first", "second", "third"), GRADES.mean(axis=2), strict=True)))
+    app.session_state["session"].open(Inputs(upload(wide)))
+    app.run()
+    next(box for box in app.multiselect if box.label == "More conditions").select("third").run()
+    next(button for button in app.button if button.label == "Read the file this way").click().run()
+    assert app.session_state["session"].view.table.conditions.names == ("first", "second", "third")
