@@ -16,7 +16,7 @@ from typing import Any
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
 RARSCOPE = [str(Path(sys.executable).with_name("rarscope"))]
-PAGES = ("Deltas", "Payoff", "Detectors", "Winner's curse", "Questions", "Data")
+PAGES = ("Deltas", "Payoff", "Detectors", "Winner's curse", "Learn", "Questions", "Data")
 PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 90_000))
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 

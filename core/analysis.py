@@ -8,6 +8,9 @@ import pandas as pd
 
 from rarscope.core.data.errors import Notice, RarscopeError, require_given_numbers, require_numbers
 from rarscope.core.data.table import Table
+from rarscope.core.learn.inputs import LEARNED, choose_inputs, usual_inputs
+from rarscope.core.learn.learned import Learned, learn, learned_in, with_learned
+from rarscope.core.learn.saved import SavedDetector, detector_of
 from rarscope.core.metrics.best_threshold import BestThreshold
 from rarscope.core.metrics.ceiling import NoiseCeiling
 from rarscope.core.metrics.plan import Plan
@@ -236,6 +239,41 @@ class Analysis:
         if not selection.n:
             raise RarscopeError(nothing_selected(selection))
         return export_frame(selection.rule.labelled, selection.members, selection.description)
+
+    def learn(self, use: Iterable[str] | None = None) -> "Analysis":
+        """Return this analysis with one more detector, `learned`, whose scores are cross-fitted.
+
+        Args:
+            use: The columns and built-in scores to learn from. By default, the question and theory text, the
+                categories, and those of `detectors` that are known to be independent of the graded samples.
+
+        Raises:
+            RarscopeError: If an input holds the outcome or is of undeclared origin, or there are too few rows.
+        """
+        inputs = choose_inputs(self.table, usual_inputs(self.table, self.detectors) if use is None else _names(use))
+        store = ResultStore(with_learned(self.table, learn(self.table, inputs)), self.labelled.samples)
+        return replace(self, evidence=store).showing(LEARNED)
+
+    @property
+    def learned(self) -> Learned | None:
+        """What `learn` found: its inputs, calibration and learning curve. None if nothing has been learned."""
+        return learned_in(self.table)
+
+    def showing(self, name: str) -> "Analysis":
+        """Return the same analysis with this detector among those that are compared."""
+        return replace(self, detectors=tuple(dict.fromkeys((*self.detectors, name))))
+
+    def to_detector(self, selection: Selection | None = None) -> SavedDetector:
+        """Return a selection by a detector as a rule for new questions, to save or to apply.
+
+        By default it is the learned detector, wherever the predicted delta reaches the cost.
+        """
+        if selection is None and self.learned is None:
+            raise RarscopeError("Nothing has been learned. Call learn first, or give a selection by a detector.")
+        selection = selection or self.select(LEARNED, self.cost)
+        if not selection.rule.is_detector:
+            raise RarscopeError(f"New questions have no {selection.by}. Select by a detector.")
+        return detector_of(selection, replace(self.showing(selection.by), corrected=True).leaderboard)
 
     def warnings(self, selection: Selection | None = None) -> list[Notice]:
         """Return every caution that applies. Each has a stable `code` and a `message`."""

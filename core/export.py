@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.learn.saved import SavedDetector
 from rarscope.core.reading import Source, cells
 from rarscope.core.reading.files.delimited import FORMULA_START
 from rarscope.core.reading.files.sources import files_at
@@ -50,6 +51,18 @@ def write_export(frame: pd.DataFrame, path: str | os.PathLike[str], *, inputs: S
     if suffix is None:
         raise RarscopeError(f"Cannot tell a format from '{name}'. End the name in one of {', '.join(SUFFIXES)}.")
     write_atomically(path, export_bytes(frame, suffix), inputs=inputs)
+
+
+def save_detector(detector: SavedDetector, path: str | os.PathLike[str]) -> None:
+    """Write a detector as JSON, for `load_detector` and `rarscope apply`.
+
+    Args:
+        detector: One from `Analysis.to_detector`.
+        path: The file to write. It is written whole, or left as it was.
+    """
+    if not isinstance(detector, SavedDetector):
+        raise RarscopeError(f"detector is of type {type(detector).__name__}. Make one with Analysis.to_detector.")
+    write_atomically(path, detector.to_json().encode(), inputs=())
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes, *, inputs: Sequence[Source | None]) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError, require_given_numbers
 from rarscope.core.data.gate import passes
 from rarscope.core.simulated_conditions import check_conditions, conditions_frame, draw_rates
 
@@ -27,6 +27,9 @@ MOST_SAMPLES = 400_000_000
 _THEORY_SHARE = 0.3  # of the variance in both difficulty and effect
 _SUBJECTS = np.array(["the heron", "the otter", "the badger", "the fox", "the wren", "the salamander", "the elk"])
 _TRAITS = np.array(["quiet", "quick", "watchful", "green", "round", "patient", "cold", "far from home"])
+# From the least gain to the most. All have six letters, so that a question's length tells nothing.
+_CUES = ["simply", "surely", "always", "indeed", "before", "during", "within", "either", "seldom", "except", "unless"]
+_CUE_NOISE = 4.0  # This is in standard deviations of the true delta.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +77,7 @@ def simulate(
     remeasure: str = "all",
     theory_size: int = 6,
     conditions: int = 2,
+    text_signal: bool = False,
 ) -> pd.DataFrame:
     """Draw a table in the input format, with the truth in `true_delta` and `true_student_rate`.
 
@@ -88,6 +92,8 @@ def simulate(
         theory_size: Questions that share a theory, and with it part of their difficulty and effect.
         conditions: With three or more, the table has a row for each question and condition: the bare question and
             ever stronger prompts. It has no gate, detectors, text or truth.
+        text_signal: End each question with three words that see its true delta through noise, so that a detector can
+            be learned from the text. No other column changes.
 
     The detectors `probe_strong` and `probe_weak` see the true delta through noise, `difficulty` sees the true
     student rate through noise, and `random_score` sees nothing. None of them sees the samples.
@@ -125,13 +131,15 @@ def simulate(
             **drawn.detectors,
             "true_delta": drawn.true_delta.round(4) + 0.0,
             "true_student_rate": drawn.student_rate.round(4),
-            "question": question,
+            "question": question + _cues(rng, drawn.true_delta) if text_signal else question,
             "rewrite": rewrite.where(labelled),
         }
     )
 
 
 def _check(rows: int, seed: int, world: str, k: int, gate: float, remeasure: str, theory_size: int) -> None:
+    require_given_numbers(whole=True, rows=rows, k=k, theory_size=theory_size, seed=seed)
+    require_given_numbers(gate=gate)
     for name, value, least in (("rows", rows, 1), ("k", k, 1), ("theory_size", theory_size, 1), ("seed", seed, 0)):
         if value < least:
             raise RarscopeError(f"{name} is {value}; it must be {least} or more.")
@@ -170,3 +178,12 @@ def _texts(rng: np.random.Generator, rows: int) -> tuple[pd.Series, pd.Series]:
     premise, claim = (_pick(_TRAITS.tolist(), rng.integers(len(_TRAITS), size=rows)) for _ in range(2))
     question = "(Simulated) Suppose " + subject + " is " + premise + ". Is it " + claim + "?"
     return question, "(Simulated) We are told that " + subject + " is " + premise + "."
+
+
+def _cues(rng: np.random.Generator, true_delta: Floats) -> pd.Series:
+    """A sentence whose words hint at the true delta. It must be drawn last, so that no other column changes."""
+    standard = (true_delta - true_delta.mean()) / (true_delta.std() or 1)
+    seen = (standard + _CUE_NOISE * rng.standard_normal((3, len(standard)))) / np.hypot(1, _CUE_NOISE)
+    edges = ndtri(np.arange(1, len(_CUES)) / len(_CUES))
+    first, second, third = (_pick(_CUES, np.digitize(each, edges)) for each in seen)
+    return " Its rules use " + first + ", " + second + " and " + third + "."

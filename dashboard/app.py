@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from rarscope.dashboard.widgets import address, conditions_link, intake, offline, sidebar, ui, welcome
+from rarscope.dashboard.widgets import address, conditions_link, intake, offline, sidebar, training, ui, welcome
 
 ASSETS = Path(__file__).with_name("assets")
 PAGES = {
@@ -12,6 +12,7 @@ PAGES = {
     "payoff": "Payoff",
     "detectors": "Detectors",
     "winners_curse": "Winner's curse",
+    "learn": "Learn",
     "questions": "Questions",
     "data": "Data",
 }
@@ -32,6 +33,7 @@ with st.sidebar:
     # Here and not in a page, where it would lose its file on a page switch.
     sidebar.drop_zone()
 with st.spinner("Working…"):
+    training.collect()
     by_link = bool((request := ui.session().request) and request.link)
     intake.settle()
     conditions_link.follow(conditions, earlier, by_link=by_link)
@@ -39,6 +41,8 @@ with st.spinner("Working…"):
     with st.sidebar, st.container():
         ui.refusal("file")
         sidebar.file_card()
+        if page.title != PAGES["learn"]:
+            training.progress()
     with st.container():  # Always one container, so that the page below keeps its place and is not drawn anew.
         address.messages()
         if ui.session().question is not None:

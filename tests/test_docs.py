@@ -34,7 +34,7 @@ def test_the_python_example():
 def test_the_guide_quotes_what_its_commands_print():
     guide = (ROOT / "docs" / "guide.md").read_text()
     printed = ""
-    for command in re.findall(r"^rarscope ((?:analyze|select|report) .*)$", guide, re.M):
+    for command in re.findall(r"^rarscope ((?:analyze|select|report|learn|simulate|apply) .*)$", guide, re.M):
         result = CliRunner().invoke(main, shlex.split(command))
         assert result.exit_code == 0, result.stderr
         printed += " ".join(result.stdout.split()) + " "

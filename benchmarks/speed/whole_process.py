@@ -22,7 +22,7 @@ def _analyze(path: Path) -> list[str]:
     return [*RARSCOPE, "analyze", str(path), "--json", "--by", "delta", "--threshold", "0.25"]
 
 
-def _in_turns(commands: Sequence[Sequence[str]], repeats: int) -> list[tuple[float, float]]:
+def in_turns(commands: Sequence[Sequence[str]], repeats: int) -> list[tuple[float, float]]:
     """Each command's median seconds and highest peak bytes. Taking turns spreads any drift over all of them."""
     runs = [
         [subprocess.check_output([sys.executable, "-c", _MEASURE, *command]).split() for command in commands]
@@ -37,12 +37,12 @@ def _in_turns(commands: Sequence[Sequence[str]], repeats: int) -> list[tuple[flo
 def against_read_csv(files: Files) -> Iterator[Line]:
     for kind, path in (("long text", files.with_text(300_000)), ("short text", files.with_short_text(300_000))):
         bare = [sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", str(path)]
-        (ours, _), (baseline, _) = _in_turns([_analyze(path), bare], 3)
+        (ours, _), (baseline, _) = in_turns([_analyze(path), bare], 3)
         yield within(f"`analyze --json`, 300,000 rows, {kind} ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 3)
 
 
 def scaling(files: Files) -> Iterator[Line]:
-    (large, peak), (small, _) = _in_turns([_analyze(files.without_text(rows)) for rows in (3_000_000, 300_000)], 1)
+    (large, peak), (small, _) = in_turns([_analyze(files.without_text(rows)) for rows in (3_000_000, 300_000)], 1)
     yield within("`analyze --json`, 3 million rows against 300,000", large, small, 13)
     yield _memory(peak, 2.5)
 
@@ -50,7 +50,7 @@ def scaling(files: Files) -> Iterator[Line]:
 def many_detectors(files: Files) -> Iterator[Line]:
     for name, flags in (("analyze --json", ["--json"]), ("analyze", [])):
         commands = [[*RARSCOPE, "analyze", str(files.probe_sweep(detectors)), *flags] for detectors in (800, 80)]
-        (many, peak), (few, _) = _in_turns(commands, 1)
+        (many, peak), (few, _) = in_turns(commands, 1)
         yield within(f"`{name}`, 800 detectors against 80", many, few, 10)
         yield _memory(peak, 1)
 

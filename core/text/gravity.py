@@ -32,6 +32,8 @@ GRAVITY = (
     "scores_missing_by_result",
     "inflated",
     "gate_uncorrected",
+    "input_may_share_noise",
+    "texts_span_folds",
     "may_share_noise",
     "no_prediction",
     "prediction_high",
@@ -48,6 +50,11 @@ GRAVITY = (
     "prediction_rough",
     "flip_suggested",
     "tie",
+    # A saved detector may not suit the questions that it is applied to.
+    "never_beat_random",
+    "training_file",
+    "vocabulary_differs",
+    "share_differs",
 )
 
 

@@ -1,8 +1,10 @@
 """An analysis as plain JSON values. Keys not named `corrected_*` or `predicted` are as measured."""
 
+from dataclasses import asdict
 from typing import Any
 
 from rarscope.core.data.reading import Reading
+from rarscope.core.learn.learned import Learned, learned_in
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.accuracy import accuracy_of
 from rarscope.core.results.deltas import Distribution, distribution_of
@@ -45,6 +47,7 @@ def summary_of(
         },
         "comparisons": _comparisons(measured, board),
         "selection": selected,
+        "learned": _learned(learned_in(table)),
         "verdicts": {
             "deltas": verdicts.deltas_verdict(found, corrected=True),
             "detectors": detectors_verdict(board),
@@ -147,6 +150,24 @@ def _detector(standing: Standing, cost: float, oracle_fraction: float) -> Json:
             evaluation and result.routing(corrected=bool(prefix)), "apgr", "cpt_50", "cpt_80", prefix=prefix
         )
     return found
+
+
+def _learned(learned: Learned | None) -> Json | None:
+    if learned is None:
+        return None
+    calibration, curve = learned.calibration, learned.curve
+    groups, sizes = (
+        zip(calibration.predicted, calibration.delivered, strict=True),
+        zip(curve.rows, curve.qini, strict=True),
+    )
+    return {
+        "n": learned.n,
+        "inputs": [asdict(each) for each in learned.reliance],
+        "calibration": [{"predicted": predicted, "delivered": estimate_json(mean)} for predicted, mean in groups],
+        "calibration_slope": estimate_json(calibration.slope),
+        "curve": [{"rows": rows, "qini": estimate_json(qini)} for rows, qini in sizes],
+        "last_doubling": estimate_json(curve.last_doubling),
+    }
 
 
 def _selection(selection: Selection) -> Json:

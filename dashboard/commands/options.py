@@ -47,6 +47,8 @@ _OPTIONS = (
         metavar="NAME=ORIGIN",
         help="The graded samples that a detector comes from: independent (none), student or teacher. Repeatable.",
     ),
+    click.option("--learn", is_flag=True, help="Learn a detector from the file, and score it as `learned`."),
+    click.option("--use", multiple=True, metavar="COLUMN", help="Learn from this, not the usual inputs. Repeatable."),
     click.option("--lower", multiple=True, metavar="NAME", help="A detector where lower is better. Repeatable."),
     click.option(
         "--cost",
@@ -117,7 +119,8 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
         if file is None and (teacher or scores or remeasured):
             raise RarscopeError("A second file needs a first: give FILE too.")
         inputs = None if file is None else Inputs(file, teacher, scores, remeasured)
-        command(inputs=inputs, choices=Choices(**given), **flags)
+        choices = Choices(**given)
+        command(inputs=inputs, choices=choices.learning() if choices.learn or choices.use else choices, **flags)
 
     for option in reversed(_OPTIONS):
         gather = option(gather)
@@ -172,7 +175,8 @@ def _with_command(unclear: Unclear, choices: Choices) -> str:
 
 def analysis_of(inputs: Inputs, choices: Choices, *, ask_for_pair: bool = True) -> Analysis:
     table = load(inputs, choices, ask_for_pair=ask_for_pair)
-    return pipeline.analysis_for(pipeline.results_for(table, choices), choices)
+    with reading(choices) as progress:
+        return pipeline.analysis_for(pipeline.results_for(table, choices, progress), choices)
 
 
 def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:

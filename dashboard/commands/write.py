@@ -69,6 +69,7 @@ def report(inputs: Inputs, choices: Choices, output: str) -> None:
 )
 @click.option("--theory-size", default=6, help="Questions that share a theory.")
 @click.option("--conditions", default=2, help="Three or more give a row a question and condition, with no gate.")
+@click.option("--text-signal", is_flag=True, help="Add words to each question that hint at its true delta.")
 def simulate(output: str, **settings: Any) -> None:
     """Write simulated annotations whose true deltas are known."""
     frame = simulation.simulate(**settings)

@@ -19,6 +19,7 @@ from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.file import checks, conditions_line, samples_line
+from rarscope.dashboard.content.learning import learn_section
 from rarscope.dashboard.content.payoff import PayoffSection
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.choices import Choices
@@ -54,6 +55,7 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
             PayoffSection(analysis, selection),
             DetectorsSection(analysis),
             CurseSection(analysis, selection),
+            *filter(None, [learn_section(analysis)]),
         ],
         checks=checks(table),
         record=_record(inputs, choices, analysis, selection),

@@ -13,6 +13,7 @@ from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.file import conditions_line, samples_line
+from rarscope.dashboard.content.learning import LearnSection, learn_section
 from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
 from rarscope.dashboard.content.section import Section, TextTable
 
@@ -24,6 +25,7 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
     sections: list[Section | None] = [
         DeltasSection(analysis),
         DetectorsSection(analysis),
+        learn_section(analysis),
         None if selection is None else PayoffSection(analysis, selection),
         accuracy_section(analysis, selection),
         best_threshold_section(analysis, selection),
@@ -61,6 +63,13 @@ def section_lines(section: Section) -> Iterator[str]:
         yield from _table_lines(table)
     else:
         yield from _aligned([(entry.label, entry.value, entry.note) for entry in section.readouts()])
+
+
+def learn_lines(section: LearnSection) -> Iterator[str]:
+    """The section in full, as `rarscope learn` prints it."""
+    yield from section_lines(section)
+    yield from ("", *map(_wrapped, section.remarks()), "")
+    yield from map(_wrapped, section.reliance_lines())
 
 
 def caution_lines(notices: Sequence[Notice]) -> Iterator[str]:

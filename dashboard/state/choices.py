@@ -6,8 +6,10 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION
+from rarscope.core.learn.inputs import LEARNED
 
 AMOUNTS = ("threshold", "fraction", "rows", "recover", "spend")
+_SWITCHES = ("as_measured", "learn")
 _READING = ("column", "condition", "pair", "k", "scale", "encoding", "gate", "metric")
 
 
@@ -29,6 +31,8 @@ class Choices:
     # How they are scored
     detector: tuple[str, ...] | None = None  # None: every detector found
     origin: tuple[str, ...] = ()  # each NAME=ORIGIN
+    learn: bool = False  # whether to add the detector `learned`
+    use: tuple[str, ...] = ()  # its inputs, if not the usual ones
     lower: tuple[str, ...] = ()
     cost: float = 0.0
     cost_column: str | None = None
@@ -48,11 +52,18 @@ class Choices:
 
     def unread(self) -> "Choices":
         """These choices without those that say how one file is read, or where its scores came from."""
-        return replace(self, origin=(), **{name: getattr(Choices, name) for name in _READING})
+        return replace(self, origin=(), learn=False, use=(), **{name: getattr(Choices, name) for name in _READING})
 
     @property
     def viewing(self) -> tuple[object, ...]:
-        return self.cluster, self.where, self.samples, self.origin
+        # The usual inputs of a learned detector include the detectors shown.
+        shown = self.detector if self.learn and not self.use else None
+        return self.cluster, self.where, self.samples, self.origin, self.learn, self.use, shown
+
+    def learning(self) -> "Choices":
+        """These choices, with a detector learned and shown."""
+        shown = None if self.detector is None else tuple(dict.fromkeys((*self.detector, LEARNED)))
+        return replace(self, learn=True, detector=shown)
 
     @property
     def amount(self) -> dict[str, Any]:
@@ -79,7 +90,7 @@ class Choices:
             if name in ("pair", "scale"):
                 flags += [flag, *values]
             else:
-                flags += [flag] if name == "as_measured" else [f"{flag}={value}" for value in values]
+                flags += [flag] if name in _SWITCHES else [f"{flag}={value}" for value in values]
         return flags
 
     @classmethod
@@ -109,12 +120,12 @@ def parse_k(text: str) -> int | str:
 
 
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
-    **dict.fromkeys(("column", "condition", "where", "detector", "origin", "lower"), _each),
+    **dict.fromkeys(("column", "condition", "where", "detector", "origin", "use", "lower"), _each),
     **dict.fromkeys(("metric", "encoding", "cluster", "samples", "cost_column", "by"), _last(str)),
     **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction", "recover", "spend"), _last(float)),
     "rows": _last(int),
     "k": _last(parse_k),
     "pair": _two(str),
     "scale": _two(float),
-    "as_measured": _last(lambda value: value == "1"),
+    **dict.fromkeys(_SWITCHES, _last(lambda value: value == "1")),
 }

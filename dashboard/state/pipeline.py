@@ -9,6 +9,7 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
+from rarscope.core.learn.learned import with_learned
 from rarscope.core.reading import Conditions, Options, Upload, read_conditions, with_cluster
 from rarscope.core.results.conditions import ConditionResults, results_under
 from rarscope.core.results.origins import with_origins
@@ -17,6 +18,7 @@ from rarscope.core.results.selection import Selection
 from rarscope.core.results.slices import filter_table
 from rarscope.core.results.store import ResultStore
 from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.learned import learned_for
 
 File = str | Path | Upload | tuple[str | Upload, ...]
 
@@ -135,10 +137,16 @@ def filters(table: Table, choices: Choices) -> dict[str, list[str]]:
     return found
 
 
-def results_for(table: Table, choices: Choices) -> ResultStore:
+def as_declared(table: Table, choices: Choices) -> Table:
+    """The table with what the user has said of its scores' origins and its clusters."""
     table = with_origins(table, origins_of(choices))
-    if choices.cluster:
-        table = with_cluster(table, choices.cluster)
+    return with_cluster(table, choices.cluster) if choices.cluster else table
+
+
+def results_for(as_read: Table, choices: Choices, progress: Callable[[float, str], None] | None = None) -> ResultStore:
+    table = as_declared(as_read, choices)
+    if choices.learn or choices.use:
+        table = with_learned(table, learned_for(as_read, table, choices, progress))
     return ResultStore(filter_table(table, filters(table, choices)), choices.samples)
 
 

@@ -168,7 +168,7 @@ class Session:
             # A value just chosen is refused with its reason, not left out.
             if same_rows:
                 return changed_view(view, choices), []
-            return nearest_view(inputs, choices, view.table, pipeline.results_for(view.table, choices))
+            return nearest_view(inputs, choices, view.table, pipeline.results_for(view.table, choices, progress))
         if request.link:
             return self._linked(inputs, choices, progress)
         return self._opened(inputs, choices, self._read(inputs, choices, progress)), []

@@ -49,3 +49,13 @@ def test_the_worlds_are_as_described():
 def test_bad_options_are_named(options):
     with pytest.raises(RarscopeError, match=next(iter(options))):
         simulate(**options)
+
+
+def test_text_signal_changes_the_question_alone_and_not_its_length():
+    plain, telling = (simulate(rows=2000, seed=4, text_signal=signal) for signal in (False, True))
+    assert telling.drop(columns="question").equals(plain.drop(columns="question"))
+    assert (telling["question"].str.len() - plain["question"].str.len()).nunique() == 1
+    by_word = [
+        telling.loc[telling["question"].str.contains(word), "true_delta"].mean() for word in ("unless", "simply")
+    ]
+    assert by_word[0] > by_word[1] + 0.05

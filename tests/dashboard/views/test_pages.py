@@ -16,7 +16,7 @@ from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, load
 
 APP = Path(startup.__file__).parents[1] / "app.py"
-PAGES = ("deltas", "payoff", "detectors", "winners_curse", "questions", "data")
+PAGES = ("deltas", "payoff", "detectors", "winners_curse", "learn", "questions", "data")
 SECTIONS = (
     ("deltas", "deltas-tab", ("True deltas", "Student against teacher", "By slice")),
     ("winners_curse", "curse-tab", ("Compare rules at this budget", "Plan a re-measurement")),

@@ -1,0 +1,1 @@
+"""Learn a detector from a table, save it, and apply it to new questions. Only fitting imports scikit-learn."""

@@ -1,0 +1,191 @@
+"""Which columns a detector may learn from, and which it does unless told otherwise."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from rarscope.core.data.cache import memoized
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.table import Table
+from rarscope.core.learn.model import Input
+from rarscope.core.reading import cells, names
+from rarscope.core.results.detectors import DetectorResult
+from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.origins import follows_the_outcome
+from rarscope.core.results.rules import DetectorChoice, scorable_detectors
+from rarscope.core.results.store import ResultStore
+
+LEARNED = "learned"
+STUDENT_REWARD = "student_reward"
+_LONGEST_LABEL = 60
+_ROWS_PER_LABEL = 5
+_GLIMPSE_ROWS = 20_000
+
+# These are matched against a name's words, joined by underscores.
+_CONTEXT = re.compile(r"(^|_)(theory|passage|context|story|document|article|paragraph|statement)(_text)?$|^text$")
+_GOLD = re.compile(r"(^|_)(answers?|gold|label|target|truth|solution|reference|proof|expected)(_|$)")
+_REWRITE = re.compile(r"rewrit|rephras")
+_RESULT = re.compile(r"^(student|teacher|delta|new_rewrite)(?!.*(model|name|prompt|run|version))|outcome|helped")
+_MODEL_OUTPUT = re.compile(
+    r"(^|_)(responses?|completions?|outputs?|generations?|pred|predicted|predictions?|reasoning|finish|stop|error"
+    r"|status|verdict|grade|result|correct|passed)(_|$)"
+)
+_BOOKKEEPING = re.compile(r"^(rarscope|annotation)(_|$)|^(split|fold|shard|simulated)$")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Something that a detector can learn from.
+
+    Attributes:
+        input: Its name and kind.
+        usual: Whether it is used by default. A score must also be among the detectors shown.
+        from_samples: Whether it is computed from the student's samples, so that one must be left out.
+        undeclared: Whether it is a score that the user must first declare independent of the graded samples.
+        doubtful: Whether its name suggests a model's output, which may be that of the graded samples.
+        needs_answer: Whether it needs the gold answer.
+        needs_rewrite: Whether it needs the rewrite.
+    """
+
+    input: Input
+    usual: bool = False
+    from_samples: bool = False
+    undeclared: bool = False
+    doubtful: bool = False
+    needs_answer: bool = False
+    needs_rewrite: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.input.name
+
+
+def offers(table: Table) -> dict[str, Offer]:
+    """Everything that a detector can learn from, by name."""
+    return {name: found for name, found in _judged(table).items() if isinstance(found, Offer)}
+
+
+def usual_inputs(table: Table, shown: Collection[str] | None) -> tuple[str, ...]:
+    """The default inputs. `shown` is the detectors that the user is looking at, or None for the default ones."""
+
+    def is_shown(name: str) -> bool:
+        return table.detectors[name].automatic if shown is None else name in shown
+
+    usual = (offer for offer in offers(table).values() if offer.usual)
+    return tuple(offer.name for offer in usual if offer.input.kind != "number" or is_shown(offer.name))
+
+
+def choose_inputs(table: Table, use: Iterable[str]) -> tuple[Offer, ...]:
+    """Check the inputs that were asked for, and put them in the file's order."""
+    judged = _judged(table)
+    wanted = [STUDENT_REWARD if name == table.roles.get(STUDENT_REWARD) else name for name in use]
+    on_offer = f"It offers: {', '.join(offers(table))}." if offers(table) else "Add the question's text or a score."
+    if not wanted:
+        raise RarscopeError(f"{table.name} has nothing that is learned from by default. {on_offer}")
+    for name in wanted:
+        found = judged.get(name)
+        if found is None:
+            raise RarscopeError(f"{table.name} has no column '{name}' to learn from. {on_offer}")
+        if isinstance(found, str):
+            raise RarscopeError(f"Cannot learn from '{name}': {found}")
+        if found.undeclared:
+            raise RarscopeError(
+                f"Cannot learn from '{name}' yet: if it comes from the graded samples, the detector would learn their "
+                f"luck. If it does not, declare it independent (--origin {name}=independent)."
+            )
+    return tuple(offer for name, offer in offers(table).items() if name in wanted)
+
+
+def score_as_input(table: Table, detector: DetectorResult) -> Input:
+    """How a file of new questions gives one of the table's scores."""
+    if detector.origin == "teacher":
+        raise RarscopeError(f"'{detector.name}' comes from the teacher's samples, so it cannot route a new question.")
+    return _score_input(table, detector.name)
+
+
+def _score_input(table: Table, name: str) -> Input:
+    detector = table.detectors[name]
+    if not detector.built_in:
+        return Input(name, "number")
+    return Input(name, "number", detector.column or table.roles.get(name.removesuffix("_length"), STUDENT_REWARD))
+
+
+@memoized()
+def _judged(table: Table) -> dict[str, Offer | str]:
+    """An offer for each column and built-in score, or the reason why there is none."""
+    results = ResultStore(table)
+    role_of = {column: role for role, column in table.roles.items()}
+    judged: dict[str, Offer | str] = {}
+    for name in dict.fromkeys([*map(str, table.frame.columns), *table.detectors]):
+        role = role_of.get(name)
+        if role == "id":
+            judged[name] = "it only names the questions."
+        elif role not in (None, "question", "rewrite"):
+            judged[name] = "it belongs to the outcome that is to be predicted."
+        elif name == LEARNED:
+            judged[name] = "it is the learned detector itself."
+        elif name in table.detectors and not names.stays_text(name):
+            judged[name] = _score(results, name)
+        else:
+            judged[name] = _text(results.labelled, name, role)
+    judged[STUDENT_REWARD] = _student_reward(table)
+    return judged
+
+
+def _student_reward(table: Table) -> Offer | str:
+    counts = table.original.counts
+    if counts is None or not (counts.student_k[table.labelled] > 1).any():
+        return "it shares the delta's luck, and leaving a sample out takes counts of 2 or more student samples."
+    return Offer(Input(STUDENT_REWARD, "number"), from_samples=True, needs_answer=True)
+
+
+def _score(results: ResultStore, name: str) -> Offer | str:
+    table = results.labelled.table
+    if name not in scorable_detectors(results.labelled):
+        return "it has no value on any labelled row."
+    detector, result = table.detectors[name], results.detector(DetectorChoice(name))
+    if result.rule.ranking.n_groups < 2:
+        return "it is the same on every labelled row."
+    if result.origin == "teacher":
+        return "it comes from the teacher's samples, so it belongs to the outcome that is to be predicted."
+    if result.origin == "student" and (detector.left_out is None or not detector.left_out.weight.any()):
+        return (
+            "it comes from the student's graded samples, and cannot be computed again with one left out. Use "
+            "student_reward, or a detector that rarscope computes from a per-sample column."
+        )
+    return Offer(
+        _score_input(table, name),
+        usual=result.origin == "independent" and not (detector.needs_answer or detector.needs_rewrite),
+        from_samples=result.origin == "student",
+        undeclared=result.origin == "unknown",
+        needs_answer=detector.needs_answer,
+        needs_rewrite=detector.needs_rewrite,
+    )
+
+
+def _text(labelled: LabelledRows, name: str, role: str | None) -> Offer | str:
+    key = cells.slug(name)
+    if role is None and _RESULT.search(key):
+        return "its name says that it comes from the graded samples, so it belongs to the outcome."
+    rows = slice(None, None, max(1, len(labelled) // _GLIMPSE_ROWS))
+    values = cells.series(cells.text(labelled.table.column(name).iloc[labelled.indices[rows]]))
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    if len(distinct) < 2:
+        return "it is the same on every labelled row."
+    asks = role == "question" or bool(_CONTEXT.search(key))
+    if not asks and follows_the_outcome(labelled.outcome_group[rows], codes):
+        return "rows with equal results always have equal values in it, so it belongs to the outcome."
+    short = role is None and not asks and values.str.len().max() <= _LONGEST_LABEL
+    is_category = short and len(distinct) * _ROWS_PER_LABEL <= len(values)
+    rewrite = role == "rewrite" or (role is None and bool(_REWRITE.search(key)))
+    gold, output = (role is None and bool(pattern.search(key)) for pattern in (_GOLD, _MODEL_OUTPUT))
+    plain = not (gold or rewrite or output or names.is_id(name) or _BOOKKEEPING.search(key))
+    return Offer(
+        Input(name, "category" if is_category else "text"),
+        usual=plain and (asks or is_category),
+        doubtful=output and not gold,
+        needs_answer=gold,
+        needs_rewrite=rewrite,
+    )

@@ -1,0 +1,249 @@
+"""Learn a detector from a table, and add it to the table beside the others."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count as counter
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.cache import lazy
+from rarscope.core.data.detector import Detector, LeftOutScores, left_out_grades
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.phrases import count, listed
+from rarscope.core.data.table import Table
+from rarscope.core.learn import diagnostics
+from rarscope.core.learn.diagnostics import VARIANCE_FACTOR, Calibration, LearningCurve, Reliance, Scored
+from rarscope.core.learn.examples import Examples, Number, leaving_out, whole_rows
+from rarscope.core.learn.fitting import Blend, CrossFit, cross_fit, fit_blend, steps_of
+from rarscope.core.learn.folds import Folds, deal_folds
+from rarscope.core.learn.inputs import LEARNED, STUDENT_REWARD, Offer
+from rarscope.core.learn.model import CurveEffect, Input, Model, TermEffect
+from rarscope.core.learn.terms import Terms
+from rarscope.core.reading import cells, with_cluster
+from rarscope.core.reading.files.sources import Progress
+from rarscope.core.results.labelled import LabelledRows
+
+FEWEST_ROWS = 50
+MOST_CHARACTERS = 1_000_000_000
+_CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """All that fitting needs. It holds no table, so a closed file is not kept in memory by what was learned from it."""
+
+    terms: Mapping[Input, Terms]
+    numbers: Mapping[Input, Number]
+    examples: Examples
+    folds: Folds
+    cluster: Ints | None
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """A learned detector, with what is known of it. Get one from `Analysis.learn`.
+
+    Attributes:
+        offers: Its inputs, with what each needs. Their contents are internal.
+        n: The labelled rows that it was learned from.
+        model: The model for new questions, trained on all of them. Its contents are internal.
+        scores: Each row's predicted delta, from a model that was trained without its fold.
+        left_out: The same with each student sample left out, if it reads those. Its contents are internal.
+        calibration: Delivered against predicted deltas: `predicted`, `delivered` and `slope`.
+        reliance: For each input, the largest first: `name`, `spread`, and the terms that `raises` and `lowers` it.
+    """
+
+    offers: tuple[Offer, ...]
+    n: int
+    model: Model
+    scores: Floats
+    left_out: LeftOutScores | None
+    calibration: Calibration
+    reliance: tuple[Reliance, ...]
+    _problem: _Problem
+    _scored: Scored
+
+    def __repr__(self) -> str:
+        return f"<Learned from {', '.join(self.inputs)}: {self.n:,} rows>"
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names of its inputs."""
+        return tuple(offer.name for offer in self.offers)
+
+    @property
+    def folds(self) -> Folds:
+        """Each row's fold in `of_row`, and in `together` the columns whose equal values share one."""
+        return self._problem.folds
+
+    @lazy
+    def curve(self) -> LearningCurve:
+        """Its QINI when learned from fewer labels: `rows`, `qini` and `last_doubling`. Reading it trains again."""
+        problem, rows, scored = self._problem, [], []
+        for share in _CURVE_SHARES:
+            fewer = problem.examples.training_on(problem.folds.order < share)
+            if FEWEST_ROWS <= (n := int(np.count_nonzero(fewer.by_row[1]))) < self.n:
+                fit = cross_fit(problem.terms, problem.numbers, fewer, problem.folds.of_row)
+                rows.append(n)
+                scored.append(Scored.of(fit.seen, problem.examples, problem.cluster))
+        return diagnostics.learning_curve([*rows, self.n], [*scored, self._scored])
+
+
+@dataclass(frozen=True, eq=False)
+class _LearnedDetector(Detector):
+    learned: Learned = field(kw_only=True)
+
+
+def learned_in(table: Table) -> Learned | None:
+    """What `with_learned` added to this table, if anything."""
+    detector = table.detectors.get(LEARNED)
+    return detector.learned if isinstance(detector, _LearnedDetector) else None
+
+
+def with_learned(table: Table, learned: Learned) -> Table:
+    """The table with the detector `learned`, which must have been learned from these very rows."""
+    offers = learned.offers
+    doubtful = any(offer.doubtful for offer in offers)
+    detector = _LearnedDetector(
+        learned.scores,
+        built_in=not doubtful,
+        needs_rewrite=any(offer.needs_rewrite for offer in offers),
+        needs_answer=any(offer.needs_answer for offer in offers),
+        origin="student" if learned.left_out else None if doubtful else "independent",
+        left_out=None if doubtful else learned.left_out,
+        variance_factor=VARIANCE_FACTOR,
+        learned=learned,
+    )
+    earlier = learned_in(table)
+    others = [notice for notice in table.notices if not (earlier and notice in cautions_of(earlier))]
+    return replace(table, detectors={**table.detectors, LEARNED: detector}, notices=(*others, *cautions_of(learned)))
+
+
+def cautions_of(learned: Learned) -> Iterator[Notice]:
+    """What qualifies a learned detector's figures."""
+    if doubtful := [f"'{offer.name}'" for offer in learned.offers if offer.doubtful]:
+        yield Notice(
+            "input_may_share_noise",
+            f"The learned detector reads {listed(doubtful)}, which may be the output of the graded samples. If so, it "
+            "has learned their luck, and its gain will not hold on fresh samples.",
+        )
+    # Once one of its texts is kept together, such as a theory, no two folds hold the same whole question.
+    whole = any(offer.input.kind == "text" and offer.name in learned.folds.together for offer in learned.offers)
+    if not whole and (apart := [f"'{name}'" for name in learned.folds.apart]):
+        yield Notice(
+            "texts_span_folds",
+            f"Equal values of {listed(apart)} link too many rows to be kept in one fold. The learned detector's "
+            "figures hold for new questions that repeat those values, and may overstate its gain on others.",
+        )
+
+
+def learn(table: Table, offers: Sequence[Offer], progress: Progress | None = None) -> Learned:
+    """Learn to predict the original deltas of all the table's labelled rows from some of `choose_inputs`."""
+    report = progress or (lambda fraction, message: None)
+    report(0.0, "Reading the inputs to learn from")
+    problem = _problem(table, offers)
+    done, steps = counter(2), steps_of(list(problem.terms)) + 2
+    examples, fold = problem.examples, problem.folds.of_row
+    fit = cross_fit(
+        problem.terms, problem.numbers, examples, fold, lambda: report(next(done) / steps, "Learning a detector")
+    )
+    blend = fit_blend(fit.fits, problem.numbers, examples, fold, without=None)
+    model, scored = _model(problem, fit, blend), Scored.of(fit.seen, examples, table.cluster)
+    samples = _samples_left_out(table, offers)
+    effects = blend.effects({each: number.values for each, number in problem.numbers.items()})
+    return Learned(
+        offers=tuple(offers),
+        n=int(table.labelled.sum()),
+        model=model,
+        scores=fit.scores,
+        left_out=samples and replace(samples, scores=fit.seen),
+        calibration=diagnostics.calibration(scored),
+        reliance=diagnostics.reliance(
+            model, {each: effect[table.labelled] for each, effect in effects.items()}, problem.terms
+        ),
+        _problem=problem,
+        _scored=scored,
+    )
+
+
+def _problem(table: Table, offers: Sequence[Offer]) -> _Problem:
+    if LEARNED in table.frame.columns:
+        raise RarscopeError(f"{table.name} already has a column named '{LEARNED}'. Rename it, and learn again.")
+    labelled, samples = LabelledRows(table), _samples_left_out(table, offers)
+    examples = whole_rows(labelled) if samples is None else leaving_out(labelled, samples)
+    trainable = examples.by_row[1] > 0
+    if (rows := int(trainable.sum())) < FEWEST_ROWS:
+        raise RarscopeError(f"{table.name} has {count(rows)} to learn from, and learning needs {FEWEST_ROWS} or more.")
+    texts = {offer.input: cells.text(table.column(offer.name)) for offer in offers if offer.input.kind != "number"}
+    for each, text in texts.items():
+        if text.nbytes > MOST_CHARACTERS:
+            raise RarscopeError(
+                f"'{each.name}' holds more than the limit of {MOST_CHARACTERS / 1e9:g} GB of text. Learn from fewer "
+                "rows, and apply the detector to the rest."
+            )
+    ids = next((table.column(table.roles[role]) for role in ("id", "question") if role in table.roles), None)
+    links = dict(_links(table, [each.name for each in texts if each.kind == "text"]))
+    return _Problem(
+        terms={each: each.terms(text).without_unique() for each, text in texts.items()},
+        numbers={offer.input: _number(table, offer, samples) for offer in offers if offer.input not in texts},
+        examples=examples,
+        folds=deal_folds(trainable, links, cluster=table.cluster_column, ids=ids),
+        cluster=table.cluster,
+    )
+
+
+def _links(table: Table, texts: Sequence[str]) -> Iterator[tuple[str, Ints]]:
+    """What makes questions alike, the weightiest first: clusters, then equal texts from the longest down."""
+    if table.cluster is not None:
+        yield table.cluster_column or "cluster", table.cluster
+    with_question = {*texts, *filter(None, [table.roles.get("question")])}
+    longest_first = sorted(with_question, key=lambda name: (-cells.text(table.column(name)).nbytes, name))
+    for name in dict.fromkeys([table.suggested_cluster, *longest_first]):
+        if name is None or name == table.cluster_column:
+            continue
+        labels = with_cluster(table, name).cluster
+        if labels is not None and len(pd.unique(labels)) < len(labels):
+            yield name, labels
+
+
+def _samples_left_out(table: Table, offers: Sequence[Offer]) -> LeftOutScores | None:
+    """The ways of leaving a student sample out that all the inputs allow, or None if none reads the samples."""
+    names = [offer.name for offer in offers if offer.from_samples]
+    found = [each for name in names if name != STUDENT_REWARD and (each := table.detectors[name].left_out)]
+    if not found:
+        return left_out_grades(table.original.counts) if names and table.original.counts else None
+    if len({each.weight.shape for each in found}) > 1:
+        raise RarscopeError(f"{', '.join(names)} cover different numbers of samples. Learn from fewer of them.")
+    # A row that lacks one input still has the others.
+    return replace(
+        found[0],
+        correct=np.maximum.reduce([each.correct for each in found]),
+        weight=np.maximum.reduce([each.weight for each in found]),
+    )
+
+
+def _number(table: Table, offer: Offer, samples: LeftOutScores | None) -> Number:
+    student, counts = table.original.student, table.original.counts
+    if offer.name != STUDENT_REWARD:
+        detector = table.detectors[offer.name]
+        return Number(detector.scores, detector.left_out.scores if detector.left_out else detector.scores)
+    assert student is not None
+    assert counts is not None
+    assert samples is not None
+    return Number(student, (counts.student - samples.correct) / np.maximum(counts.student_k - 1, 1))
+
+
+def _model(problem: _Problem, fit: CrossFit, blend: Blend) -> Model:
+    intercept, terms = problem.examples.mean + blend.offset, []
+    for each, found in problem.terms.items():
+        fits, slope = fit.fits[each], blend.slopes[each]
+        weights = slope * fits.weights.mean(axis=0)
+        known = np.flatnonzero(weights)
+        familiar = fits.familiar(found, problem.folds.of_row) if len(known) else 0.0
+        by_term = dict(zip(found.names.take(known).to_pylist(), weights[known].tolist(), strict=True))
+        terms.append(TermEffect(each, familiar, by_term))
+        intercept += slope * float(fits.offsets.mean())
+    curves = (CurveEffect(each, *(tuple(part.tolist()) for part in curve)) for each, curve in blend.curves.items())
+    return Model(intercept, tuple(terms), tuple(curves))

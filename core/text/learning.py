@@ -1,0 +1,105 @@
+"""What a learned detector is worth, and what became of new questions, in plain sentences."""
+
+from rarscope.core.data.phrases import count, listed
+from rarscope.core.learn.diagnostics import Calibration, LearningCurve
+from rarscope.core.learn.inputs import LEARNED
+from rarscope.core.learn.learned import Learned
+from rarscope.core.learn.routing import Routed
+from rarscope.core.learn.saved import SavedDetector
+from rarscope.core.results.evaluation import Basis
+from rarscope.core.results.leaderboard import Comparison, Leaderboard, Standing
+from rarscope.core.text.wording import in_a_sentence, percent, ratio
+
+
+def standing_of(board: Leaderboard, name: str = LEARNED) -> Standing:
+    return next(entry for entry in board.standings if entry.name == name)
+
+
+def against_best_single(board: Leaderboard) -> Comparison | None:
+    """`learned` minus the best of the other detectors whose figures can be trusted."""
+    rival = next((entry.name for entry in board.standings if entry.name != LEARNED and not entry.inflated), None)
+    pair = next((pair for pair in board.comparisons if {pair.a, pair.b} == {LEARNED, rival}), None)
+    return pair if pair is None or pair.a == LEARNED else pair.swapped()
+
+
+def learned_verdict(learned: Learned, board: Leaderboard) -> str:
+    standing, inputs = standing_of(board), listed(learned.inputs)
+    gain = f"gain over random (QINI) is {in_a_sentence(standing.performance.qini)}"
+    if standing.inflated or standing.hinges_on_origin:
+        return f"No verdict on the detector learned from {inputs}: its {gain}, but that may be the samples' luck."
+    if not standing.beats_random:
+        among_many = ", which is within chance for one of several detectors" * standing.performance.qini.above_zero
+        return (
+            f"Nothing was found: a detector learned from {inputs} does not reliably beat random. On questions that it "
+            f"was not trained on, its {gain}{among_many}."
+        )
+    opening = "As measured, with the bias of the gate or selection left in, a"
+    found = (
+        f"{opening if standing.performance.basis is Basis.BIASED else 'A'} detector learned from {inputs} beats "
+        f"random: on questions that it was not trained on, its {gain}."
+    )
+    pair = against_best_single(board)
+    if pair is None or pair.qini_difference is None:
+        return found
+    if not pair.differs:
+        return f"{found} It cannot be told from the best single detector, {pair.b}."
+    place = "ahead of" if pair.qini_difference.value > 0 else "behind"
+    return f"{found} It is reliably {place} the best single detector, {pair.b}."
+
+
+def calibration_verdict(found: Calibration) -> str:
+    slope = found.slope
+    if slope is None or slope.low is None or slope.high is None:
+        return "It predicts the same delta for every question."
+    if slope.low <= 0:
+        size = "Higher predictions do not reliably deliver more"
+    elif slope.high < 1:
+        size = "Its predictions differ more than the deltas that they deliver"
+    else:
+        size = (
+            "Its predictions understate the differences"
+            if slope.low > 1
+            else "Its predictions are about the right size"
+        )
+    return f"{size}: the slope is {ratio(slope, '.2f')}, where 1 is exact."
+
+
+def curve_verdict(curve: LearningCurve) -> str:
+    gain = curve.last_doubling
+    if gain is None:
+        return "There are too few labelled rows to tell whether more would help."
+    step = f"going from {curve.rows[-2]:,} to {count(curve.rows[-1])} changed QINI by {in_a_sentence(gain)}."
+    # A doubling that surely adds under a tenth of the gain is not worth its annotations.
+    if curve.qini[-1].above_zero and gain.high is not None and gain.high < curve.qini[-1].value / 10:
+        return f"More labels would add little: {step}"
+    if gain.above_zero:
+        return f"More labels should help: {step}"
+    return f"It is unclear whether more labels would help: {step}"
+
+
+def folds_line(learned: Learned) -> str:
+    together = f" Rows with the same {' or '.join(learned.folds.together)} share a fold." * bool(learned.folds.together)
+    left_out = " It is trained and scored with one student sample left out." * (learned.left_out is not None)
+    return (
+        f"Learned from the original samples of all {count(learned.n, 'labelled row')}, whatever the filter. Each row "
+        f"is scored by a model trained on the other four of five folds.{together}{left_out}"
+    )
+
+
+def saved_verdict(detector: SavedDetector) -> str:
+    training = detector.training
+    sends = (
+        f"{detector.describe(detector.threshold)} sends {percent(training.fraction)} of the labelled questions in "
+        f"{training.file} to the teacher"
+    )
+    if training.payoff is None or not training.fraction:
+        return f"{sends}."
+    after_cost = " after cost" if training.cost else ""
+    return f"{sends}, and pays {in_a_sentence(training.payoff)} per labelled question{after_cost}."
+
+
+def routed_verdict(routed: Routed) -> str:
+    return (
+        f"Use the teacher on {routed.n:,} of the {count(len(routed.frame), 'question')} ({percent(routed.fraction)}), "
+        f"by {routed.description}."
+    )

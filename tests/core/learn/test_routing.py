@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rarscope.core import RarscopeError, analyze, apply_detector, simulate
+from rarscope.core.learn import model
+from rarscope.core.learn.fitting import cross_fit, fit_blend
+from rarscope.core.reading import Upload
+from tests.core.learn.helpers import codes, learned_from_text, questions, with_answers
+
+
+@pytest.fixture(scope="module")
+def detector():
+    analysis = learned_from_text()
+    return analysis.to_detector(analysis.select("learned", fraction=0.3))
+
+
+@pytest.fixture(scope="module")
+def new():
+    return questions(1000, seed=5)[["id", "student_reward", "question"]]
+
+
+def test_every_row_is_written_and_a_like_file_raises_no_doubt(detector, new):
+    routed = apply_detector(detector, new)
+    assert routed.frame.columns.tolist() == [*new.columns, "learned", "use_teacher"]
+    assert routed.frame["id"].tolist() == new["id"].tolist()
+    expected = (routed.frame["learned"] >= detector.threshold) & (new["student_reward"] <= 0.75)
+    assert routed.frame["use_teacher"].tolist() == expected.tolist()
+    assert codes(routed.warnings) == {"gate_applied"}
+    assert codes(apply_detector(detector, new[["question"]]).warnings) == {"gate_not_applied"}
+
+
+def test_the_saved_model_is_the_one_that_was_fitted():
+    frame = with_answers(300).assign(question=questions(300)["question"], topic=np.resize(list("abc"), 300))
+    frame["teacher_samples"] = frame["teacher_samples"].mask(
+        frame["question"].str.contains("unless"), pd.Series([[1] * 6] * 300)
+    )
+    frame["student_reward"] = frame["student_samples"].map(np.mean)
+    frame.loc[::7, "difficulty"] = None
+    use = ["question", "topic", "question_length", "difficulty", "answer_entropy", "mean_logprobs", "student_reward"]
+    analysis = analyze(frame, origins={"difficulty": "independent"}).learn(use)
+    problem = analysis.learned._problem
+    fits = cross_fit(problem.terms, problem.numbers, problem.examples, problem.folds.of_row).fits
+    blend = fit_blend(fits, problem.numbers, problem.examples, problem.folds.of_row, None)
+    blend = replace(blend, scores={each: found.scores.mean(axis=0) for each, found in fits.items()})
+    expected = problem.examples.mean + blend.predict({each: found.values for each, found in problem.numbers.items()})
+    assert any(blend.slopes.values())
+    routed = apply_detector(analysis.to_detector(), Upload("new.csv", frame.to_csv(index=False).encode()))
+    assert routed.frame["learned"].to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_score_depends_on_no_other_row_nor_on_how_the_file_was_saved(detector, new, monkeypatch):
+    expected = apply_detector(detector, new).frame["learned"].to_numpy()
+    monkeypatch.setattr(model, "_BLOCK_ROWS", 7)
+    saved = (
+        new.head(30)
+        .rename(columns={"question": "Question "})
+        .to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
+    )
+    routed = apply_detector(detector, Upload("new.csv", saved.encode("utf-16")))
+    assert routed.frame["learned"].to_numpy() == pytest.approx(expected[:30])
+
+
+@pytest.mark.parametrize(
+    ("name", "lower"),
+    [("probe_strong", False), ("difficulty", True), ("question_length", False), ("uncertainty", False)],
+)
+def test_a_plain_threshold_keeps_the_rows_of_its_selection(name, lower):
+    frame = simulate(rows=400, seed=3, k=10)
+    frame.loc[::9, "probe_strong"] = None
+    analysis = analyze(frame, lower=[name] * lower)
+    selection = analysis.select(name, fraction=0.4)
+    routed = apply_detector(analysis.to_detector(selection), frame.drop(columns=["teacher_reward", "delta_rar"]))
+    assert routed.frame.loc[routed.frame["use_teacher"], "id"].tolist() == analysis.to_frame(selection)["id"].tolist()
+    assert ("input_missing" in codes(routed.warnings)) == (name == "probe_strong")
+    assert "trained_on_simulated" in codes(routed.warnings)
+    assert "share_differs" not in codes(routed.warnings)
+
+
+def test_a_fraction_or_threshold_overrides_the_saved_one(detector, new):
+    assert apply_detector(detector, new, fraction=0.1).n in (99, 100)
+    assert apply_detector(detector, new[["question"]], threshold=-1).n == 1000
+    with pytest.raises(RarscopeError, match="never splits a tie"):
+        apply_detector(detector, pd.DataFrame({"question": ["same"] * 10}), fraction=0.5)
+
+
+def test_questions_of_another_kind_are_cautioned(detector, new):
+    other = pd.DataFrame({"question": [f"What is {n} times {n + 1}?" for n in range(200)]})
+    assert "vocabulary_differs" in codes(apply_detector(detector, other).warnings)
+    tilted = codes(apply_detector(detector, new[new["question"].str.contains("unless")]).warnings)
+    assert ("share_differs" in tilted, "vocabulary_differs" in tilted) == (True, False)
+    assert "share_differs" not in codes(apply_detector(detector, new.head(4)).warnings)
+
+
+def test_a_useless_detector_and_the_training_file_are_cautioned(detector):
+    assert "training_file" in codes(apply_detector(detector, questions()).warnings)
+    useless = analyze(questions(300, world="no-effect")).learn().to_detector()
+    assert "never_beat_random" in codes(apply_detector(useless, questions(20)).warnings)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda new: new.rename(columns={"question": "body"}), {}, "no column 'question'.*Its columns are: .*'body'"),
+        (lambda new: new.assign(use_teacher=1), {}, "already has a column named 'use_teacher'"),
+        (lambda new: new.assign(student_reward=50), {}, "row 1: '50' is not a reward"),
+        (lambda new: new, {"fraction": 30}, "at most 1"),
+        (lambda new: new, {"fraction": 0.3, "threshold": 0}, "not both"),
+        (lambda new: new, {"threshold": float("nan")}, "finite"),
+    ],
+)
+def test_refusals(detector, new, change, options, message):
+    with pytest.raises(RarscopeError, match=message):
+        apply_detector(detector, change(new), **options)

@@ -1,0 +1,70 @@
+import json
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from rarscope.dashboard.cli import main
+from tests.core.learn.helpers import learned_from_text, questions
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    questions().to_csv("old.csv", index=False)
+    questions(200, seed=2)[["id", "question"]].to_csv("new.csv", index=False)
+
+
+def run(command, exit_code=0):
+    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
+    assert result.exit_code == exit_code, result.output
+    return result
+
+
+def test_learn_then_apply():
+    printed = " ".join(run("learn old.csv --use question --fraction 0.3 -o d.json").stdout.split())
+    assert "A detector learned from question beats random" in printed
+    assert "unless" in printed
+    saved = json.loads(Path("d.json").read_text())
+    assert saved["threshold"] == learned_from_text().select("learned", fraction=0.3).threshold
+    result = run("apply d.json new.csv -o routed.csv")
+    routed = pd.read_csv("routed.csv")
+    assert routed["use_teacher"].tolist() == (routed["learned"] >= saved["threshold"]).tolist()
+    assert f"Use the teacher on {routed['use_teacher'].sum()} of the 200 questions" in result.stdout
+    assert "student reward of 0.75 or less" in result.stderr
+    assert "would overwrite the input" in run("apply d.json new.csv -o new.csv", 1).stderr
+
+
+def test_a_plain_threshold_is_saved_without_learning():
+    assert "Learn" not in run("learn old.csv --by question_length --threshold 105 -o d.json").stdout
+    run("apply d.json new.csv -o routed.jsonl")
+    routed = pd.read_json("routed.jsonl", lines=True)
+    assert routed["use_teacher"].tolist() == (routed["question"].str.len() >= 105).tolist()
+
+
+def test_learned_joins_the_json_and_the_report():
+    found = json.loads(run("analyze old.csv --use question --detector headroom --json").stdout)
+    assert list(found["detectors"]) == ["headroom", "learned"]
+    expected = learned_from_text().detector("learned").corrected.qini
+    assert found["detectors"]["learned"]["corrected_qini"]["low"] == pytest.approx(expected.low)
+    assert [each["name"] for each in found["learned"]["inputs"]] == ["question"]
+    run("report old.csv --use question --by learned --fraction 0.2 -o report.html")
+    report = Path("report.html").read_text()
+    assert "What it relies on" in report
+    assert "--learn --use=question" in report
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("learn old.csv --use teacher_reward -o d.json", "belongs to the outcome"),
+        ("learn old.csv --by delta --threshold 0.2 -o d.json", "New questions have no delta"),
+        ("learn old.csv --by question_length --use question -o d.json", "saves that score as it is"),
+        ("apply old.csv new.csv -o routed.csv", "old.csv is not a saved detector"),
+    ],
+)
+def test_refusals_write_nothing(command, message):
+    assert message in run(command, 1).stderr
+    assert sorted(path.name for path in Path().iterdir()) == ["new.csv", "old.csv"]

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from rarscope.core.reading import Upload
+from rarscope.dashboard.state import startup
+from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.pipeline import Inputs, load
+from tests.core.learn.helpers import questions
+
+
+@pytest.fixture
+def page_on(monkeypatch):
+    def page_on(frame):
+        inputs = Inputs(Upload("file.csv", frame.to_csv(index=False).encode()))
+        monkeypatch.setattr(startup, "given", startup.Start(inputs, Choices(), load(inputs, Choices())))
+        app = AppTest.from_file(Path(startup.__file__).parents[1] / "app.py", default_timeout=60).run()
+        return app.switch_page("views/learn.py").run()
+
+    return page_on
+
+
+def learn_button(app):
+    return next(button for button in app.main.button if button.label == "Learn")
+
+
+def learn(app):
+    learn_button(app).click().run()
+    if "training" in app.session_state:
+        assert app.session_state["training"].wait(60)
+    assert not app.run().exception
+    return " ".join(element.proto.body for element in app.main.get("html"))
+
+
+def test_a_score_must_be_declared_and_noise_shows_no_words(page_on):
+    app = page_on(questions(300, world="no-effect").assign(probe=range(300)))
+    app.multiselect(key="learn-from").set_value(["question", "probe"]).run()
+    assert learn_button(app).disabled
+    app.main.checkbox[0].check().run()
+    shown = learn(app)
+    assert "Nothing was found" in shown
+    assert "Raised by" not in shown
+    assert app.session_state["session"].view.choices.origin == ("probe=independent",)
+
+
+def test_too_few_rows_is_a_message_beside_the_button(page_on):
+    assert "learning needs 50 or more" in learn(page_on(questions(30)))
