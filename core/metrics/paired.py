@@ -11,7 +11,7 @@ import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.metrics.assumptions import ALARM_Z
-from rarscope.core.metrics.estimate import Estimate, from_influence, from_squares, mean_of
+from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range, from_influence, from_squares, mean_of
 
 _DECIMALS = 9  # Sums that agree this far are equal, whatever order they were added in.
 _CROSS_VALIDATED_VARIANCE = 2.0  # Each fold's choice is made on the other folds, so their errors are correlated.
@@ -106,14 +106,16 @@ def choose_by_fold(rewards: Floats, fold: Ints) -> FoldChoice:
     return FoldChoice(best, runner_up, 1.0 if (chosen == chosen[0]).all() else _CROSS_VALIDATED_VARIANCE)
 
 
-def cross_validated_mean(values: Floats, choice: FoldChoice, clusters: Ints | None) -> Estimate | None:
+def cross_validated_mean(
+    values: Floats, choice: FoldChoice, clusters: Ints | None, within: Range = DELTA_RANGE
+) -> Estimate | None:
     """Return the mean of values that rest on `choice`, over the questions that have one."""
     known = ~np.isnan(values)
     if not known.any():
         return None
     mean = values[known].mean()
     influence, clusters = (values[known] - mean) / known.sum(), None if clusters is None else clusters[known]
-    return from_influence(mean, influence, clusters, variance_factor=choice.variance_factor)
+    return from_influence(mean, influence, clusters, within=within, variance_factor=choice.variance_factor)
 
 
 def copied_pairs(rewards: Floats, noise: Floats) -> Iterator[tuple[int, int]]:

@@ -130,7 +130,7 @@ def _of_columns(gathered: Gathered, graded: set[str]) -> tuple[Sheet, list[Ints]
     order: Ints = np.arange(len(sheet.frame))
     if sheet.key:
         order = cells.series(cells.text(sheet.frame[sheet.key])).argsort(kind="stable").to_numpy()
-    frame = sheet.frame.drop(columns=list(graded)).iloc[order].reset_index(drop=True)
+    frame = sheet.frame.drop(columns=list(graded), errors="ignore").iloc[order].reset_index(drop=True)
     roles = {role: name for role, name in sheet.roles.items() if role in ("id", "question")}
     return Sheet(sheet.name, frame, roles=roles), [np.argsort(order)] * len(gathered.names)
 

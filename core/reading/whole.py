@@ -55,7 +55,10 @@ def _in_rows(sheet: Sheet, options: Options) -> tuple[str, ...]:
     """The values of the condition column, or the names of the runs. A column that is found here takes that role."""
     if "side" not in sheet.roles and "side" not in sheet.chosen:
         several = [name for name in sheet.file_columns if sheet.frame[name].nunique() >= FEWEST_CONDITIONS]
-        if column := (several and several_files.column_of_runs(sheet)) or _dividing_column(sheet, options):
+        column = several_files.column_of_runs(sheet) if several else None
+        if column and column not in several and options.expects_several:
+            column = several[0]  # The runs are files, though they lie in two folders.
+        if column := column or _dividing_column(sheet, options):
             sheet.roles = {role: name for role, name in sheet.roles.items() if name != column} | {"side": column}
     if "side" not in sheet.roles:
         return ()

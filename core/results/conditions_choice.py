@@ -32,10 +32,11 @@ class BestPerQuestion:
         n: The number of those questions.
         best_name: The most accurate single condition on them.
         best_single: Its accuracy, as measured.
+        cross_validated_single: The accuracy of the best single condition, when other questions choose it.
         hindsight: The accuracy of each question's best measured condition. It includes luck.
         predicted: The accuracy of that choice on samples that took no part in it, by leaving one out.
-        predicted_gain: That, minus the cross-validated accuracy of the best single condition. Its interval also holds
-            the gain over `best_single`, so it lies above zero only if choosing beats every single condition.
+        predicted_gain: That, minus `cross_validated_single`. Its interval also holds the gain over `best_single`,
+            so it lies above zero only if choosing beats every single condition.
         n_heldout: How many of the questions have later samples of every condition.
         heldout: The accuracy of the hindsight choice on those samples.
         heldout_gain: That, minus the accuracy of `best_name` on the same samples.
@@ -45,6 +46,7 @@ class BestPerQuestion:
     n: int
     best_name: str
     best_single: Estimate
+    cross_validated_single: Estimate | None
     hindsight: Estimate
     predicted: Estimate | None
     predicted_gain: Estimate | None
@@ -79,6 +81,7 @@ def best_per_question(checked: CheckedConditions, standing: Ints) -> BestPerQues
     later = None if checked.table.later is None or not again.any() else checked.table.later[grid][:, again]
     later_clusters = checked.clusters_of(rows & checked.remeasured)
 
+    single = choice_by_fold(rewards, clusters)
     curve = []
     for size in _sizes(len(order)):
         left_out = None if correct is None else left_out_choice(correct[:size], k[:size])
@@ -95,9 +98,10 @@ def best_per_question(checked: CheckedConditions, standing: Ints) -> BestPerQues
         n=int(rows.sum()),
         best_name=checked.table.names[order[0]],
         best_single=curve[0].hindsight,
+        cross_validated_single=cross_validated_mean(single.best, single, clusters, (0.0, 1.0)) if single else None,
         hindsight=curve[-1].hindsight,
         predicted=curve[-1].predicted,
-        predicted_gain=None if left_out is None else _gain(left_out, rewards, clusters),
+        predicted_gain=None if left_out is None else _gain(left_out, rewards[0], single, clusters),
         n_heldout=int(again.sum()),
         heldout=curve[-1].heldout,
         heldout_gain=None if held_out is None or later is None else mean_of(held_out - later[0], later_clusters),
@@ -110,9 +114,8 @@ def _sizes(conditions: int) -> list[int]:
     return sorted({*range(1, min(conditions, _EVERY_SIZE_UP_TO) + 1), *doubled})
 
 
-def _gain(left_out: Floats, rewards: Floats, clusters: Ints | None) -> Estimate | None:
+def _gain(left_out: Floats, best: Floats, single: FoldChoice | None, clusters: Ints | None) -> Estimate | None:
     """The best single accuracy is itself selected, which would make the plain gain too low where conditions tie."""
-    plain = mean_of(left_out - rewards[0], clusters)
-    choice = choice_by_fold(rewards, clusters)
-    fair = cross_validated_mean(left_out - choice.best, choice, clusters) if choice else None
+    plain = mean_of(left_out - best, clusters)
+    fair = cross_validated_mean(left_out - single.best, single, clusters) if single else None
     return plain if fair is None else fair.spanning(plain)

@@ -58,15 +58,20 @@ def choice_verdict(found: ConditionResults) -> str:
         doubt = later or f" That gap cannot be told from luck. {found.checked.why_no_prediction}"
         return f"The best condition for each question scores {hindsight}, {alone}.{doubt}"
     predicted, gain = accuracy(choice.predicted.value), in_a_sentence(choice.predicted_gain)
+    single = "the best single condition"
+    if choice.cross_validated_single and (fair := accuracy(choice.cross_validated_single.value)) != accuracy(
+        choice.best_single.value
+    ):
+        single += f", which scores {fair} when cross-validated"
     if choice.predicted_gain.above_zero:
         return (
             f"Choosing per question pays, given graded samples: expect about {predicted}, not the {hindsight}. That is "
-            f"{gain} over the best single condition.{later}"
+            f"{gain} over {single}.{later}"
         )
     doubt = "would do worse" if choice.predicted_gain.below_zero else "is not shown to pay"
     return (
         f"Choosing per question {doubt}: the {hindsight} should fall to about {predicted}, which is {gain} against "
-        f"the best single condition.{later}"
+        f"{single}.{later}"
     )
 
 
@@ -86,9 +91,9 @@ def correlation_verdict(found: ConditionResults, pairs: Sequence[Correlation]) -
             f"{ratio(high.corrected, '.2f')} once noise is removed."
         )
     return (
-        f"{against}, and with noise removed, the deltas of {high.first[1]} and {high.second[1]} are the most alike, at "
-        f"{ratio(high.corrected, '.2f')}, and those of {low.first[1]} and {low.second[1]} the least, at "
-        f"{ratio(low.corrected, '.2f')}."
+        f"{against}, and with noise removed, the deltas' correlations run from {ratio(low.corrected, '.2f')} for "
+        f"{low.first[1]} and {low.second[1]}, to {ratio(high.corrected, '.2f')} for {high.first[1]} and "
+        f"{high.second[1]}."
     )
 
 
@@ -152,7 +157,15 @@ def all_cautions(found: ConditionResults) -> list[Notice]:
 
 def comparison_summary(found: ConditionResults, baseline: str) -> Json:
     questions, choice, pairs = found.checked.table.questions, found.best_per_question, found.correlations(baseline)
-    figures = ("best_single", "hindsight", "predicted", "predicted_gain", "heldout", "heldout_gain")
+    figures = (
+        "best_single",
+        "cross_validated_single",
+        "hindsight",
+        "predicted",
+        "predicted_gain",
+        "heldout",
+        "heldout_gain",
+    )
     return {
         "file": {"name": questions.name, "sha256": questions.digest, "simulated": questions.simulated},
         "settings": {"baseline": baseline, "cluster": questions.cluster_column},

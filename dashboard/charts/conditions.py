@@ -11,7 +11,8 @@ from rarscope.dashboard.charts import series, style
 from rarscope.dashboard.charts.chart import Chart
 
 _MOST_WITH_FIGURES = 9  # With more conditions the squares are too small to write in.
-_GRID_PIXELS = 300
+_MOST_IN_FULL_SIZE = 25  # With more, the names under the grid would overlap.
+_GRID_PIXELS = 210  # The squares of one row are together this wide.
 
 
 def _height(found: ConditionResults) -> int:
@@ -59,6 +60,7 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
         kinds[list(kinds)[int(is_worse) if pair.differs else 2]].append(pair)
     labels = [style.literal(style.short(name)) for name in names]
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": labels, "fixedrange": True}
+    small = {"tickfont": {"size": 8}} if len(names) > _MOST_IN_FULL_SIZE else {}
     frames = []
     if marked:
         x, y = map(names.index, marked)
@@ -71,7 +73,7 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
         "Student",
         "Teacher",
         height=_height(found),
-        x_axis=ticks | {"range": [-0.6, len(names) - 0.4], "showgrid": False, "zeroline": False},
+        x_axis=ticks | {"range": [-0.6, len(names) - 0.4], "showgrid": False, "zeroline": False} | small,
         y_axis=_rows(found),
         layout={"shapes": frames, "hovermode": "closest", "legend": style.LEGEND_ABOVE | {"itemsizing": "constant"}},
         note="Teacher minus student, in points, on common questions. Colour marks a Holm-adjusted p below 0.05.",
@@ -80,7 +82,7 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
 
 def _squares(title: str, colour: str, pairs: Sequence[Pair], names: Sequence[str]) -> series.Series:
     values = [pair.difference.value for pair in pairs if pair.difference]
-    side = max(min(_GRID_PIXELS * 0.7 / len(names), 44), 8)
+    side = max(min(_GRID_PIXELS / len(names), 44), 8)
     drawn = series.dots(
         title,
         [names.index(pair.b) for pair in pairs],

@@ -66,6 +66,7 @@ def test_held_out_samples_bear_out_the_prediction_and_not_the_hindsight():
     choice = found.best_per_question
     assert choice.predicted.value == pytest.approx(choice.heldout.value, abs=0.01)
     assert choice.hindsight.value > choice.heldout.value + 0.04
+    assert choice.predicted_gain.value == pytest.approx(choice.predicted.value - choice.cross_validated_single.value)
     assert [step.size for step in choice.curve] == [1, 2, 3, 4]
     assert choice.curve[0].predicted.value == pytest.approx(choice.best_single.value)
     assert "Choosing per question pays" in found.to_dict()["verdicts"]["best_per_question"]

@@ -128,3 +128,18 @@ def test_later_samples_come_from_the_lists_or_from_a_second_file():
 def test_a_skipped_row_is_not_a_wrong_answer():
     frame = LONG.assign(skipped_reason=[None] * 119 + ["timeout"], correct=[*LONG["correct"][:-1], "[0, 0, 0, 0]"])
     assert figures(compare(frame)) == figures(compare(LONG.iloc[:-1]))
+
+
+def test_a_student_and_a_teacher_can_be_two_of_the_conditions():
+    frame = wide(REWARDS, "_reward").rename(columns={"bare_reward": "student_reward", "hint_reward": "teacher_reward"})
+    found = compare(frame, conditions=("student", "teacher", "steps"), k=4)
+    assert [found.accuracies[name].accuracy.value for name in found.names] == pytest.approx(REWARDS.mean(axis=1))
+    assert found.table("steps", "student").original.delta == pytest.approx(REWARDS[0] - REWARDS[2])
+    assert read_table(frame).conditions is None
+
+
+def test_three_runs_may_lie_in_two_folders(tmp_path):
+    (tmp_path / "later").mkdir()
+    write_runs(tmp_path)
+    moved = (tmp_path / "steps.csv").rename(tmp_path / "later" / "steps.csv")
+    assert figures(compare([tmp_path / "bare.csv", tmp_path / "hint.csv", moved])) == figures(compare(LONG))
