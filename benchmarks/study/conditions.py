@@ -156,8 +156,8 @@ def real_splits(folder: Path, count: int) -> Iterator[dict[str, float]]:
 
 
 def _real_table(folder: Path | None) -> str:
-    if folder is None:
-        return "The real conditions were not run: give --real-data."
+    if folder is None or not (folder / REAL_FILE).exists():
+        return f"The real conditions were not run: give --real-data, a folder that holds {REAL_FILE}."
     splits = pd.DataFrame(real_splits(folder, _SPLITS))
     error = splits["predicted"] - splits["heldout"]
     errors = (signed(100 * error.mean(), 2), f"{100 * error.abs().mean():.2f}")
