@@ -28,6 +28,5 @@ with chromium() as browser, serve_dashboard() as server:
     tab.page.mouse.move(*tab.point_on("payoff", 0.3))
     tab.page.mouse.down()
     frames = [frame_at(tab, threshold) for threshold in _THRESHOLDS]
-palette = frames[0].quantize(255, Image.Quantize.FASTOCTREE)
-first, *others = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+first, *others = (frame.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2) for frame in frames)
 first.save(Path(__file__).parents[1] / "docs" / "drag.gif", save_all=True, append_images=others, duration=220, loop=0)

@@ -103,7 +103,7 @@ def _for_power(selection: Selection, variance: RetestVariance, power: float) -> 
         raise RarscopeError(f"The power is {power:g}; give a chance from 0.5 to below 1, such as 0.8.")
     if predicted.se is None or not (predicted.above_zero or predicted.below_zero):
         raise RarscopeError(
-            f"The predicted mean of {selection.description} cannot be told from zero, so no power can be "
+            "The selection's predicted mean cannot be told from zero, so no power can be "
             "promised. Plan for a margin instead."
         )
     # The prediction's standard error also holds the rows' true spread, which the margin has counted already.
@@ -118,7 +118,7 @@ def retest_variance(selection: Selection) -> RetestVariance:
         raise RarscopeError(f"A plan needs the noise model. {labelled.why_no_model}")
     clusters = None if labelled.clusters is None else labelled.clusters[members]
     if count_units(len(members), clusters) < 2:
-        raise RarscopeError(f"{selection.description} keeps too few rows or clusters to plan for. Loosen it.")
+        raise RarscopeError("The threshold keeps too few rows or clusters to plan for. Loosen it.")
     pattern = labelled.model_pattern[members]
     if selection.rule.is_independent:
         # The model has not seen the detector, so it would understate how these rows differ.

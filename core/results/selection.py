@@ -254,7 +254,7 @@ def _within_budget(rule: Rule, budget: float, cost: float) -> Selection:
 
     def takes(groups: int) -> str:
         kept = ranking.rows_in(groups)
-        return f"{rule.describe(rule.threshold_for(groups))} takes {kept:,} rows ({100 * kept / len(ranking):.3g}%)"
+        return f"{rule.in_words(rule.threshold_for(groups))} takes {kept:,} rows ({100 * kept / len(ranking):.3g}%)"
 
     notice = None
     if not within:

@@ -3,6 +3,7 @@
 from rarscope.core.results.accuracy import accuracy_after, accuracy_of
 from rarscope.core.results.evaluation import Basis, Evaluation
 from rarscope.core.results.selection import Selection
+from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.verdicts import if_independent, luck_proviso, nothing_selected
 from rarscope.core.text.wording import percent
 
@@ -41,7 +42,7 @@ def accuracy_verdict(selection: Selection, always: float, *, corrected: bool) ->
         return accuracy_text(float(accuracy_after(rule, payoff.value if payoff else 0.0)))
 
     return (
-        f"{luck_proviso(selection)}With {selection.description}, accuracy goes from {accuracy_text(accuracy.never)} to "
+        f"{luck_proviso(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(accuracy.never)} to "
         f"{accuracy_text(reached)}{how}, with {price}. Always using the teacher gets {accuracy_text(always)}.{skipped}"
         f"{hindsight}{if_independent(rule, evaluation, under)}"
     )

@@ -1,6 +1,7 @@
 """An analysis as plain JSON values. Keys not named `corrected_*` or `predicted` are as measured."""
 
 from dataclasses import asdict
+from itertools import combinations
 from typing import Any
 
 from rarscope.core.data.reading import Reading
@@ -10,6 +11,7 @@ from rarscope.core.results.accuracy import accuracy_of
 from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard, Standing
+from rarscope.core.results.parallel import for_each
 from rarscope.core.results.rules import DetectorChoice
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import ResultStore
@@ -34,7 +36,8 @@ def summary_of(
     # This comes first, while the detectors' arrays are not yet in memory beside its own.
     selected = None if selection is None else _selection(selection)
     measured, board = store.leaderboard(choices, False), store.leaderboard(choices, True)
-    standings = {entry.name: entry for entry in board.standings}
+    standings, names = {entry.name: entry for entry in board.standings}, [result.name for result in board.results]
+    figures = for_each(lambda name: _detector(standings[name], cost, oracle_fraction), names, rows=len(labelled))
     return {
         "file": {"name": table.name, "sha256": table.digest, "simulated": table.simulated, "roles": dict(table.roles)},
         "reading": _reading(table.reading),
@@ -42,9 +45,7 @@ def summary_of(
         "rows": {key: getattr(found, key) for key in ("total", "labelled", "skipped", "remeasured")},
         "accuracy": (accuracy := accuracy_of(labelled)) and estimates_json(accuracy, "student", "teacher"),
         "delta": _delta(found),
-        "detectors": {
-            result.name: _detector(standings[result.name], cost, oracle_fraction) for result in board.results
-        },
+        "detectors": dict(zip(names, figures, strict=True)),
         "comparisons": _comparisons(measured, board),
         "selection": selected,
         "learned": _learned(learned_in(table)),
@@ -84,7 +85,8 @@ def _reading_settings(labelled: LabelledRows) -> Json:
 def _comparisons(measured: Leaderboard, corrected: Leaderboard) -> list[Json]:
     correctable = {result.name for result in corrected.results if result.rule.corrected is not None}
     found = []
-    for plain, fair in zip(measured.comparisons, corrected.comparisons, strict=True):
+    for pair in combinations([result.name for result in corrected.results], 2):
+        plain, fair = measured.compare(*pair), corrected.compare(*pair)
         both = {plain.a, plain.b} <= correctable
         found.append(
             {

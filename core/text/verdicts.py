@@ -11,6 +11,7 @@ from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.provisos import CASCADE, if_k, luck_first
+from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import in_a_sentence, interval, p_equals, percent, points
 
 
@@ -46,9 +47,9 @@ def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
 def nothing_selected(selection: Selection) -> str:
     rule = selection.rule
     if rule.is_test and not rule.groups_at(1.0):
-        return f"No row has {selection.description}, nor would at any level: k is too small. Select by another rule."
+        return f"No row has {kept_by(selection)}, nor would at any level: k is too small. Select by another rule."
     return (
-        f"No row has {selection.description}. Loosen the threshold: {rule.describe(rule.threshold_for(1))} keeps the "
+        f"No row has {kept_by(selection)}. Loosen the threshold: {rule.in_words(rule.threshold_for(1))} keeps the "
         "first."
     )
 
@@ -94,7 +95,7 @@ def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
     using = "Using" if evaluation.basis.as_measured else if_k(distribution_of(rule.labelled), "using")
     return (
         f"{luck_proviso(selection)}{using} the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
-        f"with {selection.description} {verb} {points(payoff.value)} accuracy points per {per}"
+        f"with {kept_by(selection)} {verb} {points(payoff.value)} accuracy points per {per}"
         f"{' after cost' if cost else ''}{how}."
         f"{if_independent(rule, evaluation, lambda reading: _value(reading.payoff(groups, cost)))}"
     )
@@ -110,7 +111,7 @@ def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
             f"No threshold that keeps the {kept} scores of {rule.name} pays. The other direction, or another "
             "detector, still might."
         )
-    found = f"The best threshold is {rule.describe(best.threshold)} ({percent(best.fraction)} of rows)"
+    found = f"The best threshold is {rule.in_words(best.threshold)} ({percent(best.fraction)} of rows)"
     if evaluation.basis is Basis.BIASED:
         return (
             f"{found}, worth {points(best.in_sample.value)} points as measured. That may be inflated by a bias that "
@@ -131,7 +132,7 @@ def curse_verdict(selection: Selection) -> str:
     if selection.measured is None:
         return nothing_selected(selection)
     rule = selection.rule
-    rows = f"The {count(selection.n)} with {selection.description} measured {points(selection.measured.value)} points"
+    rows = f"The {count(selection.n)} with {kept_by(selection)} measured {points(selection.measured.value)} points"
     opening = luck_proviso(selection)
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:

@@ -141,7 +141,7 @@ class Slider {
   commit() {
     clearTimeout(this.keyTimer);
     this.keyTimer = null;
-    this.sent = Math.max(Date.now(), this.sent + 1);
+    this.sent = Math.max(Date.now(), this.sent + 1, this.data.answered + 1);
     this.send({ id: this.sent, subject: this.data.subject, amount: this.held.amount });
   }
 

@@ -2,6 +2,7 @@
 
 import base64
 import shlex
+from collections import Counter
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,9 @@ from plotly.offline import get_plotlyjs
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.phrases import count
 from rarscope.core.metrics.seed import SEED
+from rarscope.core.reading import Upload
 from rarscope.core.results.selection import Selection
+from rarscope.core.text.thresholds import kept_by
 from rarscope.dashboard.content import markup
 from rarscope.dashboard.content.conditions import conditions_section
 from rarscope.dashboard.content.curse import CurseSection
@@ -21,9 +24,8 @@ from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.file import checks, conditions_line, samples_line
 from rarscope.dashboard.content.learning import learn_section
 from rarscope.dashboard.content.payoff import PayoffSection
-from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.choices import Choices
-from rarscope.dashboard.state.pipeline import Inputs, names_of
+from rarscope.dashboard.state.pipeline import Inputs, name_of
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 
@@ -68,23 +70,39 @@ def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Sel
     if not choices.amount:
         choices = choices.selecting(selection.by, threshold=selection.threshold)
     choices = replace(choices, by=selection.by, pair=table.reading.names if table.conditions else choices.pair)
-    files = [f"sample_data/{table.name}"] if inputs is startup.SAMPLE else names_of(inputs.file)
-    extras = [f"--{role}={name}" for role, extra in inputs.extras.items() for name in names_of(extra)]
+    paths = _paths(inputs)
+    extras = [f"--{role}={path}" for role in inputs.extras for path in paths[role]]
+    digests = {f"SHA-256 of {', '.join(paths[file.role])}": file.digest for file in table.reading.files[1:]}
     return {
         "File": table.name,
         "SHA-256": table.digest,
-        **{f"SHA-256 of {file.name}": file.digest for file in table.reading.files[1:]},
+        **digests,
         "Roles": ", ".join(f"{role} = {column}" for role, column in table.roles.items()),
         "Samples": f"{analysis.labelled.samples}; {samples_line(analysis.labelled)}",
         "Filter": ", ".join(choices.where) or "none",
         "Cluster": table.cluster_column or "none",
         "Detectors": ", ".join(name + " (lower is better)" * (name in analysis.lower) for name in analysis.detectors),
         "Declared origins": ", ".join(choices.origin) or "none",
-        "Selection": selection.description,
-        "Cost": f"{analysis.cost:g}",
+        "Selection": kept_by(selection),
+        "Cost": f"{100 * analysis.cost:g} points",
         "Cost column": choices.cost_column or "none",
         "Corrections": "on" if analysis.corrected else "off: figures are as measured",
         "Seed": str(SEED),
         "Version": f"rarscope {version('rarscope')}, NumPy {version('numpy')}",
-        "Command": shlex.join(["rarscope", "report", *files, *extras, *choices.to_flags(), "-o", "report.html"]),
+        "Command": shlex.join(
+            ["rarscope", "report", *paths["source"], *extras, *choices.to_flags(), "-o", "report.html"]
+        ),
     }
+
+
+def _paths(inputs: Inputs) -> dict[str, list[str]]:
+    """Each role's files as the command names them. Uploads have no folder, so those of one name are each given one."""
+    paths: dict[str, list[str]] = {}
+    taken: Counter[str] = Counter()
+    for role, source in {"source": inputs.file, **inputs.extras}.items():
+        for file in source if isinstance(source, tuple) else [source]:
+            name = name_of(file)
+            clash = isinstance(file, Upload) and taken[name]
+            paths.setdefault(role, []).append(f"{role}-{taken[name] + 1}/{name}" if clash else name)
+            taken[name] += 1
+    return paths

@@ -97,7 +97,7 @@ class Choices:
     def from_query(cls, query: Mapping[str, list[str]]) -> "Choices":
         """A value that does not parse, as in a link edited by hand, keeps its default."""
         found = {}
-        for name, parse in _PARSERS.items():
+        for name, parse in PARSERS.items():
             with suppress(KeyError, IndexError, ValueError):
                 found[name] = parse(query[name])
         return cls(**found)
@@ -115,11 +115,15 @@ def _two(kind: Callable[[str], Any]) -> Callable[[list[str]], Any]:
     return lambda values: (kind(values[-2]), kind(values[-1]))
 
 
+def _switch(text: str) -> bool:
+    return bool(("0", "1").index(text))
+
+
 def parse_k(text: str) -> int | str:
     return "none" if text.lower() == "none" else int(text)
 
 
-_PARSERS: dict[str, Callable[[list[str]], Any]] = {
+PARSERS: dict[str, Callable[[list[str]], Any]] = {
     **dict.fromkeys(("column", "condition", "where", "detector", "origin", "use", "lower"), _each),
     **dict.fromkeys(("metric", "encoding", "cluster", "samples", "cost_column", "by"), _last(str)),
     **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction", "recover", "spend"), _last(float)),
@@ -127,5 +131,5 @@ _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     "k": _last(parse_k),
     "pair": _two(str),
     "scale": _two(float),
-    **dict.fromkeys(_SWITCHES, _last(lambda value: value == "1")),
+    **dict.fromkeys(_SWITCHES, _last(_switch)),
 }

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import Upload
 from rarscope.core.reading.files.sources import digest_of, locate
-from rarscope.dashboard.state.choices import _PARSERS, Choices
+from rarscope.dashboard.state.choices import PARSERS, Choices
 from rarscope.dashboard.state.pipeline import File, Inputs
 from rarscope.dashboard.state.view import LeftOut, View
 
@@ -43,7 +43,7 @@ class Link:
 def _unread(settings: Mapping[str, list[str]]) -> Iterable[LeftOut]:
     for name, values in settings.items():
         try:
-            _PARSERS[name](values)
+            PARSERS[name](values)
         except KeyError:
             yield LeftOut(f"{name}={', '.join(values)}", "There is no such setting.")
         except (IndexError, ValueError):

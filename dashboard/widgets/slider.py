@@ -23,17 +23,21 @@ def slider(
     `subject` says what the amounts are of. A move that began before the subject changed is dropped.
     """
 
+    answered = f"{key}-answered"
+
     def moved() -> None:
         move = st.session_state[key]["move"]
-        if move and move["subject"] == subject:
-            choose(move["amount"])
+        # The browser keeps its last move, and may send it again when the slider is drawn anew.
+        if move and move["id"] > st.session_state.get(answered, 0):
+            st.session_state[answered] = move["id"]
+            if move["subject"] == subject:
+                choose(move["amount"])
 
-    answered = (st.session_state.get(key, {}).get("move") or {}).get("id", 0)
     data = vars(track) | {
         "stops": [vars(stop) for stop in track.stops],
         "current": vars(current),
         "charts": list(charts),
         "subject": subject,
-        "answered": answered,
+        "answered": st.session_state.get(answered, 0),
     }
     _mount(key=key, data=data, on_move_change=moved)

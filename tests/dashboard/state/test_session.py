@@ -146,6 +146,8 @@ def followed(session, query):
         {"detector": "nope"},
         {"fraction": "7"},
         {"gate": "2"},
+        {"origin": "difficulty=nowhere"},
+        {"as_measured": "maybe"},
         {"treshold": "0.1"},
     ],
 )
