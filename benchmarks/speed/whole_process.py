@@ -14,7 +14,8 @@ from benchmarks.speed.lines import Line, within
 _MEASURE = """import resource, subprocess, sys, time
 started = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss)"""
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 

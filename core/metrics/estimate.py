@@ -7,6 +7,7 @@ difference are the differences of the influences. See van der Vaart (1998), Asym
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -54,7 +55,7 @@ class Estimate:
 
     def within(self, least: float, most: float) -> "Estimate":
         """Return the estimate with its interval cut to the values that the quantity can take."""
-        if self.low is None or self.high is None:
+        if self.low is None or self.high is None or least <= self.low <= self.value <= self.high <= most:
             return self
         return replace(self, low=min(max(self.low, least), self.value), high=max(min(self.high, most), self.value))
 
@@ -89,6 +90,7 @@ class Estimate:
         return self.high is not None and self.high < -_NEGLIGIBLE
 
 
+@lru_cache(maxsize=256)
 def critical_t(degrees_of_freedom: float) -> float:
     """Return the half-width of a 95% t interval, in standard errors.
 
