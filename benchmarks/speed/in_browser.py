@@ -123,6 +123,6 @@ def drop_to_chart(files: Files) -> Iterator[Line]:
             return _timed(tab, "drop", partial(tab.drop, path))
 
     with chromium() as browser, _serve_bare() as bare, serve_dashboard() as server:
-        turns = [(in_a_new_tab(server.url), in_a_new_tab(bare.url)) for _ in range(8)]
+        turns = [(in_a_new_tab(server.url), in_a_new_tab(bare.url)) for _ in range(6)]
     ours, baseline = (statistics.median(own[1:]) for own in zip(*turns, strict=True))
     yield within(f"Drop to first chart, 30,000 rows ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 1.7)

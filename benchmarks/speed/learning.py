@@ -54,11 +54,11 @@ def _questions(files: Files, rows: int) -> Path:
 def learn_and_apply(files: Files) -> Iterator[Line]:
     small, large, detector = _questions(files, ROWS), _questions(files, 10 * ROWS), str(files.folder / "detector.json")
     learn = [*RARSCOPE, "learn", str(small), "--use", "question", "--k", "32", "-o", detector]
-    (ours, peak), (baseline, _) = in_turns([learn, [sys.executable, "-c", _PLAIN_PIPELINE, str(small)]], 1)
+    (ours, _, peak), (baseline, *_) = in_turns([learn, [sys.executable, "-c", _PLAIN_PIPELINE, str(small)]], 1)
     yield within(f"`learn`, {ROWS:,} rows of {CHARACTERS:,} characters", ours, baseline, 0.5)
     yield Line("Its peak memory", f"{peak / 1e9:.2f} GB", "", "", "under 2 GB", peak < 2e9)
     routed = str(files.folder / "routed.parquet")
-    (many, _), (few, _) = in_turns(
+    (many, *_), (few, *_) = in_turns(
         [[*RARSCOPE, "apply", detector, str(path), "-o", routed] for path in (large, small)], 1
     )
     yield within(f"`apply`, {10 * ROWS:,} rows against {ROWS:,}", many, few, 11)
