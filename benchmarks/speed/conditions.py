@@ -1,6 +1,7 @@
 """Many conditions against few: the pairs grow with the square of their number, and the time must not."""
 
 import statistics
+import time
 import timeit
 from collections.abc import Iterator
 from functools import partial
@@ -22,5 +23,6 @@ def many_conditions(files: Files) -> Iterator[Line]:
     for conditions in (4, 40):
         path = files.folder / f"conditions-{conditions}.csv"
         simulate(rows=QUESTIONS, k=8, conditions=conditions).to_csv(path, index=False)
-        seconds[conditions] = statistics.median(timeit.repeat(partial(_read_and_compare, path), number=1, repeat=3))
+        runs = timeit.repeat(partial(_read_and_compare, path), timer=time.process_time, number=1, repeat=3)
+        seconds[conditions] = statistics.median(runs)
     yield within(f"Read and compare 40 conditions × {QUESTIONS:,} questions, against 4", seconds[40], seconds[4], 12)
