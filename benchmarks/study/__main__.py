@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.study import assumptions, bias, claims, conditions, coverage, planning, real
+from benchmarks.study import assumptions, bias, claims, conditions, coverage, learning, planning, real
 
 
 def main() -> None:
@@ -20,6 +20,7 @@ def main() -> None:
         "claims": claims.report,
         "plan": planning.report,
         "conditions": lambda: conditions.report(options.real_data),
+        "learning": lambda: learning.report(options.real_data),
         "real": lambda: real.report(options.real_data),
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.study", description=__doc__)

@@ -6,8 +6,9 @@ from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.learned import Learned
 from rarscope.core.learn.routing import Routed
 from rarscope.core.learn.saved import SavedDetector
+from rarscope.core.results.comparisons import Comparison
 from rarscope.core.results.evaluation import Basis
-from rarscope.core.results.leaderboard import Comparison, Leaderboard, Standing
+from rarscope.core.results.leaderboard import Leaderboard, Standing
 from rarscope.core.text.wording import in_a_sentence, percent, ratio
 
 
@@ -18,8 +19,7 @@ def standing_of(board: Leaderboard, name: str = LEARNED) -> Standing:
 def against_best_single(board: Leaderboard) -> Comparison | None:
     """`learned` minus the best of the other detectors whose figures can be trusted."""
     rival = next((entry.name for entry in board.standings if entry.name != LEARNED and not entry.inflated), None)
-    pair = next((pair for pair in board.comparisons if {pair.a, pair.b} == {LEARNED, rival}), None)
-    return pair if pair is None or pair.a == LEARNED else pair.swapped()
+    return None if rival is None else board.compare(LEARNED, rival)
 
 
 def learned_verdict(learned: Learned, board: Leaderboard) -> str:
