@@ -38,12 +38,14 @@ def seeded(*setting: object) -> np.random.Generator:
 
 
 def draws(purpose: str, count: int, world: str, rows: int, k: int = 32, *, clustered: bool = False) -> Iterator[Draw]:
+    """The rare draw that sets off a false alarm has no corrected figures, and is passed over."""
     rng = seeded(purpose, world, rows, k, clustered)
     for _ in range(count):
         questions = draw_questions(rng, rows, world, THEORY_SIZE if clustered else 1)
         student, teacher = rng.binomial(k, questions.student_rate), rng.binomial(k, questions.teacher_rate)
         table = gated_table(student, teacher, k, questions.detectors, questions.theory if clustered else None)
-        yield Draw(questions, analyze(table))
+        if not (analysis := analyze(table)).labelled.breaks_assumptions:
+            yield Draw(questions, analysis)
 
 
 def gated_table(

@@ -22,7 +22,8 @@ _FEWEST_MIXED_LISTS = 20  # With fewer, sorted lists cannot be told from copies.
 _CHANGES_LEFT_BY_COPIES = 0.8  # Weaker dependence than this is found in real runs, and does little harm.
 _ROWS_FOR_EACH_SLICE = 20
 _VARIANCE_THAT_SLICES_EXPLAIN = 0.05
-_ROWS_EXPECTED_ABOVE = 2.0
+_ROWS_EXPECTED_ABOVE, _ROWS_EXPECTED_BELOW = 2.0, 4.0
+_ROWS_THAT_SHOW_A_FLOOR = 100
 _SPREAD_LEFT_BY_A_GATE = 0.7  # A gate trims the student's noise, though not below this share of it.
 
 
@@ -74,11 +75,11 @@ def neighbours_agree(grades: NDArray[np.uint8]) -> bool:
     return drift is not None and (drift.p_value or 0.0) > 0.01
 
 
-def top_rows_missing(counts: Counts) -> bool:
+def top_rows_missing(counts: Counts, expected: float = _ROWS_EXPECTED_ABOVE) -> bool:
     """Return whether rows with the highest student rewards seem to have been deleted.
 
     Binomial counts thin out gradually. The prior is fitted as if there were no gate, and the sign is that it expects
-    two or more rows above the highest reward in the file.
+    `expected` or more rows above the highest reward in the file.
     """
     if (counts.student == counts.student_k)[counts.student_k > 0].any():
         return False
@@ -89,7 +90,20 @@ def top_rows_missing(counts: Counts) -> bool:
     model = fit_model(counts)
     k, rows = np.unique(counts.student_k, return_counts=True)
     above = special.bdtrc(np.floor(top * k + 1e-9)[:, None], k[:, None], model.rates)
-    return bool(rows @ above @ model.prior.sum(axis=1) >= _ROWS_EXPECTED_ABOVE)
+    return bool(rows @ above @ model.prior.sum(axis=1) >= expected)
+
+
+def bottom_rows_missing(counts: Counts) -> bool:
+    """Return the same for the lowest student rewards, as when questions that were never solved are dropped.
+
+    No correction exists for that, so a false alarm costs more, and the sign must be stronger.
+    """
+    if len(counts) < _ROWS_THAT_SHOW_A_FLOOR or (counts.student == 0)[counts.student_k > 0].any():
+        return False
+    student, student_k, teacher, teacher_k = counts.columns
+    return top_rows_missing(
+        Counts(student_k - student, student_k, teacher_k - teacher, teacher_k), _ROWS_EXPECTED_BELOW
+    )
 
 
 def depends_on(flag: Mask, *quantities: Floats, level: float = ALARM_LEVEL) -> bool:

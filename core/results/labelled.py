@@ -9,6 +9,7 @@ from rarscope.core.data.gate import largest_passing_count, passes, skips_look_ga
 from rarscope.core.data.measurement import Measurement
 from rarscope.core.data.patterns import CountPatterns, count_patterns
 from rarscope.core.data.table import Table
+from rarscope.core.metrics.assumptions import bottom_rows_missing
 from rarscope.core.metrics.empirical_bayes import LARGEST_K, Model, Truncation, fit_model
 from rarscope.core.metrics.estimate import count_units
 from rarscope.core.metrics.fisher import fisher_p
@@ -21,6 +22,7 @@ from rarscope.core.results.samples import repetitions, without_repeats
 
 SAMPLES = ("original", "heldout", "pooled")
 SHARE_OF_COPIES = 0.95
+_FLOOR = "The rows with the lowest student rewards seem to have been deleted."
 _REPEATED = "The samples repeat each other, so k is not what it seems."
 
 
@@ -138,6 +140,19 @@ class LabelledRows:
         return self._null is not None and self._null.too_alike
 
     @property
+    def breaks_assumptions(self) -> bool:
+        """Whether a check has found a fault that no correction can allow for."""
+        return bool(self.repetitions) or self.floor_possible or self.runs_copied
+
+    @lazy
+    def floor_possible(self) -> bool:
+        """Whether the rows with the lowest student rewards seem deleted. A gate of 1 says that none were."""
+        counts = self.table.original.counts
+        if counts is None or self.samples == "heldout" or self.table.gate == 1 or self.preselected or self.repetitions:
+            return False
+        return bottom_rows_missing(counts)
+
+    @property
     def noise_only(self) -> NoiseOnly | None:
         """What sampling noise alone would give, where that can be known."""
         # Behind a gate of no correct samples only one split is possible, so "noise" would just repeat the data.
@@ -157,6 +172,8 @@ class LabelledRows:
             return f"These rows were already selected ({self.preselected}). Open the full file."
         if self.samples == "pooled" and (self.gate is not None or not self.all_remeasured):
             return "Pooled samples mix those that chose the rows with later ones. Use original or held-out samples."
+        if self.floor_possible:
+            return _FLOOR
         if self._gate_is_unknown:
             return (
                 "The skipped rows have higher student rewards, but follow no single gate. Set the gate that was used."
@@ -166,7 +183,7 @@ class LabelledRows:
     @lazy
     def why_gate_stays(self) -> str | None:
         """Why the bias of a gate, or of an earlier selection, cannot be removed. None if it can or there is none."""
-        gated = self.gate is not None or self._gate_is_unknown
+        gated = self.gate is not None or self._gate_is_unknown or self.floor_possible
         if not gated and not self.preselected and (self.samples != "pooled" or self.all_remeasured):
             return None
         if self.why_not_binomial or self.patterns is None or self.gate is None:
@@ -195,7 +212,7 @@ class LabelledRows:
 
     @lazy
     def why_no_model(self) -> str | None:
-        if self.preselected or self.k_range is None or self.runs_copied:
+        if self.preselected or self.k_range is None or self.runs_copied or self.floor_possible:
             return self.why_not_binomial
         if self.k_range[1] > LARGEST_K:
             return f"With more than {LARGEST_K:,} samples a side, the measured deltas need no shrinking."

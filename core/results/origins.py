@@ -102,6 +102,7 @@ def _on_original_samples(name: str, ranked: RankedRows, stated: SharedNoise) -> 
     if _follows_ranking(ranked):
         return proved("teacher", "teacher")
     if seen := _seen_by_test(name, ranked):
+        seen = stated.origin or seen  # A test cannot tell the teacher's luck from a blend of the student's with ease.
         return proved(seen, "teacher" if seen == "teacher" else "suspected")
     if stated.origin == "student":
         return replace(stated, source="student_samples")

@@ -77,8 +77,8 @@ class Rule:
 
     @property
     def must_be_declared(self) -> bool:
-        """Whether it is undeclared, on samples so far from independent that its second reading cannot be computed."""
-        return self.is_undeclared and bool(self.labelled.repetitions or self.labelled.runs_copied)
+        """Whether it is undeclared, on a file so far from the assumptions that it has no second reading."""
+        return self.is_undeclared and self.labelled.breaks_assumptions
 
     def describe(self, threshold: float) -> str:
         name = f"{self.name} p" if self.is_test else self.name

@@ -14,7 +14,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.measurement import Measurement
 from rarscope.core.data.patterns import distinct
 from rarscope.core.data.table import Table
-from rarscope.core.metrics.assumptions import slices_know_the_luck
+from rarscope.core.metrics.assumptions import depends_on, slices_know_the_luck
 from rarscope.core.metrics.estimate import Estimate, mean_of
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import follows_the_outcome, student_function
@@ -74,10 +74,10 @@ def selects_on_outcome(labelled: LabelledRows, column: str) -> bool:
 
 @memoized(keep=None)
 def is_outcome(table: Table, column: str) -> bool:
-    """Whether the column comes from the original graded samples, by its role, its origin or its values."""
+    """Whether the column may come from the original graded samples, by its role, its origin or its values."""
     if column in (table.roles.get(role) for role in _OUTCOME_ROLES) or _presumed_outcome(table, column):
         return True
-    if column in table.detectors and student_function(table, column) is not None:
+    if _undeclared_score(table, column) or (column in table.detectors and student_function(table, column)):
         return True
     return _shows_in_values(slice_labels(table, column).codes, table.original)
 
@@ -100,6 +100,17 @@ def _presumed_outcome(table: Table, column: str) -> bool:
     if (detector := table.detectors.get(column)) is not None:
         return detector.stated_origin in ("student", "teacher")
     return _NAMES_AN_OUTCOME.search(column) is not None
+
+
+def _undeclared_score(table: Table, column: str) -> bool:
+    """Whether it is a finely graded score of unknown origin that tracks the student's reward, and maybe its luck."""
+    detector, student = table.detectors.get(column), table.original.student
+    if detector is None or detector.stated_origin or student is None or column in table.roles.values():
+        return False
+    if table.column(column).nunique() <= _MOST_NUMBERS:
+        return False
+    known = np.isfinite(detector.scores) & ~np.isnan(student)
+    return bool(known.any()) and depends_on(detector.scores[known] > np.median(detector.scores[known]), student[known])
 
 
 def _follows(codes: Ints, *rounds: Measurement) -> bool:
@@ -132,7 +143,8 @@ def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:
             raise RarscopeError(f"'{column}' has no slice '{unknown[0]}'. It has: {', '.join(labels.categories)}.")
         inside = np.asarray(labels.isin(list(values)))
         if not inside.all() and (is_outcome(table, column) or is_later_outcome(table, column)):
-            selections.append(f"filtering on {column} is itself a selection")
+            unless = " unless you declare it independent" * _undeclared_score(table, column)
+            selections.append(f"filtering on {column} is itself a selection{unless}")
             spent |= is_later_outcome(table, column)
         rows &= inside
     if rows.all():

@@ -85,7 +85,7 @@ def basis_cautions(labelled: LabelledRows) -> Iterator[Notice]:
         )
         if table.heldout_spent:
             yield Notice("heldout_spent", "The later samples took part in that selection, so they are not held out.")
-    elif labelled.why_gate_stays and not (labelled.runs_copied or labelled.repetitions):
+    elif labelled.why_gate_stays and not labelled.breaks_assumptions:
         yield Notice("gate_uncorrected", f"The rows' own luck inflates these figures. {labelled.why_gate_stays}")
     if labelled.samples == "heldout" and not labelled.all_remeasured:
         yield Notice(
@@ -101,7 +101,14 @@ def basis_cautions(labelled: LabelledRows) -> Iterator[Notice]:
 
 def _assumption_cautions(labelled: LabelledRows) -> Iterator[Notice]:
     """Each assumption that is in doubt, with the one step that settles it."""
-    if labelled.samples != "heldout":
+    if labelled.floor_possible:
+        yield Notice(
+            "floor_possible",
+            "The lowest student rewards are missing, as when questions that were never solved are dropped, so the "
+            "corrections and predictions are off: open the full file, or set the gate to 1 if no row was "
+            "dropped (--gate).",
+        )
+    elif labelled.samples != "heldout":
         yield from (notice for notice in labelled.table.notices if notice.code == "gate_possible")
     if labelled.assumed_k:
         yield Notice(
@@ -142,7 +149,7 @@ def _cluster_cautions(labelled: LabelledRows) -> Iterator[Notice]:
 
 def _delta_cautions(labelled: LabelledRows) -> Iterator[Notice]:
     found = distribution_of(labelled)
-    if labelled.repetitions or labelled.runs_copied:
+    if labelled.breaks_assumptions:
         return
     if labelled.why_no_counts:
         yield Notice(
@@ -202,7 +209,7 @@ def sharing_cautions(rules: Sequence[Rule], *, corrected: bool) -> Iterator[Noti
     if suspects := coming_from("suspected"):
         yield Notice(
             "may_share_noise",
-            f"{_names(suspects, 'predicts', 'predict')} the student's reward better than its true rate could, so the "
+            f"{_names(suspects, 'predicts', 'predict')} the samples better than their true rates could, so the "
             "figures shown may be inflated; only held-out samples can tell.",
         )
     for rule, noise in noises.items():

@@ -36,7 +36,7 @@ def detectors_verdict(board: Leaderboard) -> str:
 def _lead(best: Standing, opening: str, *, alone: bool) -> str:
     rule, performance = best.detector.rule, best.performance
     deltas = distribution_of(rule.labelled)
-    if rule.is_undeclared:
+    if best.detector.origin == "unknown":
         opening = luck_first(deltas, "there may be nothing to find") + opening
     if deltas.assumed_k and not performance.basis.as_measured:
         opening += f"If these are {deltas.assumed_k} samples a side, "
@@ -67,10 +67,14 @@ def _assumption(best: Standing) -> str:
     rule = best.detector.rule
     if best.detector.origin_declared and best.detector.origin == "independent":
         return "This assumes that it is independent of the graded samples, as you declared."
+    if best.performance.basis is Basis.IF_SHARED:
+        return "This assumes that it does not blend the student's luck with how easy a question is."
     if not rule.is_undeclared:
-        return ""
+        return "This assumes that it has not seen the held-out samples." * (best.detector.origin == "unknown")
     if best.if_shared is not None:
-        return "This holds even if it comes from the student's samples, but not if it was fitted to these deltas."
+        return (
+            "This holds even if it comes from the student's samples, but not if it saw the teacher's or these deltas."
+        )
     otherwise = (
         f"; if it comes from the student's answer, that holds only for {CASCADE}"
         if rule.labelled.k_range == (1, 1)

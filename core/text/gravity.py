@@ -12,6 +12,7 @@ GRAVITY = (
     "samples_repeat",
     "runs_copied",
     "k_assumed",
+    "floor_possible",
     "gate_possible",
     "noise_only",
     "preselected",

@@ -145,9 +145,9 @@ def curse_verdict(selection: Selection) -> str:
         return f"{opening}{rows}; only fresh samples on both sides can say what they will deliver."
     expect = if_k(distribution_of(rule.labelled), "expect")
     amount = f"about {points(predicted.value)}"
-    if predicted.low is not None and not (predicted.above_zero or predicted.below_zero):
-        amount = f"anything from {interval(predicted)}"
     proviso = if_independent(rule, rule.evaluation(True), lambda reading: _value(reading.mean(selection.groups)))
+    if not proviso and predicted.low is not None and not (predicted.above_zero or predicted.below_zero):
+        amount = f"anything from {interval(predicted)}"
     return f"{rows}. {expect} {amount} when you measure them again.{proviso}"
 
 

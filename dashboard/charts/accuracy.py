@@ -22,7 +22,7 @@ def by_spend(board: Leaderboard, references: AccuracyReferences, chosen: Rule) -
 
     drawn, layout = leading_curves(board, chosen, points_of)
     random, oracle = references.random, references.oracle
-    ends = {"text": ["never", "always"], "textposition": ["bottom right", "bottom left"], "mode": "lines+markers+text"}
+    ends = {"text": ["never", "always"], "textposition": ["bottom right", "top left"], "mode": "lines+markers+text"}
     drawn += [
         series.reference("Random", unit * random.spend, 100 * random.accuracy, "dash", digits=1, **ends),
         series.reference("Hindsight oracle", unit * oracle.spend, 100 * oracle.accuracy, "dot", digits=1),

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
+from rarscope.core.results.rules import not_scored
 from rarscope.core.results.selection import Selection
+from rarscope.core.text.detectors import some_of
 from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.conditions import ConditionsSection
 from rarscope.dashboard.content.curse import CurseSection
@@ -35,11 +37,20 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
     lines.append(conditions_line(table))
     for section in filter(None, sections):
         lines += section_lines(section)
-        if isinstance(section, DetectorsSection) and len((routing := section.routing()).frame):
-            lines += ["", *_table_lines(routing)]
+        if isinstance(section, DetectorsSection):
+            lines += _detector_details(section)
     if selection is None:
         lines += _heading(CurseSection.title, "Make a selection to see it, such as --by delta --threshold 0.25.")
     return "\n".join([*lines, *caution_lines(analysis.warnings(selection))])
+
+
+def _detector_details(section: DetectorsSection) -> Iterator[str]:
+    if len((routing := section.routing()).frame):
+        yield from ("", *_table_lines(routing))
+    analysis = section.analysis
+    roles = analysis.table.roles.values()
+    if names := [each.name for each in not_scored(analysis.labelled, analysis.detectors) if each.name not in roles]:
+        yield from ("", _wrapped(f"Not scored: {some_of(names)}. Add one with --detector."))
 
 
 def render_conditions(section: ConditionsSection) -> str:

@@ -76,8 +76,8 @@ def by_slice(section: DeltasSection) -> None:
     if selects_on_outcome(labelled, column):
         ui.paragraph(
             "caution",
-            f"{column} comes from the graded samples, so slicing by it is itself a selection: noise alone sets these "
-            "slices apart.",
+            f"{column} may come from the graded samples. If so, slicing by it is itself a selection, and noise alone "
+            "sets these slices apart.",
         )
     elif corrected and labelled.gate is not None and labelled.ungated is not None:
         ui.note("The gate's bias is removed from these means.")

@@ -5,6 +5,8 @@ from functools import partial
 import streamlit as st
 
 from rarscope.core.text.cautions import sharing_cautions
+from rarscope.core.text.thresholds import kept_by
+from rarscope.core.text.wording import percent
 from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
 from rarscope.dashboard.state.session import View
@@ -64,7 +66,9 @@ def set_by_target(view: View) -> None:
     usable = view.analysis.leaderboard.best_for_routing
     by = view.selection.by if view.selection.rule.is_detector or usable is None else usable.name
     ui.heading("Or meet a target", "The threshold is chosen on these rows, so its gain is slightly optimistic.")
-    ui.note(f"This sets the threshold on {by}.")
+    met = view.choices.recover is not None or view.choices.spend is not None
+    kept = f"{kept_by(view.selection)}, which keeps {percent(view.selection.fraction)} of the rows"
+    ui.note(f"The target is met by {kept}." if met else f"This sets the threshold on {by}.")
     target.target_controls(by)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core import analyze, read_table
+from rarscope.core.results.origins import with_origins
 from rarscope.core.results.slices import filter_table
 from rarscope.core.text.verdicts import best_threshold_verdict, curse_verdict, payoff_verdict
 from tests.core.builders import simulated, warning_codes
@@ -146,3 +147,23 @@ def test_a_payoff_is_given_per_labelled_question_and_over_all_rows():
     frame = pd.DataFrame({"delta": [0.5, 0.25, 0, -0.25, None], "score": [4, 3, 2, 1, 0]})
     verdict = payoff_verdict(analyze(frame).select("score", 3), corrected=True)
     assert "+18.8 accuracy points per labelled question (+15.0 over all 5)" in verdict
+
+
+def test_dropping_the_questions_never_or_always_solved_shows_no_harm():
+    frame = simulated(rows=3000, k=8, world="no-effect", gate=1.0, remeasure="none")
+    frame = frame[frame["student_reward"].between(0.01, 0.99)]
+    found = analyze(frame).to_dict()
+    assert (found["delta"]["corrected_mean"], found["verdicts"]["best_detector"]) == (None, None)
+    assert "teacher hurts" not in found["verdicts"]["deltas"]
+    assert "floor_possible" not in warning_codes(analyze(read_table(frame, gate=1)))
+
+
+def test_a_filter_on_an_undeclared_score_is_a_selection_until_it_is_declared():
+    table, top_fifth = read_table(CASES / "scores_from_the_samples.csv"), {"mean_nll": ["over 0.5101"]}
+    assert "teacher helps" not in analyze(filter_table(table, top_fifth)).to_dict()["verdicts"]["deltas"]
+    assert filter_table(with_origins(table, {"mean_nll": "independent"}), top_fifth).preselected is None
+
+
+def test_a_verdict_on_heldout_samples_says_what_it_assumes():
+    verdict = analyze(simulated(rows=1000), samples="heldout").to_dict()["verdicts"]["detectors"]
+    assert "assumes that it has not seen the held-out samples" in verdict

@@ -119,3 +119,10 @@ def test_every_numeric_column_is_either_scored_or_listed_with_its_reason():
     why = {column.name: column.why for column in not_scored(analysis.labelled, analysis.detectors)}
     assert set(frame.select_dtypes("number")) <= {*why, *analysis.detectors}
     assert ("setting" in why["seed"], "one value" in why["flat"], "read as delta" in why["delta_rar"]) == (True,) * 3
+
+
+def test_a_test_of_variance_does_not_overrule_a_declared_origin():
+    frame = simulated(rows=4000, world="no-effect", k=8, gate=1.0, remeasure="none")
+    frame["nll"] = frame["true_student_rate"] / 2 - frame["student_reward"] + 0.1 * frame["random_score"]
+    found = analyze(frame, origins={"nll": "student"}).detector("nll")
+    assert (found.origin, found.origin_declared, found.corrected) == ("student", True, None)

@@ -94,9 +94,10 @@ CASES = [
     ("k_assumed", lambda k: warned(read_table(frame()[["student_reward", "teacher_reward"]], k=k)), None, 16),
     ("k_assumed", lambda k: warned(read_table(frame()[["student_reward", "teacher_reward"]], k=k)), None, "none"),
     ("samples_repeat", with_lists, lambda grades: grades[:8] * 2, list),
+    ("floor_possible", lambda least: warned(frame()[frame()["student_reward"] >= least]), 0.01, 0),
     ("runs_copied", with_teacher, "student_samples", "teacher_samples"),
     ("scores_missing_by_result", with_scores_below, "student_reward", "random_score"),
-    ("auc_inflated", lambda name: warned(frame(), detectors=name), "headroom", "difficulty"),
+    ("auc_inflated", lambda name: warned(frame(), detectors=name), "headroom", "probe_strong"),
     ("auc_noise", lambda world: warned(frame(world=world)), "no-effect", "card"),
     ("auc_gate", lambda gate: warned(frame(gate=gate)), 0.75, 1.0),
     ("flip_suggested", lambda lower: warned(frame(), detectors="probe_strong", lower=lower), "probe_strong", ()),
@@ -125,8 +126,10 @@ def test_a_code_appears_only_where_it_applies(code, warnings, raising, quiet):
 
 
 def test_every_code_has_a_case():
+    """The cautions on several conditions have their cases with those tests."""
     core = Path(rarscope.core.__file__).parent
-    source = "".join(path.read_text() for layer in ("data", "results", "text") for path in (core / layer).rglob("*.py"))
+    paths = [path for layer in ("data", "results", "text") for path in (core / layer).rglob("*.py")]
+    source = "".join(path.read_text() for path in paths if "condition" not in path.name)
     codes = re.findall(r'\bNotice\(\s*"(\w+)"', source)
     assert len(codes) == len(re.findall(r"\bNotice\(", source)), "a code is not written out, so it cannot be checked"
     assert set(codes) == {code for code, *_ in CASES}
