@@ -239,5 +239,5 @@ def _share_cautions(detector: SavedDetector, use: Mask, *, gated: bool) -> Itera
         yield Notice(
             "share_differs",
             f"The threshold passes {share:.1%} of these questions, against {expected:.1%} in training. They may be of "
-            "another kind. To hold the share fixed, route by a fraction instead.",
+            "another kind. To hold the share fixed, use rarscope apply with --fraction.",
         )

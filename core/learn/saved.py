@@ -47,7 +47,7 @@ class Training:
         beats_random: Whether the detector reliably beat random selection.
         qini: Its gain over random, corrected where possible.
         apgr: Its APGR, where the mean delta was clearly above zero.
-        payoff: The accuracy gained per labelled question at the threshold.
+        payoff: The accuracy gained per labelled question at the threshold, unless a bias in it could not be removed.
     """
 
     file: str
@@ -134,7 +134,7 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
         beats_random=standing.beats_random,
         qini=standing.performance.qini,
         apgr=None if routing is None else routing.apgr,
-        payoff=selection.corrected_payoff or selection.payoff,
+        payoff=selection.corrected_payoff,
     )
     score = score_as_input(table, standing.detector) if learned is None else learned.model
     return SavedDetector(score, selection.threshold, rule.ranking.lower, training)

@@ -89,8 +89,8 @@ def folds_line(learned: Learned) -> str:
 def saved_verdict(detector: SavedDetector) -> str:
     training = detector.training
     sends = (
-        f"{detector.describe(detector.threshold)} sends {percent(training.fraction)} of the labelled questions in "
-        f"{training.file} to the teacher"
+        f"{detector.describe(detector.threshold)} sends {percent(training.fraction)} of "
+        f"{count(training.rows, 'labelled question')} in {training.file} to the teacher"
     )
     if training.payoff is None or not training.fraction:
         return f"{sends}."

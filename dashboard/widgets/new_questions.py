@@ -12,6 +12,7 @@ from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.routing import USE_TEACHER, Routed, apply_detector
 from rarscope.core.learn.saved import SavedDetector, load_detector
 from rarscope.core.reading import Upload
+from rarscope.core.text.cautions import selection_cautions
 from rarscope.core.text.learning import routed_verdict, saved_verdict
 from rarscope.dashboard.state.pipeline import File, name_of, names_of
 from rarscope.dashboard.widgets import intake, ui
@@ -114,6 +115,8 @@ def _from_this_file() -> SavedDetector | None:
     with save:
         ui.download("Save detector", detector.to_json, "rarscope-detector.json")
     ui.note(saved_verdict(detector))
+    if by != LEARNED:  # The learned detector's cautions are at the top of the page.
+        ui.cautions(selection_cautions(selection, corrected=True))
     return detector
 
 

@@ -75,3 +75,11 @@ def test_a_rule_that_needs_the_teacher_cannot_be_saved():
             analysis.to_detector(analysis.select(by, fraction=0.5))
     with pytest.raises(RarscopeError, match="Nothing has been learned"):
         analysis.to_detector()
+
+
+def test_a_payoff_that_owes_something_to_luck_is_not_saved():
+    analysis = analyze(questions(300, k=1, gate=1))
+    selection = analysis.select("headroom", 1)
+    assert selection.payoff.above_zero
+    training = analysis.to_detector(selection).training
+    assert (training.payoff, training.beats_random) == (None, False)

@@ -46,3 +46,10 @@ def test_a_score_must_be_declared_and_noise_shows_no_words(page_on):
 
 def test_too_few_rows_is_a_message_beside_the_button(page_on):
     assert "learning needs 50 or more" in learn(page_on(questions(30)))
+
+
+def test_a_plain_threshold_can_be_saved_with_its_cautions(page_on):
+    app = page_on(questions(300, k=1, gate=1))
+    app.selectbox(key="route-by").set_value("headroom").run()
+    assert "Save detector" in [button.label for button in app.main.button]
+    assert "inflated" in " ".join(element.proto.body for element in app.main.get("html"))
