@@ -4,7 +4,17 @@ from pathlib import Path
 
 import streamlit as st
 
-from rarscope.dashboard.widgets import address, conditions_link, intake, offline, sidebar, training, ui, welcome
+from rarscope.dashboard.widgets import (
+    address,
+    conditions_link,
+    for_paper,
+    intake,
+    offline,
+    sidebar,
+    training,
+    ui,
+    welcome,
+)
 
 ASSETS = Path(__file__).with_name("assets")
 PAGES = {
@@ -57,4 +67,5 @@ with st.sidebar:
     welcome.sample_picker()
     sidebar.settings()
     sidebar.report_button()
+    for_paper.download_for_paper()
 ui.any_other_refusal()

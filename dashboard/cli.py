@@ -8,6 +8,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.dashboard.commands.analyze import analyze
 from rarscope.dashboard.commands.annotate import annotate, remeasure
 from rarscope.dashboard.commands.compare import compare
+from rarscope.dashboard.commands.figures import figures
 from rarscope.dashboard.commands.learning import apply, learn
 from rarscope.dashboard.commands.options import printable
 from rarscope.dashboard.commands.serve import dashboard
@@ -37,5 +38,5 @@ def main(context: click.Context) -> None:
         dashboard.main([], standalone_mode=False)
 
 
-for command in (dashboard, analyze, compare, select, report, learn, apply, simulate, annotate, remeasure):
+for command in (dashboard, analyze, compare, select, report, figures, learn, apply, simulate, annotate, remeasure):
     main.add_command(command)

@@ -1,5 +1,7 @@
 """The winner's curse: what a selection measured, against what it delivers."""
 
+from functools import partial
+
 import numpy as np
 
 from rarscope.core.metrics.histogram import JointHistogram
@@ -8,7 +10,7 @@ from rarscope.core.results.cuts import edge_of
 from rarscope.core.results.retest import CurseCurve
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.dashboard.charts import series, style
+from rarscope.dashboard.charts import bands, series, style
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.deltas import joint_map
 from rarscope.dashboard.charts.series import Series
@@ -35,7 +37,14 @@ def across_thresholds(curve: CurseCurve, rule: Rule) -> Chart:
         drawn.append(series.band("Predicted, 95% interval", curve.threshold[known], low, high, BLUE))
     from_zero = {"rangemode": "tozero"}
     return threshold_chart(
-        "What a selection delivers", rule, drawn, "Their mean delta (points)", _marks, height=320, y_axis=from_zero
+        "What a selection delivers",
+        rule,
+        drawn,
+        "Their mean delta (points)",
+        _marks,
+        partial(bands.heldout_mean, rule),
+        height=320,
+        y_axis=from_zero,
     )
 
 

@@ -9,7 +9,8 @@ from rarscope.core.data.arrays import Floats, Mask
 from rarscope.core.metrics.ceiling import NoiseCeiling
 from rarscope.core.results.leaderboard import Standing
 from rarscope.core.results.rules import Rule
-from rarscope.dashboard.charts import series, style
+from rarscope.core.text.wording import percent
+from rarscope.dashboard.charts import bands, series, style
 from rarscope.dashboard.charts.chart import Chart
 
 Standings = Sequence[Standing]
@@ -103,13 +104,17 @@ def auc_by_fraction(standings: Standings, ceiling: NoiseCeiling | None) -> Chart
         height=_height(standings),
         x_axis={"range": [0, 100], "hoverformat": ".1f"},
         layout={"legend": style.LEGEND_BELOW},
+        bands=lambda: bands.auc(standings[0].detector, drawn[0].columns["x"] / 100),
     )
 
 
 def with_oracle_fraction(chart: Chart, fraction: float) -> Chart:
     """The AUC chart, with a line at the top set that the leaderboard's AUC looks for."""
     line = style.upright(100 * fraction, "solid")
-    return replace(chart, layout=chart.layout | {"shapes": [line | {"line": line["line"] | {"color": style.RED}}]})
+    note = f"The upright line marks the top {percent(fraction)} of rows, at which the leaderboard's AUC is taken."
+    return replace(
+        chart, note=note, layout=chart.layout | {"shapes": [line | {"line": line["line"] | {"color": style.RED}}]}
+    )
 
 
 def auc_against_share(standings: Standings, oracle_fraction: float) -> Chart:

@@ -12,7 +12,7 @@ from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import PayoffReferences
-from rarscope.dashboard.charts import series, style
+from rarscope.dashboard.charts import bands, series, style
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import GREY
@@ -51,7 +51,10 @@ def by_threshold(rule: Rule, cost: float, *, corrected: bool) -> Chart:
     def marks(selection: Selection) -> list[Series]:
         return [selection_mark(edge_of(selection), _payoff(selection, corrected))]
 
-    return threshold_chart("Payoff by threshold", rule, drawn, "Payoff (points)", marks, height=_HEIGHT)
+    def in_print() -> list[Series]:
+        return bands.predicted_payoff(rule, cost, by_fraction=False) if evaluation.basis is Basis.PREDICTED else []
+
+    return threshold_chart("Payoff by threshold", rule, drawn, "Payoff (points)", marks, in_print, height=_HEIGHT)
 
 
 def by_fraction(board: Leaderboard, references: PayoffReferences, chosen: Rule) -> Chart:
@@ -71,7 +74,22 @@ def by_fraction(board: Leaderboard, references: PayoffReferences, chosen: Rule) 
         x_axis={"range": [-1, 101], "hoverformat": ".1f", "zeroline": False},
         layout=layout,
         marks=lambda selection: [selection_mark(100 * selection.fraction, _payoff(selection, corrected))],
+        bands=lambda: _fraction_bands(board, chosen, cost),
     )
+
+
+def _fraction_bands(board: Leaderboard, chosen: Rule, cost: float) -> list[Series]:
+    """Those of the chosen rule and of the leading detector. More would hide the curves."""
+    found = []
+    for rule in dict.fromkeys([chosen, *(entry.detector.rule for entry in board.standings[:1])]):
+        evaluation = rule.evaluation(board.corrected)
+        if evaluation.basis is Basis.PREDICTED:
+            found += bands.predicted_payoff(rule, cost, by_fraction=True)
+        else:
+            label = style.detector_label(rule) if rule.is_detector else rule.name
+            x = 100 * evaluation.curve(cost).fraction
+            found += _band(evaluation, cost, x, style.rule_colour(rule), f"{label}, 95% band")
+    return found
 
 
 def leading_curves(
@@ -105,14 +123,14 @@ def _look(rule: Rule, corrected: bool) -> tuple[str, style.Style]:
     return f"{rule.name} ({_CURVE_NAMES[rule.evaluation(corrected).basis].lower()})", {"color": style.rule_colour(rule)}
 
 
-def _band(evaluation: Evaluation, cost: float, x: Floats, colour: str) -> list[Series]:
+def _band(evaluation: Evaluation, cost: float, x: Floats, colour: str, name: str = "95% band") -> list[Series]:
     """The band around the evaluation's curve, whose points lie at `x`."""
     band, curve = evaluation.band(cost), evaluation.curve(cost)
     if band is None:
         return []
     inside = curve.groups >= band.groups[0]
     payoff, margin = curve.payoff[inside], band.margin_at(curve.groups[inside])
-    return [series.band("95% band", x[inside], 100 * (payoff - margin), 100 * (payoff + margin), colour)]
+    return [series.band(name, x[inside], 100 * (payoff - margin), 100 * (payoff + margin), colour)]
 
 
 def _references(references: PayoffReferences) -> list[Series]:

@@ -34,9 +34,10 @@ def threshold_chart(
     drawn: Sequence[Series],
     y_title: str,
     marks: Callable[[Selection], list[Series]],
+    bands: Callable[[], list[Series]] = list,
     **options: Any,
 ) -> Chart:
-    """Give `drawn` and `marks` with raw scores as their x. They are put on the rule's scale, and in its unit, here."""
+    """Give `drawn`, `marks` and `bands` with raw scores as their x. They are put on the rule's scale and unit here."""
     scale, unit = scale_of(rule), rule.unit
 
     def placed(each: Series) -> Series:
@@ -51,6 +52,7 @@ def threshold_chart(
         y_title,
         x_axis=_axis(scale, unit),
         marks=lambda selection: [placed(each) for each in marks(selection)],
+        bands=lambda: [placed(each) for each in bands()],
         **options,
     )
 

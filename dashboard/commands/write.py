@@ -1,5 +1,6 @@
 """The commands that write a file: `select`, `report` and `simulate`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -44,8 +45,12 @@ def select(inputs: Inputs, choices: Choices, output: str) -> None:
 @with_choices
 def report(inputs: Inputs, choices: Choices, output: str) -> None:
     """Write the analyses of FILE as one HTML page that opens offline."""
-    from rarscope.dashboard.content.report import render_report  # Plotly is slow to import, and no other command draws
+    from rarscope.dashboard.content.report import render_report  # Plotly is slow to import.
 
+    if Path(output).suffix.lower() not in ("", ".html", ".htm"):
+        raise RarscopeError(
+            f"The report is HTML, so end '{output}' in .html. For PDF, SVG or PNG, use rarscope figures."
+        )
     analysis = analysis_of(inputs, choices, ask_for_pair=False)
     selection = selection_of(analysis, choices) or pipeline.selection_for(analysis, choices)
     write_atomically(output, render_report(inputs, choices, analysis, selection).encode(), inputs=inputs.all)

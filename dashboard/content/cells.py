@@ -40,8 +40,8 @@ def p_value(p: float | None) -> Number:
     return Number(wording.p_text(p), p)
 
 
-def whole(count: float) -> Number:
-    return Number(f"{count:,.0f}", count)
+def whole(count: float | None) -> Number:
+    return Number(wording.MISSING if count is None else f"{count:,.0f}", count)
 
 
 def numbers_of(cells: pd.DataFrame) -> pd.DataFrame:

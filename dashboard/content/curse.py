@@ -9,9 +9,10 @@ from rarscope.core.data.phrases import count
 from rarscope.core.results.retest import retest_histogram
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.new_rewrite import new_rewrite_verdict
-from rarscope.core.text.wording import MISSING, percent, with_interval
+from rarscope.core.text.wording import MISSING, percent
 from rarscope.dashboard.charts import curse as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content import cells
 from rarscope.dashboard.content.detectors import MOST_SHOWN
 from rarscope.dashboard.content.section import (
     Readout,
@@ -78,7 +79,8 @@ class CurseSection(SelectionSection):
         ]
 
     def charts(self) -> list[Chart]:
-        return [chart for chart in (self.across_thresholds().marking(self.selection), self.retest()) if chart]
+        rules = self.rules_chart() if self.selection.n else None
+        return [chart for chart in (self.across_thresholds().marking(self.selection), self.retest(), rules) if chart]
 
     def across_thresholds(self) -> Chart:
         return charts.across_thresholds(self.analysis.curse_curve(self.selection.by), self.selection.rule)
@@ -97,13 +99,14 @@ class CurseSection(SelectionSection):
         found = [
             {
                 "Rule": entry.name,
-                "Measured, points": with_interval(entry.measured),
-                "Predicted, points": with_interval(entry.predicted),
-                "Held-out, points": with_interval(entry.heldout)
+                "Measured, points": cells.points(entry.measured),
+                "Predicted, points": cells.points(entry.predicted),
+                "Held-out, points": cells.points(entry.heldout)
                 if entry.heldout or not entry.coverage
                 else f"only {percent(entry.coverage)} re-measured",
             }
             for entry in self.analysis.compare_rules(self.selection.n)[:MOST_SHOWN]
         ]
         frame = pd.DataFrame(found)
-        return TextTable(f"Each rule's top {count(self.selection.n)}", frame.loc[:, (frame != MISSING).any()])
+        known = frame.loc[:, (frame.map(str) != MISSING).any()]
+        return TextTable(f"Each rule's top {count(self.selection.n)}", known, file_stem="rules-at-one-budget")

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from rarscope.core.data.errors import Notice
-from rarscope.core.results.deltas import rewards_histogram
+from rarscope.core.results.deltas import rewards_histogram, true_deltas_of
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.accuracy import accuracy_text
-from rarscope.core.text.wording import MISSING, points, ratio, with_interval
+from rarscope.core.text.wording import MISSING, points, ratio
 from rarscope.dashboard.charts import deltas as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content import cells
 from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
 
 
@@ -64,7 +65,12 @@ class DeltasSection(Section):
         return cautions.file_cautions(self.analysis.labelled)
 
     def charts(self) -> list[Chart]:
-        return [chart for chart in (self.histogram(), self.rewards()) if chart]
+        return [chart for chart in (self.histogram(), self.rewards(), self.without_noise()) if chart]
+
+    def without_noise(self) -> Chart | None:
+        """None without the model, and where every true delta may be the same."""
+        truth = true_deltas_of(self.analysis.labelled)
+        return None if truth is None or self.analysis.distribution.looks_like_noise else charts.true_spread(truth)
 
     def histogram(self) -> Chart:
         return charts.histogram(self.analysis.distribution, self.analysis.table.reading.names)
@@ -84,31 +90,33 @@ class DeltasSection(Section):
         found, table = self.analysis.distribution, self.analysis.table
         tests, noise = found.significance, found.noise_only
         rows = [
-            ("Rows in all", f"{found.total:,}", ""),
-            ("Labelled: both sides sampled", f"{found.labelled:,}", ""),
-            ("Skipped: no teacher, so no delta", f"{found.skipped:,}", ""),
-            ("Re-measured on both sides", f"{found.remeasured:,}", ""),
+            ("Rows in all", cells.whole(found.total), ""),
+            ("Labelled: both sides sampled", cells.whole(found.labelled), ""),
+            ("Skipped: no teacher, so no delta", cells.whole(found.skipped), ""),
+            ("Re-measured on both sides", cells.whole(found.remeasured), ""),
             *self._accuracy_rows(),
-            ("Mean delta as measured, points", with_interval(found.mean), points(noise.mean) if noise else ""),
+            ("Mean delta as measured, points", cells.points(found.mean), cells.points(noise.mean) if noise else ""),
         ]
         if found.corrected_mean is not None and not found.unbiased:
-            rows.append(("Mean delta without the gate's bias, points", with_interval(found.corrected_mean), "0.00"))
+            rows.append(
+                ("Mean delta without the gate's bias, points", cells.points(found.corrected_mean), cells.points(0.0))
+            )
         if found.skipped and found.mean_over_all is not None and not table.preselected:
-            rows.append(("Measured mean if skipped rows gain nothing, points", points(found.mean_over_all), ""))
-        rows.append(("Helped", f"{found.helped:,}", f"{noise.helped:,.0f}" if noise else ""))
+            rows.append(("Measured mean if skipped rows gain nothing, points", cells.points(found.mean_over_all), ""))
+        rows.append(("Helped", cells.whole(found.helped), cells.whole(noise.helped) if noise else ""))
         if tests is not None:
             if tests.smallest_delta is not None:
                 least = points(tests.smallest_delta, signed=False)
                 label = f"Delta of {least} points or more, the least that can be significant"
-                rows.append((label, f"{tests.at_smallest_delta:,}", ""))
+                rows.append((label, cells.whole(tests.at_smallest_delta), ""))
             rows += [
                 (
                     "Significant: Fisher p < 0.05",
-                    f"{tests.fisher:,}",
-                    f"{noise.fisher_significant:,.0f}" if noise else "",
+                    cells.whole(tests.fisher),
+                    cells.whole(noise.fisher_significant) if noise else "",
                 ),
-                ("Significant after Benjamini-Hochberg", f"{tests.bh:,}", ""),
-                ("Significant after Bonferroni", f"{tests.bonferroni:,}", ""),
+                ("Significant after Benjamini-Hochberg", cells.whole(tests.bh), ""),
+                ("Significant after Bonferroni", cells.whole(tests.bonferroni), ""),
             ]
         frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
         return TextTable("Counts", frame if noise else frame.iloc[:, :2])

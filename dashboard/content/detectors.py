@@ -11,9 +11,10 @@ from rarscope.core.results.cuts import top_share
 from rarscope.core.results.leaderboard import Standing
 from rarscope.core.text import cautions
 from rarscope.core.text.detectors import detectors_verdict
-from rarscope.core.text.wording import p_text, percent, ratio, with_interval
+from rarscope.core.text.wording import percent
 from rarscope.dashboard.charts import detectors as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content import cells
 from rarscope.dashboard.content.section import Section, TextTable
 
 MOST_SHOWN = 20
@@ -82,11 +83,11 @@ class DetectorsSection(Section):
         rows = [
             {
                 "Detector": entry.name,
-                "QINI, points": with_interval(entry.performance.qini),
-                _IF_SHARED: with_interval(entry.if_shared),
-                "AUTOC, points": with_interval(entry.performance.autoc),
-                "Oracle share": ratio(entry.performance.oracle_share, ".0%"),
-                f"AUC, top {100 * analysis.oracle_fraction:g}%": ratio(
+                "QINI, points": cells.points(entry.performance.qini),
+                _IF_SHARED: cells.points(entry.if_shared),
+                "AUTOC, points": cells.points(entry.performance.autoc),
+                "Oracle share": cells.ratio(entry.performance.oracle_share, ".0%"),
+                f"AUC, top {100 * analysis.oracle_fraction:g}%": cells.ratio(
                     entry.detector.auc(analysis.oracle_fraction).auc
                 ),
                 "Notes": _marks(entry, corrected=analysis.corrected),
@@ -123,9 +124,9 @@ class DetectorsSection(Section):
             {
                 "Detector": pair.a,
                 "Minus": pair.b,
-                "QINI difference, points": with_interval(pair.qini_difference),
-                "Holm p": p_text(pair.p_adjusted),
-                "Common rows": f"{pair.n:,}",
+                "QINI difference, points": cells.points(pair.qini_difference),
+                "Holm p": cells.p_value(pair.p_adjusted),
+                "Common rows": cells.whole(pair.n),
                 "Real gap?": "unfair: inflated"
                 if inflated & {pair.a, pair.b}
                 else "yes"
@@ -141,9 +142,9 @@ class DetectorsSection(Section):
         rows = [
             {
                 "Detector": entry.name + " (inflated)" * entry.inflated,
-                "APGR": ratio(found.apgr),
-                "CPT(50%)": ratio(found.cpt_50, ".1%"),
-                "CPT(80%)": ratio(found.cpt_80, ".1%"),
+                "APGR": cells.ratio(found.apgr),
+                "CPT(50%)": cells.ratio(found.cpt_50, ".1%"),
+                "CPT(80%)": cells.ratio(found.cpt_80, ".1%"),
             }
             for entry in self.shown
             if (found := entry.detector.routing(corrected=self.analysis.corrected))

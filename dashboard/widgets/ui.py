@@ -118,7 +118,7 @@ def chart_to_drag(drawn: Chart, name: str, *, shown: Chart, with_slider: bool) -
     return under
 
 
-def _file_stem(name: str) -> str:
+def file_stem(name: str) -> str:
     return f"rarscope-{name}{'-simulated' * view().table.simulated}"
 
 
@@ -127,14 +127,14 @@ def _plot(drawn: Chart, name: str, **events: Any) -> Any:
         "displaylogo": False,
         "displayModeBar": "hover",
         "modeBarButtons": [["toImage", *["resetScale2d"] * ("fixedrange" not in drawn.x_axis)]],
-        "toImageButtonOptions": {"format": "svg", "filename": _file_stem(name)},
+        "toImageButtonOptions": {"format": "svg", "filename": file_stem(name)},
     }
     return st.plotly_chart(drawn.figure(simulated=view().table.simulated), key=f"chart-{name}", config=config, **events)
 
 
 def _chart_data(drawn: Chart, name: str) -> None:
     make = partial(drawn.csv, simulated=view().table.simulated)
-    download("Chart data", make, f"{_file_stem(name)}.csv", key=f"data-{name}", type="tertiary")
+    download("Chart data", make, f"{file_stem(name)}.csv", key=f"data-{name}", type="tertiary")
 
 
 def tabs(key: str, draws: Mapping[str, Callable[[Shown], None]], shown: Shown) -> None:
@@ -153,10 +153,14 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, **opti
     """
     with st.container(width=options.get("width", "content"), gap=None):
         if st.button(label, icon=":material/download:", **options):
-            key = f"unseen-{uuid4().hex}"
-            with st.container(key=key):
-                st.download_button(label, make, file_name, on_click="ignore", key=f"file-{key}")
-                st.html(_PRESS.replace("KEY", key), unsafe_allow_javascript=True)
+            start_download(make, file_name)
+
+
+def start_download(make: Callable[[], bytes | str], file_name: str) -> None:
+    key = f"unseen-{uuid4().hex}"
+    with st.container(key=key):
+        st.download_button("Save", make, file_name, on_click="ignore", key=f"file-{key}")
+        st.html(_PRESS.replace("KEY", key), unsafe_allow_javascript=True)
 
 
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:

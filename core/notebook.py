@@ -1,0 +1,95 @@
+"""How results show in a notebook: as sentences and small tables, with figures as accuracies like the attributes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from rarscope.core.analysis import Analysis
+from rarscope.core.metrics.best_threshold import BestThreshold
+from rarscope.core.metrics.estimate import Estimate
+from rarscope.core.results.deltas import Distribution
+from rarscope.core.results.detectors import DetectorResult
+from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.retest import CurseCurve
+from rarscope.core.results.selection import Selection
+from rarscope.core.text import verdicts
+from rarscope.core.text.detectors import detectors_verdict
+from rarscope.core.text.gravity import by_gravity
+from rarscope.core.text.wording import MISSING, ratio
+
+_MOST_ROWS = 30
+
+
+def show_in_notebooks() -> None:
+    """Give the results Jupyter's `_repr_html_`. Their own modules lie below the wording, and so cannot."""
+    views: dict[type, Callable[[Any], str]] = {
+        Analysis: _analysis,
+        Selection: _selection,
+        Leaderboard: _leaderboard,
+        DetectorResult: _detector,
+        Distribution: lambda found: _attributes(found, "total labelled skipped mean corrected_mean helped tied hurt"),
+        BestThreshold: lambda found: _attributes(found, " ".join(field.name for field in fields(found))),
+        CurseCurve: lambda curve: _table(pd.DataFrame(vars(curve)).drop(columns="groups").dropna(axis=1, how="all")),
+        Estimate: lambda found: escape(_cell(found)),
+    }
+    for result, view in views.items():
+        result._repr_html_ = view  # type: ignore[attr-defined]
+
+
+def _analysis(analysis: Analysis) -> str:
+    deltas = verdicts.deltas_verdict(analysis.distribution, corrected=analysis.corrected)
+    cautions = "".join(f"<li>{escape(notice.message)}</li>" for notice in by_gravity(analysis.warnings()))
+    return f"{_sentence(deltas, analysis.labelled)}{_leaderboard(analysis.leaderboard)}<ul>{cautions}</ul>"
+
+
+def _selection(selection: Selection) -> str:
+    figures = "n fraction measured predicted heldout curse new_rewrite payoff corrected_payoff"
+    return _sentence(verdicts.curse_verdict(selection), selection.rule.labelled) + _attributes(selection, figures)
+
+
+def _leaderboard(board: Leaderboard) -> str:
+    if not board.results:
+        return f"<p>{escape(detectors_verdict(board))}</p>"
+    rows = (
+        {"name": entry.name, "qini": entry.performance.qini, "autoc": entry.performance.autoc}
+        | {name: getattr(entry, name) for name in ("if_shared", "beats_random", "inflated")}
+        for entry in board.standings
+    )
+    return _sentence(detectors_verdict(board), board.results[0].rule.labelled) + _rows(rows)
+
+
+def _detector(result: DetectorResult) -> str:
+    rows = (
+        {"": kind} | {name: getattr(performance, name) for name in ("qini", "autoc", "oracle_share")}
+        for kind, performance in (("measured", result.measured), ("corrected", result.corrected))
+        if performance is not None
+    )
+    return _sentence(f"{result.name}, on {result.n:,} rows:", result.rule.labelled) + _rows(rows)
+
+
+def _sentence(text: str, labelled: LabelledRows) -> str:
+    table = labelled.table
+    return f"<p>{'<b>Simulated data.</b> ' * table.simulated}{escape(table.reading.in_own_names(text))}</p>"
+
+
+def _attributes(result: object, names: str) -> str:
+    values = {name: getattr(result, name) for name in names.split()}
+    return _rows({"attribute": name, "value": _cell(value)} for name, value in values.items() if value is not None)
+
+
+def _rows(rows: Iterable[Mapping[str, object]]) -> str:
+    return _table(pd.DataFrame([{name: _cell(value) for name, value in row.items()} for row in rows]))
+
+
+def _table(frame: pd.DataFrame) -> str:
+    return frame.to_html(index=False, border=0, max_rows=_MOST_ROWS, float_format="{:.4g}".format, na_rep=MISSING)
+
+
+def _cell(value: object) -> str:
+    if value is None or isinstance(value, Estimate):
+        return ratio(value, ".4f")
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

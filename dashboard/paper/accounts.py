@@ -1,0 +1,243 @@
+"""What each section's figures rest on, in the words of a caption and of a methods paragraph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import singledispatch
+
+from rarscope.core.analysis import Analysis
+from rarscope.core.data.phrases import count
+from rarscope.core.data.table import Table
+from rarscope.core.results.evaluation import Basis
+from rarscope.core.results.readings import TwoReadings
+from rarscope.core.results.rules import Rule
+from rarscope.core.results.selection import Selection
+from rarscope.core.text.learning import folds_line
+from rarscope.core.text.thresholds import kept_by
+from rarscope.core.text.wording import percent
+from rarscope.dashboard.content.conditions import ConditionsSection
+from rarscope.dashboard.content.curse import CurseSection
+from rarscope.dashboard.content.deltas import DeltasSection
+from rarscope.dashboard.content.detectors import DetectorsSection
+from rarscope.dashboard.content.learning import LearnSection
+from rarscope.dashboard.content.payoff import PayoffSection
+from rarscope.dashboard.content.section import Section
+
+_SAMPLES = {"original": "", "heldout": "held-out ", "pooled": "pooled "}
+_POSTERIOR = "the mean empirical-Bayes posterior delta"
+
+
+@dataclass(frozen=True)
+class Account:
+    """`rows` and `corrections` go in every caption of a section, and `method` in the methods paragraph.
+
+    Each sentence of `terms` goes only in the captions of the charts and tables whose labels hold its term.
+    """
+
+    rows: str
+    corrections: str = ""
+    method: str = ""
+    terms: Mapping[str, str] = field(default_factory=dict)
+
+
+def rows_of(analysis: Analysis) -> str:
+    """The n and the k behind the figures, and which questions they are."""
+    labelled, table = analysis.labelled, analysis.table
+    parts = [f"n = {count(len(labelled), 'question')}{f' of {len(table):,}' * (len(labelled) < len(table))}"]
+    parts.append(_samples(labelled.k_range, _SAMPLES[labelled.samples], "side") + " (inferred)" * table.k_inferred)
+    if table.gate is not None:
+        parts.append(f"gated at a student accuracy of {100 * table.gate:.4g}%{' (inferred)' * table.gate_inferred}")
+    if table.preselected:
+        parts.append(f"already selected by their outcomes ({table.preselected})")
+    pair = "" if table.reading.pair is None else " The student is {} and the teacher is {}.".format(*table.reading.pair)
+    return f"{'; '.join(parts)}.{pair}{_scope(table)}"
+
+
+def _samples(k: Sequence[int] | None, kind: str, each: str) -> str:
+    return f"k = {_span(k)} {kind}sample{'s' * (max(k) > 1)} a {each}" if k else "k not known"
+
+
+def _span(values: Sequence[int]) -> str:
+    return " to ".join(f"{value:,}" for value in dict.fromkeys((min(values), max(values))))
+
+
+def _scope(table: Table) -> str:
+    kept, cluster = table.reading.rows_kept, table.cluster_column
+    return f" Only questions where {kept}." * bool(kept) + f" Intervals are clustered by {cluster}." * bool(cluster)
+
+
+def gate_correction(analysis: Analysis, *, applied: bool) -> str:
+    """What became of the gate's bias, in figures that are plain means."""
+    labelled = analysis.labelled
+    if labelled.unbiased:
+        return "No correction is applied."
+    if applied and analysis.corrected and labelled.ungated is not None:
+        return "The gate's bias is removed."
+    return "As measured: the bias from choosing these questions by their results is left in."
+
+
+@singledispatch
+def account_of(section: Section) -> Account:
+    """A section that says nothing more about itself is taken to rest on the labelled rows."""
+    return Account(rows_of(section.analysis))
+
+
+@account_of.register
+def _conditions(section: ConditionsSection) -> Account:
+    results = section.results
+    found, questions = results.accuracies.values(), results.checked.table.questions
+    k = _samples([k for each in found for k in each.k or ()], "", "question")
+    rows = f"n = {_span([each.n for each in found])} questions a condition; {k}.{_scope(questions)}"
+    method = f"We compared {len(found)} conditions in pairs, on the questions that both have, with Holm-adjusted tests."
+    if results.best_per_question is not None and results.best_per_question.predicted is not None:
+        method += " Choosing a condition for each question was scored on a sample that was left out of the choice."
+    terms = {
+        "Cannot tell": "A pair's figure is the teacher minus the student, in points; tests are Holm-adjusted.",
+        "hindsight": "Hindsight is uncorrected for luck.",
+        "Predicted": "The prediction chooses on all samples but one, and scores on that one.",
+        "Noise removed": "Only the figures with noise removed are corrected.",
+    }
+    terms["Better"] = terms["Cannot tell"]
+    return Account(rows, "Each condition's accuracy is as measured.", method, terms)
+
+
+@account_of.register
+def _deltas(section: DeltasSection) -> Account:
+    analysis = section.analysis
+    found, method = analysis.distribution, []
+    if found.significance is not None:
+        method.append("Each question was tested with a one-sided Fisher exact test at p < 0.05.")
+    if found.noise_only is not None:
+        method.append("What noise alone would give was computed from that test's hypergeometric null distribution.")
+    if found.corrected_mean is not None and not found.unbiased:
+        method.append(
+            "Where the gate's bias is removed, the gate was applied to all but one of the student's samples, and the "
+            "student was measured on the one left out."
+        )
+    corrections = gate_correction(analysis, applied=False)
+    if not analysis.labelled.unbiased:
+        corrections = corrections.removesuffix(".") + ", except where stated."
+    terms = {"True, as": "The true deltas are an empirical-Bayes estimate, whose width is surer than its shape."}
+    return Account(rows_of(analysis), corrections, " ".join(method), terms)
+
+
+@account_of.register
+def _payoff(section: PayoffSection) -> Account:
+    analysis, rule = section.analysis, section.selection.rule
+    cost = f"{100 * analysis.cost:g} points a question" if analysis.cost else "no cost"
+    others = _detector_corrections(analysis, "Detectors' curves") + _readings_drawn(analysis)
+    terms = {
+        "Payoff": f"Payoff is the accuracy gained per question, at {cost}.",
+        "on all questions": "Accuracy includes the skipped questions, which keep the student's.",
+        "Hindsight oracle": others,  # It is on every chart that has the detectors' curves.
+    }
+    method = (
+        f"Payoff is the summed delta of the selected questions, at {cost}, divided by the number of questions that "
+        "have a score. Its bands are simultaneous (sup-t), except around a prediction."
+    )
+    return Account(
+        f"{rows_of(analysis)} {_selected(section.selection)}", _rule_correction(rule, analysis), method, terms
+    )
+
+
+@account_of.register
+def _detectors(section: DetectorsSection) -> Account:
+    analysis = section.analysis
+    if not analysis.detectors:
+        return Account(rows_of(analysis))
+    corrections = _detector_corrections(analysis, "Gains")
+    partial = [f"{each.name} scores {each.n:,}" for each in analysis.leaderboard.results if each.rule.unscored]
+    method = (
+        f"We compared {count(len(analysis.detectors), 'detector')} by QINI, the mean height of the payoff curve above "
+        "random selection, with Holm-adjusted tests, and by the AUC for finding the top "
+        f"{100 * analysis.oracle_fraction:g}% of questions by delta. {corrections}"
+    )
+    if any(entry.if_shared for entry in analysis.leaderboard.standings):
+        method += (
+            " A score of undeclared origin was judged both as independent of the graded samples and as sharing the "
+            "student's luck, and had to beat random under both."
+        )
+    rows = rows_of(analysis) + f" Of them, {', '.join(partial)}." * bool(partial)
+    terms = {"QINI": corrections, "APGR": corrections, "AUC": "AUC is never corrected."}
+    return Account(" ".join([rows, *section.remarks()]), method=method, terms=terms)
+
+
+@account_of.register
+def _curse(section: CurseSection) -> Account:
+    selection = section.selection
+    remeasured = count(section.analysis.distribution.remeasured, "question")
+    terms = {
+        "Predicted": f"Predicted is {_POSTERIOR} or, for a detector, its corrected mean.",
+        "Held-out": f"Held-out deltas come from later samples, which {remeasured} had.",
+    }
+    method = [f"We selected {_kept(selection)}."]
+    if selection.predicted is not None:
+        how = "their mean delta, corrected in the same way as the detector's gain"
+        if not selection.rule.is_detector:
+            how = f"{_POSTERIOR}, under a nonparametric maximum-likelihood prior on the two sides' true accuracies"
+        method.append(f"What they should deliver on fresh samples was predicted by {how}.")
+    if selection.n_remeasured:
+        method.append(f"Of those selected, {selection.n_remeasured:,} were measured again on held-out samples.")
+    if selection.n_new_rewrite:
+        method.append(f"{selection.n_new_rewrite:,} were measured again with a new rewrite.")
+    rows = f"{rows_of(section.analysis)} {_selected(selection)}"
+    return Account(rows, "Measured deltas are uncorrected.", " ".join(method), terms)
+
+
+@account_of.register
+def _learn(section: LearnSection) -> Account:
+    analysis, learned = section.analysis, section.learned
+    # It is learned from the whole file's original samples, of which other choices would give the wrong k.
+    whole = analysis.labelled.samples == "original" and not analysis.table.reading.slices
+    rows = rows_of(analysis) if whole else f"n = {count(learned.n, 'question')}."
+    method = f"The detector 'learned' is a ridge regression of the delta on {', '.join(learned.inputs)}."
+    return Account(rows, folds_line(learned), f"{method} {folds_line(learned)}")
+
+
+def _kept(selection: Selection) -> str:
+    return f"the {count(selection.n, 'question')} ({percent(selection.fraction)}) with {kept_by(selection)}"
+
+
+def _selected(selection: Selection) -> str:
+    return f"The selection is {_kept(selection)}."
+
+
+def _rule_correction(rule: Rule, analysis: Analysis) -> str:
+    how = {
+        Basis.UNBIASED: "needs no correction",
+        Basis.BIASED: "is as measured, with its bias left in",
+        Basis.CORRECTED: "is corrected by leaving one student sample out",
+        Basis.TWO_READINGS: "depends on whether it shares the student's luck",
+        Basis.PREDICTED: "is predicted from empirical-Bayes posterior deltas",
+    }[rule.evaluation(analysis.corrected).basis]
+    return f"What {rule.name} gains {how}."
+
+
+def _readings_drawn(analysis: Analysis) -> str:
+    """A curve can follow only one of a score's two readings."""
+    drawn: dict[str, list[str]] = {}
+    for result in analysis.leaderboard.results:
+        if isinstance(evaluation := result.rule.evaluation(analysis.corrected), TwoReadings):
+            reading = "sharing the student's luck" if evaluation.leads_with_shared else "independent of the samples"
+            drawn.setdefault(reading, []).append(result.name)
+    return "".join(f" Taken as {reading}: {_some(names)}." for reading, names in drawn.items())
+
+
+def _detector_corrections(analysis: Analysis, subject: str) -> str:
+    """Which biases were removed from the detectors' figures, and which detectors keep one."""
+    rules = [result.rule for result in analysis.leaderboard.results]
+    basis = {rule: rule.evaluation(analysis.corrected).basis for rule in rules}
+    corrected = [rule for rule in rules if not basis[rule].as_measured]
+    biases = {
+        "the gate's bias": bool(corrected) and not analysis.labelled.unbiased,
+        "the noise that a score is known to share with the student": any(not rule.is_independent for rule in corrected),
+    }
+    biased = [rule.name for rule in rules if basis[rule] is Basis.BIASED]
+    if removed := " and for ".join(bias for bias, applies in biases.items() if applies):
+        return f"{subject} are corrected for {removed}{f', except for {_some(biased)}' * bool(biased)}."
+    if biased:
+        return f"{subject} are as measured, with a bias left in for {_some(biased)}."
+    return f"{subject} are as measured." * bool(rules)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 4 else count(len(names), "detector")

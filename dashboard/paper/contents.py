@@ -1,0 +1,197 @@
+"""Everything that one analysis gives a paper: figures, tables, captions and a methods paragraph."""
+
+import io
+import os
+import zipfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import pandas as pd
+
+from rarscope.core.analysis import Analysis
+from rarscope.core.data.errors import RarscopeError, require_given_numbers
+from rarscope.core.export import export_bytes, write_atomically
+from rarscope.core.reading import Source
+from rarscope.core.results.selection import Selection
+from rarscope.core.text.gravity import by_gravity
+from rarscope.dashboard.content import latex, markup
+from rarscope.dashboard.content.sections import sections_of
+from rarscope.dashboard.paper import exhibits, images
+from rarscope.dashboard.paper.accounts import account_of
+from rarscope.dashboard.paper.captions import methods_paragraph
+from rarscope.dashboard.paper.document import document
+from rarscope.dashboard.paper.print_style import print_figure
+from rarscope.dashboard.state.choices import Choices
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+Found = TypeVar("Found")
+Progress = Callable[[float, str], object]
+NARROWEST, WIDEST = 2.5, 12.0  # In inches. Any narrower, and 7-point labels would leave no room for the data.
+
+
+class Paper:
+    """The figures and tables of an analysis, ready for print. Their numbers are in the units that they show.
+
+    Args:
+        analysis: What `rarscope.core.analyze` returns.
+        selection: One of that analysis's selections. By default, the one that the dashboard starts with.
+        width: The width of each figure, in inches.
+        slices: Columns that each get a chart of the mean delta by slice.
+
+    Raises:
+        RarscopeError: If the width is out of range, a column is missing, or the selection is of other rows.
+    """
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        selection: Selection | None = None,
+        *,
+        width: float = latex.COLUMN_WIDTH,
+        slices: Iterable[str] = (),
+    ) -> None:
+        check_width(width)
+        if not isinstance(analysis, Analysis):
+            raise RarscopeError(f"Paper takes what analyze() returns; got {type(analysis).__name__}.")
+        selection = analysis.first_selection("delta") if selection is None else selection
+        if not isinstance(selection, Selection) or selection.rule.labelled is not analysis.labelled:
+            raise RarscopeError("The selection must come from this analysis: make it with analysis.select().")
+        sections = sections_of(analysis, selection, _choices_behind(analysis))
+        columns = [slices] if isinstance(slices, str) else list(dict.fromkeys(slices))
+        self._width, self._simulated, self._sections = width, analysis.table.simulated, sections
+        self._charts = exhibits.charts_of(analysis, sections, columns)
+        self._tables = exhibits.tables_of(analysis, sections)
+        self._methods = methods_paragraph(analysis, map(account_of, sections))
+        self._notices = [*analysis.warnings(selection), *(notice for each in sections for notice in each.cautions())]
+
+    def __repr__(self) -> str:
+        return f"<Paper with {len(self._charts)} charts and {len(self._tables)} tables>"
+
+    def _repr_html_(self) -> str:
+        parts = ["<p><b>Simulated data</b></p>" * self._simulated]
+        for section in self._sections:
+            parts.append(f"<p><b>{escape(section.title)}.</b> {escape(section.verdict())}</p>")
+            parts += [] if (table := section.key_table()) is None else [markup.to_html(table.frame)]
+        names = f"<p><b>Charts:</b> {', '.join(self.charts)}<br><b>Tables:</b> {', '.join(self.tables)}</p>"
+        return "".join([*parts, markup.cautions_html(self._notices), names])
+
+    @property
+    def charts(self) -> list[str]:
+        """The names of the charts that this file supports."""
+        return list(self._charts)
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of its tables."""
+        return list(self._tables)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph that says what was computed, with which settings."""
+        return self._methods
+
+    @property
+    def cautions(self) -> list[str]:
+        """What to know before publishing, the gravest first."""
+        return [notice.message for notice in by_gravity(self._notices)]
+
+    def figure(self, name: str) -> "go.Figure":
+        """Return a chart as a Plotly figure in the print style."""
+        return print_figure(_find(name, self._charts).content, self._width, simulated=self._simulated)
+
+    def data(self, name: str) -> pd.DataFrame:
+        """Return the unrounded numbers of a chart or a table, with the ends of their intervals."""
+        _find(name, self._charts | self._tables)
+        frame = self._charts[name].content.frame() if name in self._charts else self._tables[name].content.numbers()
+        return frame.assign(simulated=True) if self._simulated else frame
+
+    def caption(self, name: str) -> str:
+        """Return the caption of a chart or a table, as plain text."""
+        return _find(name, {key: each.caption for key, each in (self._charts | self._tables).items()})
+
+    def latex(self, name: str) -> str:
+        """Return a table with its caption as LaTeX, which needs the booktabs package."""
+        found = _find(name, self._tables)
+        return latex.to_latex(found.content.frame, found.caption, name.removeprefix("table-"), self._width)
+
+    def save(self, name: str, path: str | os.PathLike[str]) -> None:
+        """Write one chart, in the format that `path` ends in: .pdf, .svg or .png."""
+        (image,) = images.draw([self.figure(name)], Path(path).suffix.lower().removeprefix("."))
+        write_atomically(path, image, inputs=())
+
+    def files(self, format: str = "pdf", progress: Progress | None = None) -> dict[str, bytes]:
+        """Return every file that `write` writes, by name. `progress` gets the fraction done and a description."""
+
+        def done(drawn: int) -> None:
+            if progress:
+                progress(drawn / len(self._charts), f"Drew {drawn} of {len(self._charts)} figures")
+
+        drawn = images.draw([self.figure(name) for name in self._charts], format, done)
+        captions = {name: self.caption(name) for name in self._charts}
+        texts = {
+            **{f"{name}.txt": caption + "\n" for name, caption in captions.items()},
+            **{f"{name}.tex": self.latex(name) for name in self._tables},
+            "methods.txt": self.methods + "\n",
+            "methods.tex": latex.escape(self.methods) + "\n",
+            "cautions.txt": "".join(f"{message}\n" for message in self.cautions),
+        }
+        if format != "svg":  # LaTeX cannot read it.
+            texts["all.tex"] = document(captions, self.tables, format, self._width)
+        return {
+            **{f"{name}.{format}": image for name, image in zip(self._charts, drawn, strict=True)},
+            **{f"{name}.csv": export_bytes(self.data(name), ".csv") for name in (*self._charts, *self._tables)},
+            **{name: text.encode() for name, text in texts.items()},
+        }
+
+    def write(self, folder: str | os.PathLike[str], format: str = "pdf") -> None:
+        """Write every chart as `pdf`, `svg` or `png`, every table, and their data and captions, into a folder."""
+        check_folder(folder)
+        write_files(self.files(format), folder, inputs=())
+
+
+def check_width(width: float) -> None:
+    require_given_numbers(width=width)
+    if not NARROWEST <= width <= WIDEST:
+        raise RarscopeError(f"The width is {width:g}; give it in inches, from {NARROWEST:g} to {WIDEST:g}.")
+
+
+def check_folder(folder: str | os.PathLike[str]) -> None:
+    """A new folder that is named like a file, such as figures.pdf, was surely meant to be one."""
+    path = Path(os.path.expanduser(folder))
+    if not os.path.isdir(path) and (os.path.exists(path) or path.suffix[1:2].isalpha()):
+        raise RarscopeError(f"{folder} names a file, but the figures go into a folder. Give a name such as figures.")
+
+
+def write_files(files: Mapping[str, bytes], folder: str | os.PathLike[str], *, inputs: Sequence[Source]) -> None:
+    path = Path(os.path.expanduser(folder))
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise RarscopeError(f"Cannot make the folder {folder}: {error.strerror}. Choose another place.") from error
+    for name, data in files.items():
+        write_atomically(path / name, data, inputs=inputs)
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    sink = io.BytesIO()
+    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return sink.getvalue()
+
+
+def _choices_behind(analysis: Analysis) -> Choices:
+    """The settings that bear on a comparison of conditions, as the analysed table records them."""
+    table = analysis.table
+    where = tuple(f"{column}={value}" for column, values in table.reading.slices.items() for value in values)
+    return Choices(cluster=table.cluster_column, where=where, gate=table.gate, samples=analysis.labelled.samples)
+
+
+def _find(name: str, named: Mapping[str, Found]) -> Found:
+    if name not in named:
+        raise RarscopeError(f"'{name}' is not one of these: {', '.join(named)}.")
+    return named[name]

@@ -1,0 +1,98 @@
+"""Figures as PDF, SVG or PNG of a true size. Kaleido draws them in a browser that is on this machine, offline."""
+
+import asyncio
+import io
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from rarscope.core.data.errors import RarscopeError
+from rarscope.dashboard.paper.print_style import PIXELS_PER_INCH
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+FORMATS = ("pdf", "svg", "png")
+PNG_DPI = 600
+_BROWSER_DPI = 96
+_OFFLINE = ("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND")
+_BROWSER_FIX = "Install Chrome or Chromium, or run kaleido_get_chrome. To use a certain one, set BROWSER_PATH to it."
+
+
+def check_can_draw(format: str) -> None:
+    """Raise, with the fix, if figures cannot be written in this format on this machine."""
+    if format not in FORMATS:
+        raise RarscopeError(f"Cannot write figures as '{format}'. Choose one of {', '.join(FORMATS)}.")
+    try:
+        import kaleido  # noqa: F401
+        from choreographer.browsers import Chromium
+    except ImportError as error:
+        raise RarscopeError(
+            "Writing figures needs the extra 'paper'. In rarscope's folder, run: pip install '.[paper]'"
+        ) from error
+    if not shutil.which(Chromium.find_browser(skip_local=False) or ""):
+        raise RarscopeError(f"Writing figures needs a browser, and none was found. {_BROWSER_FIX}")
+
+
+def draw(figures: Sequence["go.Figure"], format: str, done: Callable[[int], object] | None = None) -> list[bytes]:
+    """Return each figure's file, and call `done` with the number finished. One browser draws them all."""
+    check_can_draw(format)
+    from kaleido import errors
+
+    images: list[bytes] = []
+    # A notebook's own thread already runs an event loop. Progress is reported from the caller's thread.
+    with ThreadPoolExecutor(1) as thread:
+        runner = asyncio.Runner()
+
+        def run(step: Any) -> Any:
+            return thread.submit(runner.run, step).result()
+
+        try:
+            browser = run(_opened())
+            try:
+                for figure in figures:
+                    images.append(run(_image(browser, figure, format)))
+                    if done:
+                        done(len(images))
+            finally:
+                run(browser.close())
+        except (errors.BrowserFailedError, errors.BrowserClosedError, TimeoutError) as error:
+            raise RarscopeError(f"The browser that draws the figures stopped working. {_BROWSER_FIX}") from error
+        finally:
+            thread.submit(runner.close).result()
+    return images
+
+
+async def _opened() -> Any:
+    from choreographer.browsers import Chromium
+    from kaleido import Kaleido
+
+    class OfflineChromium(Chromium):
+        def get_cli(self) -> Sequence[str]:
+            return [*super().get_cli(), *_OFFLINE]
+
+    # By default Kaleido fetches MathJax, which would also read a name such as $x$ as a formula.
+    plotly = str(files("plotly") / "package_data" / "plotly.min.js")
+    return await Kaleido(mathjax=False, plotlyjs=plotly, browser_cls=OfflineChromium)
+
+
+async def _image(browser: Any, figure: "go.Figure", format: str) -> bytes:
+    scale = (PNG_DPI if format == "png" else _BROWSER_DPI) / PIXELS_PER_INCH
+    image: bytes = await browser.calc_fig(figure, {"format": format, "scale": scale})
+    if format == "svg":
+        width, height = (pixels / PIXELS_PER_INCH for pixels in (figure.layout.width, figure.layout.height))
+        size = f'width="{width:.3f}in" height="{height:.3f}in"'
+        return re.sub(rb'width="[\d.]+" height="[\d.]+"', size.encode(), image, count=1)
+    return _with_resolution(image) if format == "png" else image
+
+
+def _with_resolution(png: bytes) -> bytes:
+    """Without it, LaTeX and word processors take the picture to be over two feet wide."""
+    from PIL import Image
+
+    stamped = io.BytesIO()
+    Image.open(io.BytesIO(png)).convert("RGB").save(stamped, "PNG", dpi=(PNG_DPI, PNG_DPI))
+    return stamped.getvalue()

@@ -1,0 +1,141 @@
+"""Any chart, laid out for a printed column.
+
+A figure is drawn at 144 pixels an inch, so a pixel is half a point. At that scale the strokes and dots of the screen
+suit print as they are, and only the text must grow.
+"""
+
+import html
+import math
+import textwrap
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.charts.series import Series
+from rarscope.dashboard.charts.style import Style, literal
+from rarscope.dashboard.paper.greyscale import for_greyscale
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+PIXELS_PER_INCH = 144
+_SMALL, _LARGE = 15, 16  # Text of 7.5 points, and of 8 for the titles of axes.
+_FONT = {"family": "Arial, Helvetica, 'Liberation Sans', sans-serif", "size": _SMALL, "color": "black"}
+_LETTER, _LINE = 0.5, 1.3  # A letter's mean width and a line's height, as shares of the font's size.
+_LEGEND_KEY, _LEGEND_ROW = 40, 23
+_NUMBERED_AXIS = 70  # The room that an axis takes with its numbers and a title of one line.
+_TALLEST_PLOT = 330
+_FIGURE_LETTERS = 5.5  # A figure such as +12.3, and some space.
+
+
+def printed(chart: Chart) -> Chart:
+    """The series that belong on paper: none that only a pointer explains, and the bands that a page has no room for."""
+    drawn = [*(each for each in chart.series if each is not chart.pointer), *(chart.bands() if chart.bands else ())]
+    if not _row_labels(chart):  # Labelled rows name their own dots. Anything else needs the legend.
+        drawn = [each.styled(showlegend=each.trace["type"] != "heatmap") for each in drawn]
+    return replace(chart, series=drawn, bands=None)
+
+
+def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
+    """Draw a `printed` chart `width` inches wide. Its height follows from its rows, its titles and its legend."""
+    across = round(width * PIXELS_PER_INCH)
+    labels = [_wrapped(html.unescape(label), 0.42 * across, _SMALL) for label in _row_labels(chart)]
+    if labels:
+        left = _widest(labels) + 15 + 30 * bool(chart.y_title)
+        on_screen = min((chart.height - 110) / len(labels), 40)
+        plot_height = len(labels) * max(on_screen, _LINE * _SMALL * max(map(len, labels)) + 3)
+    else:
+        left, plot_height = _NUMBERED_AXIS, min(0.55 * across, _TALLEST_PLOT)
+    plot_width = across - left - 15
+    columns = [html.unescape(label) for label in chart.x_axis.get("ticktext", ())]
+    a_column = plot_width / max(len(columns), 1)
+    upright = _widest([columns]) > a_column  # Plotly would slant these labels, and drop those that then overflow.
+    drawn = [_fitted(each, a_column) for each in for_greyscale(chart.series)]
+    x_title, y_title = _wrapped(chart.x_title, plot_width, _LARGE), _wrapped(chart.y_title, plot_height + 30, _LARGE)
+    plot_height = max(plot_height, _LARGE / _SMALL * _widest([y_title]) - 30)
+    top = 10 + 18 * (simulated + bool(chart.layout.get("annotations")))  # Each has a line above the plot.
+    below = 38 + _LINE * _LARGE * len(x_title) + upright * _widest([columns])
+    height = top + plot_height + below + _legend_height(chart, drawn, plot_width)
+
+    figure = replace(chart, series=drawn).figure()
+    figure.update_layout(
+        template="none",
+        width=across,
+        height=12 * math.ceil(height / 12),  # This is a whole number of the browser's own pixels.
+        margin={"l": 4, "r": 16, "t": top, "b": below},
+        font=_FONT,
+        paper_bgcolor="white",
+        plot_bgcolor="white",
+        xaxis=_axis(x_title, chart.x_axis) | {"tickangle": -90 * upright},
+        yaxis=_axis(y_title, chart.y_axis) | ({"ticktext": list(map(_joined, labels)), "ticks": ""} if labels else {}),
+    )
+    figure.layout.legend = _legend(chart)
+    figure.update_annotations(font=_FONT)
+    if simulated:
+        corner = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "top", "pad": {"t": 5, "r": 16}}
+        figure.update_layout(title={"text": "Simulated data", "font": _FONT, **corner})
+    return figure
+
+
+def _row_labels(chart: Chart) -> list[str]:
+    return list(chart.y_axis.get("ticktext", ()))
+
+
+def _axis(title: list[str], own: Style) -> Style:
+    return {
+        "title": {"text": _joined(title), "font": {"size": _LARGE}, "standoff": 8},
+        "tickfont": {"size": _SMALL},
+        "showline": True,
+        "linecolor": "black",
+        "ticks": "outside",
+        "ticklen": 4,
+        "showgrid": own.get("showgrid", True),
+        "gridcolor": "#E8E8E8",
+        "zerolinecolor": "#B0B0B0",
+        "exponentformat": "e",  # A raised exponent is set at 70% of the size.
+    }
+
+
+def _legend(chart: Chart) -> Style:
+    """Under the horizontal axis, where it can cover nothing. A legend past its `maxheight` would be cut off."""
+    place = {"x": 0, "xref": "container", "xanchor": "left", "y": 0, "yref": "container", "yanchor": "bottom"}
+    flow = {"orientation": "h", "traceorder": "grouped", "tracegroupgap": 0, "maxheight": 1, "itemwidth": _LEGEND_KEY}
+    return chart.layout.get("legend", {}) | place | flow | {"font": {"size": _SMALL}}
+
+
+def _legend_height(chart: Chart, drawn: list[Series], room: float) -> float:
+    """An estimate. Plotly makes the room that the legend really needs, so an error only changes the plot's height."""
+    names = [each.name for each in drawn if each.trace.get("showlegend", True)]
+    if not names or not chart.layout.get("showlegend", True):
+        return 0
+    rows, used = 1, 0.0
+    for name in names:
+        entry = _LEGEND_KEY + 15 + _widest([[name]])
+        rows, used = (rows + 1, entry) if used and used + entry > room else (rows, used + entry)
+    return _LEGEND_ROW * rows + 10
+
+
+def _fitted(each: Series, a_column: float) -> Series:
+    """Enlarge a series' own text. In a grid whose columns are too narrow for it, it is left out instead."""
+    if each.trace.get("mode") == "markers+text" and a_column < _LETTER * _SMALL * _FIGURE_LETTERS:
+        each = each.styled(mode="markers")
+    if each.trace.get("marker", {}).get("size", 0) > a_column - 3:
+        each = each.styled(marker=each.trace["marker"] | {"size": a_column - 3})
+    if "textfont" in each.trace:
+        each = each.styled(textfont={"size": _SMALL, "color": "black"})
+    if colour_bar := each.trace.get("colorbar"):
+        title = colour_bar["title"] | {"font": {"size": _SMALL}}
+        each = each.styled(colorbar=colour_bar | {"title": title, "tickfont": {"size": _SMALL}, "outlinewidth": 0})
+    return each
+
+
+def _wrapped(text: str, room: float, size: int) -> list[str]:
+    return textwrap.wrap(text, max(int(room / (_LETTER * size)), 8))
+
+
+def _joined(lines: list[str]) -> str:
+    return "<br>".join(map(literal, lines))
+
+
+def _widest(labels: list[list[str]]) -> float:
+    return _LETTER * _SMALL * max((len(line) for lines in labels for line in lines), default=0)

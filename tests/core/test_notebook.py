@@ -1,0 +1,29 @@
+import pandas as pd
+
+from rarscope.core import analyze, simulate
+
+
+def test_results_show_their_figures_and_that_they_are_simulated():
+    analysis = analyze(simulate(rows=300, seed=1, k=8), detectors=["probe_strong"])
+    selection, detector = analysis.select("delta", 0.25), analysis.detector("probe_strong")
+    best, curve = analysis.best_threshold("probe_strong"), analysis.curse_curve("delta")
+    labelled = {
+        analysis: detector.corrected.qini,
+        analysis.leaderboard: detector.corrected.qini,
+        detector: detector.measured.autoc,
+        selection: selection.heldout,
+    }
+    bare = [(analysis.distribution, analysis.distribution.mean), (best, best.in_sample), (best.always, best.always)]
+    for result, figure in (*labelled.items(), *bare):
+        assert f"{figure.value:.4f} ({figure.low:.4f} to {figure.high:.4f})".replace("-", "−") in result._repr_html_()
+    assert all("Simulated data" in result._repr_html_() for result in labelled)
+    assert f"<td>{curve.measured[0]:.4g}</td>" in curve._repr_html_()
+
+
+def test_names_stay_text_and_a_bare_file_shows():
+    name, deltas = "<img src=x>", {"delta": [0.5, 0.25, 0, -0.25]}
+    analysis = analyze(pd.DataFrame({**deltas, name: [4, 3, 2, 1]}))
+    for result in (analysis, analysis.detector(name), analysis.select(name, 3)):
+        assert "&lt;img src=x&gt;" in result._repr_html_()
+        assert name not in result._repr_html_()
+    assert "<table" not in analyze(pd.DataFrame(deltas))._repr_html_()

@@ -1,0 +1,56 @@
+import re
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rarscope.dashboard.content.latex import escape, to_latex
+
+GAIN = "+2.95 (+2.89 to +3.02)"
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("a|b_c & 5% [x]", r"a\textbar{}b\_c \& 5\% {[}x{]}"),
+        (r"\input{x} $y^2$ #1 ~", r"\textbackslash{}input\{x\} \$y\textasciicircum{}2\$ \#1 \textasciitilde{}"),
+        ("run--3 a\n\nb\x00", "run-{}-3 a  b "),
+        ("Δλ ≥ −1 ↓", r"$\Delta$$\lambda$ $\geq$ $-$1 $\downarrow$"),
+        ("cafe\u0301", "café"),
+    ],
+)
+def test_text_is_escaped(text, written):
+    assert escape(text) == written
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_no_ascii_text_leaves_a_character_that_tex_acts_on(text):
+    ours = r"\\[&%$#_{}]|\\text[a-z]+\{\}|\\texttt\{\\char34\}|\{[][*]?\}"
+    assert not re.search(r"[\\&%$#_{}^~<>|\[\]*`\"\x00-\x1f]", re.sub(ours, "", escape(text)))
+
+
+def test_a_narrow_table_takes_one_column_with_figures_on_the_right():
+    written = to_latex(pd.DataFrame({"Rule": ["a_b"], "Gain": [GAIN]}), "5% of it", "gains")
+    for line in (r"\begin{table}[tp]", r"\caption{5\% of it}", r"\label{tab:gains}", r"\begin{tabular}{@{}lr@{}}"):
+        assert line in written.splitlines()
+    assert f"\\midrule\na\\_b & {GAIN} \\tabularnewline\n\\bottomrule" in written
+
+
+def test_a_wide_table_spans_the_page_and_its_last_words_become_notes():
+    figures = {f"Gain {place}": [GAIN] * 3 for place in range(5)}
+    note = "shares noise; AUC inflated; needs the gold answer"
+    frame = pd.DataFrame({"Rule": ["a", "b", "c" * 90], **figures, "Notes": [note, "", note]})
+    written = to_latex(frame, "", "wide")
+    assert written.startswith(r"\begin{table*}")
+    widths = [int(points) for points in re.findall(r"p\{(\d+)pt\}", written)]
+    assert len(widths) == 6
+    assert sum(widths) + 5 * 8 <= 6.5 * 72
+    assert written.count(r"\textsuperscript{(1)}") == 3
+    assert written.count(note) == 1
+
+
+def test_a_long_table_continues_and_loses_no_row():
+    written = to_latex(pd.DataFrame({"Rule": [f"r{row}" for row in range(100)]}), "All", "long")
+    assert re.findall(r"^r(\d+)", written, re.M) == [str(row) for row in range(100)]
+    assert (written.count(r"\begin{table}"), written.count("continued"), written.count(r"\label")) == (3, 2, 1)

@@ -1,0 +1,34 @@
+from rarscope.dashboard.charts import series, style
+from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.paper.print_style import print_figure
+
+
+def without_colour(trace):
+    if trace.type == "bar":
+        return trace.opacity
+    stroke = (trace.line.dash or "solid") if "lines" in trace.mode else None
+    return stroke, (trace.marker.symbol or "circle") if "markers" in trace.mode else None
+
+
+def test_every_entry_of_a_legend_differs_without_colour(paper):
+    for name in paper.charts:
+        traces = [each for each in paper.figure(name).data if each.type != "heatmap" and each.showlegend is not False]
+        looks = [without_colour(trace) for trace in traces if getattr(trace, "fill", None) is None]
+        assert len(set(looks)) == len(looks), name
+
+
+def test_twenty_lines_differ_and_each_keeps_its_shape_in_any_order():
+    lines = [series.line(colour, [0, 1], [0, 1], {"color": colour}) for colour in style.PALETTE]
+
+    def looks(drawn):
+        figure = print_figure(Chart("", drawn, "x", "y"), 3.3, simulated=False)
+        return {trace.name: without_colour(trace) for trace in figure.data}
+
+    assert len(set(looks(lines).values())) == 20
+    assert looks(lines[::-3]).items() <= looks(lines).items()
+
+
+def test_the_draggable_dot_is_left_out_and_the_held_out_one_is_named(paper):
+    assert not any(trace.name == "Your selection" for name in paper.charts for trace in paper.figure(name).data)
+    shown = [trace.name for trace in paper.figure("what-a-selection-delivers").data if trace.showlegend]
+    assert "Held-out, selected" in shown
