@@ -1,4 +1,4 @@
-"""Cautions, readouts and tables as HTML, Markdown and LaTeX. Text from a file stays text in each."""
+"""Cautions, readouts and tables as HTML and Markdown. Text from a file stays text in each."""
 
 import re
 from collections.abc import Iterable
@@ -45,30 +45,3 @@ def to_markdown(frame: pd.DataFrame, caption: str) -> str:
     rows = [[cell(text) for text in row] for row in (frame.columns, *frame.to_numpy())]
     rows.insert(1, ["---"] * len(frame.columns))
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{cell(caption)}\n"
-
-
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-        **{"−": "$-$", "–": "--", "\n": " "},
-    }
-)
-
-
-def to_latex(frame: pd.DataFrame, caption: str) -> str:
-    """Needs the booktabs package."""
-    header, *body = (
-        " & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in (frame.columns, *frame.to_numpy())
-    )
-    tabular = [
-        rf"\begin{{tabular}}{{{'l' * len(frame.columns)}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join([r"\begin{table}", rf"\caption{{{caption.translate(_LATEX)}}}", *tabular, r"\end{table}", ""])

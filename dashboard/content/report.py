@@ -16,14 +16,9 @@ from rarscope.core.metrics.seed import SEED
 from rarscope.core.reading import Upload
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.thresholds import kept_by
-from rarscope.dashboard.content import markup
-from rarscope.dashboard.content.conditions import conditions_section
-from rarscope.dashboard.content.curse import CurseSection
-from rarscope.dashboard.content.deltas import DeltasSection
-from rarscope.dashboard.content.detectors import DetectorsSection
+from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.file import checks, conditions_line, samples_line
-from rarscope.dashboard.content.learning import learn_section
-from rarscope.dashboard.content.payoff import PayoffSection
+from rarscope.dashboard.content.sections import sections_of
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, name_of
 
@@ -38,7 +33,7 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
     environment.filters.update(
         table=markup.to_html,
         markdown=lambda found: markup.to_markdown(found.frame, found.caption),
-        latex=lambda found: markup.to_latex(found.frame, found.caption),
+        latex=lambda found: latex.to_latex(found.frame, found.caption or found.title, found.file_stem),
         readouts=markup.readouts_html,
         # Plotly's JSON escapes <, > and /, so no name can close the script that holds it.
         figure=lambda chart: chart.figure(simulated=table.simulated).update_layout(template="plotly_white").to_json(),
@@ -51,14 +46,7 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
     return environment.get_template("report.html").render(
         table=table,
         subtitle=f"{count(len(table))}: {samples_line(analysis.labelled)} {conditions_line(table)}",
-        sections=[
-            *filter(None, [conditions_section(analysis, choices)]),
-            DeltasSection(analysis),
-            PayoffSection(analysis, selection),
-            DetectorsSection(analysis),
-            CurseSection(analysis, selection),
-            *filter(None, [learn_section(analysis)]),
-        ],
+        sections=sections_of(analysis, selection, choices),
         checks=checks(table),
         record=_record(inputs, choices, analysis, selection),
         plotly=get_plotlyjs(),

@@ -7,7 +7,7 @@ import streamlit as st
 
 from rarscope.core.results.conditions import MOST_CORRELATED
 from rarscope.core.text.conditions import choice_cautions, ranking_cautions
-from rarscope.dashboard.content import markup
+from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.conditions import ConditionsSection, conditions_section
 from rarscope.dashboard.state.session import Request
 from rarscope.dashboard.widgets import ui
@@ -113,7 +113,8 @@ def tables(section: ConditionsSection) -> None:
                 ui.table(table.frame)
             ui.note(table.caption)
             with st.container(horizontal=True):
-                for label, write, suffix in (("Markdown", markup.to_markdown, "md"), ("LaTeX", markup.to_latex, "tex")):
+                to_latex = partial(latex.to_latex, label=str(table.file_stem))
+                for label, write, suffix in (("Markdown", markup.to_markdown, "md"), ("LaTeX", to_latex, "tex")):
                     name = f"{table.file_stem}.{suffix}"
                     ui.download(label, partial(write, table.frame, table.caption), name, key=name)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from rarscope.dashboard.content import markup
+from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.detectors import MOST_SHOWN, DetectorsSection
 from rarscope.dashboard.content.track import oracle_stop, oracle_track
 from rarscope.dashboard.widgets import origins, ui
@@ -100,7 +100,11 @@ def leaderboard(section: DetectorsSection) -> None:
         ui.download(
             "Markdown", lambda: markup.to_markdown(section.leaderboard().frame, table.caption), "leaderboard.md"
         )
-        ui.download("LaTeX", lambda: markup.to_latex(section.leaderboard().frame, table.caption), "leaderboard.tex")
+        ui.download(
+            "LaTeX",
+            lambda: latex.to_latex(section.leaderboard().frame, table.caption, "leaderboard"),
+            "leaderboard.tex",
+        )
 
 
 def details(section: DetectorsSection) -> None:
