@@ -22,11 +22,12 @@ def in_a_clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("in_a_clone")
-def test_the_python_example():
-    text = (ROOT / "docs" / "python.md").read_text().replace("```", "")
-    example = doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0)
+@pytest.mark.parametrize(("page", "least"), [("python.md", 10), ("paper.md", 5)])
+def test_the_python_example(page, least):
+    text = (ROOT / "docs" / page).read_text().replace("```", "")
+    example = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
     result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
-    assert result.attempted > 10
+    assert result.attempted > least
     assert not result.failed
 
 
