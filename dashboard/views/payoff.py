@@ -16,6 +16,15 @@ _SHOWN = ("Gain in points", "Accuracy and cost")
 
 
 def page() -> None:
+    # The switch shares the title's line, which keeps both charts in a 768-pixel window.
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        heading()
+    selector.explore(at_threshold)
+    best_threshold(ui.view())
+    set_by_target(ui.view())
+
+
+def heading() -> None:
     ui.title(
         "Where do I set the threshold?",
         "Payoff is the accuracy that the whole labelled set gains when only the kept rows get the teacher. Drag the "
@@ -33,9 +42,6 @@ def page() -> None:
             persist_state="session",
             label_visibility="collapsed",
         )
-    selector.explore(at_threshold)
-    best_threshold(ui.view())
-    set_by_target(ui.view())
 
 
 def at_threshold(view: View) -> None:

@@ -160,7 +160,8 @@ def list_rows(listing: Listing) -> int:
     members, rule = listing.members, listing.rule
     listed = members[:MOST_LISTED]
     frame = questions.overview_frame(rule, listed)
-    frame = frame.assign(**{name: 100 * frame[name] for name in IN_HUNDREDTHS if name in frame})
+    # Rounded here, since the browser would round a half the other way from the sentence below.
+    frame = frame.assign(**{name: (100 * frame[name]).round(1) for name in IN_HUNDREDTHS if name in frame})
     if "question" in frame:
         frame["question"] = frame["question"].str.slice(0, 140)
     # Keyed by the rows, so that a tick never carries over to another list.
