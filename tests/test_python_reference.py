@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from rarscope.core import Analysis, Estimate, Selection, Table
+from rarscope.core import Analysis, Comparison, Estimate, Selection, Table
 
 PAGE = Path(__file__).parents[1] / "docs" / "python.md"
 
 
 def public_attributes(exported):
     # A field without a default is no attribute of the class, so `dir` misses it.
-    names = {*dir(exported), *(field.name for field in dataclasses.fields(exported))}
+    fields = dataclasses.fields(exported) if dataclasses.is_dataclass(exported) else ()
+    names = {*dir(exported), *(field.name for field in fields)}
     return {name for name in names if not name.startswith("_")}
 
 
@@ -24,6 +25,6 @@ def documented_attributes(heading):
     return set(re.findall(r"`(\w+)[^`]*`", first_column))
 
 
-@pytest.mark.parametrize("exported", [Table, Analysis, Selection, Estimate])
+@pytest.mark.parametrize("exported", [Table, Analysis, Selection, Comparison, Estimate])
 def test_the_page_lists_every_public_attribute_and_no_other(exported):
     assert documented_attributes(exported.__name__) == public_attributes(exported)
