@@ -124,7 +124,7 @@ class Dashboard:
                 return performance.now() - window.busyAt > 350;
             }"""
         )
-        expect(self.page.get_by_test_id("stException")).to_have_count(0, timeout=1)
+        assert not self.page.get_by_test_id("stException").all_inner_texts()
 
     def visit(self, name: str) -> None:
         self.page.get_by_test_id("stTopNavLink").filter(has_text=name).last.click()
