@@ -94,6 +94,9 @@ def _squares(title: str, colour: str, pairs: Sequence[Pair], names: Sequence[str
     if len(names) <= _MOST_WITH_FIGURES:
         drawn = drawn.styled(mode="markers+text", text=list(map(points, values)), textfont={"size": 11})
     columns = {"x": [pair.b for pair in pairs], "y": [pair.a for pair in pairs], "points": [100 * v for v in values]}
+    numbers = [pair.difference for pair in pairs if pair.difference]
+    columns["points_low"] = [each.low and 100 * each.low for each in numbers]
+    columns["points_high"] = [each.high and 100 * each.high for each in numbers]
     return replace(drawn, columns=columns)
 
 

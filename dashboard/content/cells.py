@@ -53,7 +53,7 @@ def numbers_of(cells: pd.DataFrame) -> pd.DataFrame:
         if not any(isinstance(cell, Number) for cell in column):
             found[name] = list(column)
             continue
-        name += ", %" * any("%" in each.text for each in numbers)
+        name += ", %" * ({"%" in each.text for each in numbers if each.value is not None} == {True})
         found[name] = pd.to_numeric(pd.Series([each.value for each in numbers]))
         if any(each.low is not None for each in numbers):
             found[f"{name}, low"] = pd.Series([each.low for each in numbers], dtype=float)

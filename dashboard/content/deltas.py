@@ -6,7 +6,7 @@ from rarscope.core.data.errors import Notice
 from rarscope.core.results.deltas import rewards_histogram, true_deltas_of
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.accuracy import accuracy_text
-from rarscope.core.text.wording import MISSING, points, ratio
+from rarscope.core.text.wording import MISSING, points
 from rarscope.dashboard.charts import deltas as charts
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content import cells
@@ -121,9 +121,9 @@ class DeltasSection(Section):
         frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
         return TextTable("Counts", frame if noise else frame.iloc[:, :2])
 
-    def _accuracy_rows(self) -> list[tuple[str, str, str]]:
+    def _accuracy_rows(self) -> list[tuple[str, object, object]]:
         if (accuracy := self.analysis.accuracy) is None:
             return []
         named = self.analysis.table.reading.in_own_names
         sides = (("Accuracy of the student", accuracy.student), ("Accuracy of the teacher", accuracy.teacher))
-        return [(f"{named(label)}, labelled rows", ratio(side, ".1%"), "") for label, side in sides]
+        return [(f"{named(label)}, labelled rows", cells.ratio(side, ".1%"), "") for label, side in sides]

@@ -1,12 +1,13 @@
 """What each section's figures rest on, in the words of a caption and of a methods paragraph."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.phrases import count
 from rarscope.core.data.table import Table
+from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
@@ -17,7 +18,7 @@ from rarscope.core.text.wording import percent
 from rarscope.dashboard.content.conditions import ConditionsSection
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
-from rarscope.dashboard.content.detectors import DetectorsSection
+from rarscope.dashboard.content.detectors import MOST_SHOWN, DetectorsSection
 from rarscope.dashboard.content.learning import LearnSection
 from rarscope.dashboard.content.payoff import PayoffSection
 from rarscope.dashboard.content.section import Section
@@ -145,7 +146,7 @@ def _detectors(section: DetectorsSection) -> Account:
     if not analysis.detectors:
         return Account(rows_of(analysis))
     corrections = _detector_corrections(analysis, "Gains")
-    partial = [f"{each.name} scores {each.n:,}" for each in analysis.leaderboard.results if each.rule.unscored]
+    partial = [f"{each.name} ({each.n:,})" for each in analysis.leaderboard.results if each.rule.unscored]
     method = (
         f"We compared {count(len(analysis.detectors), 'detector')} by QINI, the mean height of the payoff curve above "
         "random selection, with Holm-adjusted tests, and by the AUC for finding the top "
@@ -156,9 +157,11 @@ def _detectors(section: DetectorsSection) -> Account:
             " A score of undeclared origin was judged both as independent of the graded samples and as sharing the "
             "student's luck, and had to beat random under both."
         )
-    rows = rows_of(analysis) + f" Of them, {', '.join(partial)}." * bool(partial)
+    rows = rows_of(analysis) + f" Some detectors score fewer: {_some(partial)}." * bool(partial)
     terms = {"QINI": corrections, "APGR": corrections, "AUC": "AUC is never corrected."}
-    return Account(" ".join([rows, *section.remarks()]), method=method, terms=terms)
+    if len(analysis.detectors) > MOST_SHOWN:
+        rows += f" Only the leaderboard goes beyond the {MOST_SHOWN} leading detectors; the tests allow for all."
+    return Account(rows, method=method, terms=terms)
 
 
 @account_of.register
@@ -167,8 +170,10 @@ def _curse(section: CurseSection) -> Account:
     remeasured = count(section.analysis.distribution.remeasured, "question")
     terms = {
         "Predicted": f"Predicted is {_POSTERIOR} or, for a detector, its corrected mean.",
-        "Held-out": f"Held-out deltas come from later samples, which {remeasured} had.",
+        "Held-out": f"Held-out means use later samples, which exist for {remeasured}.",
     }
+    if len(section.analysis.compare_rules(selection.n)) > MOST_SHOWN:
+        terms |= dict.fromkeys(("Rule", "rule's"), f"Only the {MOST_SHOWN} rules with the best prediction are shown.")
     method = [f"We selected {_kept(selection)}."]
     if selection.predicted is not None:
         how = "their mean delta, corrected in the same way as the detector's gain"
@@ -189,8 +194,14 @@ def _learn(section: LearnSection) -> Account:
     # It is learned from the whole file's original samples, of which other choices would give the wrong k.
     whole = analysis.labelled.samples == "original" and not analysis.table.reading.slices
     rows = rows_of(analysis) if whole else f"n = {count(learned.n, 'question')}."
-    method = f"The detector 'learned' is a ridge regression of the delta on {', '.join(learned.inputs)}."
-    return Account(rows, folds_line(learned), f"{method} {folds_line(learned)}")
+    method = f"The learned detector is a ridge regression of the delta on {', '.join(learned.inputs)}."
+    gate = "Any gate's bias is removed where possible."
+    if whole:
+        gate = gate_correction(replace(analysis, corrected=True), applied=True)
+    # The table of its gains, headed Points, is of the rows and samples that were chosen, like any detector's.
+    gains = _detector_corrections(analysis.showing(LEARNED), "Gains") + f" They cover {rows_of(analysis)}" * (not whole)
+    terms = {"Calibration": gate, "Learning curve": gate, "Points": gains}
+    return Account(rows, folds_line(learned), f"{method} {folds_line(learned)}", terms)
 
 
 def _kept(selection: Selection) -> str:

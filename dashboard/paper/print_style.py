@@ -54,7 +54,7 @@ def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
     x_title, y_title = _wrapped(chart.x_title, plot_width, _LARGE), _wrapped(chart.y_title, plot_height + 30, _LARGE)
     plot_height = max(plot_height, _LARGE / _SMALL * _widest([y_title]) - 30)
     top = 10 + 18 * (simulated + bool(chart.layout.get("annotations")))  # Each has a line above the plot.
-    below = 38 + _LINE * _LARGE * len(x_title) + upright * _widest([columns])
+    below = 30 + (_LINE * _LARGE + 8) * len(x_title) + upright * _widest([columns])
     height = top + plot_height + below + _legend_height(chart, drawn, plot_width)
 
     figure = replace(chart, series=drawn).figure()
@@ -116,7 +116,9 @@ def _legend_height(chart: Chart, drawn: list[Series], room: float) -> float:
 
 
 def _fitted(each: Series, a_column: float) -> Series:
-    """Enlarge a series' own text. In a grid whose columns are too narrow for it, it is left out instead."""
+    """Enlarge a series' own text. It is left out where lines would cross it, or a grid's columns are too narrow."""
+    if each.trace.get("mode") == "lines+markers+text":
+        each = each.styled(mode="lines+markers")
     if each.trace.get("mode") == "markers+text" and a_column < _LETTER * _SMALL * _FIGURE_LETTERS:
         each = each.styled(mode="markers")
     if each.trace.get("marker", {}).get("size", 0) > a_column - 3:

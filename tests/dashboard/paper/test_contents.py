@@ -32,6 +32,9 @@ def test_tables_hold_the_numbers_of_the_json(paper, summary):
         assert [100 * part for part in figure_in(board, name, "AUC, top 10%")] == in_points(found["auc"])
     assert figure_in(counts, "Mean delta as measured, points", "This file") == in_points(summary["delta"]["mean"])
     assert figure_in(counts, "Helped", "This file")[0] == summary["delta"]["helped"]
+    student = figure_in(counts, "Accuracy of the student, labelled rows", "This file")
+    assert student == in_points(summary["accuracy"]["student"])
+    assert not [column for name in paper.tables for column in paper.data(name) if column.endswith(", note")]
     for row in ("Measured", "Predicted", "Split-half", "Held-out", "Curse"):
         expected = summary["selection"][row.lower().replace("held-", "held").replace("-", "_")]
         assert figure_in(paper.data("table-winners-curse"), row, "Points") == in_points(expected)
@@ -101,6 +104,10 @@ def test_conditions_come_with_any_pair_and_hold_the_numbers_of_the_json():
     found = Paper(analyze(comparison.table(*comparison.usual_pair), detectors=[]))
     for name, each in comparison.to_dict()["conditions"].items():
         assert figure_in(found.data("table-conditions"), name, "Accuracy, %") == in_points(each["accuracy"])
+    pair, grid = comparison.to_dict()["pairs"][0], found.data("paired-differences").set_index(["Teacher", "Student"])
+    assert grid.loc[(pair["a"], pair["b"]), ["points", "points_low", "points_high"]].tolist() == in_points(
+        pair["difference"]
+    )
     assert "n = 120 questions a condition; k = 4 samples a question." in found.caption("paired-differences")
     assert "We compared 3 conditions" in found.methods
 
@@ -108,7 +115,16 @@ def test_conditions_come_with_any_pair_and_hold_the_numbers_of_the_json():
 def test_a_learned_detector_brings_its_charts_and_its_method():
     found = Paper(analyze(simulate(rows=400, seed=1, k=8), detectors=[]).learn(["depth"]))
     assert "the other four of five folds" in found.caption("calibration")
+    assert "The gate's bias is removed." in found.caption("learning-curve")
     assert "ridge regression of the delta on depth" in found.methods
+
+
+def test_captions_say_when_only_the_leaders_are_shown():
+    scores = {f"score_{step}": [row * step % 41 for row in range(40)] for step in range(1, 23)}
+    many = Paper(analyze(pd.DataFrame({"delta": [row % 5 / 4 for row in range(40)], **scores})))
+    assert "the 20 leading detectors" in many.caption("gain-over-random")
+    assert "Only the 20 rules" in many.caption("every-rule-at-one-budget")
+    assert "Only the 20 rules" not in many.caption("what-a-selection-delivers")
 
 
 def test_a_file_of_bare_deltas_claims_nothing_that_it_lacks():
