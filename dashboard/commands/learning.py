@@ -13,7 +13,7 @@ from rarscope.core.learn.saved import load_detector
 from rarscope.core.results.rules import OUTCOME_RULES
 from rarscope.core.text.cautions import reading_notices, selection_cautions
 from rarscope.core.text.learning import routed_verdict, saved_verdict
-from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
+from rarscope.dashboard.commands.options import analysis_of, check_suffix, printable, selection_of, with_choices
 from rarscope.dashboard.content.learning import learn_section
 from rarscope.dashboard.content.terminal import learn_lines
 from rarscope.dashboard.state.choices import Choices
@@ -30,6 +30,7 @@ def learn(inputs: Inputs, choices: Choices, output: str) -> None:
     It sends a question to the teacher when the predicted delta reaches --cost, unless a threshold, budget or target
     is given. With --by NAME, nothing is learned, and a threshold on that existing score is saved.
     """
+    check_suffix(output, (".json",))
     if choices.by in OUTCOME_RULES:
         raise RarscopeError(f"New questions have no {choices.by}. Leave --by out, or name a detector.")
     if choices.by == LEARNED:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -184,6 +185,12 @@ def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:
     if choices.by is None:
         return None
     return analysis.select(choices.by, **choices.amount)
+
+
+def check_suffix(output: str, suffixes: tuple[str, ...], advice: str = "") -> None:
+    """Refuse a name that promises another format. A name with no suffix promises none."""
+    if Path(output).suffix.lower() not in ("", *suffixes):
+        raise RarscopeError(f"Cannot write '{output}' in that format. End the name in {suffixes[0]}. {advice}".strip())
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,5 @@
 """The commands that write a file: `select`, `report` and `simulate`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -11,7 +10,7 @@ from rarscope.core.data.phrases import count
 from rarscope.core.export import write_atomically, write_export
 from rarscope.core.text.cautions import reading_notices, selection_cautions
 from rarscope.core.text.verdicts import curse_verdict
-from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
+from rarscope.dashboard.commands.options import analysis_of, check_suffix, printable, selection_of, with_choices
 from rarscope.dashboard.state import pipeline
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
@@ -47,10 +46,7 @@ def report(inputs: Inputs, choices: Choices, output: str) -> None:
     """Write the analyses of FILE as one HTML page that opens offline."""
     from rarscope.dashboard.content.report import render_report  # Plotly is slow to import.
 
-    if Path(output).suffix.lower() not in ("", ".html", ".htm"):
-        raise RarscopeError(
-            f"The report is HTML, so end '{output}' in .html. For PDF, SVG or PNG, use rarscope figures."
-        )
+    check_suffix(output, (".html", ".htm"), "For PDF, SVG or PNG, use rarscope figures.")
     analysis = analysis_of(inputs, choices, ask_for_pair=False)
     selection = selection_of(analysis, choices) or pipeline.selection_for(analysis, choices)
     write_atomically(output, render_report(inputs, choices, analysis, selection).encode(), inputs=inputs.all)

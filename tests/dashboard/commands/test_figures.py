@@ -54,6 +54,7 @@ def test_the_folder_holds_all_that_the_document_needs_and_agrees_with_the_json(f
         ("figures", "out.pdf", "into a folder"),
         ("figures", "small.csv", "into a folder"),
         ("report", "r.pdf", ".html"),
+        ("learn", "detector.pkl", ".json"),
     ],
 )
 def test_a_name_that_promises_another_format_is_refused(file, tmp_path, command, output, message):

@@ -19,7 +19,7 @@ from rarscope.dashboard.widgets import ui
 def app(monkeypatch):
     inputs = Inputs(Upload("file.csv", simulate(rows=200, seed=1, k=4).to_csv(index=False).encode()))
     choices = Choices(detector=("probe_weak",), by="delta", threshold=0.5)
-    monkeypatch.setattr(startup, "START", lambda: (inputs, choices, load(inputs, choices)))
+    monkeypatch.setattr(startup, "given", startup.Start(inputs, choices, load(inputs, choices)))
     return AppTest.from_file(Path(startup.__file__).parents[1] / "app.py", default_timeout=60).run()
 
 
