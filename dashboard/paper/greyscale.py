@@ -23,7 +23,7 @@ def for_greyscale(drawn: Sequence[Series]) -> list[Series]:
     drawn = [_darkened(each) for each in drawn]
     looks = [_look(each) for each in drawn]
     alike = Counter(filter(None, looks))
-    taken = {look[1].removesuffix("-open") for look in alike if look[0] == "dots" and alike[look] == 1}
+    taken = {look[1] for look in alike if look[0] == "dots" and alike[look] == 1}
     # The shape follows the colour, so that a detector has the same one in every figure.
     colours = [_colour(each) for each, look in zip(drawn, looks, strict=True) if look and alike[look] > 1]
     own = {colour: shape for colour, shape in zip(PALETTE, _SHAPES, strict=True) if colour in colours}
@@ -52,7 +52,7 @@ def _look(each: Series) -> tuple[str, str] | None:
         return None
     if "lines" in trace["mode"]:
         return "line", trace["line"].get("dash", "solid")
-    return "dots", trace["marker"].get("symbol", "circle")
+    return "dots", trace["marker"].get("symbol", "circle").removesuffix("-open")
 
 
 def _colour(each: Series) -> str:

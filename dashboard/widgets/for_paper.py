@@ -10,6 +10,7 @@ from rarscope.dashboard.widgets import ui
 
 
 def download_for_paper() -> None:
+    archive = b""
     with st.popover("For a paper", width="stretch", icon=":material/article:"), st.container(width=340):
         ui.note("Every chart at print size with its data and caption, every table as LaTeX, and a methods paragraph.")
         format = st.radio("Figures as", images.FORMATS, format_func=str.upper, horizontal=True, key="paper-format")
@@ -33,7 +34,8 @@ def download_for_paper() -> None:
                     ui.paragraph("error", str(error))
             else:
                 place.empty()
-                ui.start_download(lambda: archive, f"{ui.file_stem('figures')}.zip")
+    if archive:  # This is outside the popover, which the user may have closed meanwhile.
+        ui.start_download(lambda: archive, f"{ui.file_stem('figures')}.zip")
 
 
 def _paper(width: float) -> Paper:
