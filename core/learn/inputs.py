@@ -11,6 +11,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.learn.model import Input
 from rarscope.core.reading import cells, names
+from rarscope.core.reading.lists import holds_lists
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import follows_the_outcome
@@ -27,11 +28,14 @@ _GLIMPSE_ROWS = 20_000
 _CONTEXT = re.compile(r"(^|_)(theory|passage|context|story|document|article|paragraph|statement)(_text)?$|^text$")
 _GOLD = re.compile(r"(^|_)(answers?|gold|label|target|truth|solution|reference|proof|expected)(_|$)")
 _REWRITE = re.compile(r"rewrit|rephras")
-_RESULT = re.compile(r"^(student|teacher|delta|new_rewrite)(?!.*(model|name|prompt|run|version))|outcome|helped")
+_RESULT = re.compile(r"(^|_)(student|teacher)|^(delta|new_rewrite)|outcome|helped")
+_SETTING = re.compile(r"(^|_)(model|name|prompt|run|version)s?(_|$)")
 _MODEL_OUTPUT = re.compile(
     r"(^|_)(responses?|completions?|outputs?|generations?|pred|predicted|predictions?|reasoning|finish|stop|error"
-    r"|status|verdict|grade|result|correct|passed)(_|$)"
+    r"|status|verdict|grade|result|correct|passed|capped|truncated|extracted|parsed|generated|sampled)(_|$)"
+    r"|(^|_)(model|llm|run)_(answers?|label|solution|proof)(_|$)"
 )
+_SURELY_GOLD = re.compile(r"^(gold|correct|expected|reference|target|true|ground)_")
 _BOOKKEEPING = re.compile(r"^(rarscope|annotation)(_|$)|^(split|fold|shard|simulated)$")
 
 
@@ -167,10 +171,11 @@ def _score(results: ResultStore, name: str) -> Offer | str:
 
 def _text(labelled: LabelledRows, name: str, role: str | None) -> Offer | str:
     key = cells.slug(name)
-    if role is None and _RESULT.search(key):
+    if role is None and _RESULT.search(key) and not _SETTING.search(key):
         return "its name says that it comes from the graded samples, so it belongs to the outcome."
     rows = slice(None, None, max(1, len(labelled) // _GLIMPSE_ROWS))
-    values = cells.series(cells.text(labelled.table.column(name).iloc[labelled.indices[rows]]))
+    column = labelled.table.column(name).iloc[labelled.indices[rows]]
+    values = cells.series(cells.text(column))
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     if len(distinct) < 2:
         return "it is the same on every labelled row."
@@ -181,11 +186,13 @@ def _text(labelled: LabelledRows, name: str, role: str | None) -> Offer | str:
     is_category = short and len(distinct) * _ROWS_PER_LABEL <= len(values)
     rewrite = role == "rewrite" or (role is None and bool(_REWRITE.search(key)))
     gold, output = (role is None and bool(pattern.search(key)) for pattern in (_GOLD, _MODEL_OUTPUT))
+    doubtful = output and not (gold and _SURELY_GOLD.search(key))
     plain = not (gold or rewrite or output or names.is_id(name) or _BOOKKEEPING.search(key))
     return Offer(
         Input(name, "category" if is_category else "text"),
-        usual=plain and (asks or is_category),
-        doubtful=output and not gold,
-        needs_answer=gold,
+        # Short lists look like labels, and often hold one entry for each graded sample.
+        usual=plain and (asks or (is_category and not holds_lists(column))),
+        doubtful=doubtful,
+        needs_answer=gold and not doubtful,
         needs_rewrite=rewrite,
     )

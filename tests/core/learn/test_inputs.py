@@ -64,3 +64,17 @@ def test_per_sample_detectors_are_offered_but_not_used_by_default():
     assert {"answer_entropy", "mean_logprobs"} <= {name for name, offer in offers(table).items() if offer.from_samples}
     with pytest.raises(RarscopeError, match=r"nothing that is learned from by default.*answer_entropy"):
         analyze(table).learn()
+
+
+def test_what_the_graded_samples_left_behind_is_never_taken_for_independent():
+    frame = with_answers(300, k=3)[["student_samples", "teacher_samples"]]
+    rng = np.random.default_rng(0)
+    cut = (np.array(frame["teacher_samples"].tolist()) == 0) & (rng.random((300, 3)) < 0.5)
+    lists = ["teacher_truncated", "capped_student", "cut_short"]
+    guesses = ["predicted_answer", "model_answer", "answer_correct", "teacher_model_answer"]
+    labels = [*guesses, "correct_answer", "expected_output", "teacher_model", "topic"]
+    frame = frame.assign(**dict.fromkeys(lists, cut.tolist()), **dict.fromkeys(labels, rng.choice(list("AB"), 300)))
+    table = read_table(frame)
+    assert set(usual_inputs(table, None)) == {"teacher_model", "topic"}
+    assert not {"teacher_truncated", "capped_student"} & set(offers(table))
+    assert {name for name, offer in offers(table).items() if offer.doubtful} == set(guesses)
