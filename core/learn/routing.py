@@ -144,9 +144,10 @@ def _values(sheet: Sheet, wanted: Input, column: str) -> pa.Array | Floats:
         lengths = cells.series(cells.text(sheet.frame[column])).str.len().to_numpy(np.float64, na_value=np.nan)
         return np.where(lengths > 0, lengths, np.nan)
     found = per_sample_scores(wanted.column, sheet.frame[column])
-    if wanted.name not in found:
+    name = wanted.name.removesuffix("_from_samples").removesuffix(f"_of_{wanted.column}")  # Added where names clashed.
+    if name not in found:
         raise sheet.fault(column, 0, f"gives no {wanted.name}. It needs a list with one entry for each sample.")
-    return found[wanted.name]
+    return found[name]
 
 
 def _rewards(sheet: Sheet, column: str) -> Floats:
@@ -189,6 +190,12 @@ def _training_cautions(detector: SavedDetector, digest: str, stopped: Mask | Non
         yield Notice(
             "never_beat_random",
             f"This detector did not beat random on {training.file}, so its choices may be no better.",
+        )
+    if training.rows_kept:
+        yield Notice(
+            "judged_on_slice",
+            f"This detector's threshold and figures come only from rows where {training.rows_kept}. It is "
+            "applied to every row here, and may do otherwise on the rest.",
         )
     if digest == training.sha256 and isinstance(detector.score, Model):
         yield Notice(

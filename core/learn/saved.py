@@ -8,6 +8,7 @@ import codecs
 import io
 import json
 import os
+import sys
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -48,6 +49,7 @@ class Training:
         qini: Its gain over random, corrected where possible.
         apgr: Its APGR, where the mean delta was clearly above zero.
         payoff: The accuracy gained per labelled question at the threshold, unless a bias in it could not be removed.
+        rows_kept: The filters that those rows had passed, in words. It is empty if there were none.
     """
 
     file: str
@@ -64,6 +66,13 @@ class Training:
     qini: Estimate
     apgr: Estimate | None
     payoff: Estimate | None
+    rows_kept: str = ""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.rows <= sys.maxsize:
+            raise ValueError("rows must be a count of 1 or more")
+        if not all(0 <= share <= 1 for share in (self.fraction, self.fraction_with_skipped, self.gate or 0)):
+            raise ValueError("the fractions and the gate must be from 0 to 1")
 
 
 @dataclass(frozen=True)
@@ -135,6 +144,7 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
         qini=standing.performance.qini,
         apgr=None if routing is None else routing.apgr,
         payoff=selection.corrected_payoff,
+        rows_kept=table.reading.rows_kept,
     )
     score = score_as_input(table, standing.detector) if learned is None else learned.model
     return SavedDetector(score, selection.threshold, rule.ranking.lower, training)

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core import RarscopeError, analyze, apply_detector, simulate
+from rarscope.core import RarscopeError, analyze, apply_detector, load_detector, simulate
 from rarscope.core.learn import model
 from rarscope.core.learn.fitting import cross_fit, fit_blend
-from rarscope.core.reading import Upload
+from rarscope.core.reading import Upload, read_table
+from rarscope.core.results.slices import filter_table
 from tests.core.learn.helpers import codes, learned_from_text, questions, with_answers
 
 
@@ -114,3 +115,22 @@ def test_a_useless_detector_and_the_training_file_are_cautioned(detector):
 def test_refusals(detector, new, change, options, message):
     with pytest.raises(RarscopeError, match=message):
         apply_detector(detector, change(new), **options)
+
+
+@pytest.mark.parametrize("name", ["answer_entropy_from_samples", "agreement_of_student_predictions"])
+def test_a_per_sample_score_whose_name_clashed_is_computed_again(name):
+    frame = with_answers(200)
+    frame = frame.assign(answer_entropy=frame["difficulty"], student_predictions=frame["student_answers"].values[::-1])
+    analysis = analyze(frame)
+    routed = apply_detector(analysis.to_detector(analysis.select(name, fraction=0.5)), frame)
+    assert routed.frame[name].tolist() == analysis.table.detectors[name].scores.tolist()
+
+
+def test_a_detector_saved_under_a_filter_says_so(detector, new):
+    frame = questions(300)
+    depth = frame["depth"].iloc[0]
+    analysis = analyze(filter_table(read_table(frame), {"depth": [depth]}))
+    text = analysis.to_detector(analysis.select("question_length", fraction=0.5)).to_json()
+    warnings = apply_detector(load_detector(Upload("saved.json", text.encode())), new).warnings
+    assert f"depth is {depth}" in next(notice.message for notice in warnings if notice.code == "judged_on_slice")
+    assert "judged_on_slice" not in codes(apply_detector(detector, new).warnings)

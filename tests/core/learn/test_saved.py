@@ -50,6 +50,8 @@ def test_a_file_saved_again_by_a_windows_editor_opens():
         ('"unless": 0.3', '"unless": null', r"damaged at score\..*unless"),
         ("[-1.0, 0.0, 1.0]", "[1.0, 0.0, -1.0]", "knots must ascend"),
         ('"kind": "text"', '"kind": "number"', "needs knots"),
+        ('"rows": ', '"rows": -', "damaged at training.*rows must be"),
+        ('"fraction_with_skipped": 0', '"fraction_with_skipped": 7', "damaged at training.*from 0 to 1"),
     ],
 )
 def test_damage_is_named(old, new, message):
