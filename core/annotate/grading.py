@@ -16,6 +16,7 @@ CURRENT_GRADER = f"math-verify {version('math-verify')}"
 # Math-Verify reads these as arithmetic: "no" equals "on", 2020-01-02 equals 2020-02-01, and 1:15 equals 2:30.
 _WORDS = re.compile(r"(?=.*[^\W\d_]{2})[^\d\\^_=+*/<>]+")
 _DATE_OR_TIME = re.compile(r"\d+([-/.])\d+\1\d+|\d?\d:\d\d(:\d\d)? ?([ap]\.?m)?")
+_LATEX_SPACE = re.compile(r"(?<!\\)\\[,;: ]|(?<=\w)~|(?<=})~")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def grade(sample: Sample, reference: str, grader: str) -> Graded:
         return Graded(sample)
     gold = gold_answer(reference)
     # What looks like a wrapper may be the answer itself, such as the list that a program returns.
-    same_text = answer in (normalise(gold), normalise(reference))
+    same_text = any(
+        answer == normalise(expected) or _spaced(boxed) == _spaced(expected) for expected in (gold, reference)
+    )
     if _is_text(normalise(gold)):
         return Graded(sample, answer, same_text)
     comparison = mathematics.compare(gold, boxed)
@@ -61,6 +64,11 @@ def _grade_as_format_1(sample: Sample, reference: str) -> Graded:
     boxed = None if sample.capped else last_boxed(sample.text, BOXED)
     answer = normalise(boxed or "") or None
     return Graded(sample, answer, answer == format_1_gold(reference))
+
+
+def _spaced(answer: str) -> str:
+    """Normalise with LaTeX's spaces kept as spaces, since they are how words are parted inside a box."""
+    return normalise(_LATEX_SPACE.sub(" ", answer))
 
 
 def _is_text(answer: str) -> bool:

@@ -59,6 +59,13 @@ def test_wrong_answers(text, gold, grader):
     assert not graded(text, gold, grader).right
 
 
+@pytest.mark.parametrize("answer", [r"New\ York", r"\text{New}\ \text{York}", r"\mathrm{New~York}", r"New\,York"])
+def test_words_parted_by_a_latex_space_are_right_except_in_format_1(answer):
+    assert graded(rf"\boxed{{{answer}}}", "New York").right
+    assert not graded(rf"\boxed{{{answer}}}", "New Jersey").right
+    assert not graded(rf"\boxed{{{answer}}}", "New York", FORMAT_1_GRADER).right
+
+
 def test_right_answers_in_another_form_score_in_a_run(bench):
     forms = {
         "047": r"\boxed{47}",
