@@ -22,13 +22,14 @@ def spend_at_every_cut(ranking: Ranking, costs: Floats | None) -> Floats:
     return np.cumsum(np.bincount(ranking.group, costs), dtype=np.float64)
 
 
-def fewest_recovering(payoff: Floats, share: float) -> int:
-    """Return the fewest tie groups whose payoff reaches this share of that of all groups, which must be above zero.
+def fewest_recovering(payoff: Floats, gain: float) -> int:
+    """Return the fewest tie groups whose payoff reaches `gain`, which is above zero, or 0 if none does.
 
-    >>> fewest_recovering(np.array([0.05, 0.08, 0.12, 0.1]), 0.8)
+    >>> fewest_recovering(np.array([0.05, 0.08, 0.12, 0.1]), 0.08)
     2
     """
-    return int(np.argmax(payoff >= share * payoff[-1] * (1 - _SLACK))) + 1
+    enough = payoff >= gain * (1 - _SLACK)
+    return int(enough.argmax()) + 1 if enough.any() else 0
 
 
 def best_within(payoff: Floats, spend: Floats, budget: float) -> int:

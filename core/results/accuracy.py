@@ -11,12 +11,13 @@ import pandas as pd
 from rarscope.core.data.arrays import Floats
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.phrases import count
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import Estimate, mean_of
 from rarscope.core.metrics.payoff import payoff_at_every_cut
 from rarscope.core.metrics.spend import best_within, fewest_recovering, rank_by_value_for_money, spend_at_every_cut
 from rarscope.core.results.deltas import distribution_of
-from rarscope.core.results.evaluation import RankedRows
+from rarscope.core.results.evaluation import Basis, RankedRows
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.rules import Rule
 
@@ -92,11 +93,22 @@ def spend_of(rule: Rule, cost_column: str | None) -> Floats:
     return spend_at_every_cut(rule.ranking, costs) / len(rule.labelled)
 
 
-def accuracy_after(rule: Rule, payoff: Floats | float) -> Floats:
+def never_accuracy(labelled: LabelledRows, basis: Basis) -> float:
+    """The accuracy of never using the teacher, to which a payoff on this basis can be added."""
+    accuracy = accuracy_of(labelled)
+    assert accuracy is not None
+    mean = distribution_of(labelled).corrected_mean
+    if basis.as_measured or labelled.gate is None or mean is None or accuracy.n > len(labelled):
+        return accuracy.never
+    # Rows pass a gate partly by bad luck, and here no skipped rows balance it. The teacher's reward has no such bias.
+    return float(np.clip(accuracy.teacher.value - mean.value, 0.0, 1.0))
+
+
+def accuracy_after(rule: Rule, payoff: Floats | float, basis: Basis) -> Floats:
     """The accuracy over all questions that goes with a payoff, at no cost, per row that the rule scores."""
     accuracy = accuracy_of(rule.labelled)
     assert accuracy is not None
-    return np.clip(accuracy.never + np.multiply(payoff, len(rule.ranking) / accuracy.n), 0.0, 1.0)
+    return np.clip(never_accuracy(rule.labelled, basis) + np.multiply(payoff, len(rule.ranking) / accuracy.n), 0.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +120,10 @@ class AccuracyCurve:
 
 
 def accuracy_curve(rule: Rule, cost_column: str | None, *, corrected: bool) -> AccuracyCurve:
-    curve = rule.evaluation(corrected).curve(0.0)
+    evaluation = rule.evaluation(corrected)
+    curve = evaluation.curve(0.0)
     spend = spend_of(rule, cost_column)[curve.groups - 1]
-    return AccuracyCurve(np.append(0.0, spend), accuracy_after(rule, np.append(0.0, curve.payoff)))
+    return AccuracyCurve(np.append(0.0, spend), accuracy_after(rule, np.append(0.0, curve.payoff), evaluation.basis))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +137,8 @@ class AccuracyReferences:
 
 def always_accuracy(by_delta: Rule, *, corrected: bool) -> float:
     """The accuracy over all questions when every labelled one gets the teacher."""
-    mean, _ = distribution_of(by_delta.labelled).shown_mean(corrected=corrected)
-    return float(accuracy_after(by_delta, mean.value))
+    mean, basis = distribution_of(by_delta.labelled).shown_mean(corrected=corrected)
+    return float(accuracy_after(by_delta, mean.value, basis))
 
 
 @memoized(keep=2)
@@ -136,22 +149,32 @@ def accuracy_references(by_delta: Rule, cost_column: str | None, *, corrected: b
             "delta", RankedRows(labelled, rank_by_value_for_money(labelled.delta, costs_of(labelled, cost_column)))
         )
     hindsight = accuracy_curve(oracle, cost_column, corrected=False)
-    ends = np.array([hindsight.accuracy[0], always_accuracy(by_delta, corrected=corrected)])
+    mean, basis = distribution_of(labelled).shown_mean(corrected=corrected)
+    ends = accuracy_after(by_delta, np.array([0.0, mean.value]), basis)
     return AccuracyReferences(cost_column, AccuracyCurve(hindsight.spend[[0, -1]], ends), hindsight)
 
 
 def threshold_to_recover(rule: Rule, share: float, *, corrected: bool) -> float:
-    """The tightest threshold that gains this share of what using the teacher on every scored row gains."""
+    """The tightest threshold that gains this share of what using the teacher on every labelled row gains."""
     if not 0 < share <= 1:
         raise RarscopeError(f"The share to recover is {share:g}; it must be above 0 and at most 1, such as 0.8.")
     evaluation = rule.evaluation(corrected)
     always = evaluation.mean(rule.ranking.n_groups)
+    if rule.unscored:
+        always, _ = distribution_of(rule.labelled).shown_mean(corrected=not evaluation.basis.as_measured)
     if always is None or not always.above_zero:
         raise RarscopeError(
             "Always using the teacher is not clearly better than never, so there is no gain to recover a share of. "
             "Set a spend instead."
         )
-    return rule.threshold_for(fewest_recovering(payoff_at_every_cut(evaluation.deltas), share))
+    payoff = payoff_at_every_cut(evaluation.deltas)
+    whole = always.value * len(rule.labelled) / len(rule.ranking) if rule.unscored else payoff[-1]
+    if not (groups := fewest_recovering(payoff, share * whole)):
+        raise RarscopeError(
+            f"No threshold on {rule.name} recovers {100 * share:g}% of the gain, since it has no score on "
+            f"{count(rule.unscored, 'labelled row')}. The most is {max(payoff.max(), 0) / whole:.1%}."
+        )
+    return rule.threshold_for(groups)
 
 
 def threshold_within(rule: Rule, budget: float, cost_column: str | None, *, corrected: bool) -> float:

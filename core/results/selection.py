@@ -121,10 +121,11 @@ class Selection:
 
     def overall_accuracy(self, *, corrected: bool = True) -> float | None:
         """Return the accuracy over all questions, where skipped ones keep the student's, corrected where possible."""
-        payoff = self.rule.evaluation(corrected).payoff(self.groups, 0.0)
+        evaluation = self.rule.evaluation(corrected)
+        payoff = evaluation.payoff(self.groups, 0.0)
         if payoff is None or accuracy_of(self.rule.labelled) is None:
             return None
-        return float(accuracy_after(self.rule, payoff.value))
+        return float(accuracy_after(self.rule, payoff.value, evaluation.basis))
 
     @property
     def spend(self) -> float | None:

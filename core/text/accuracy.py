@@ -1,6 +1,6 @@
 """Accuracy and spend in words."""
 
-from rarscope.core.results.accuracy import accuracy_after, accuracy_of
+from rarscope.core.results.accuracy import accuracy_after, accuracy_of, never_accuracy
 from rarscope.core.results.evaluation import Basis, Evaluation
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.thresholds import kept_by
@@ -31,6 +31,7 @@ def accuracy_verdict(selection: Selection, always: float, *, corrected: bool) ->
     if selection.spend is not None:
         price += f", at {spend_text(selection.spend)} {selection.cost_column} per labelled question"
     evaluation = rule.evaluation(corrected)
+    never = never_accuracy(rule.labelled, evaluation.basis)
     how = {Basis.BIASED: ", before any correction", Basis.PREDICTED: ", as predicted"}.get(evaluation.basis, "")
     skipped = " Skipped questions keep the student's accuracy." * (accuracy.n > len(rule.labelled))
     hindsight = (
@@ -39,10 +40,10 @@ def accuracy_verdict(selection: Selection, always: float, *, corrected: bool) ->
 
     def under(reading: Evaluation) -> str:
         payoff = reading.payoff(selection.groups, 0.0)
-        return accuracy_text(float(accuracy_after(rule, payoff.value if payoff else 0.0)))
+        return accuracy_text(float(accuracy_after(rule, payoff.value if payoff else 0.0, reading.basis)))
 
     return (
-        f"{luck_proviso(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(accuracy.never)} to "
+        f"{luck_proviso(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(never)} to "
         f"{accuracy_text(reached)}{how}, with {price}. Always using the teacher gets {accuracy_text(always)}.{skipped}"
         f"{hindsight}{if_independent(rule, evaluation, under)}"
     )

@@ -1,7 +1,7 @@
 """What accuracy does the threshold buy, and at what price?"""
 
 from rarscope.core.analysis import Analysis
-from rarscope.core.results.accuracy import accuracy_references, always_accuracy
+from rarscope.core.results.accuracy import accuracy_references, always_accuracy, never_accuracy
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.accuracy import accuracy_text, accuracy_verdict, spend_text
 from rarscope.core.text.wording import MISSING, percent
@@ -25,9 +25,10 @@ class AccuracySection(SelectionSection):
         selection, accuracy = self.selection, self.analysis.accuracy
         assert accuracy is not None
         reached, n_labelled = selection.overall_accuracy(corrected=self.analysis.corrected), len(self.analysis.labelled)
+        never = never_accuracy(self.analysis.labelled, selection.rule.evaluation(self.analysis.corrected).basis)
         over = f"on {accuracy.n:,} questions"
         found = [
-            Readout("Never", accuracy_text(accuracy.never), over, "The accuracy of the student alone."),
+            Readout("Never", accuracy_text(never), over, "The accuracy of the student alone."),
             Readout(
                 "Your selection",
                 MISSING if reached is None else accuracy_text(reached),

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from rarscope.core import RarscopeError, analyze
+from rarscope.core import RarscopeError, analyze, read_table
 from rarscope.core.results.accuracy import accuracy_curve, accuracy_references
 from tests.core.builders import simulated
 
@@ -60,6 +60,26 @@ def test_the_corrected_accuracy_is_that_of_the_true_rates():
     true_accuracy = (frame["true_student_rate"] + frame["true_delta"] * gets_teacher).mean()
     assert top.overall_accuracy() == pytest.approx(true_accuracy, abs=0.005)
     assert top.overall_accuracy(corrected=False) > true_accuracy + 0.015
+
+
+def test_a_gated_file_without_its_skipped_rows_starts_from_the_students_true_rate():
+    frame = simulated(k=8).dropna(subset="teacher_reward")
+    analysis = analyze(read_table(frame, gate=0.75))
+    true_rate = frame["true_student_rate"].mean()
+    assert analysis.accuracy.never < true_rate - 0.015
+    random = accuracy_references(analysis.rule("delta"), None, corrected=True).random
+    assert random.accuracy == pytest.approx([true_rate, frame["teacher_reward"].mean()], abs=0.006)
+    everyone = analysis.select("question_length", fraction=1)
+    for corrected in (True, False):
+        assert everyone.overall_accuracy(corrected=corrected) == pytest.approx(frame["teacher_reward"].mean())
+
+
+def test_the_gain_to_recover_includes_the_rows_that_have_no_score():
+    frame = pd.DataFrame({"delta": [0.5, 0.25] * 50, "probe": [*range(60), *[None] * 40]})
+    analysis = analyze(frame, origins={"probe": "independent"})
+    assert analysis.select("probe", recover=0.4).n == 40
+    with pytest.raises(RarscopeError, match=r"no score on 40 labelled rows. The most is 60.0%"):
+        analysis.select("probe", recover=0.8)
 
 
 @given(st.floats(0.01, 1))
