@@ -11,6 +11,7 @@ COLUMN_WIDTH = 3.3  # One column of a two-column page, in inches.
 PAGE_WIDTH = 6.5  # The narrowest text that is usual across both columns.
 _GAP, _NARROWEST = 8, 30  # In points: between two columns, and a column of names.
 _LONG_WORDS = 80  # In points: a last column any wider holds remarks.
+_LONGEST_WORD = 36  # In letters: most of a line of one column.
 _MOST_LINES = 48  # A float cannot break across pages, so a longer table is continued in another.
 _FIGURE = re.compile(r"[<>±+−]? ?[\d.,]+%?( \(.*\))?|–|")
 _GREEK = (
@@ -44,6 +45,15 @@ def escape(text: str) -> str:
     return "{}".join(part.translate(_ESCAPES) for part in re.split("(?<=-)(?=-)", text))
 
 
+def prose(text: str) -> str:
+    """Return escaped text in which a line may break anywhere within a very long name."""
+    return " ".join(_in_letters(word) if len(word) > _LONGEST_WORD else escape(word) for word in text.split())
+
+
+def _in_letters(word: str) -> str:
+    return r"\allowbreak{}".join(map(escape, unicodedata.normalize("NFC", word)))
+
+
 def floating(kind: str, lines: Sequence[str], *, wide: bool) -> str:
     """A figure or table around these lines, across both columns if it is wide."""
     name = kind + "*" * wide
@@ -68,7 +78,7 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str, width: float = COLUM
     for rows in _pages(heights):
         used = dict.fromkeys(notes[row] for row in rows if notes[row])
         marks = {note: rf"\textsuperscript{{({number})}}" for number, note in enumerate(used, 1)}
-        heading = [rf"\caption{{{escape(caption)}}}", rf"\label{{tab:{label}}}"]
+        heading = [rf"\caption{{{prose(caption)}}}", rf"\label{{tab:{label}}}"]
         lines = [
             *([rf"\caption{{Table~\ref{{tab:{label}}}, continued.}}"] if tables else heading),
             rf"\medskip\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}",
@@ -138,8 +148,7 @@ def _shared_out(columns: list[_Column], room: int) -> list[int]:
 
 def _breakable(text: str, width: int, between: str) -> str:
     return between.join(
-        r"\allowbreak{}".join(map(escape, piece)) if _width(piece) > width else escape(piece).replace(" ", "~")
-        for piece in _pieces(text)
+        _in_letters(piece) if _width(piece) > width else escape(piece).replace(" ", "~") for piece in _pieces(text)
     )
 
 

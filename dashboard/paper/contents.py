@@ -136,7 +136,7 @@ class Paper:
             **{f"{name}.txt": caption + "\n" for name, caption in captions.items()},
             **{f"{name}.tex": self.latex(name) for name in self._tables},
             "methods.txt": self.methods + "\n",
-            "methods.tex": latex.escape(self.methods) + "\n",
+            "methods.tex": latex.prose(self.methods) + "\n",
             "cautions.txt": "".join(f"{message}\n" for message in self.cautions),
         }
         if format != "svg":  # LaTeX cannot read it.

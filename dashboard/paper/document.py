@@ -17,7 +17,7 @@ def document(captions: Mapping[str, str], tables: Sequence[str], format: str, wi
             "figure",
             [
                 rf"\includegraphics{{{name}.{format}}}",
-                rf"\caption{{{latex.escape(caption)}}}",
+                rf"\caption{{{latex.prose(caption)}}}",
                 rf"\label{{fig:{name}}}",
             ],
             wide=wide,

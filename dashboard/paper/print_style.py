@@ -51,6 +51,7 @@ def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
     a_column = plot_width / max(len(columns), 1)
     upright = _widest([columns]) > a_column  # Plotly would slant these labels, and drop those that then overflow.
     drawn = [_fitted(each, a_column) for each in for_greyscale(chart.series)]
+    drawn = [each.styled(name=_joined(_wrapped(each.name, across - _LEGEND_KEY - 25, _SMALL))) for each in drawn]
     x_title, y_title = _wrapped(chart.x_title, plot_width, _LARGE), _wrapped(chart.y_title, plot_height + 30, _LARGE)
     plot_height = max(plot_height, _LARGE / _SMALL * _widest([y_title]) - 30)
     top = 10 + 18 * (simulated + bool(chart.layout.get("annotations")))  # Each has a line above the plot.

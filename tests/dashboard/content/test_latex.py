@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarscope.dashboard.content.latex import escape, to_latex
+from rarscope.dashboard.content.latex import escape, prose, to_latex
 
 GAIN = "+2.95 (+2.89 to +3.02)"
 
@@ -28,6 +28,11 @@ def test_text_is_escaped(text, written):
 def test_no_ascii_text_leaves_a_character_that_tex_acts_on(text):
     ours = r"\\[&%$#_{}]|\\text[a-z]+\{\}|\\texttt\{\\char34\}|\{[][*]?\}"
     assert not re.search(r"[\\&%$#_{}^~<>|\[\]*`\"\x00-\x1f]", re.sub(ours, "", escape(text)))
+
+
+def test_only_a_very_long_name_may_break_anywhere():
+    assert prose("by probe_weak") == r"by probe\_weak"
+    assert prose("by " + "a_" * 20) == "by " + r"\allowbreak{}".join(["a", r"\_"] * 20)
 
 
 def test_a_narrow_table_takes_one_column_with_figures_on_the_right():

@@ -28,6 +28,11 @@ def test_twenty_lines_differ_and_each_keeps_its_shape_in_any_order():
     assert looks(lines[::-3]).items() <= looks(lines).items()
 
 
+def test_a_long_entry_of_a_legend_wraps_in_a_narrow_figure():
+    chart = Chart("", [series.line("a_detector_with_a_very_long_name, 95% interval", [0, 1], [0, 1], {})], "x", "y")
+    assert [print_figure(chart, width, simulated=False).data[0].name.count("<br>") for width in (2.5, 5)] == [1, 0]
+
+
 def test_the_draggable_dot_is_left_out_and_the_held_out_one_is_named(paper):
     assert not any(trace.name == "Your selection" for name in paper.charts for trace in paper.figure(name).data)
     shown = [trace.name for trace in paper.figure("what-a-selection-delivers").data if trace.showlegend]
