@@ -92,12 +92,9 @@ def _conditions(section: ConditionsSection) -> Account:
     if results.best_per_question is not None and results.best_per_question.predicted is not None:
         method += " Choosing a condition for each question was scored on a sample that was left out of the choice."
     terms = {
-        "Cannot tell": "A pair's figure is the teacher minus the student, in points; tests are Holm-adjusted.",
-        "hindsight": "Hindsight is uncorrected for luck.",
         "Predicted": "The prediction chooses on all samples but one, and scores on that one.",
         "Noise removed": "Only the figures with noise removed are corrected.",
     }
-    terms["Better"] = terms["Cannot tell"]
     return Account(rows, "Each condition's accuracy is as measured.", method, terms)
 
 
