@@ -140,7 +140,7 @@ def grade_columns(sheet: Sheet) -> list[str]:
     ranked = {}
     for name in sheet.frame.columns:
         values = np.empty(0) if name in taken or names.is_id(name) else grades.first_values(sheet, name)
-        named = names.names_result(name)
+        named = names.names_result(name) or names.in_percent(name)
         if len(values) and not names.is_flag(name) and (named or grades.are_grades(values)):
             ranked[name] = (not grades.are_grades(values), not named, not grades.are_binary(values))
     return sorted(ranked, key=ranked.__getitem__)

@@ -162,9 +162,7 @@ def _ids_as(first: Run, run: Run, sheet: Sheet) -> pd.Index:
     """A run's questions under the first run's ids. Where its own ids proved unsound, the unmatched stay apart."""
     places, notices = pairing.match_questions(first, run)
     sheet.notices += notices
-    if first.graded != run.graded:
-        message = f"{first.file} is graded by '{first.graded}' and {run.file} by '{run.graded}'."
-        sheet.note("runs_mismatched", f"{message} Unless the two grade alike, their difference includes the scorers'.")
+    pairing.note_other_scorer(sheet, first, run)
     ids = np.array(run.ids + f" in {run.file}" if notices else run.ids, dtype=object)
     ids[places[places >= 0]] = first.ids[places >= 0]
     return pd.Index(ids, dtype=first.ids.dtype)

@@ -1,5 +1,6 @@
 """Cells that hold a list, in any spelling, as flat arrays."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -120,11 +121,11 @@ def usual_grades(text: pa.Array) -> Lists | None:
     return Lists.of(np.frombuffer(marks.replace(b"\x02", b""), np.uint8), np.diff(ends, prepend=-1) - 1)
 
 
-def read_lists(column: pd.Series) -> Lists:
-    """Lists of numbers or booleans. An empty cell is an empty list."""
+def read_lists(column: pd.Series, words: Mapping[str, float] | None = None) -> Lists:
+    """Lists of numbers or booleans, or else of these `words`. An empty cell is an empty list."""
     if cells.is_list(column):
-        return _from_items(cells.arrow(column))
-    return usual_grades(cells.text(column)) or _from_items(_split(cells.folded(column)))
+        return _from_items(cells.arrow(column), words)
+    return usual_grades(cells.text(column)) or _from_items(_split(cells.folded(column)), words)
 
 
 def _split(text: pa.Array) -> pa.Array:
@@ -142,9 +143,11 @@ def _split(text: pa.Array) -> pa.Array:
     return pc.split_pattern_regex(pc.if_else(pc.equal(inner, ""), None, inner), r"\s*[,;|]\s*|\s+")
 
 
-def _from_items(array: pa.Array) -> Lists:
+def _from_items(array: pa.Array, words: Mapping[str, float] | None) -> Lists:
     lengths = pc.list_value_length(array).fill_null(0).to_numpy()
     items = cells.series(array.flatten())
+    if words:
+        items = cells.series(cells.folded(items)).map(words)
     if isinstance(items.dtype, np.dtype) and items.dtype.kind in "biu":
         return Lists.of(items.to_numpy(), lengths)
     lists = Lists.of(cells.read_numbers(items, ".").values, lengths)

@@ -61,6 +61,7 @@ _REWARD = {"reward", "rewards", "acc", "accuracy", "score", "rate", "pass", "suc
 _CORRECT = {"correct", "passed", "successes", "n", "num", "count", "is", "total"}
 _SAMPLES = {"samples", "sample", "rewards", "reward", "correct", "correctness", "corrects", "grades", "scores"}
 _SAMPLES |= {"results", "outcomes", "rollouts", "rollout", "passed", "is", "list", "per", "all"}
+REWARDS = {"reward", "rewards"}
 _PERCENT = {"pct", "percent"}
 _TEXT = {"answer", "gold", "label", "target", "theory", "passage", "context", "text", "completion", "response"}
 _TEXT |= {
@@ -83,7 +84,7 @@ _RESULT |= {"graded", "scored", "samples", "em", "match", "success", "solved", "
 _FLAGS = {"capped", "truncated", "finished", "valid", "parsed", "skipped", "simulated", "temperature", "gate", "k"}
 _TASKS = {"task", "dataset", "subset", "split", "subject", "benchmark", "source"}
 _GROUPS = _TASKS | {"model", "filter", "checkpoint", "step", "method", "template", "variant", "strategy", "scorer"}
-_GROUPS |= {"metric", "temperature", "shots", "condition", "side", "arm", "setting", "system"}
+_GROUPS |= {"metric", "temperature", "shots", "shot", "fewshot", "condition", "side", "arm", "setting", "system"}
 _REPEATS = {"sample", "seed", "run", "trial", "rep", "repeat", "replica", "epoch", "rollout", "attempt", "iteration"}
 _OUTPUTS = {"answer", "prediction", "pred", "output", "response", "completion", "reason", "result", "status"}
 
@@ -167,6 +168,11 @@ def student_first(first: str, second: str) -> tuple[str, str]:
 
 def names_result(name: str) -> bool:
     return bool(_RESULT & set(words(name))) or name.lower() in SIDES
+
+
+def names_accuracy(name: str) -> bool:
+    """Whether a name says accuracy and no more, as `metrics.acc` and `accuracy_reward` do and `probe_acc` does not."""
+    return set(words(name.rpartition(".")[2])) - REWARDS in ({"acc"}, {"accuracy"})
 
 
 def is_flag(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Two conditions side by side, as a sheet with one row a question."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from rarscope.core.reading.runs import TEXT_ROLES, Run
 from rarscope.core.reading.sheet import Sheet
 
 _HASH = "doc_hash"
+# Besides the question's own column, these may say which question a row is about.
+_CONTENT = re.compile(r"((question|problem|prompt|input|doc)_)?(hash|text|statement)|instruction|sentence")
+_TARGETS = ("target", "gold", "gold_answer", "ground_truth", "correct_answer")
 _SHUFFLED_SHARE = 0.2  # fewer equal texts than this may be chance, as when one run's questions are rephrased
 _FEWEST_GATED = 10  # with fewer pairs, an easier leftover is as likely to be chance as a gate
 
@@ -32,12 +36,7 @@ def pair_runs(student: Run, teacher: Run) -> Sheet:
     places, notices = match_questions(student, teacher)
     sheet = _sheet(student, teacher, student.ids, np.arange(len(places)), places, one_file=False)
     sheet.notices += notices
-    if (set(cells.words(student.graded)) ^ set(cells.words(teacher.graded))) - set(SIDES):
-        sheet.note(
-            "runs_mismatched",
-            f"{student.file} is graded by '{student.graded}' and {teacher.file} by '{teacher.graded}'. Unless the two "
-            "grade alike, the delta measures the scorers as well as the conditions.",
-        )
+    note_other_scorer(sheet, student, teacher)
     _note_other_targets(sheet, teacher.file)
     if (places < 0).any() and not _only_easiest_lack_teacher(sheet, places >= 0):
         _note_unmatched(sheet, student.file, teacher.file, student.ids[places < 0])
@@ -79,6 +78,11 @@ def match_questions(student: Run, teacher: Run) -> tuple[Ints, list[Notice]]:
 def _contents(student: Run, teacher: Run) -> list[tuple[pd.Series, pd.Series]]:
     """The hashes and the texts of the questions, where both runs have them."""
     columns = [(_HASH, _HASH), (student.roles.get("question", ""), teacher.roles.get("question", ""))]
+    columns += [
+        (name, name)
+        for name, column in student.carried.items()
+        if _CONTENT.fullmatch(cells.slug(name)) and column.is_unique  # A `text` that recurs may be the model's answer.
+    ]
     return [
         (student.carried[a], teacher.carried[b]) for a, b in columns if a in student.carried and b in teacher.carried
     ]
@@ -171,9 +175,18 @@ def _of_two_runs(
     return columns
 
 
+def note_other_scorer(sheet: Sheet, first: Run, second: Run) -> None:
+    if (set(cells.words(first.graded)) ^ set(cells.words(second.graded))) - set(SIDES):
+        sheet.note(
+            "runs_mismatched",
+            f"{first.file} is graded by '{first.graded}' and {second.file} by '{second.graded}'. Unless the two "
+            "grade alike, the delta measures the scorers as well as the conditions.",
+        )
+
+
 def _note_other_targets(sheet: Sheet, teacher: str) -> None:
-    if {"target", "teacher_target"} <= set(sheet.frame.columns):
-        ours, theirs = sheet.frame["target"], sheet.frame["teacher_target"]
+    if name := next((name for name in _TARGETS if {name, f"teacher_{name}"} <= set(sheet.frame.columns)), None):
+        ours, theirs = (cells.series(cells.text(sheet.frame[each])) for each in (name, f"teacher_{name}"))
         if (differ := (ours.notna() & theirs.notna() & (ours != theirs)).to_numpy(dtype=bool)).any():
             sheet.note(
                 "different_targets",

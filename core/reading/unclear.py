@@ -22,6 +22,7 @@ class Unclear(RarscopeError):
     def __init__(
         self, problem: str, reading: Reading, flags: tuple[str, ...], roles: Mapping[str, str | None] | None = None
     ) -> None:
-        advice = f"Our best reading: {shlex.join(flags)}" if flags else "Say which is which (--column ROLE=NAME)."
+        unaided = "Say which is which (--column ROLE=NAME, or --pair STUDENT TEACHER for two columns)."
+        advice = f"Our best reading: {shlex.join(flags)}" if flags else unaided
         super().__init__(f"{problem} {advice}")
         self.problem, self.reading, self.flags, self.roles = problem, reading, flags, roles or {}

@@ -39,8 +39,7 @@ def gather_whole(sheet: Sheet, options: Options) -> Gathered | None:
 def _gather_all(sheet: Sheet, options: Options) -> Gathered | None:
     found = options.compared
     if not found:
-        has_a_pair = names.has_deltas(sheet.roles) and not {"side", "correct"} <= sheet.roles.keys()
-        found = () if has_a_pair else _in_rows(sheet, options) or _in_columns(sheet, options)
+        found = () if names.is_wide(sheet.roles) else _in_rows(sheet, options) or _in_columns(sheet, options)
         if len(found) < FEWEST_CONDITIONS or not all(groups.find_label(found, name) for name in options.conditions):
             return None
     if len(found) > limits.MAX_CONDITIONS:

@@ -109,6 +109,7 @@ def settle_grades(sheets: Sequence[Sheet], scale: Scale | None, k: int | None) -
     listed = [(sheet, name) for sheet, _, name in columns if holds_lists(sheet.frame[name])]
     single = [(sheet, role, name) for sheet, role, name in columns if (sheet, name) not in listed]
     notices = [notice for sheet, _, name in single for notice in _read_words(sheet, name)]
+    notices += [notice for sheet, name in listed for notice in _read_listed_words(sheet, name)]
     numbers = [(sheet, name, sheet.read_numbers(name).values) for sheet, role, name in single if "_correct" not in role]
     if not scale and (counted := _read_counts(numbers, k)):
         notices, numbers = notices + counted, []
@@ -138,6 +139,19 @@ def _read_words(sheet: Sheet, name: str) -> list[Notice]:
     sheet.frame[name] = values
     meanings = ", ".join(f"'{word}' as {'right' if _WORDS[word] else 'wrong'}" for word in sorted(words))
     return [Notice("grade_scale", f"The words in '{name}' were read as grades: {meanings}.")]
+
+
+def _read_listed_words(sheet: Sheet, name: str) -> list[Notice]:
+    if len(first_values(sheet, name)):
+        return []
+    try:
+        lists = read_lists(sheet.frame[name], _WORDS)
+    except BrokenList:
+        return []  # The cell is reported when the grades are read.
+    if not len(lists.values):
+        return []
+    sheet.frame[name] = lists.to_column()
+    return [Notice("grade_scale", f"The lists in '{name}' were read as grades: words such as 'pass' as right.")]
 
 
 def _read_counts(numbers: list[tuple[Sheet, str, Floats]], k: int | None) -> list[Notice]:

@@ -141,8 +141,16 @@ def confirm_run(sheet: Sheet) -> None:
 
 def _confirm_grade(sheet: Sheet, graded: str) -> None:
     """A `score` is as often a detector as a grade, and a `reward` beside an accuracy is usually shaped."""
+    if cells.slug(graded) in names.REWARDS:
+        found = [name for name in sheet.frame.columns if names.names_accuracy(name) and _differ(sheet, graded, name)]
+        if len(found) > 1:
+            ask_for_roles(sheet, f"has several accuracies beside '{graded}': {cells.some(found)}.", correct=found[0])
+        if found:
+            sheet.roles["correct"] = found[0]
+            _note_accuracy(sheet, found, [graded])
+        return
     if cells.slug(graded) != "score":
-        rivals = ("reward", "score") if _ACCURACY & set(cells.words(graded)) else ("reward",)
+        rivals = ("reward", "rewards", "score") if _ACCURACY & set(cells.words(graded)) else ("reward", "rewards")
         if shaped := [name for name in map(sheet.named, rivals) if name and _differ(sheet, graded, name)]:
             _note_accuracy(sheet, [graded], shaped)
         return
@@ -162,7 +170,8 @@ def _confirm_grade(sheet: Sheet, graded: str) -> None:
 
 def _differ(sheet: Sheet, first: str, second: str) -> bool:
     if holds_lists(sheet.frame[first]) or holds_lists(sheet.frame[second]):
-        return False
+        ours, theirs = (grades.first_values(sheet, name) for name in (first, second))
+        return len(ours) == len(theirs) and bool((np.abs(ours - theirs) > 0.01).any())
     return bool((np.abs(sheet.read_numbers(first).values - sheet.read_numbers(second).values) > 0.01).any())
 
 

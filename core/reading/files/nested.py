@@ -83,7 +83,10 @@ def _from_objects(objects: dict[str, dict[str, Any]], wanted: Collection[str]) -
 def flatten(sheet: Sheet, wanted: Collection[str]) -> Sheet:
     """Add the nested fields that are wanted, by dotted path; all of them, if the plain columns hold no result."""
     plain = [name for name, column in sheet.frame.items() if not _is_nested(column)]
-    everything = not any(names.names_result(str(name)) for name in plain)
+    results = [cells.slug(str(name)) for name in plain if names.names_result(str(name))]
+    everything = not results
+    if results and not sheet.is_log:
+        wanted = {*wanted, *_telling_paths(sheet, only_rewards=set(results) <= names.REWARDS)}
     for name in sheet.frame.columns.difference(plain, sort=False):
         if everything or any(path.startswith(f"{name}.") for path in wanted):
             for path, values in _fields(name, sheet.frame[name].tolist()):
@@ -91,6 +94,16 @@ def flatten(sheet: Sheet, wanted: Collection[str]) -> Sheet:
                     sheet.frame[path] = cells.series_of(values).array
                     limits.check_shape(sheet.name, columns=len(sheet.frame.columns))
     return sheet
+
+
+def _telling_paths(sheet: Sheet, *, only_rewards: bool) -> Iterator[str]:
+    """Yield the nested fields that change how rows are read: a label such as the model, or a reward's accuracy."""
+    for name, column in sheet.frame.items():
+        if column.dtype == object:
+            for path, values in _fields(str(name), column.head(cells.HEAD_ROWS).tolist()):
+                is_label = names.names_group(path) and any(isinstance(value, str) for value in values)
+                if is_label or (only_rewards and names.names_accuracy(path)):
+                    yield path
 
 
 def _is_nested(column: pd.Series) -> bool:

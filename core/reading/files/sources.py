@@ -50,8 +50,12 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x28\xb5\x2f\xfd": zstd.open,
 }
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
-# As Hugging Face, Spark and Dask number the pieces of one table. `depth-3` is a name, not a piece.
-_SHARD = re.compile(r"(?:[-_.]?\d+-of-(\d+).*|(?<=part)[-_.]\d+.*|[-_.]?(?<!\d)0\d{3,})(?=\.(?:parquet|arrow)$)")
+# As Hugging Face, Spark and Dask number the pieces of one table. `depth-3` and `step_0050` are names, not pieces.
+_SHARD = re.compile(
+    r"(?:[-_.]?\d+-of-(\d+).*|(?<=part)[-_.]\d+.*"
+    r"|(?:^|(?<=/)|(?:(?<=train)|(?<=test)|(?<=validation)|(?<=data)|(?<=shard)|(?<=chunk))[-_.]?)0\d{3,})"
+    r"(?=\.(?:parquet|arrow)$)"
+)
 
 
 @dataclass(frozen=True)
