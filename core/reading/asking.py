@@ -74,6 +74,8 @@ def _flags(sheet: Sheet, reading: Reading, roles: Mapping[str, str | None]) -> t
     flags += [word for name, kept in reading.where.items() for value in kept for word in ("--where", f"{name}={value}")]
     if reading.scale and not sheet.options.scale:
         flags += ["--scale", *(f"{end:g}" for end in reading.scale)]
+        is_marks = reading.scale[0] == 1 and not (sheet.options.k or sheet.options.scores_only)
+        flags += ["--k", "none"] if is_marks else []  # Marks from 1 to 5 would pass for counts out of 4.
     if reading.shape == "runs" and not sheet.stands_alone:
         flags += ["--teacher", TEACHER_PLACEHOLDER]
     return tuple(flags)

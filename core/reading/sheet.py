@@ -237,9 +237,11 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     usual = Counter(len(row) for row in filled if row).most_common(1)
     width = usual[0][0] if usual else 0
+    # What the caller named may be a condition, which recurs down the rows, and not a column.
+    seen = Counter(cell for row in filled for cell in row if cell in wanted)
     known = []
     for row in filled[:50]:
-        count = sum(cell in wanted or (names.is_known(cell) and cell.lower() not in names.SIDES) for cell in row)
+        count = sum(seen[cell] == 1 or (names.is_known(cell) and cell.lower() not in names.SIDES) for cell in row)
         # A title or a setting, such as "Delta" or "k,32", may hold one known word too.
         doubtful = count == 1 and (len(row) < width - 1 or len(row) == 1 < width or any(map(_is_number, row)))
         # So may a row of data, and a header does not come last.

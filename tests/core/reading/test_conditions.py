@@ -192,7 +192,7 @@ def test_lists_of_minus_one_and_one():
 
 def test_a_scale_that_the_grades_do_not_prove_is_asked_for():
     text = "student_reward,teacher_reward,delta\n1,5,4\n3,4,1\n2,2,0\n"
-    assert question(text).flags == ("--scale", "1", "5")
+    assert question(text).flags == ("--scale", "1", "5", "--k", "none")
     table = read(text, scale=(1, 5), k="none")
     assert (table.original.delta.tolist(), codes(table)) == ([1, 0.25, 0], [])
     assert read_table(table.frame).original.delta.tolist() == [1, 0.25, 0]

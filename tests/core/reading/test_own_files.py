@@ -102,3 +102,19 @@ def test_numbered_runs_are_not_shards(tmp_path, stems):
 def test_a_float_for_a_number_of_rows_is_our_error():
     with pytest.raises(RarscopeError, match="give an integer"):
         simulate(rows=1e4)
+
+
+def test_a_row_that_holds_a_named_condition_is_not_the_header():
+    rows = [
+        {"item": f"x{row}", "style": style, "verdict": grade}
+        for style, grades in (("zero shot", STUDENT), ("few shot", TEACHER))
+        for row, grade in enumerate(grades)
+    ]
+    asked = question(rows, pair=("zero shot", "few shot"))
+    assert list(asked.reading.preview) == ["item", "style", "verdict"]
+    assert mean(read(rows, pair=("zero shot", "few shot"), columns=asked.roles)) == 0.25
+
+
+def test_marks_are_proposed_as_scores():
+    rows = [{"before": 1 + row % 4, "after": 2 + row % 4} for row in range(12)]
+    assert question(rows, pair=("before", "after")).flags == ("--scale", "1", "5", "--k", "none")
