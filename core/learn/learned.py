@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count as counter
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.cache import lazy
 from rarscope.core.data.detector import Detector, LeftOutScores, left_out_grades
 from rarscope.core.data.errors import Notice, RarscopeError
@@ -50,7 +51,8 @@ class Learned:
         n: The labelled rows that it was learned from.
         model: The model for new questions, trained on all of them. Its contents are internal.
         scores: Each row's predicted delta, from a model that was trained without its fold.
-        left_out: The same with each student sample left out, if it reads those. Its contents are internal.
+        saved_scores: The same on the scale of `model`, whose second stage saw all the folds.
+        left_out: The scores with each student sample left out, if it reads those. Its contents are internal.
         calibration: Delivered against predicted deltas: `predicted`, `delivered` and `slope`.
         reliance: For each input, the largest first: `name`, `spread`, and the terms that `raises` and `lowers` it.
     """
@@ -59,6 +61,7 @@ class Learned:
     n: int
     model: Model
     scores: Floats
+    saved_scores: Floats
     left_out: LeftOutScores | None
     calibration: Calibration
     reliance: tuple[Reliance, ...]
@@ -94,12 +97,23 @@ class Learned:
 @dataclass(frozen=True, eq=False)
 class _LearnedDetector(Detector):
     learned: Learned = field(kw_only=True)
+    saved_scores: Floats = field(kw_only=True)
+
+    def take(self, rows: Mask) -> Self:
+        return replace(super().take(rows), saved_scores=self.saved_scores[rows])
 
 
 def learned_in(table: Table) -> Learned | None:
     """What `with_learned` added to this table, if anything."""
     detector = table.detectors.get(LEARNED)
     return detector.learned if isinstance(detector, _LearnedDetector) else None
+
+
+def saved_scores_in(table: Table) -> Floats:
+    """The learned detector's `saved_scores` on the rows that this table has kept."""
+    detector = table.detectors[LEARNED]
+    assert isinstance(detector, _LearnedDetector)
+    return detector.saved_scores
 
 
 def with_learned(table: Table, learned: Learned) -> Table:
@@ -115,6 +129,7 @@ def with_learned(table: Table, learned: Learned) -> Table:
         left_out=None if doubtful else learned.left_out,
         variance_factor=VARIANCE_FACTOR,
         learned=learned,
+        saved_scores=learned.saved_scores,
     )
     earlier = learned_in(table)
     others = [notice for notice in table.notices if not (earlier and notice in cautions_of(earlier))]
@@ -158,6 +173,7 @@ def learn(table: Table, offers: Sequence[Offer], progress: Progress | None = Non
         n=int(table.labelled.sum()),
         model=model,
         scores=fit.scores,
+        saved_scores=examples.mean + blend.offset + np.sum(list(effects.values()), axis=0),
         left_out=samples and replace(samples, scores=fit.seen),
         calibration=diagnostics.calibration(scored),
         reliance=diagnostics.reliance(

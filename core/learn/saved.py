@@ -16,9 +16,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rarscope.core.data.arrays import Floats
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.learn.inputs import LEARNED, score_as_input
-from rarscope.core.learn.learned import learned_in
+from rarscope.core.learn.learned import learned_in, saved_scores_in
 from rarscope.core.learn.model import Input, Model
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.ranking import rank
@@ -50,6 +51,7 @@ class Training:
         apgr: Its APGR, where the mean delta was clearly above zero.
         payoff: The accuracy gained per labelled question at the threshold, unless a bias in it could not be removed.
         rows_kept: The filters that those rows had passed, in words. It is empty if there were none.
+        fraction_as_saved: The share of those rows that the saved model passes. `fraction` is that of the folds' models.
     """
 
     file: str
@@ -67,6 +69,7 @@ class Training:
     apgr: Estimate | None
     payoff: Estimate | None
     rows_kept: str = ""
+    fraction_as_saved: float | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.rows <= sys.maxsize:
@@ -126,8 +129,11 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
     rule, labelled = selection.rule, selection.rule.labelled
     table, standing = labelled.table, next(entry for entry in board.standings if entry.name == rule.name)
     learned = learned_in(table) if rule.name == LEARNED else None
-    scores = table.detectors[rule.name].scores
-    with_skipped = rank(scores[np.isfinite(scores)], lower=rule.ranking.lower)
+
+    def passing(scores: Floats) -> float:
+        ranking = rank(scores[np.isfinite(scores)], lower=rule.ranking.lower)
+        return ranking.rows_in(ranking.groups_at(selection.threshold)) / len(ranking)
+
     routing = standing.detector.routing(corrected=True)
     training = Training(
         file=table.name,
@@ -139,12 +145,13 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
         gate=None if table.gate == 1 else table.gate,
         cost=selection.cost,
         fraction=selection.fraction,
-        fraction_with_skipped=with_skipped.rows_in(with_skipped.groups_at(selection.threshold)) / len(with_skipped),
+        fraction_with_skipped=passing(table.detectors[rule.name].scores),
         beats_random=standing.beats_random,
         qini=standing.performance.qini,
         apgr=None if routing is None else routing.apgr,
         payoff=selection.corrected_payoff,
         rows_kept=table.reading.rows_kept,
+        fraction_as_saved=None if learned is None else passing(saved_scores_in(table)[labelled.indices]),
     )
     score = score_as_input(table, standing.detector) if learned is None else learned.model
     return SavedDetector(score, selection.threshold, rule.ranking.lower, training)

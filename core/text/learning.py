@@ -11,6 +11,8 @@ from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.leaderboard import Leaderboard, Standing
 from rarscope.core.text.wording import in_a_sentence, percent, ratio
 
+_FAR_SHARE = 0.1
+
 
 def standing_of(board: Leaderboard, name: str = LEARNED) -> Standing:
     return next(entry for entry in board.standings if entry.name == name)
@@ -92,10 +94,16 @@ def saved_verdict(detector: SavedDetector) -> str:
         f"{detector.describe(detector.threshold)} sends {percent(training.fraction)} of "
         f"{count(training.rows, 'labelled question')} in {training.file} to the teacher"
     )
+    as_saved = ""
+    if training.fraction_as_saved is not None and abs(training.fraction_as_saved - training.fraction) > _FAR_SHARE:
+        as_saved = (
+            f" But the saved model, trained on all folds, would send about {percent(training.fraction_as_saved)}: its "
+            "scores are nearly tied at this threshold, so these figures are not its own. Choose another threshold."
+        )
     if training.payoff is None or not training.fraction:
-        return f"{sends}."
+        return f"{sends}.{as_saved}"
     after_cost = " after cost" if training.cost else ""
-    return f"{sends}, and pays {in_a_sentence(training.payoff)} per labelled question{after_cost}."
+    return f"{sends}, and pays {in_a_sentence(training.payoff)} per labelled question{after_cost}.{as_saved}"
 
 
 def routed_verdict(routed: Routed) -> str:

@@ -4,8 +4,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from rarscope.core import RarscopeError, analyze, apply_detector, load_detector, save_detector
+from rarscope.core import RarscopeError, analyze, apply_detector, load_detector, save_detector, simulate
 from rarscope.core.reading import Upload
+from rarscope.core.text.learning import saved_verdict
 from tests.core.learn.helpers import learned_from_text, questions
 
 STORED = Path(__file__).parent / "fixtures" / "detector_format_1.json"
@@ -85,3 +86,15 @@ def test_a_payoff_that_owes_something_to_luck_is_not_saved():
     assert selection.payoff.above_zero
     training = analysis.to_detector(selection).training
     assert (training.payoff, training.beats_random) == (None, False)
+
+
+def test_saving_says_when_the_saved_model_would_route_another_share():
+    frame = simulate(rows=500, seed=3, k=8, text_signal=True, remeasure="all")
+    analysis = analyze(frame).learn(["depth"])
+    detector = analysis.to_detector(analysis.select("learned", fraction=0.3))
+    routed = apply_detector(detector, frame.dropna(subset="teacher_reward")[["depth"]])
+    assert routed.fraction < detector.training.fraction - 0.2
+    assert detector.training.fraction_as_saved == pytest.approx(routed.fraction, abs=0.05)
+    assert "the saved model" in saved_verdict(detector)
+    analysis = learned_from_text()
+    assert "the saved model" not in saved_verdict(analysis.to_detector(analysis.select("learned", fraction=0.3)))
