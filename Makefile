@@ -7,7 +7,7 @@ run: .venv/run.stamp
 	$(BIN)/rarscope
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

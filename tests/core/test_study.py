@@ -2,8 +2,9 @@
 
 import pytest
 
-from benchmarks.study import assumptions, bias, claims, coverage, real
+from benchmarks.study import assumptions, bias, claims, coverage, real, truth
 from benchmarks.study.draws import draws
+from benchmarks.study.ordinary_files import files
 from rarscope.core import analyze
 from rarscope.core.simulation import WORLDS
 from tests.core.builders import frame_of
@@ -47,11 +48,20 @@ def test_predictions_hold_on_real_splits(real_data, name):
     assert abs(errors["predicted 0.4"]) < 0.02 < errors["measured 0.4"]
 
 
-@pytest.mark.parametrize("world", ["no-effect", "only-harm"])
-def test_on_small_ordinary_files_intervals_cover_and_scores_from_the_samples_do_not_win(world):
+@pytest.mark.parametrize("world", ["no-effect", "card", "only-harm"])
+def test_on_small_ordinary_files_intervals_cover_and_a_score_wins_only_if_it_truly_gains(world):
     found = assumptions.findings(world, 300, 8, count=40)
     assert min(found["prediction"], found["mean_nll prediction"], found["cross-validated"]) >= 0.87
-    assert max(found["mean_nll wins"], found["any check"]) <= 0.075
+    assert found["any check"] <= 0.075
+    # Where the teacher only hurts, it hurts least on hard questions, so there mean_nll does rank better than random.
+    assert (true_qini_of_mean_nll(world) > 0) == (world == "only-harm")
+    assert found["mean_nll wins"] <= 0.075 or world == "only-harm"
+
+
+def true_qini_of_mean_nll(world):
+    file = next(files("none", 1, world, 200_000, 8))
+    labelled = file.frame["teacher_correct"].notna().to_numpy()
+    return truth.qini(file.frame["mean_nll"].to_numpy()[labelled], file.questions.true_delta[labelled])
 
 
 @pytest.mark.parametrize("fault", assumptions.CHECKS)
