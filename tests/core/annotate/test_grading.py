@@ -96,11 +96,20 @@ def test_right_answers_in_another_form_score_in_a_run(bench):
         ("7", "**7.0**", "70"),
         ("B", r"\textbf{B.}", "B, C"),
         ("[5]", "[5]", "[5, 6]"),
+        ("2xy", "2yx", "2x"),
+        ("x_1 x_2", "x_2 x_1", "x_1 x_1"),
+        ("1.5e3", "1500", "1.5e4"),
         # Left to itself, Math-Verify takes each of the wrong answers below for right, or the right one for wrong.
         ("no", r"\text{No}", "on"),
         ("listen", "Listen", "silent"),
         ("2020-01-02", "2020-01-02", "2020-02-01"),
         ("1:15", "1:15", "2:30"),
+        ("1914-1918", "1914--1918", "1941-1945"),
+        ("H2O", r"\mathrm{H_{2}O}", "HO2"),
+        ("Ca(OH)2", r"\ce{Ca(OH)2}", "CaO2H"),
+        ("CO₂", r"\text{CO}_2", "C2O"),
+        ("0x1F", "0x1f", "0xF1"),
+        ("e4", r"\text{e4}", "4e"),
         ("0.0000001", "10^{-7}", "0.0000002"),
         ("1e-07", "0.0000001", "0"),
         (r"6.6 \times 10^{-34}", "6.6e-34", r"1.1 \times 10^{-34}"),
@@ -123,6 +132,12 @@ def test_equal_answers_are_stored_alike_whichever_is_right(gold):
     written = [".25", r"\frac{1}{4}", "1/4", "040", "40.0", r"40 \text{ m}", r"\text{(C)}", "c", "No idea"]
     stored = ["0.25"] * 3 + ["40"] * 3 + ["c"] * 2 + ["no idea"]
     assert [graded(f"\\boxed{{{answer}}}", gold).answer for answer in written] == stored
+
+
+def test_a_code_is_stored_alike_however_its_digits_are_set_except_in_format_1():
+    written = [rf"\boxed{{{answer}}}" for answer in ("H2O", "H_2O", "H₂O", "HO2")]
+    assert [graded(text, "7").answer for text in written] == ["h2o", "h2o", "h2o", "ho2"]
+    assert [graded(text, "H2O", FORMAT_1_GRADER).right for text in written] == [True, False, False, False]
 
 
 def test_an_answer_is_never_run_as_python(tmp_path):
