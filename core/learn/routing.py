@@ -17,7 +17,8 @@ from rarscope.core.learn.model import Input, Model
 from rarscope.core.learn.saved import SavedDetector
 from rarscope.core.metrics.ranking import rank
 from rarscope.core.reading import Options, Source, cells
-from rarscope.core.reading.columns.per_sample import per_sample_scores
+from rarscope.core.reading.columns.fractions import infer_k
+from rarscope.core.reading.columns.per_sample import per_sample_scores, usual_length
 from rarscope.core.reading.columns.roles import find_column
 from rarscope.core.reading.files.formats import load
 from rarscope.core.reading.files.request import Request
@@ -26,6 +27,8 @@ from rarscope.core.reading.sheet import Sheet, settle_types
 USE_TEACHER = "use_teacher"
 _FAMILIAR_ENOUGH = 0.8  # This is a share of the familiarity in training.
 _FAR_SHARE, _FAR_RATIO, _BEYOND_CHANCE = 0.1, 2.0, 3.0  # The last is in standard errors.
+_LENGTHS = ("question_length", "rewrite_length")
+_ROWS_TO_SHOW_K = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +101,7 @@ def apply_detector(
         *_training_cautions(detector, sheet.digest, stopped),
         *_vocabulary_cautions(detector, familiar),
         *_missing_cautions(detector, values),
+        *_k_cautions(detector, sheet, columns),
         *(_share_cautions(detector, use[eligible], gated=stopped is not None) if as_saved else ()),
     ]
     own_column = isinstance(score, Input) and score.computed_from is None
@@ -140,7 +144,7 @@ def _values(sheet: Sheet, wanted: Input, column: str) -> pa.Array | Floats:
     if wanted.computed_from is None:
         numbers = sheet.numbers(column)
         return np.where(np.isinf(numbers), np.nan, numbers)
-    if wanted.name in ("question_length", "rewrite_length"):
+    if wanted.name in _LENGTHS:
         lengths = cells.series(cells.text(sheet.frame[column])).str.len().to_numpy(np.float64, na_value=np.nan)
         return np.where(lengths > 0, lengths, np.nan)
     found = per_sample_scores(wanted.column, sheet.frame[column])
@@ -232,6 +236,33 @@ def _missing_cautions(detector: SavedDetector, values: Mapping[Input, pa.Array |
     for each, found in values.items():
         if missing := int(np.isnan(found).sum() if isinstance(found, np.ndarray) else found.null_count):
             yield Notice("input_missing", f"'{each.name}' is empty on {count(missing)}. Such rows {outcome}.")
+
+
+def _k_cautions(detector: SavedDetector, sheet: Sheet, columns: Mapping[Input, str]) -> Iterator[Notice]:
+    """An input that is computed from the student's samples changes its scale with their number."""
+    if detector.training.student_k is None:
+        return
+    fewest, most = detector.training.student_k
+    for column, each in {column: each for each, column in columns.items()}.items():
+        k = _k_behind(sheet, each, column, most)
+        if k is not None and not fewest <= k <= most:
+            trained = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
+            yield Notice(
+                "k_differs",
+                f"'{column}' seems to rest on {count(k, 'sample')} a question, against {trained} in training. Scores "
+                "change their scale with that number, so the threshold and figures may not hold. Use as many samples "
+                "as in training.",
+            )
+
+
+def _k_behind(sheet: Sheet, wanted: Input, column: str, trained: int) -> int | None:
+    """The number of student samples behind an input, or None if it uses none or the file does not show it."""
+    if wanted.column != STUDENT_REWARD:
+        return None if wanted.computed_from is None or wanted.name in _LENGTHS else usual_length(sheet.frame[column])
+    rewards = _rewards(sheet, column)
+    k = infer_k(rewards)
+    # A few rewards out of 32 may all happen to be quarters.
+    return None if k and trained % k == 0 and np.isfinite(rewards).sum() < _ROWS_TO_SHOW_K else k
 
 
 def _share_cautions(detector: SavedDetector, use: Mask, *, gated: bool) -> Iterator[Notice]:

@@ -52,6 +52,7 @@ class Training:
         payoff: The accuracy gained per labelled question at the threshold, unless a bias in it could not be removed.
         rows_kept: The filters that those rows had passed, in words. It is empty if there were none.
         fraction_as_saved: The share of those rows that the saved model passes. `fraction` is that of the folds' models.
+        student_k: The fewest and the most student samples that those rows had, if that is known.
     """
 
     file: str
@@ -70,6 +71,7 @@ class Training:
     payoff: Estimate | None
     rows_kept: str = ""
     fraction_as_saved: float | None = None
+    student_k: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.rows <= sys.maxsize:
@@ -129,12 +131,18 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
     rule, labelled = selection.rule, selection.rule.labelled
     table, standing = labelled.table, next(entry for entry in board.standings if entry.name == rule.name)
     learned = learned_in(table) if rule.name == LEARNED else None
+    if learned and rule.ranking.lower:
+        raise RarscopeError(
+            f"'{LEARNED}' is the predicted delta, so lower is not better: that rule would give the teacher the "
+            "questions that gain least. Take it off the scores for which lower is better (--lower)."
+        )
 
     def passing(scores: Floats) -> float:
         ranking = rank(scores[np.isfinite(scores)], lower=rule.ranking.lower)
         return ranking.rows_in(ranking.groups_at(selection.threshold)) / len(ranking)
 
     routing = standing.detector.routing(corrected=True)
+    k = None if table.original.counts is None else table.original.counts.student_k[labelled.indices]
     training = Training(
         file=table.name,
         sha256=table.digest,
@@ -152,6 +160,7 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
         payoff=selection.corrected_payoff,
         rows_kept=table.reading.rows_kept,
         fraction_as_saved=None if learned is None else passing(saved_scores_in(table)[labelled.indices]),
+        student_k=None if k is None else (int(k.min()), int(k.max())),
     )
     score = score_as_input(table, standing.detector) if learned is None else learned.model
     return SavedDetector(score, selection.threshold, rule.ranking.lower, training)
@@ -173,12 +182,13 @@ def load_detector(source: str | os.PathLike[str] | Upload) -> SavedDetector:
         document = json.loads(text)
     except (ValueError, RecursionError):
         document = None
-    if not isinstance(document, dict) or not isinstance(document.get("detector_format"), int):
+    format = document.get("detector_format") if isinstance(document, dict) else None
+    if type(format) is not int or format < 1:  # To isinstance, true is an integer too.
         raise RarscopeError(
             f"{name} is not a saved detector, or is cut short. Give the JSON file that `rarscope learn` or the Learn "
             "page wrote."
         )
-    if document["detector_format"] > DETECTOR_FORMAT:
+    if format > DETECTOR_FORMAT:
         raise RarscopeError(f"{name} was saved by a newer rarscope. Upgrade rarscope to open it.")
     try:
         return TypeAdapter(SavedDetector).validate_json(text)

@@ -220,7 +220,8 @@ def select(rule: Rule, cost: float, threshold: float | None, fraction: float | N
     """Select by whichever one of a threshold, a fraction and a number of rows is given."""
     if sum(given is not None for given in (threshold, fraction, rows)) != 1:
         raise RarscopeError(
-            f"To select by {rule.name}, give exactly one of a threshold, a fraction or a number of rows."
+            f"To select by {rule.name}, give exactly one of a threshold, a fraction, a number of rows, a share to "
+            "recover or a spend."
         )
     require_numbers(threshold=threshold, fraction=fraction, rows=rows)
     if threshold is not None:

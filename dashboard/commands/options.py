@@ -14,6 +14,7 @@ import click
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION, Analysis
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.phrases import listed
 from rarscope.core.data.table import Table
 from rarscope.core.reading import Unclear
 from rarscope.core.results.labelled import SAMPLES
@@ -184,6 +185,10 @@ def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:
     """Only what was asked for: a script gets no default threshold."""
     if choices.by is None:
         return None
+    analysis.rule(choices.by)  # A misspelt name is the graver fault.
+    if len(choices.amount) != 1:
+        flags = listed([f"--{amount}" for amount in AMOUNTS])
+        raise RarscopeError(f"To select by {choices.by}, give exactly one of {flags}.")
     return analysis.select(choices.by, **choices.amount)
 
 

@@ -86,6 +86,13 @@ def per_sample_scores(name: str, column: pd.Series) -> dict[str, Floats]:
     )
 
 
+def usual_length(column: pd.Series) -> int | None:
+    """Return the commonest length of the column's lists that are not empty, or None if it has none."""
+    lists = _as_lists(column)
+    lengths = np.zeros(0, np.int64) if lists is None else _lengths(lists)
+    return int(np.bincount(lengths[lengths > 0]).argmax()) if lengths.any() else None
+
+
 def _as_lists(column: pd.Series) -> pa.Array | None:
     """The column as Arrow lists of numbers or of text, or None if it holds anything else."""
     try:

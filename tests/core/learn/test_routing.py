@@ -134,3 +134,27 @@ def test_a_detector_saved_under_a_filter_says_so(detector, new):
     warnings = apply_detector(load_detector(Upload("saved.json", text.encode())), new).warnings
     assert f"depth is {depth}" in next(notice.message for notice in warnings if notice.code == "judged_on_slice")
     assert "judged_on_slice" not in codes(apply_detector(detector, new).warnings)
+
+
+@pytest.mark.parametrize(
+    ("name", "warns"), [("answer_entropy", True), ("mean_logprobs", True), ("headroom", True), ("difficulty", False)]
+)
+def test_another_k_is_cautioned_where_the_score_comes_from_the_samples(name, warns):
+    def cautions(rows, k):
+        frame = with_answers(rows, k, seed=1)
+        frame["student_reward"] = frame["student_samples"].map(np.mean)
+        found = apply_detector(detector, Upload("new.csv", frame.to_csv(index=False).encode())).warnings
+        return [notice.message for notice in found if notice.code == "k_differs"]
+
+    analysis = analyze(with_answers(100, k=6))
+    text = analysis.to_detector(analysis.select(name, fraction=0.5)).to_json()
+    detector = load_detector(Upload("saved.json", text.encode()))
+    assert cautions(60, 6) == cautions(1, 6) == []
+    for rows, k in ((60, 3), (60, 12), (10, 5)):
+        assert [f"{k} samples a question, against 6" in message for message in cautions(rows, k)] == [True] * warns
+
+
+def test_a_learned_detector_is_cautioned_once_for_each_column_of_another_k():
+    detector = analyze(with_answers(100, k=6)).learn(["answer_entropy", "agreement"]).to_detector()
+    warnings = apply_detector(detector, with_answers(10, k=4)).warnings
+    assert [notice.code for notice in warnings].count("k_differs") == 1

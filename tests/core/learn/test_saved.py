@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -44,6 +45,8 @@ def test_a_file_saved_again_by_a_windows_editor_opens():
     ("old", "new", "message"),
     [
         ('"detector_format": 1', '"detector_format": 2', "newer rarscope"),
+        ('"detector_format": 1', '"detector_format": 0', "not a saved detector"),
+        ('"detector_format": 1', '"detector_format": true', "not a saved detector"),
         ('"detector_format": 1,', "", "not a saved detector"),
         ("]\n }\n}", "", "cut short"),
         ('"threshold": 0.05', '"threshold": NaN', "damaged at threshold"),
@@ -78,6 +81,11 @@ def test_a_rule_that_needs_the_teacher_cannot_be_saved():
             analysis.to_detector(analysis.select(by, fraction=0.5))
     with pytest.raises(RarscopeError, match="Nothing has been learned"):
         analysis.to_detector()
+
+
+def test_the_learned_detector_cannot_be_saved_upside_down():
+    with pytest.raises(RarscopeError, match="lower is not better"):
+        replace(learned_from_text(), lower=frozenset(["learned"])).to_detector()
 
 
 def test_a_payoff_that_owes_something_to_luck_is_not_saved():

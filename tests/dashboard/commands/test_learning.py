@@ -62,6 +62,8 @@ def test_learned_joins_the_json_and_the_report():
         ("learn old.csv --use teacher_reward -o d.json", "belongs to the outcome"),
         ("learn old.csv --by delta --threshold 0.2 -o d.json", "New questions have no delta"),
         ("learn old.csv --by question_length --use question -o d.json", "saves that score as it is"),
+        ("learn old.csv --by question_length -o d.json", "--fraction, --rows, --recover and --spend"),
+        ("learn old.csv --use depth --lower learned -o d.json", "lower is not better"),
         ("apply old.csv new.csv -o routed.csv", "old.csv is not a saved detector"),
     ],
 )
