@@ -42,9 +42,7 @@ def grade(sample: Sample, reference: str, grader: str) -> Graded:
         return Graded(sample)
     gold = gold_answer(reference)
     # What looks like a wrapper may be the answer itself, such as the list that a program returns.
-    same_text = any(
-        answer == _plain(expected) or _spaced(boxed) == _spaced(expected) for expected in (gold, reference)
-    )
+    same_text = any(answer == _plain(expected) or _spaced(boxed) == _spaced(expected) for expected in (gold, reference))
     if _is_text(normalise(gold).translate(_ON_THE_LINE)):
         return Graded(sample, answer, same_text)
     comparison = mathematics.compare(gold, boxed)
