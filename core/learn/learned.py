@@ -49,6 +49,7 @@ class Learned:
     Attributes:
         offers: Its inputs, with what each needs. Their contents are internal.
         n: The labelled rows that it was learned from.
+        k_range: The fewest and the most samples that a side of those has, if that is known.
         model: The model for new questions, trained on all of them. Its contents are internal.
         scores: Each row's predicted delta, from a model that was trained without its fold.
         saved_scores: The same on the scale of `model`, whose second stage saw all the folds.
@@ -59,6 +60,7 @@ class Learned:
 
     offers: tuple[Offer, ...]
     n: int
+    k_range: tuple[int, int] | None
     model: Model
     scores: Floats
     saved_scores: Floats
@@ -171,6 +173,7 @@ def learn(table: Table, offers: Sequence[Offer], progress: Progress | None = Non
     return Learned(
         offers=tuple(offers),
         n=int(table.labelled.sum()),
+        k_range=LabelledRows(table).k_range,
         model=model,
         scores=fit.scores,
         saved_scores=examples.mean + blend.offset + np.sum(list(effects.values()), axis=0),

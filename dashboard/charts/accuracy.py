@@ -1,11 +1,14 @@
 """Accuracy against the share of calls, or against spend, for every detector."""
 
+from functools import partial
+
 from rarscope.core.data.arrays import Floats
-from rarscope.core.results.accuracy import AccuracyReferences, accuracy_curve, accuracy_of
+from rarscope.core.results.accuracy import AccuracyReferences, accuracy_curve, accuracy_of, spend_of
+from rarscope.core.results.bands import accuracy_band
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.dashboard.charts import series, style
+from rarscope.dashboard.charts import bands, series, style
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.payoff import HEIGHT_BESIDE, leading_curves
 from rarscope.dashboard.charts.series import Series
@@ -46,4 +49,8 @@ def by_spend(board: Leaderboard, references: AccuracyReferences, chosen: Rule) -
         y_axis={"zeroline": False},
         layout=layout,
         marks=marks,
+        bands=lambda: bands.of_leaders(
+            board, chosen, partial(accuracy_band, corrected=corrected), lambda rule: unit * spend_of(rule, column)
+        ),
+        note="Bands are of the gain over never using the teacher.",
     )

@@ -1,12 +1,14 @@
 """The 95% bands that a chart gains in print. On a page they would crowd it, and a readout gives the interval."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from rarscope.core.data.arrays import Floats
 from rarscope.core.metrics.estimate import Estimate
+from rarscope.core.results.bands import CurveBand
 from rarscope.core.results.detectors import DetectorResult
+from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.retest import curse_curve
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
@@ -16,15 +18,29 @@ from rarscope.dashboard.charts.series import Series
 _AUC_POINTS = 25
 
 
-def predicted_payoff(rule: Rule, cost: float, *, by_fraction: bool) -> list[Series]:
-    selections = _selections(rule, cost)
-    x = [100 * each.fraction if by_fraction else each.threshold for each in selections]
-    payoffs = [each.corrected_payoff for each in selections]
-    return _pointwise("Predicted, 95% interval", x, payoffs, style.rule_colour(rule))
+def of_leaders(
+    board: Leaderboard,
+    chosen: Rule,
+    band_of: Callable[[Rule], CurveBand | None],
+    x_of: Callable[[Rule], Floats],
+) -> list[Series]:
+    """The bands of the chosen rule and of the leading detector. More would hide the curves."""
+    found = []
+    for rule in dict.fromkeys([chosen, *(entry.detector.rule for entry in board.standings[:1])]):
+        found += around(rule, band_of(rule), x_of(rule), style.detector_label(rule) if rule.is_detector else rule.name)
+    return found
+
+
+def around(rule: Rule, band: CurveBand | None, x: Floats, label: str = "") -> list[Series]:
+    """`x` is the place on the chart of keeping the rule's best 1, 2, ... tie groups."""
+    if band is None:
+        return []
+    name = f"{label}{', ' * bool(label)}95% band" if band.simultaneous else "Predicted, 95% interval"
+    return [series.band(name, x[band.groups - 1], 100 * band.low, 100 * band.high, style.rule_colour(rule))]
 
 
 def heldout_mean(rule: Rule) -> list[Series]:
-    selections = _selections(rule, 0.0)
+    selections = [Selection(rule, rule.threshold_for(int(groups))) for groups in curse_curve(rule).groups]
     means = [each.heldout if each.heldout_speaks_for_all else None for each in selections]
     return _pointwise("Held-out, 95% interval", [each.threshold for each in selections], means, style.GREEN)
 
@@ -39,10 +55,6 @@ def auc(detector: DetectorResult, fractions: Floats) -> list[Series]:
 
 def _some(values: Floats) -> Floats:
     return values[np.unique(np.linspace(0, len(values) - 1, min(len(values), _AUC_POINTS)).astype(int))]
-
-
-def _selections(rule: Rule, cost: float) -> list[Selection]:
-    return [Selection(rule, rule.threshold_for(int(groups)), cost) for groups in curse_curve(rule).groups]
 
 
 def _pointwise(

@@ -62,9 +62,8 @@ def _second_readings(standings: Standings, labels: list[str]) -> list[series.Ser
         entry = standings[place]
         stroke = {"color": style.translucent(style.rule_colour(entry.detector.rule), 0.3), "width": 16}
         ends = [100 * shared.value, 100 * entry.performance.qini.value]
-        ranges.append(
-            series.line(f"{labels[place]}, range", ends, [place] * 2, stroke, hoverinfo="skip", showlegend=False)
-        )
+        line = series.line(f"{labels[place]}, range", ends, [place] * 2, stroke, hoverinfo="skip", showlegend=False)
+        ranges.append(replace(line, columns=line.columns | {"y": [labels[place]] * 2}))
     if not both:
         return []
     marker, rows = {"color": style.GREY, "size": 7, "symbol": "diamond"}, [labels[place] for place in both]

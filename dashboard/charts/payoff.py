@@ -1,12 +1,14 @@
 """Payoff against one rule's threshold, and against the fraction selected for every detector."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from rarscope.core.data.arrays import Floats
+from rarscope.core.results.bands import payoff_band
 from rarscope.core.results.cuts import edge_of
-from rarscope.core.results.evaluation import Basis, Evaluation
+from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
@@ -36,9 +38,13 @@ def by_threshold(rule: Rule, cost: float, *, corrected: bool) -> Chart:
     name, second, second_name = _CURVE_NAMES[evaluation.basis], rule.measured, "As measured"
     if isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared:
         name, second, second_name = "If it shares the student's luck", evaluation.other, "If independent"
-    drawn = [series.line(name, curve.threshold, 100 * curve.payoff, stroke)]
-    if evaluation.basis is not Basis.PREDICTED:
-        drawn += _band(evaluation, cost, curve.threshold, colour)
+
+    def band() -> list[Series]:
+        scores = rule.ranking.scores(np.arange(rule.ranking.n_groups))
+        return bands.around(rule, payoff_band(rule, cost, corrected=corrected), scores)
+
+    on_page, in_print = (list, band) if evaluation.basis is Basis.PREDICTED else (band, list)
+    drawn = [series.line(name, curve.threshold, 100 * curve.payoff, stroke), *on_page()]
     if not evaluation.basis.as_measured:
         other, dotted = second.curve(cost), {"color": colour, "width": 1.4, "dash": "dot"}
         drawn.append(series.line(second_name, other.threshold, 100 * other.payoff, dotted))
@@ -50,9 +56,6 @@ def by_threshold(rule: Rule, cost: float, *, corrected: bool) -> Chart:
 
     def marks(selection: Selection) -> list[Series]:
         return [selection_mark(edge_of(selection), _payoff(selection, corrected))]
-
-    def in_print() -> list[Series]:
-        return bands.predicted_payoff(rule, cost, by_fraction=False) if evaluation.basis is Basis.PREDICTED else []
 
     return threshold_chart("Payoff by threshold", rule, drawn, "Payoff (points)", marks, in_print, height=_HEIGHT)
 
@@ -74,22 +77,13 @@ def by_fraction(board: Leaderboard, references: PayoffReferences, chosen: Rule) 
         x_axis={"range": [-1, 101], "hoverformat": ".1f", "zeroline": False},
         layout=layout,
         marks=lambda selection: [selection_mark(100 * selection.fraction, _payoff(selection, corrected))],
-        bands=lambda: _fraction_bands(board, chosen, cost),
+        bands=lambda: bands.of_leaders(
+            board,
+            chosen,
+            partial(payoff_band, cost=cost, corrected=corrected),
+            lambda rule: 100 * rule.ranking.kept / len(rule.ranking),
+        ),
     )
-
-
-def _fraction_bands(board: Leaderboard, chosen: Rule, cost: float) -> list[Series]:
-    """Those of the chosen rule and of the leading detector. More would hide the curves."""
-    found = []
-    for rule in dict.fromkeys([chosen, *(entry.detector.rule for entry in board.standings[:1])]):
-        evaluation = rule.evaluation(board.corrected)
-        if evaluation.basis is Basis.PREDICTED:
-            found += bands.predicted_payoff(rule, cost, by_fraction=True)
-        else:
-            label = style.detector_label(rule) if rule.is_detector else rule.name
-            x = 100 * evaluation.curve(cost).fraction
-            found += _band(evaluation, cost, x, style.rule_colour(rule), f"{label}, 95% band")
-    return found
 
 
 def leading_curves(
@@ -121,16 +115,6 @@ def _look(rule: Rule, corrected: bool) -> tuple[str, style.Style]:
     if rule.is_detector:
         return style.detector_label(rule, inflated=rule.inflated(corrected=corrected)), style.detector_stroke(rule)
     return f"{rule.name} ({_CURVE_NAMES[rule.evaluation(corrected).basis].lower()})", {"color": style.rule_colour(rule)}
-
-
-def _band(evaluation: Evaluation, cost: float, x: Floats, colour: str, name: str = "95% band") -> list[Series]:
-    """The band around the evaluation's curve, whose points lie at `x`."""
-    band, curve = evaluation.band(cost), evaluation.curve(cost)
-    if band is None:
-        return []
-    inside = curve.groups >= band.groups[0]
-    payoff, margin = curve.payoff[inside], band.margin_at(curve.groups[inside])
-    return [series.band(name, x[inside], 100 * (payoff - margin), 100 * (payoff + margin), colour)]
 
 
 def _references(references: PayoffReferences) -> list[Series]:

@@ -12,7 +12,7 @@ PAGE_WIDTH = 6.5  # The narrowest text that is usual across both columns.
 _GAP, _NARROWEST = 8, 30  # In points: between two columns, and a column of names.
 _LONG_WORDS = 80  # In points: a last column any wider holds remarks.
 _LONGEST_WORD = 36  # In letters: most of a line of one column.
-_MOST_LINES = 48  # A float cannot break across pages, so a longer table is continued in another.
+_MOST_LINES = 46  # A float cannot break across pages, so a longer table is continued in another.
 _FIGURE = re.compile(r"[<>±+−]? ?[\d.,]+%?( \(.*\))?|–|")
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
@@ -46,8 +46,9 @@ def escape(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Return escaped text in which a line may break anywhere within a very long name."""
-    return " ".join(_in_letters(word) if len(word) > _LONGEST_WORD else escape(word) for word in text.split())
+    """Return escaped text in which a line may break anywhere within a very long name, but not within n = 800."""
+    words = (_in_letters(word) if len(word) > _LONGEST_WORD else escape(word) for word in text.split())
+    return re.sub(r"\b([nk]) = ", r"\1~=~", " ".join(words))
 
 
 def _in_letters(word: str) -> str:
@@ -72,7 +73,9 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str, width: float = COLUM
     widths = _shared_out(columns, _room(width, columns))
     kinds = "".join(column.kind(allowed) for column, allowed in zip(columns, widths, strict=True))
     header, *body = zip(*(column.set(allowed) for column, allowed in zip(columns, widths, strict=True)), strict=True)
-    heights = map(max, zip(*(column.lines(at) for column, at in zip(columns, widths, strict=True)), strict=True))
+    heights = [*map(max, zip(*(column.lines(at) for column, at in zip(columns, widths, strict=True)), strict=True))]
+    # Where rows wrap, some space shows where each ends.
+    between = "\n\\addlinespace[2pt]\n" if max(heights, default=0) > 1 else "\n"
 
     tables: list[str] = []
     for rows in _pages(heights):
@@ -84,7 +87,7 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str, width: float = COLUM
             rf"\medskip\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}",
             rf"\begin{{tabular}}{{@{{}}{kinds}@{{}}}}",
             *(r"\toprule", _line(*header), r"\midrule"),
-            *(_line(body[row][0] + marks.get(notes[row], ""), *body[row][1:]) for row in rows),
+            between.join(_line(body[row][0] + marks.get(notes[row], ""), *body[row][1:]) for row in rows),
             *(r"\bottomrule", r"\end{tabular}" + r"\par\smallskip" * bool(marks)),
             *(f"{mark}~{escape(note)}." for note, mark in marks.items()),
         ]

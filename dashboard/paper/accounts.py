@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
 from rarscope.core.analysis import Analysis
-from rarscope.core.data.phrases import count
+from rarscope.core.data.phrases import count, listed
 from rarscope.core.data.table import Table
 from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.readings import TwoReadings
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.learning import folds_line
 from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import percent
 from rarscope.dashboard.content.conditions import ConditionsSection
@@ -24,33 +23,38 @@ from rarscope.dashboard.content.payoff import PayoffSection
 from rarscope.dashboard.content.section import Section
 
 _SAMPLES = {"original": "", "heldout": "held-out ", "pooled": "pooled "}
-_POSTERIOR = "the mean empirical-Bayes posterior delta"
 
 
 @dataclass(frozen=True)
 class Account:
     """`rows` and `corrections` go in every caption of a section, and `method` in the methods paragraph.
 
-    Each sentence of `terms` goes only in the captions of the charts and tables whose labels hold its term.
+    Each sentence of `terms` goes only in the captions of the charts and tables whose labels hold its term. `titles`
+    replaces those that make sense only on their page.
     """
 
     rows: str
     corrections: str = ""
     method: str = ""
     terms: Mapping[str, str] = field(default_factory=dict)
+    titles: Mapping[str, str] = field(default_factory=dict)
 
 
 def rows_of(analysis: Analysis) -> str:
     """The n and the k behind the figures, and which questions they are."""
     labelled, table = analysis.labelled, analysis.table
-    parts = [f"n = {count(len(labelled), 'question')}{f' of {len(table):,}' * (len(labelled) < len(table))}"]
-    parts.append(_samples(labelled.k_range, _SAMPLES[labelled.samples], "side") + " (inferred)" * table.k_inferred)
+    n = f"{count(len(labelled), 'question')}{f' of {len(table):,}' * (len(labelled) < len(table))}"
+    return _rows(table, n, labelled.k_range, _SAMPLES[labelled.samples]) + _scope(table)
+
+
+def _rows(table: Table, n: str, k: Sequence[int] | None, kind: str) -> str:
+    parts = [f"n = {n}", _samples(k, kind, "side") + " (inferred)" * table.k_inferred]
     if table.gate is not None:
         parts.append(f"gated at a student accuracy of {100 * table.gate:.4g}%{' (inferred)' * table.gate_inferred}")
     if table.preselected:
         parts.append(f"already selected by their outcomes ({table.preselected})")
     pair = "" if table.reading.pair is None else " The student is {} and the teacher is {}.".format(*table.reading.pair)
-    return f"{'; '.join(parts)}.{pair}{_scope(table)}"
+    return f"{'; '.join(parts)}.{pair}"
 
 
 def _samples(k: Sequence[int] | None, kind: str, each: str) -> str:
@@ -62,8 +66,11 @@ def _span(values: Sequence[int]) -> str:
 
 
 def _scope(table: Table) -> str:
-    kept, cluster = table.reading.rows_kept, table.cluster_column
-    return f" Only questions where {kept}." * bool(kept) + f" Intervals are clustered by {cluster}." * bool(cluster)
+    return f" Only questions where {table.reading.rows_kept}." * bool(table.reading.rows_kept) + _clusters(table)
+
+
+def _clusters(table: Table) -> str:
+    return f" Intervals are clustered by {table.cluster_column}." * bool(table.cluster_column)
 
 
 def gate_correction(analysis: Analysis, *, applied: bool) -> str:
@@ -88,14 +95,18 @@ def _conditions(section: ConditionsSection) -> Account:
     found, questions = results.accuracies.values(), results.checked.table.questions
     k = _samples([k for each in found for k in each.k or ()], "", "question")
     rows = f"n = {_span([each.n for each in found])} questions a condition; {k}.{_scope(questions)}"
-    method = f"We compared {len(found)} conditions in pairs, on the questions that both have, with Holm-adjusted tests."
+    method = f"We compared {len(found)} conditions by Holm-adjusted paired tests."
     if results.best_per_question is not None and results.best_per_question.predicted is not None:
-        method += " Choosing a condition for each question was scored on a sample that was left out of the choice."
+        method += " Choosing one for each question was scored on a left-out sample."
     terms = {
         "Predicted": "The prediction chooses on all samples but one, and scores on that one.",
         "Noise removed": "Only the figures with noise removed are corrected.",
     }
-    return Account(rows, "Each condition's accuracy is as measured.", method, terms)
+    titles = {
+        "Paired differences": "Paired differences between conditions",
+        "Best per question": "Choosing the best condition for each question",
+    }
+    return Account(rows, "Each condition's accuracy is as measured.", method, terms, titles)
 
 
 @account_of.register
@@ -103,38 +114,29 @@ def _deltas(section: DeltasSection) -> Account:
     analysis = section.analysis
     found, method = analysis.distribution, []
     if found.significance is not None:
-        method.append("Each question was tested with a one-sided Fisher exact test at p < 0.05.")
-    if found.noise_only is not None:
-        method.append("What noise alone would give was computed from that test's hypergeometric null distribution.")
+        method.append("Each question had a one-sided Fisher exact test.")
     if found.corrected_mean is not None and not found.unbiased:
-        method.append(
-            "Where the gate's bias is removed, the gate was applied to all but one of the student's samples, and the "
-            "student was measured on the one left out."
-        )
-    corrections = gate_correction(analysis, applied=False)
+        method.append("The gate's correction leaves one student sample out.")
+    corrections = "Measured deltas are uncorrected."
     if not analysis.labelled.unbiased:
-        corrections = corrections.removesuffix(".") + ", except where stated."
+        corrections = "In measured deltas, the bias from choosing these questions by their results is left in."
     terms = {"True, as": "The true deltas are an empirical-Bayes estimate, whose width is surer than its shape."}
-    return Account(rows_of(analysis), corrections, " ".join(method), terms)
+    return Account(rows_of(analysis), corrections, " ".join(method), terms, {"Counts": "Counts and means"})
 
 
 @account_of.register
 def _payoff(section: PayoffSection) -> Account:
     analysis, rule = section.analysis, section.selection.rule
-    cost = f"{100 * analysis.cost:g} points a question" if analysis.cost else "no cost"
+    cost = f"a cost of {100 * analysis.cost:g} points a question"
     others = _detector_corrections(analysis, "Detectors' curves") + _readings_drawn(analysis)
     terms = {
-        "Payoff": f"Payoff is the accuracy gained per question, at {cost}.",
+        "Payoff": f"Payoff is the accuracy gained per question, at {cost if analysis.cost else 'no cost'}.",
         "on all questions": "Accuracy includes the skipped questions, which keep the student's.",
         "Hindsight oracle": others,  # It is on every chart that has the detectors' curves.
     }
-    method = (
-        f"Payoff is the summed delta of the selected questions, at {cost}, divided by the number of questions that "
-        "have a score. Its bands are simultaneous (sup-t), except around a prediction."
-    )
-    return Account(
-        f"{rows_of(analysis)} {_selected(section.selection)}", _rule_correction(rule, analysis), method, terms
-    )
+    rows, method = f"{rows_of(analysis)} {_selected(section.selection)}", f"Payoff is net of {cost}."
+    titles = {"Payoff": "The selection's mean delta and payoff"}
+    return Account(rows, _rule_correction(rule, analysis), method * bool(analysis.cost), terms, titles)
 
 
 @account_of.register
@@ -145,20 +147,16 @@ def _detectors(section: DetectorsSection) -> Account:
     corrections = _detector_corrections(analysis, "Gains")
     partial = [f"{each.name} ({each.n:,})" for each in analysis.leaderboard.results if each.rule.unscored]
     method = (
-        f"We compared {count(len(analysis.detectors), 'detector')} by QINI, the mean height of the payoff curve above "
-        "random selection, with Holm-adjusted tests, and by the AUC for finding the top "
-        f"{100 * analysis.oracle_fraction:g}% of questions by delta. {corrections}"
+        f"We compared {count(len(analysis.detectors), 'detector')} by QINI (Holm-adjusted) and by AUC for the top "
+        f"{100 * analysis.oracle_fraction:g}% of deltas. {corrections}"
     )
     if any(entry.if_shared for entry in analysis.leaderboard.standings):
-        method += (
-            " A score of undeclared origin was judged both as independent of the graded samples and as sharing the "
-            "student's luck, and had to beat random under both."
-        )
+        method += " Scores of undeclared origin were judged as independent and as sharing the student's luck."
     rows = rows_of(analysis) + f" Some detectors score fewer: {_some(partial)}." * bool(partial)
-    terms = {"QINI": corrections, "APGR": corrections, "AUC": "AUC is never corrected."}
+    terms = {"QINI": corrections, "APGR": corrections, "AUC for": "AUC is never corrected."}
     if len(analysis.detectors) > MOST_SHOWN:
         rows += f" Only the leaderboard goes beyond the {MOST_SHOWN} leading detectors; the tests allow for all."
-    return Account(rows, method=method, terms=terms)
+    return Account(rows, "", method, terms, {"Paired differences": "Paired differences between detectors"})
 
 
 @account_of.register
@@ -166,39 +164,47 @@ def _curse(section: CurseSection) -> Account:
     selection = section.selection
     remeasured = count(section.analysis.distribution.remeasured, "question")
     terms = {
-        "Predicted": f"Predicted is {_POSTERIOR} or, for a detector, its corrected mean.",
+        "Predicted": "Predicted is the mean empirical-Bayes posterior delta or, for a detector, its corrected mean.",
         "Held-out": f"Held-out means use later samples, which exist for {remeasured}.",
     }
     if len(section.analysis.compare_rules(selection.n)) > MOST_SHOWN:
         terms |= dict.fromkeys(("Rule", "rule's"), f"Only the {MOST_SHOWN} rules with the best prediction are shown.")
-    method = [f"We selected {_kept(selection)}."]
-    if selection.predicted is not None:
-        how = "their mean delta, corrected in the same way as the detector's gain"
-        if not selection.rule.is_detector:
-            how = f"{_POSTERIOR}, under a nonparametric maximum-likelihood prior on the two sides' true accuracies"
-        method.append(f"What they should deliver on fresh samples was predicted by {how}.")
+    steps = [f"selected {_kept(selection)}"]
+    if selection.predicted is not None and not selection.rule.is_detector:
+        steps.append("predicted their true mean by nonparametric empirical Bayes")
     if selection.n_remeasured:
-        method.append(f"Of those selected, {selection.n_remeasured:,} were measured again on held-out samples.")
+        steps.append(f"re-measured {selection.n_remeasured:,}")
     if selection.n_new_rewrite:
-        method.append(f"{selection.n_new_rewrite:,} were measured again with a new rewrite.")
+        steps.append(f"re-measured {selection.n_new_rewrite:,} with a new rewrite")
     rows = f"{rows_of(section.analysis)} {_selected(selection)}"
-    return Account(rows, "Measured deltas are uncorrected.", " ".join(method), terms)
+    return Account(rows, "Measured deltas are uncorrected.", f"We {listed(steps)}.", terms)
 
 
 @account_of.register
 def _learn(section: LearnSection) -> Account:
-    analysis, learned = section.analysis, section.learned
-    # It is learned from the whole file's original samples, of which other choices would give the wrong k.
-    whole = analysis.labelled.samples == "original" and not analysis.table.reading.slices
-    rows = rows_of(analysis) if whole else f"n = {count(learned.n, 'question')}."
-    method = f"The learned detector is a ridge regression of the delta on {', '.join(learned.inputs)}."
-    gate = "Any gate's bias is removed where possible."
-    if whole:
-        gate = gate_correction(replace(analysis, corrected=True), applied=True)
+    analysis, learned, table = section.analysis, section.learned, section.analysis.table
+    rows, gate = rows_of(analysis), gate_correction(replace(analysis, corrected=True), applied=True)
     # The table of its gains, headed Points, is of the rows and samples that were chosen, like any detector's.
-    gains = _detector_corrections(analysis.showing(LEARNED), "Gains") + f" They cover {rows_of(analysis)}" * (not whole)
-    terms = {"Calibration": gate, "Learning curve": gate, "Points": gains}
-    return Account(rows, folds_line(learned), f"{method} {folds_line(learned)}", terms)
+    gains = _detector_corrections(analysis.showing(LEARNED), "Gains")
+    if analysis.labelled.samples != "original" or table.reading.slices:  # It learns from the whole file regardless.
+        gains, gate = f"{gains} They cover {rows}", "Any gate's bias is removed where possible."
+        everyone = f"{count(learned.n, 'question')}, all that are labelled"
+        rows = _rows(table, everyone, learned.k_range, "original ") + _clusters(table)
+    folds = "cross-fitted in five folds" + " with one student sample left out" * (learned.left_out is not None)
+    together = f" Rows with the same {' or '.join(learned.folds.together)} share a fold." * bool(learned.folds.together)
+    method = f"The learned detector is a ridge regression on {_some(list(learned.inputs), 'input')}, {folds}."
+    terms = {
+        "Calibration": gate,
+        "Learning curve": gate,
+        "Points": gains,
+        "Moves it by": "An input moves the prediction by the standard deviation of its effect.",
+    }
+    titles = {
+        "Learn": "The learned detector's QINI",
+        "Calibration": "Calibration of the learned detector",
+        "What it relies on": "What the learned detector relies on",
+    }
+    return Account(rows, f"The detector is {folds}.{together}", method, terms, titles)
 
 
 def _kept(selection: Selection) -> str:
@@ -217,7 +223,7 @@ def _rule_correction(rule: Rule, analysis: Analysis) -> str:
         Basis.TWO_READINGS: "depends on whether it shares the student's luck",
         Basis.PREDICTED: "is predicted from empirical-Bayes posterior deltas",
     }[rule.evaluation(analysis.corrected).basis]
-    return f"What {rule.name} gains {how}."
+    return f"The gain from selecting by {rule.name} {how}."
 
 
 def _readings_drawn(analysis: Analysis) -> str:
@@ -237,7 +243,7 @@ def _detector_corrections(analysis: Analysis, subject: str) -> str:
     corrected = [rule for rule in rules if not basis[rule].as_measured]
     biases = {
         "the gate's bias": bool(corrected) and not analysis.labelled.unbiased,
-        "the noise that a score is known to share with the student": any(not rule.is_independent for rule in corrected),
+        "noise known to be shared with the student": any(not rule.is_independent for rule in corrected),
     }
     biased = [rule.name for rule in rules if basis[rule] is Basis.BIASED]
     if removed := " and for ".join(bias for bias, applies in biases.items() if applies):
@@ -247,5 +253,5 @@ def _detector_corrections(analysis: Analysis, subject: str) -> str:
     return f"{subject} are as measured." * bool(rules)
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 4 else count(len(names), "detector")
+def _some(names: list[str], kind: str = "detector") -> str:
+    return listed(names) if 0 < len(names) <= 4 else count(len(names), kind)

@@ -120,17 +120,20 @@ class Paper:
 
     def save(self, name: str, path: str | os.PathLike[str]) -> None:
         """Write one chart, in the format that `path` ends in: .pdf, .svg or .png."""
-        (image,) = images.draw([self.figure(name)], Path(path).suffix.lower().removeprefix("."))
-        write_atomically(path, image, inputs=())
+        figure, format = self.figure(name), Path(path).suffix.lower().removeprefix(".")
+        images.check_can_draw(format)
+        with images.browser() as draw:
+            write_atomically(path, draw(figure, format), inputs=())
 
     def files(self, format: str = "pdf", progress: Progress | None = None) -> dict[str, bytes]:
         """Return every file that `write` writes, by name. `progress` gets the fraction done and a description."""
-
-        def done(drawn: int) -> None:
-            if progress:
-                progress(drawn / len(self._charts), f"Drew {drawn} of {len(self._charts)} figures")
-
-        drawn = images.draw([self.figure(name) for name in self._charts], format, done)
+        images.check_can_draw(format)
+        drawn: dict[str, bytes] = {}
+        with images.browser() as draw:
+            for name in self._charts:
+                drawn[f"{name}.{format}"] = draw(self.figure(name), format)
+                if progress:
+                    progress(len(drawn) / len(self._charts), f"Drew {len(drawn)} of {len(self._charts)} figures")
         captions = {name: self.caption(name) for name in self._charts}
         texts = {
             **{f"{name}.txt": caption + "\n" for name, caption in captions.items()},
@@ -142,7 +145,7 @@ class Paper:
         if format != "svg":  # LaTeX cannot read it.
             texts["all.tex"] = document(captions, self.tables, format, self._width)
         return {
-            **{f"{name}.{format}": image for name, image in zip(self._charts, drawn, strict=True)},
+            **drawn,
             **{f"{name}.csv": export_bytes(self.data(name), ".csv") for name in (*self._charts, *self._tables)},
             **{name: text.encode() for name, text in texts.items()},
         }

@@ -4,12 +4,14 @@ import asyncio
 import io
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from rarscope.core.data.errors import RarscopeError
+from rarscope.dashboard.paper.fonts import with_font
 from rarscope.dashboard.paper.print_style import PIXELS_PER_INCH
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ def check_can_draw(format: str) -> None:
     if format not in FORMATS:
         raise RarscopeError(f"Cannot write figures as '{format}'. Choose one of {', '.join(FORMATS)}.")
     try:
+        import fontpkg_arimo  # noqa: F401
+        import fontTools  # noqa: F401
         import kaleido  # noqa: F401
         from choreographer.browsers import Chromium
     except ImportError as error:
@@ -37,13 +41,12 @@ def check_can_draw(format: str) -> None:
         raise RarscopeError(f"Writing figures needs a browser, and none was found. {_BROWSER_FIX}")
 
 
-def draw(figures: Sequence["go.Figure"], format: str, done: Callable[[int], object] | None = None) -> list[bytes]:
-    """Return each figure's file, and call `done` with the number finished. One browser draws them all."""
-    check_can_draw(format)
+@contextmanager
+def browser() -> Iterator[Callable[["go.Figure", str], bytes]]:
+    """Give a function from a figure and a format to its file. A browser is slow to start, so one serves many calls."""
     from kaleido import errors
 
-    images: list[bytes] = []
-    # A notebook's own thread already runs an event loop. Progress is reported from the caller's thread.
+    # A notebook's own thread already runs an event loop.
     with ThreadPoolExecutor(1) as thread:
         runner = asyncio.Runner()
 
@@ -51,19 +54,15 @@ def draw(figures: Sequence["go.Figure"], format: str, done: Callable[[int], obje
             return thread.submit(runner.run, step).result()
 
         try:
-            browser = run(_opened())
+            opened = run(_opened())
             try:
-                for figure in figures:
-                    images.append(run(_image(browser, figure, format)))
-                    if done:
-                        done(len(images))
+                yield lambda figure, format: run(_image(opened, figure, format))
             finally:
-                run(browser.close())
+                run(opened.close())
         except (errors.BrowserFailedError, errors.BrowserClosedError, TimeoutError) as error:
             raise RarscopeError(f"The browser that draws the figures stopped working. {_BROWSER_FIX}") from error
         finally:
             thread.submit(runner.close).result()
-    return images
 
 
 async def _opened() -> Any:
@@ -79,13 +78,13 @@ async def _opened() -> Any:
     return await Kaleido(mathjax=False, plotlyjs=plotly, browser_cls=OfflineChromium)
 
 
-async def _image(browser: Any, figure: "go.Figure", format: str) -> bytes:
+async def _image(opened: Any, figure: "go.Figure", format: str) -> bytes:
     scale = (PNG_DPI if format == "png" else _BROWSER_DPI) / PIXELS_PER_INCH
-    image: bytes = await browser.calc_fig(figure, {"format": format, "scale": scale})
+    image: bytes = await opened.calc_fig(figure, {"format": format, "scale": scale})
     if format == "svg":
         width, height = (pixels / PIXELS_PER_INCH for pixels in (figure.layout.width, figure.layout.height))
         size = f'width="{width:.3f}in" height="{height:.3f}in"'
-        return re.sub(rb'width="[\d.]+" height="[\d.]+"', size.encode(), image, count=1)
+        return with_font(re.sub(rb'width="[\d.]+" height="[\d.]+"', size.encode(), image, count=1))
     return _with_resolution(image) if format == "png" else image
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import Style, literal
+from rarscope.dashboard.paper.fonts import FAMILY
 from rarscope.dashboard.paper.greyscale import for_greyscale
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 PIXELS_PER_INCH = 144
 _SMALL, _LARGE = 15, 16  # Text of 7.5 points, and of 8 for the titles of axes.
-_FONT = {"family": "Arial, Helvetica, 'Liberation Sans', sans-serif", "size": _SMALL, "color": "black"}
+_FONT = {"family": FAMILY, "size": _SMALL, "color": "black"}
 _LETTER, _LINE = 0.5, 1.3  # A letter's mean width and a line's height, as shares of the font's size.
 _LEGEND_KEY, _LEGEND_ROW = 40, 23
 _NUMBERED_AXIS = 70  # The room that an axis takes with its numbers and a title of one line.

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import nullcontext
 
 import pandas as pd
 import pytest
@@ -19,7 +20,7 @@ def run(*arguments):
 @pytest.fixture
 def file(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "check_can_draw", lambda format: None)
-    monkeypatch.setattr(images, "draw", lambda figures, *_: [b"%d" % figure.layout.width for figure in figures])
+    monkeypatch.setattr(images, "browser", lambda: nullcontext(lambda figure, format: b"%d" % figure.layout.width))
     simulate(rows=300, seed=3, k=8).to_csv(tmp_path / "small.csv", index=False)
     return tmp_path / "small.csv"
 

@@ -31,7 +31,7 @@ def test_no_ascii_text_leaves_a_character_that_tex_acts_on(text):
 
 
 def test_only_a_very_long_name_may_break_anywhere():
-    assert prose("by probe_weak") == r"by probe\_weak"
+    assert prose("by probe_weak, n = 8") == r"by probe\_weak, n~=~8"
     assert prose("by " + "a_" * 20) == "by " + r"\allowbreak{}".join(["a", r"\_"] * 20)
 
 
@@ -53,6 +53,7 @@ def test_a_wide_table_spans_the_page_and_its_last_words_become_notes():
     assert sum(widths) + 5 * 8 <= 6.5 * 72
     assert written.count(r"\textsuperscript{(1)}") == 3
     assert written.count(note) == 1
+    assert written.count(r"\addlinespace") == 2
 
 
 def test_a_long_table_continues_and_loses_no_row():

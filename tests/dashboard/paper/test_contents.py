@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core import RarscopeError, analyze, compare, read_table, simulate
+from rarscope.core.results.slices import filter_table
 from rarscope.dashboard.paper import Paper
 
 DOCS = (Path(__file__).parents[3] / "docs" / "paper.md").read_text()
@@ -57,9 +58,18 @@ def test_charts_and_their_bands_hold_the_numbers_of_the_json(paper, summary):
     payoff, band = in_points(selection["corrected_payoff"]), "Predicted, 95% interval"
     assert at("payoff-by-threshold", "Predicted", band, 25) == payoff
     assert at("payoff-by-fraction-selected", "delta (predicted)", band, 100 * selection["fraction"]) == payoff
+    assert set(paper.data("gain-over-random")["row"]) == set(summary["detectors"])
     gains = paper.data("gain-over-random").set_index("series").loc["probe_strong"]
     qini = summary["detectors"]["probe_strong"]["corrected_qini"]
     assert [gains.iloc[0], gains["x_low"], gains["x_high"]] == in_points(qini)
+
+
+def test_the_accuracy_band_is_the_payoffs_on_another_scale(paper, summary, analysis):
+    frame, payoff = paper.data("accuracy-by-calls"), summary["selection"]["corrected_payoff"]
+    rows = frame[(frame.iloc[:, 1] - 100 * summary["selection"]["fraction"]).abs() < 1e-9].set_index("series")
+    ends = [analysis.accuracy.never + payoff[end] * summary["rows"]["labelled"] / 800 for end in ("low", "high")]
+    assert (rows.loc["Predicted, 95% interval", ["y_low", "y_high"]] / 100).tolist() == pytest.approx(ends)
+    assert "probe_strong, 95% band" in frame["series"].tolist()
 
 
 def test_the_auc_band_surrounds_the_leaders_curve(paper):
@@ -82,7 +92,7 @@ def test_every_caption_states_n_and_k_and_simulated_data_stays_labelled(paper, s
 
 
 def test_captions_claim_a_correction_only_where_one_is_made(analysis, paper):
-    assert "corrected for the gate's bias and for the noise" in paper.caption("gain-over-random")
+    assert "corrected for the gate's bias and for noise" in paper.caption("gain-over-random")
     assert "corrected for" not in paper.caption("auc-against-oracle-fraction")
     assert "is left in" in paper.caption("the-deltas-against-noise-alone")
     assert "The gate's bias is removed." in paper.caption("mean-delta-by-depth")
@@ -92,7 +102,8 @@ def test_captions_claim_a_correction_only_where_one_is_made(analysis, paper):
     assert "corrected for" not in plain.methods
 
 
-def test_methods_state_the_settings():
+def test_methods_are_short_and_state_the_settings(paper):
+    assert len(paper.methods.split()) < 130
     table = read_table(simulate(rows=200, seed=1, k=8), cluster="theory_id")
     found = Paper(analyze(table, detectors=["probe_weak"], cost=0.02, oracle_fraction=0.2, samples="heldout")).methods
     for setting in ("simulated", "8 held-out samples", "clustered by theory_id", "2 points a question", "top 20%"):
@@ -113,10 +124,14 @@ def test_conditions_come_with_any_pair_and_hold_the_numbers_of_the_json():
 
 
 def test_a_learned_detector_brings_its_charts_and_its_method():
-    found = Paper(analyze(simulate(rows=400, seed=1, k=8), detectors=[]).learn(["depth"]))
-    assert "the other four of five folds" in found.caption("calibration")
+    analysis = analyze(simulate(rows=400, seed=1, k=8), detectors=[]).learn(["depth"])
+    found = Paper(analysis)
+    assert "cross-fitted in five folds" in found.caption("calibration")
     assert "The gate's bias is removed." in found.caption("learning-curve")
-    assert "ridge regression of the delta on depth" in found.methods
+    assert "ridge regression on depth" in found.methods
+    caption = Paper(analyze(filter_table(analysis.table, {"depth": ["D4", "D5"]}), detectors=[])).caption("calibration")
+    assert f"n = {len(analysis.labelled)} questions, all that are labelled; k = 8 original samples a side" in caption
+    assert "Only questions" not in caption
 
 
 def test_captions_say_when_only_the_leaders_are_shown():
@@ -131,7 +146,7 @@ def test_a_file_of_bare_deltas_claims_nothing_that_it_lacks():
     bare = Paper(analyze(pd.DataFrame({"delta": [0.5, 0.25, 0, -0.25]})))
     assert "gain-over-random" not in bare.charts
     assert "simulated" not in bare.data("table-counts")
-    assert "n = 4 questions; k not known. No correction is applied." in bare.caption("table-counts")
+    assert "n = 4 questions; k not known. Measured deltas are uncorrected." in bare.caption("table-counts")
     assert not re.search("Fisher|Bayes|QINI|held-out|imulated", bare.methods)
 
 

@@ -1,6 +1,7 @@
 import io
 import sys
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,8 @@ def test_the_zip_follows_the_page_and_a_missing_extra_is_explained(app, monkeypa
     assert any("pip install" in element.proto.body for element in app.get("html"))
     assert not saved
 
-    monkeypatch.setattr(images, "draw", lambda figures, *_: [b"%d" % figure.layout.width for figure in figures])
+    monkeypatch.setattr(images, "check_can_draw", lambda format: None)
+    monkeypatch.setattr(images, "browser", lambda: nullcontext(lambda figure, format: b"%d" % figure.layout.width))
     app.radio(key="paper-format").set_value("svg")
     app.number_input(key="paper-width").set_value(5.0)
     app.button(key="paper-download").click().run()
