@@ -83,7 +83,7 @@ def folds_line(learned: Learned) -> str:
     together = f" Rows with the same {' or '.join(learned.folds.together)} share a fold." * bool(learned.folds.together)
     left_out = " It is trained and scored with one student sample left out." * (learned.left_out is not None)
     return (
-        f"Learned from the original samples of all {count(learned.n, 'labelled row')}, whatever the filter. Each row "
+        f"Learned from the original samples of all {count(learned.n, 'labelled row')} in the file. Each row "
         f"is scored by a model trained on the other four of five folds.{together}{left_out}"
     )
 

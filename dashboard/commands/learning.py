@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.data.phrases import count
+from rarscope.core.data.phrases import count, listed
 from rarscope.core.export import write_atomically, write_export
 from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.routing import apply_detector
@@ -14,6 +14,7 @@ from rarscope.core.results.rules import OUTCOME_RULES
 from rarscope.core.text.cautions import reading_notices, selection_cautions
 from rarscope.core.text.learning import routed_verdict, saved_verdict
 from rarscope.dashboard.commands.options import analysis_of, check_suffix, printable, selection_of, with_choices
+from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.learning import learn_section
 from rarscope.dashboard.content.terminal import learn_lines
 from rarscope.dashboard.state.choices import Choices
@@ -46,9 +47,15 @@ def learn(inputs: Inputs, choices: Choices, output: str) -> None:
     assert selection is not None
     detector = analysis.to_detector(selection)
     write_atomically(output, detector.to_json().encode(), inputs=inputs.all)
-    section = learn_section(analysis)
-    lines = [] if section is None else [*learn_lines(section), ""]
-    click.echo(printable("\n".join([*lines, f"Wrote {output}. {saved_verdict(detector)}"]).lstrip("\n")))
+    if section := learn_section(analysis):
+        click.echo(printable("\n".join(learn_lines(section)).strip("\n") + "\n"))
+    elif not detector.training.beats_random:
+        click.echo(printable(f"{detector.name} does not reliably beat random here."))
+    click.echo(printable(f"Wrote {output}. {saved_verdict(detector)}"))
+    if selection.n and (accuracy := accuracy_section(analysis, selection)):
+        click.echo(printable(accuracy.verdict()))
+    columns = list(dict.fromkeys(each.column for each in detector.inputs))
+    click.echo(printable(f"To apply it, new questions need {listed(columns)}."))
     for notice in [*reading_notices(analysis.table), *selection_cautions(selection, corrected=True)]:
         click.echo(printable(notice.message), err=True)
 

@@ -27,6 +27,8 @@ def test_learn_then_apply():
     printed = " ".join(run("learn old.csv --use question --fraction 0.3 -o d.json").stdout.split())
     assert "A detector learned from question beats random" in printed
     assert "unless" in printed
+    assert "accuracy goes from" in printed
+    assert printed.endswith("new questions need question.")
     saved = json.loads(Path("d.json").read_text())
     assert saved["threshold"] == learned_from_text().select("learned", fraction=0.3).threshold
     result = run("apply d.json new.csv -o routed.csv")
@@ -38,7 +40,8 @@ def test_learn_then_apply():
 
 
 def test_a_plain_threshold_is_saved_without_learning():
-    assert "Learn" not in run("learn old.csv --by question_length --threshold 105 -o d.json").stdout
+    printed = run("learn old.csv --by question_length --threshold 105 -o d.json").stdout
+    assert printed.startswith("question_length does not reliably beat random")
     run("apply d.json new.csv -o routed.jsonl")
     routed = pd.read_json("routed.jsonl", lines=True)
     assert routed["use_teacher"].tolist() == (routed["question"].str.len() >= 105).tolist()
