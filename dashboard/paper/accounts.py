@@ -150,10 +150,12 @@ def _detectors(section: DetectorsSection) -> Account:
         f"We compared {count(len(analysis.detectors), 'detector')} by QINI (Holm-adjusted) and by AUC for the top "
         f"{100 * analysis.oracle_fraction:g}% of deltas. {corrections}"
     )
+    tests = "The p-values are adjusted over all pairs; the intervals are not."
     if any(entry.if_shared for entry in analysis.leaderboard.standings):
+        tests += " Where a score may share the student's luck, p is that of its less favourable reading."
         method += " Scores of undeclared origin were judged as independent and as sharing the student's luck."
     rows = rows_of(analysis) + f" Some detectors score fewer: {_some(partial)}." * bool(partial)
-    terms = {"QINI": corrections, "APGR": corrections, "AUC for": "AUC is never corrected."}
+    terms = {"QINI": corrections, "APGR": corrections, "AUC for": "AUC is never corrected.", "Holm p": tests}
     if len(analysis.detectors) > MOST_SHOWN:
         rows += f" Only the leaderboard goes beyond the {MOST_SHOWN} leading detectors; the tests allow for all."
     return Account(rows, "", method, terms, {"Paired differences": "Paired differences between detectors"})

@@ -15,7 +15,7 @@ _TERMS = {
     "AUTOC": "AUTOC is like it, but weighs the top of the ranking more.",
     "APGR": "APGR is the share of the teacher's gain that is recovered, on average over all budgets.",
     "CPT": "CPT is the share of calls that recovers the given share of it.",
-    "Hindsight oracle": "The hindsight oracle ranks by the measured deltas.",
+    "Hindsight oracle": "The hindsight oracle ranks by the measured deltas, and is not corrected.",
     "Noise ceiling": "The noise ceiling is for a detector that knows the true deltas.",
     "Split-half": "Split-half selects on half of the samples and measures on the rest.",
     "Curse": "The curse is measured minus held-out.",

@@ -63,7 +63,7 @@ class Paper:
         sections = sections_of(analysis, selection, _choices_behind(analysis))
         columns = [slices] if isinstance(slices, str) else list(dict.fromkeys(slices))
         self._width, self._simulated, self._sections = width, analysis.table.simulated, sections
-        self._charts = exhibits.charts_of(analysis, sections, columns)
+        self._charts = exhibits.charts_of(analysis, sections, columns, width)
         self._tables = exhibits.tables_of(analysis, sections)
         self._methods = methods_paragraph(analysis, map(account_of, sections))
         self._notices = [*analysis.warnings(selection), *(notice for each in sections for notice in each.cautions())]

@@ -15,7 +15,7 @@ from rarscope.dashboard.content import cells
 from rarscope.dashboard.content.section import Section, TextTable
 from rarscope.dashboard.paper.accounts import Account, account_of, gate_correction, rows_of
 from rarscope.dashboard.paper.captions import chart_caption, table_caption
-from rarscope.dashboard.paper.print_style import printed
+from rarscope.dashboard.paper.print_style import in_parts, printed
 
 Content = TypeVar("Content", Chart, TextTable)
 _LONGEST_NAME = 60
@@ -27,13 +27,16 @@ class Exhibit(Generic[Content]):
     caption: str
 
 
-def charts_of(analysis: Analysis, sections: Sequence[Section], slices: Sequence[str]) -> dict[str, Exhibit[Chart]]:
+def charts_of(
+    analysis: Analysis, sections: Sequence[Section], slices: Sequence[str], width: float
+) -> dict[str, Exhibit[Chart]]:
     found = [*_listed(sections, lambda section: section.charts()), *(_by_slice(analysis, name) for name in slices)]
     named: dict[str, Exhibit[Chart]] = {}
     for chart, account in found:
-        if (chart := printed(chart)).series:
-            caption = chart_caption(chart, account, simulated=analysis.table.simulated)
-            named[_free_name(chart.title, named)] = Exhibit(chart, caption)
+        on_paper = printed(chart)
+        for part in in_parts(on_paper, width) if on_paper.series else ():
+            caption = chart_caption(part, account, simulated=analysis.table.simulated)
+            named[_free_name(part.title, named)] = Exhibit(part, caption)
     return named
 
 

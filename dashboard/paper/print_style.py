@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.series import Series
-from rarscope.dashboard.charts.style import Style, literal
+from rarscope.dashboard.charts.style import Style, literal, rows_height
 from rarscope.dashboard.paper.fonts import FAMILY
 from rarscope.dashboard.paper.greyscale import for_greyscale
 
@@ -25,26 +25,39 @@ _FONT = {"family": FAMILY, "size": _SMALL, "color": "black"}
 _LETTER, _LINE = 0.5, 1.3  # A letter's mean width and a line's height, as shares of the font's size.
 _LEGEND_KEY, _LEGEND_ROW = 40, 23
 _NUMBERED_AXIS = 70  # The room that an axis takes with its numbers and a title of one line.
-_TALLEST_PLOT = 330
+_TALLEST_PLOT, _TALLEST_ROWS = 330, 850  # The second leaves a page room for the axis, the legend and the caption.
 _FIGURE_LETTERS = 5.5  # A figure such as +12.3, and some space.
 
 
 def printed(chart: Chart) -> Chart:
     """The series that belong on paper: none that only a pointer explains, and the bands that a page has no room for."""
     drawn = [*(each for each in chart.series if each is not chart.pointer), *(chart.bands() if chart.bands else ())]
-    if not _row_labels(chart):  # Labelled rows name their own dots. Anything else needs the legend.
+    if "ticktext" not in chart.y_axis:  # Labelled rows name their own dots. Anything else needs the legend.
         drawn = [each.styled(showlegend=each.trace["type"] != "heatmap") for each in drawn]
     return replace(chart, series=drawn, bands=None)
+
+
+def in_parts(chart: Chart, width: float) -> list[Chart]:
+    """A chart with more rows than a page holds becomes several views of its rows, on one scale."""
+    labels = _row_labels(chart, width)
+    parts = math.ceil(_rows_height(chart, labels) / _TALLEST_ROWS)
+    if parts < 2:
+        return [chart]
+    size = math.ceil(len(labels) / parts)
+    found: list[Chart] = []
+    for start in range(0, len(labels), size):
+        ticks = {key: chart.y_axis[key][start : start + size] for key in ("tickvals", "ticktext")}
+        axis = chart.y_axis | ticks | {"range": [ticks["tickvals"][-1] + 0.5, start - 0.5]}
+        note = f"Part {len(found) + 1} of {math.ceil(len(labels) / size)}. {chart.note}"
+        found.append(replace(chart, y_axis=axis, height=rows_height(len(ticks["tickvals"])), note=note))
+    return found
 
 
 def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
     """Draw a `printed` chart `width` inches wide. Its height follows from its rows, its titles and its legend."""
     across = round(width * PIXELS_PER_INCH)
-    labels = [_wrapped(html.unescape(label), 0.42 * across, _SMALL) for label in _row_labels(chart)]
-    if labels:
-        left = _widest(labels) + 15 + 30 * bool(chart.y_title)
-        on_screen = min((chart.height - 110) / len(labels), 40)
-        plot_height = len(labels) * max(on_screen, _LINE * _SMALL * max(map(len, labels)) + 3)
+    if labels := _row_labels(chart, width):
+        left, plot_height = _widest(labels) + 15 + 30 * bool(chart.y_title), _rows_height(chart, labels)
     else:
         left, plot_height = _NUMBERED_AXIS, min(0.55 * across, _TALLEST_PLOT)
     plot_width = across - left - 15
@@ -64,7 +77,7 @@ def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
         template="none",
         width=across,
         height=12 * math.ceil(height / 12),  # This is a whole number of the browser's own pixels.
-        margin={"l": 4, "r": 16, "t": top, "b": below},
+        margin={"l": 8, "r": 16, "t": top, "b": below},
         font=_FONT,
         paper_bgcolor="white",
         plot_bgcolor="white",
@@ -79,8 +92,15 @@ def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
     return figure
 
 
-def _row_labels(chart: Chart) -> list[str]:
-    return list(chart.y_axis.get("ticktext", ()))
+def _row_labels(chart: Chart, width: float) -> list[list[str]]:
+    """The lines of each row's label."""
+    room = 0.42 * width * PIXELS_PER_INCH
+    return [_wrapped(html.unescape(label), room, _SMALL) for label in chart.y_axis.get("ticktext", ())]
+
+
+def _rows_height(chart: Chart, labels: list[list[str]]) -> float:
+    on_screen = min(chart.height - rows_height(0), 40 * len(labels))
+    return max(on_screen, len(labels) * (_LINE * _SMALL * max(map(len, labels), default=0) + 3))
 
 
 def _axis(title: list[str], own: Style) -> Style:
@@ -134,7 +154,11 @@ def _fitted(each: Series, a_column: float) -> Series:
 
 
 def _wrapped(text: str, room: float, size: int) -> list[str]:
-    return textwrap.wrap(text, max(int(room / (_LETTER * size)), 8))
+    """Lines break between words, and after an underscore in a name that is longer than a line, but not in n = 80."""
+    letters = max(int(room / (_LETTER * size)), 8)
+    words = (word.replace("_", "_\v") if len(word) > letters else word for word in text.split())
+    text = " ".join(words).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return [line.replace("\v", "") for line in textwrap.wrap(text, letters, replace_whitespace=False)]
 
 
 def _joined(lines: list[str]) -> str:

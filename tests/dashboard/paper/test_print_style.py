@@ -1,5 +1,9 @@
+import pandas as pd
+
+from rarscope.core import analyze
 from rarscope.dashboard.charts import series, style
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.paper import Paper
 from rarscope.dashboard.paper.print_style import print_figure
 
 
@@ -37,3 +41,17 @@ def test_the_draggable_dot_is_left_out_and_the_held_out_one_is_named(paper):
     assert not any(trace.name == "Your selection" for name in paper.charts for trace in paper.figure(name).data)
     shown = [trace.name for trace in paper.figure("what-a-selection-delivers").data if trace.showlegend]
     assert "Held-out, selected" in shown
+
+
+def test_rows_that_would_overflow_a_page_continue_in_further_figures():
+    subjects = [f"high_school_subject_number_{number:02}" for number in range(57)]
+    frame = pd.DataFrame({"delta": [0.5, 0, 0.25, -0.25] * 57, "subject": subjects * 4})
+    paper = Paper(analyze(frame), slices=["subject"])
+    names = [name for name in paper.charts if name.startswith("mean-delta-by-subject")]
+    layouts = [paper.figure(name).layout for name in names]
+    assert max(layout.height for layout in layouts) / 144 < 7
+    assert [row for layout in layouts for row in range(57) if layout.yaxis.range[1] < row < layout.yaxis.range[0]] == [
+        *range(57)
+    ]
+    assert layouts[0].yaxis.ticktext[0].replace("\xa0", " ") == "high_school_subject_<br>number_00 (n = 4)"
+    assert f"Part 2 of {len(names)}." in paper.caption("mean-delta-by-subject-2")
