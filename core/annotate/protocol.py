@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from rarscope.core.annotate import rows
 from rarscope.core.annotate.client import ModelClient, together
 from rarscope.core.annotate.grading import Graded, grade
+from rarscope.core.annotate.prompts import Messages
 from rarscope.core.annotate.quality import QualityWatch
 from rarscope.core.annotate.questions import Question
 from rarscope.core.annotate.replies import Sample
@@ -19,7 +20,7 @@ def needs_teacher(row: Row, gate: float) -> bool:
     return not rows.is_labelled(row) and bool(passes(row["student_reward"], gate))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Measurer:
     """Each measurement returns a finished row, or raises `RequestFailed` and leaves nothing behind."""
 
@@ -27,6 +28,7 @@ class Measurer:
     recipe: Recipe
     quality: QualityWatch
     _grading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _model_reasons: bool = False  # whether any reply so far has shown it
 
     async def annotate(self, question: Question, seeds: Round, gate: float) -> Row:
         student = await self._answers(question, seeds, rewrite=None)
@@ -42,29 +44,36 @@ class Measurer:
     async def remeasure(self, row: Row, seeds: Round) -> Row:
         """Sample both sides again, with a new rewrite if the round has a seed for one."""
         question = rows.question_of(row)
-        new = None if seeds["rewrite"] is None else await self._rewrite(question, seeds)
-        rewrites = (None, row["rewrite"] if new is None else new.text)
-        student, teacher = await together(self._answers(question, seeds, rewrite=rewrite) for rewrite in rewrites)
-        if new is None:
+        if seeds["rewrite"] is None:
+            student, teacher = await together(
+                self._answers(question, seeds, rewrite=rewrite) for rewrite in (None, row["rewrite"])
+            )
             return rows.with_later_round(row, student, teacher, seeds)
-        return rows.with_new_rewrite(row, new, student, teacher, seeds)
+        student = await self._answers(question, seeds, rewrite=None)  # These come first: they may show reasoning.
+        new = await self._rewrite(question, seeds)
+        return rows.with_new_rewrite(row, new, student, await self._answers(question, seeds, rewrite=new.text), seeds)
 
-    async def check_server(self) -> Sample:
+    async def check_server(self) -> None:
         """Ask something harmless, to see how the server answers apart from any question."""
-        fields = self.recipe.request_fields(max_tokens=self.recipe.settings.max_tokens)
-        (sample,) = await self.client.sample([{"role": "user", "content": "Say OK."}], fields, k=1, first_seed=0)
-        return sample
+        await self._sample([{"role": "user", "content": "Say OK."}], self.recipe.settings.max_tokens, 1, 0)
+
+    async def _sample(self, messages: Messages, max_tokens: int, k: int, first_seed: int) -> list[Sample]:
+        fields = self.recipe.request_fields(max_tokens=max_tokens)
+        samples = await self.client.sample(messages, fields, k=k, first_seed=first_seed)
+        self._model_reasons |= any(sample.closes_reasoning for sample in samples)
+        return samples
 
     async def _rewrite(self, question: Question, seeds: Round) -> Sample:
         assert seeds["rewrite"] is not None
         messages = self.recipe.prompts.rewrite_messages(question)
-        fields = self.recipe.request_fields(max_tokens=self.recipe.settings.rewrite_max_tokens)
-        (sample,) = await self.client.sample(messages, fields, k=1, first_seed=seeds["rewrite"])
+        (sample,) = await self._sample(messages, self.recipe.settings.rewrite_max_tokens, 1, seeds["rewrite"])
         rewrite = sample.without_reasoning()
         # Where the chat template opens the reasoning, a reply cut off inside it bears no mark. A finished one tells.
-        may_be_reasoning = rewrite.capped and rewrite.text and not (sample.closes_reasoning or sample.reasoned_apart)
-        if may_be_reasoning and (await self.check_server()).closes_reasoning:
-            rewrite = replace(rewrite, text="")
+        if rewrite.capped and rewrite.text and not (sample.closes_reasoning or sample.reasoned_apart):
+            if not self._model_reasons:
+                await self.check_server()
+            if self._model_reasons:
+                rewrite = replace(rewrite, text="")
         self.quality.see_rewrite(rewrite)
         return rewrite
 
@@ -75,8 +84,7 @@ class Measurer:
         else:
             side, first_seed = "teacher", seeds["teacher"]
             messages = self.recipe.prompts.teacher_messages(question, rewrite)
-        fields = self.recipe.request_fields(max_tokens=self.recipe.settings.max_tokens)
-        samples = await self.client.sample(messages, fields, k=seeds["k"], first_seed=first_seed)
+        samples = await self._sample(messages, self.recipe.settings.max_tokens, seeds["k"], first_seed)
         grader = self.recipe.grader
         # In a thread, so that a slow comparison holds up no request; one side at a time, so that Ctrl-C is prompt.
         async with self._grading:

@@ -57,8 +57,10 @@ class QualityWatch:
         total = counts["first_answers"]
         if counts["first_questions"] < _FEWEST_QUESTIONS or total < _FEWEST_ANSWERS:
             return
+        cuts = self._cuts["student"]
+        limit = "the server's context" if cuts[Cut.CONTEXT] > cuts[Cut.TOKEN_CAP] else "--max-tokens"
         for kind, finding in (
-            ("unboxed", "have no \\boxed{} to grade. Check the prompt and --max-tokens."),
+            ("unboxed", f"have no \\boxed{{}} to grade. Check the prompt and {limit}."),
             ("wrong", "are graded wrong. If these look right, stop and check the answer column."),
         ):
             if (failures := counts[f"first_{kind}"]) >= _NEARLY_ALL * total:

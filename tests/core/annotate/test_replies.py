@@ -53,6 +53,17 @@ def test_unfinished_reasoning_is_capped_and_never_reaches_the_teacher(bench, rep
     assert not any("SECRET" in request.prompt for request in bench.server.requests)
 
 
+def test_answers_show_that_a_cut_rewrite_is_reasoning_where_the_test_prompt_would_not(bench):
+    replies = {"rewrite": completion(choice("SECRET", "length"), tokens=1024)}
+    answer = completion(choice(r"Hm.</think>\boxed{False}"))
+    bench.write_questions(1)
+    bench.server.script = lambda request: request.number is not None and replies.get(request.side, answer)
+    bench.annotate("--k", 1)
+    bench.remeasure("--k", 1, "--new-rewrite")
+    (row,) = read_rows(bench.remeasured)
+    assert (row["rewrite"], row["new_rewrites"]) == ("", [""])
+
+
 def test_the_capped_rewrite_of_a_model_that_does_not_reason_is_used(bench):
     bench.write_questions(1)
     bench.server.script = lambda request: request.side == "rewrite" and completion(choice(REWRITE_MARK), tokens=1024)
@@ -75,6 +86,13 @@ def test_a_full_context_is_named_for_each_side_however_rare(bench):
     assert (
         "A full context, not the token cap, cut 1 of the teacher's." in check_table(read_table(bench.output))[6].message
     )
+
+
+def test_no_warning_blames_the_token_cap_when_the_context_cuts_every_answer(bench):
+    bench.server.script = lambda request: completion(choice("So", "length"), tokens=92)
+    output = bench.annotate()
+    assert "Check the prompt and the server's context." in output
+    assert "--max-tokens" not in output
 
 
 @pytest.mark.parametrize(
