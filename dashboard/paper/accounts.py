@@ -168,6 +168,7 @@ def _curse(section: CurseSection) -> Account:
     terms = {
         "Predicted": "Predicted is the mean empirical-Bayes posterior delta or, for a detector, its corrected mean.",
         "Held-out": f"Held-out means use later samples, which exist for {remeasured}.",
+        "New rewrite": "Samples with a new rewrite are never pooled with the others.",
     }
     if len(section.analysis.compare_rules(selection.n)) > MOST_SHOWN:
         terms |= dict.fromkeys(("Rule", "rule's"), f"Only the {MOST_SHOWN} rules with the best prediction are shown.")
