@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 COLUMN_WIDTH = 3.3  # One column of a two-column page, in inches.
+WIDEST_COLUMN = 3.5  # Anything wider spans both columns.
 PAGE_WIDTH = 6.5  # The narrowest text that is usual across both columns.
 _GAP, _NARROWEST = 8, 30  # In points: between two columns, and a column of names.
 _LONG_WORDS = 80  # In points: a last column any wider holds remarks.
@@ -64,8 +65,8 @@ def floating(kind: str, lines: Sequence[str], *, wide: bool) -> str:
 def to_latex(frame: pd.DataFrame, caption: str, label: str, width: float = COLUMN_WIDTH) -> str:
     """A table of text that fits a column `width` inches wide if it can, and else spans both, with wrapped cells."""
     columns = [_Column(name, list(frame.iloc[:, place])) for place, name in enumerate(frame.columns)]
-    wide = sum(column.comfortable for column in columns) > _room(width, columns)
-    width = max(width, PAGE_WIDTH) if wide else width
+    if sum(column.comfortable for column in columns) > _room(width, columns):
+        width = max(width, PAGE_WIDTH)
     notes = [""] * len(frame)
     wordy = len(columns) > 2 and not columns[-1].of_figures and columns[-1].under_heading > _LONG_WORDS
     if wordy and sum(column.comfortable for column in columns) > _room(width, columns):
@@ -91,7 +92,7 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str, width: float = COLUM
             *(r"\bottomrule", r"\end{tabular}" + r"\par\smallskip" * bool(marks)),
             *(f"{mark}~{escape(note)}." for note, mark in marks.items()),
         ]
-        tables.append(floating("table", lines, wide=wide))
+        tables.append(floating("table", lines, wide=width > WIDEST_COLUMN))
     return "\n".join(tables)
 
 

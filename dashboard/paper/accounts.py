@@ -178,7 +178,7 @@ def _curse(section: CurseSection) -> Account:
     if selection.n_remeasured:
         steps.append(f"re-measured {selection.n_remeasured:,}")
     if selection.n_new_rewrite:
-        steps.append(f"re-measured {selection.n_new_rewrite:,} with a new rewrite")
+        steps.append(f"tried a new rewrite on {selection.n_new_rewrite:,}")
     rows = f"{rows_of(section.analysis)} {_selected(selection)}"
     return Account(rows, "Measured deltas are uncorrected.", f"We {listed(steps)}.", terms)
 

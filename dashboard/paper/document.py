@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from rarscope.dashboard.content import latex
 
-_WIDEST_COLUMN = 3.5  # In inches. A wider figure spans both columns.
 _GUTTER, _MARGIN = 0.25, 0.75
 
 
 def document(captions: Mapping[str, str], tables: Sequence[str], format: str, width: float) -> str:
     """`captions` is by the name of the chart. The page is made as wide as the figures need, so that none is scaled."""
-    wide = width > _WIDEST_COLUMN
+    wide = width > latex.WIDEST_COLUMN
     text = max(width if wide else 2 * width + _GUTTER, latex.PAGE_WIDTH) + 0.05
     figures = [
         latex.floating(

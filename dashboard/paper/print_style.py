@@ -115,7 +115,13 @@ def _axis(title: list[str], own: Style) -> Style:
         "gridcolor": "#E8E8E8",
         "zerolinecolor": "#B0B0B0",
         "exponentformat": "e",  # A raised exponent is set at 70% of the size.
+        **(_log_ticks(*own["range"]) if own.get("type") == "log" and "range" in own else {}),
     }
+
+
+def _log_ticks(low: float, high: float) -> Style:
+    """Labels between the powers of ten are set at 75% of the size, unless they have a format."""
+    return {"dtick": math.ceil((high - low) / 5)} if high - low >= 2 else {"tickformat": ".3~g"}
 
 
 def _legend(chart: Chart) -> Style:

@@ -42,6 +42,10 @@ def test_a_narrow_table_takes_one_column_with_figures_on_the_right():
     assert f"\\midrule\na\\_b & {GAIN} \\tabularnewline\n\\bottomrule" in written
 
 
+def test_a_table_that_may_be_wider_than_a_column_spans_both():
+    assert to_latex(pd.DataFrame({"Gain": [GAIN]}), "", "gains", width=6.5).startswith(r"\begin{table*}")
+
+
 def test_a_wide_table_spans_the_page_and_its_last_words_become_notes():
     figures = {f"Gain {place}": [GAIN] * 3 for place in range(5)}
     note = "shares noise; AUC inflated; needs the gold answer"
