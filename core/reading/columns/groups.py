@@ -66,10 +66,12 @@ def values_per_group(column: pd.Series, groups: Ints) -> Ints:
     return np.bincount(pairs // max(len(distinct), 1), minlength=groups.max() + 1)
 
 
-def splitting_columns(sheet: Sheet, columns: Iterable[str]) -> list[str]:
+def splitting_columns(sheet: Sheet, columns: Sequence[str]) -> list[str]:
     """Return those of the columns that have several values among some question's rows."""
+    if not (columns and sheet.key):
+        return []
     groups = group_numbers(sheet)
-    return [name for name in columns if sheet.key and values_per_group(sheet.frame[name], groups).max() > 1]
+    return [name for name in columns if values_per_group(sheet.frame[name], groups).max() > 1]
 
 
 def dividing_columns(sheet: Sheet, columns: Iterable[str]) -> list[str]:

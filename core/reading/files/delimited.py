@@ -199,12 +199,11 @@ def _join(parts: list[pa.Array], typed: bool) -> pa.ChunkedArray:
 
 def _refuse_extra_cells(file: File, layout: _Layout, chunk: pd.DataFrame) -> None:
     for place in range(len(layout.header), layout.width + 1):
-        extra = chunk[place].dropna().str.strip()
-        extra = extra[extra != ""]
-        if len(extra):
+        text = cells.arrow(chunk[place])
+        if text.null_count < len(text) and len(filled := np.flatnonzero(cells.matches(text, r"[^\s\pZ]"))):
             raise RarscopeError(
-                f"{file.name}, row {extra.index[0] + 1:,} has more cells than the header: "
-                f"{cells.quote(extra.iloc[0])} is under no column. Name the column, or put quotes around text and "
+                f"{file.name}, row {chunk.index[filled[0]] + 1:,} has more cells than the header: "
+                f"{cells.quote(text[filled[0]].as_py())} is under no column. Name the column, or put quotes around text and "
                 "numbers that hold the separator."
             )
 
