@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -35,7 +35,7 @@ from rarscope.core.results.rules import (
 from rarscope.core.results.selection import Selection, select, starting_threshold
 from rarscope.core.results.store import ResultStore
 from rarscope.core.text.cautions import all_cautions
-from rarscope.core.text.summary import summary_of
+from rarscope.core.text.summary import json_text, summary_of
 from rarscope.core.text.verdicts import nothing_selected
 
 DEFAULT_ORACLE_FRACTION = 0.1
@@ -281,6 +281,15 @@ class Analysis:
 
     def to_dict(self, selection: Selection | None = None) -> dict[str, Any]:
         """Return what `rarscope analyze --json` prints."""
+        summary = self._summary(selection)
+        return summary | {"comparisons": list(summary["comparisons"])}
+
+    def write_json(self, file: TextIO, selection: Selection | None = None) -> None:
+        """Write the same to an open file, without holding every pair of detectors in memory."""
+        file.writelines(json_text(self._summary(selection)))
+        file.write("\n")
+
+    def _summary(self, selection: Selection | None) -> dict[str, Any]:
         return summary_of(self.evidence, self._choices, selection, cost=self.cost, oracle_fraction=self.oracle_fraction)
 
     def _choice(self, name: str) -> DetectorChoice:

@@ -217,12 +217,15 @@ def holm(p_values: list[float | None]) -> list[float | None]:
     >>> holm([0.01, None, 0.04])
     [0.02, None, 0.04]
     """
-    tested = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
-    adjusted: list[float | None] = [None] * len(p_values)
-    running = 0.0
-    for rank, (p, index) in enumerate(tested):
-        running = max(running, min(1.0, p * (len(tested) - rank)))
-        adjusted[index] = running
+    adjusted = holm_adjusted(np.array(p_values, dtype=np.float64))
+    return [None if math.isnan(p) else p for p in adjusted.tolist()]
+
+
+def holm_adjusted(p_values: Floats) -> Floats:
+    """The same for an array of any shape, in which a test that could not be run is NaN."""
+    order = np.argsort(p_values, axis=None)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(p_values.shape, np.nan)
+    adjusted.flat[order] = np.maximum.accumulate(np.minimum(p_values.flat[order] * np.arange(len(order), 0, -1), 1))
     return adjusted
 
 

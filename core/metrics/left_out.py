@@ -14,6 +14,7 @@ from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.detector import LeftOutScores
 from rarscope.core.data.gate import largest_passing_count
 from rarscope.core.data.measurement import Counts
+from rarscope.core.data.patterns import CountPatterns
 from rarscope.core.metrics.ranked_deltas import Observations, WeightedDeltas
 from rarscope.core.metrics.ranking import TIE_TOLERANCE, Ranking
 
@@ -49,24 +50,23 @@ class StudentFunction:
         return np.interp(rewards, self.rewards, self.scores).astype(np.float64, copy=False)
 
 
-def leave_student_sample_out(
-    ranking: Ranking, function: StudentFunction, counts: Counts, pattern_of_row: Ints, gate: float | None
-) -> tuple[Observations, ...]:
-    """Judge a function of the student's count on a sample that it has not seen.
+@dataclass(frozen=True, eq=False)
+class Recounted:
+    """Each row's weighted delta when its student count, with one sample replaced, has moved by `step`."""
+
+    step: int
+    deltas: WeightedDeltas
+
+
+def replace_a_student_sample(patterns: CountPatterns, gate: float | None) -> tuple[Recounted, ...]:
+    """Prepare to judge any function of the student's count on a sample that it has not seen.
 
     Leave out one of the k student samples and gate on the rest. Fill its place with a copy of one of the rest, so
-    that the count is again out of k, and rank by that count. The sample left out then measures the student
-    independently of the rank. Averaged over both random choices, a row is three observations: at its own count, one
-    below and one above. Rows with k = 1 get no weight.
-
-    Args:
-        ranking: The rows in order of the score as measured.
-        function: The score at any student reward.
-        counts: The distinct patterns of counts.
-        pattern_of_row: Each ranked row's entry in `counts`.
-        gate: The gate that the rows passed, if any.
+    that the count is again out of k. The sample left out then measures the student independently of that count.
+    Averaged over both random choices, a row is three observations: at its own count, one below and one above. Rows
+    with k = 1 get no weight.
     """
-    correct, k, teacher, teacher_k = counts.columns
+    correct, k, teacher, teacher_k = patterns.counts.columns
     teacher_reward = teacher / teacher_k
     passes_without_a_wrong_one = 1.0 if gate is None else correct < largest_passing_count(k, gate)
     left_out_right = (correct / k) * (k > 1)
@@ -76,15 +76,20 @@ def leave_student_sample_out(
     stays_right = left_out_right - down
     stays = np.maximum(stays_right + left_out_wrong - up, 0)
     stays_delta = teacher_reward - np.divide(stays_right, stays, out=np.zeros(len(correct)), where=stays > 0)
-
-    def group_after(step: int) -> Ints:
-        return _group_of(ranking, function((correct + step) / k))[pattern_of_row]
-
-    return (
-        Observations(ranking.group, stays_delta[pattern_of_row], stays[pattern_of_row]),
-        Observations(group_after(-1), (teacher_reward - 1)[pattern_of_row], down[pattern_of_row]),
-        Observations(group_after(+1), teacher_reward[pattern_of_row], up[pattern_of_row]),
+    return tuple(
+        Recounted(step, WeightedDeltas(delta[patterns.of_row], weight[patterns.of_row]))
+        for step, delta, weight in ((0, stays_delta, stays), (-1, teacher_reward - 1, down), (1, teacher_reward, up))
     )
+
+
+def groups_after(step: int, ranking: Ranking, function: StudentFunction, counts: Counts, pattern_of_row: Ints) -> Ints:
+    """Return the tie group that each ranked row would fall in, were its student count moved by `step`.
+
+    `counts` are the distinct patterns of counts, and `pattern_of_row` gives each ranked row's entry in them.
+    """
+    if not step:
+        return ranking.group
+    return _group_of(ranking, function((counts.student + step) / counts.student_k))[pattern_of_row]
 
 
 def observe_left_out_scores(

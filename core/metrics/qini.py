@@ -52,42 +52,53 @@ def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
     >>> found.autoc.value, found.qini.value
     (0.1875, 0.078125)
     """
-    ranking, total, mean = deltas.ranking, deltas.total_weight, deltas.mean
-    weight, gain = deltas.by_group()
-    excess = gain - mean * weight
-    group_excess = np.divide(excess, weight, out=np.zeros(len(weight)), where=weight > 0)
-    # Each tie group covers the fractions from `start` to `end`.
-    end = np.cumsum(weight) / total
-    start = np.append(0.0, end[:-1])
-    autoc = _summed_toc(ranking.sizes, weight, group_excess) / total
-    qini = excess @ (1 - start - end) / (2 * total)
-
-    def influence(slope_within: Floats, slope_at_end: Floats) -> Floats:
-        """Return each row's influence on an area: its rank-weighted delta, plus its effect on other rows' ranks.
-
-        An area is the integral over fractions u of H'(u) times the centred delta at u, where H(u) = -u log u for
-        AUTOC and u (1 - u) / 2 for QINI. The arguments are H' averaged over each tie group, and H' at its end.
-        """
-        drop = (group_excess - np.append(group_excess[1:], 0.0)) * slope_at_end
-        shift = np.cumsum(drop[::-1])[::-1] - (group_excess + mean) * slope_within
-        raw = deltas.total(lambda seen: seen.weight * (seen.delta * slope_within[seen.group] + shift[seen.group]))
-        return with_leverage((raw - deltas.row_weight * (raw.sum() / total)) / total, deltas.clusters)
-
-    log_end = np.log(np.maximum(end, 1e-300))
-    rise = np.diff(-end * log_end, prepend=0.0) * total
-    autoc_slope = np.divide(rise, weight, out=np.zeros(len(weight)), where=weight > 0)
-    autoc_influence = influence(autoc_slope, np.where(end > 0, -log_end - 1, 0.0))
-    qini_influence = influence((1 - start - end) / 2, 0.5 - end)
-    stored = qini_influence.astype(np.float32)
-    if ranking.n_groups == 1:
+    groups = _tie_groups(deltas)
+    if deltas.ranking.n_groups == 1:
         # A constant score is a random ranking by definition, so there is nothing to estimate.
-        return RankWeightedEffect(Estimate(0.0), Estimate(0.0), stored, deltas.variance_factor)
-    return RankWeightedEffect(
-        deltas.estimate(autoc, autoc_influence, (-_LARGEST_AUTOC, _LARGEST_AUTOC)),
-        deltas.estimate(qini, qini_influence, (-_LARGEST_QINI, _LARGEST_QINI)),
-        stored,
-        deltas.variance_factor,
-    )
+        nothing = np.zeros(len(deltas.ranking), dtype=np.float32)
+        return RankWeightedEffect(Estimate(0.0), Estimate(0.0), nothing, deltas.variance_factor)
+    autoc = _autoc(deltas, groups)
+    slope = 0.5 - groups.end + groups.weight / (2 * deltas.total_weight)
+    influence = _influence(deltas, groups, slope, 0.5 - groups.end)
+    value = (groups.weight * groups.excess) @ slope / deltas.total_weight
+    qini = deltas.estimate(value, influence, (-_LARGEST_QINI, _LARGEST_QINI))
+    return RankWeightedEffect(autoc, qini, influence.astype(np.float32), deltas.variance_factor)
+
+
+@dataclass(frozen=True, eq=False)
+class _TieGroups:
+    weight: Floats
+    excess: Floats  # A group's mean delta minus that of all rows.
+    end: Floats  # The share of all weight that lies in this group and the better ones.
+
+
+def _tie_groups(deltas: RankedDeltas) -> _TieGroups:
+    weight, gain = deltas.by_group()
+    excess = np.divide(gain - deltas.mean * weight, weight, out=np.zeros(len(weight)), where=weight > 0)
+    return _TieGroups(weight, excess, np.cumsum(weight) / deltas.total_weight)
+
+
+def _autoc(deltas: RankedDeltas, groups: _TieGroups) -> Estimate:
+    total, weight, end = deltas.total_weight, groups.weight, groups.end
+    value = _summed_toc(deltas.ranking.sizes, weight, groups.excess) / total
+    slope_at_end = np.where(end > 0, -1 - np.log(np.maximum(end, 1e-300)), 0.0)
+    slope = np.diff(end * (slope_at_end + 1), prepend=0.0) * total
+    np.divide(slope, weight, out=slope, where=weight > 0)
+    return deltas.estimate(value, _influence(deltas, groups, slope, slope_at_end), (-_LARGEST_AUTOC, _LARGEST_AUTOC))
+
+
+def _influence(deltas: RankedDeltas, groups: _TieGroups, slope: Floats, slope_at_end: Floats) -> Floats:
+    """Return each row's influence on an area: its rank-weighted delta, plus its effect on other rows' ranks.
+
+    An area is the integral over fractions u of H'(u) times the centred delta at u, where H(u) = -u log u for AUTOC and
+    u (1 - u) / 2 for QINI. The slopes are H' averaged over each tie group, and H' at its end.
+    """
+    shift = np.cumsum((np.diff(-groups.excess, append=0.0) * slope_at_end)[::-1])[::-1]
+    shift -= (groups.excess + deltas.mean) * slope
+    influence = deltas.total(lambda seen: (slope[seen.group] * seen.delta + shift[seen.group]) * seen.weight)
+    influence -= deltas.row_weight * (influence.sum() / deltas.total_weight)
+    influence /= deltas.total_weight
+    return with_leverage(influence, deltas.clusters)
 
 
 def _summed_toc(sizes: Ints, weight: Floats, group_excess: Floats) -> float:

@@ -55,10 +55,11 @@ def qini_pairs(effects: Sequence[RankWeightedEffect], clusters: Ints | None) -> 
     for first in range(0, len(totals[0]), step):
         block = np.stack([each[first : first + step] for each in totals], dtype=np.float64)
         products += block @ block.T
-    own = np.add.outer(products.diagonal(), products.diagonal())
-    squares = own - 2 * products
-    squares[squares <= np.maximum(_CANCELLED * own, 1e-20)] = np.nan
-    factor = np.array([effect.variance_factor for effect in effects])
-    squares *= np.maximum.outer(factor, factor)
+    own, factor = products.diagonal().copy(), np.array([effect.variance_factor for effect in effects])
+    squares = products  # They are overwritten a line at a time, since hundreds of effects make a large matrix.
+    for a, line in enumerate(squares):
+        line[:] = own[a] + own - 2 * line
+        line[line <= np.maximum(_CANCELLED * (own[a] + own), 1e-20)] = np.nan
+        line *= np.maximum(factor[a], factor)
     units = degrees_of_freedom_of(None, clusters, len(effects[0].stored_influence)) + 1
     return QiniPairs(effects, clusters, np.array([effect.qini.value for effect in effects]), squares, units)

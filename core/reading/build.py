@@ -76,7 +76,7 @@ def _preselected(sheet: Sheet) -> str | None:
 
 def is_simulated(sheet: Sheet) -> bool:
     column = sheet.named("simulated")
-    marks = set() if column is None else set(cells.folded(sheet.frame[column]).unique().to_pylist())
+    marks = set() if column is None else set(cells.folded(sheet.frame[column].drop_duplicates()).to_pylist())
     return bool(marks) and marks <= {"true", "simulated", "yes", "1"}
 
 

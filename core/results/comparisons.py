@@ -8,7 +8,7 @@ from itertools import combinations, product
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
+from rarscope.core.metrics.estimate import LEVEL, Estimate, holm_adjusted
 from rarscope.core.metrics.qini_pairs import qini_pairs
 from rarscope.core.results.rules import Rule
 
@@ -84,9 +84,7 @@ class Comparisons:
             for one, other in map(sorted, product(first, second)):
                 n, difference, p_values[one, other] = _on_common_rows(rules[one], rules[other], corrected)
                 self._unalike[one, other] = n, difference
-        tested = ~np.isnan(p_values)
-        p_values[tested] = holm(p_values[tested].tolist())
-        self._adjusted = p_values
+        self._adjusted = holm_adjusted(p_values)
 
     def between(self, first: str, second: str) -> Comparison:
         a, b = self._place[first], self._place[second]

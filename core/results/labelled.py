@@ -14,7 +14,7 @@ from rarscope.core.metrics.empirical_bayes import LARGEST_K, Model, Truncation, 
 from rarscope.core.metrics.estimate import count_units
 from rarscope.core.metrics.fisher import fisher_p
 from rarscope.core.metrics.histogram import Bins, delta_bins
-from rarscope.core.metrics.left_out import remove_gate_bias
+from rarscope.core.metrics.left_out import Recounted, remove_gate_bias, replace_a_student_sample
 from rarscope.core.metrics.null_test import NoiseOnly, noise_only
 from rarscope.core.metrics.ranked_deltas import WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
@@ -209,6 +209,11 @@ class LabelledRows:
         if self.gate is None or self.measured.counts is None:
             return self.as_measured
         return remove_gate_bias(self.measured.counts, self.gate)
+
+    @lazy
+    def recounted(self) -> tuple[Recounted, ...]:
+        """The deltas with one student sample left out, on which every function of the student's count is judged."""
+        return () if self.patterns is None else replace_a_student_sample(self.patterns, self.gate)
 
     @lazy
     def why_no_model(self) -> str | None:

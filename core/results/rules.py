@@ -13,9 +13,9 @@ from rarscope.core.data.patterns import count_patterns
 from rarscope.core.metrics.assumptions import depends_on
 from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range
 from rarscope.core.metrics.fisher import TESTS, adjust, fisher_p
-from rarscope.core.metrics.left_out import leave_student_sample_out, observe_left_out_scores
+from rarscope.core.metrics.left_out import groups_after, observe_left_out_scores
 from rarscope.core.metrics.prediction import LeftOutPrediction, left_out_prediction
-from rarscope.core.metrics.ranked_deltas import RankedDeltas, WeightedDeltas
+from rarscope.core.metrics.ranked_deltas import Observations, RankedDeltas, WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
 from rarscope.core.results.evaluation import Basis, Evaluation, RankedRows
 from rarscope.core.results.labelled import LabelledRows
@@ -166,7 +166,14 @@ class Rule:
             recomputed, counts = recomputed.take(ranked.take(labelled.indices)), patterns.counts.take(pattern)
             seen = observe_left_out_scores(self.ranking, recomputed, counts, labelled.gate)
         elif self.noise is not None and self.noise.function is not None:
-            seen = leave_student_sample_out(self.ranking, self.noise.function, patterns.counts, pattern, labelled.gate)
+            seen = tuple(
+                Observations(
+                    groups_after(each.step, self.ranking, self.noise.function, patterns.counts, pattern),
+                    ranked.take(each.deltas.delta),
+                    ranked.take(each.deltas.weight),
+                )
+                for each in labelled.recounted
+            )
         else:
             return None
         return self._corrected(ranked.observed(seen))

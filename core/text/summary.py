@@ -1,7 +1,9 @@
 """An analysis as plain JSON values. Keys not named `corrected_*` or `predicted` are as measured."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 from rarscope.core.data.reading import Reading
@@ -16,11 +18,13 @@ from rarscope.core.results.rules import DetectorChoice
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import ResultStore
 from rarscope.core.text import verdicts
-from rarscope.core.text.cautions import all_cautions
+from rarscope.core.text.cautions import all_cautions, file_cautions
 from rarscope.core.text.detectors import detectors_verdict
 from rarscope.core.text.new_rewrite import new_rewrite_verdict
 
 Json = dict[str, Any]
+
+_MOST_INDENTED = 50  # Indenting is many times slower, and more detectors make more pairs than anyone reads.
 
 
 def summary_of(
@@ -31,9 +35,11 @@ def summary_of(
     cost: float,
     oracle_fraction: float,
 ) -> Json:
+    """`comparisons` is an iterator, since hundreds of detectors make more pairs than are worth holding at once."""
     labelled = store.labelled
     table, found = labelled.table, distribution_of(labelled)
-    # This comes first, while the detectors' arrays are not yet in memory beside its own.
+    # These come first, while the detectors' arrays are not yet in memory beside their own.
+    file_cautions(labelled)
     selected = None if selection is None else _selection(selection)
     measured, board = store.leaderboard(choices, False), store.leaderboard(choices, True)
     standings, names = {entry.name: entry for entry in board.standings}, [result.name for result in board.results]
@@ -64,6 +70,27 @@ def summary_of(
     }
 
 
+def json_text(summary: Json) -> Iterator[str]:
+    """Yield a summary as strict JSON, a piece at a time."""
+    if len(summary["detectors"]) <= _MOST_INDENTED:
+        yield json.dumps(summary, indent=2, allow_nan=False, default=list)
+        return
+    for place, (key, value) in enumerate(summary.items()):
+        yield f'{", " if place else "{"}"{key}": '
+        if isinstance(value, Iterator):
+            yield from _json_array(value)
+        else:
+            yield json.dumps(value, allow_nan=False)
+    yield "}"
+
+
+def _json_array(items: Iterator[Json]) -> Iterator[str]:
+    yield "["
+    for place, batch in enumerate(iter(lambda: list(islice(items, 1000)), [])):
+        yield (", " if place else "") + json.dumps(batch, allow_nan=False)[1:-1]
+    yield "]"
+
+
 def _reading(reading: Reading) -> Json:
     """Each of the first three names the student's and then the teacher's."""
     pairs = {"pair": reading.pair, "runs": reading.runs, "graded": reading.graded, "scale": reading.scale}
@@ -82,24 +109,20 @@ def _reading_settings(labelled: LabelledRows) -> Json:
     }
 
 
-def _comparisons(measured: Leaderboard, corrected: Leaderboard) -> list[Json]:
+def _comparisons(measured: Leaderboard, corrected: Leaderboard) -> Iterator[Json]:
     correctable = {result.name for result in corrected.results if result.rule.corrected is not None}
-    found = []
     for pair in combinations([result.name for result in corrected.results], 2):
         plain, fair = measured.compare(*pair), corrected.compare(*pair)
         both = {plain.a, plain.b} <= correctable
-        found.append(
-            {
-                "a": plain.a,
-                "b": plain.b,
-                "n": plain.n,
-                "qini_difference": estimate_json(plain.qini_difference),
-                "p_adjusted": plain.p_adjusted,
-                "corrected_qini_difference": estimate_json(fair.qini_difference) if both else None,
-                "corrected_p_adjusted": fair.p_adjusted if both else None,
-            }
-        )
-    return found
+        yield {
+            "a": plain.a,
+            "b": plain.b,
+            "n": plain.n,
+            "qini_difference": estimate_json(plain.qini_difference),
+            "p_adjusted": plain.p_adjusted,
+            "corrected_qini_difference": estimate_json(fair.qini_difference) if both else None,
+            "corrected_p_adjusted": fair.p_adjusted if both else None,
+        }
 
 
 def estimate_json(estimate: Estimate | None) -> Json | None:

@@ -1,6 +1,6 @@
 """`rarscope analyze`: the four analyses in a terminal, or as JSON."""
 
-import json
+import sys
 
 import click
 
@@ -8,8 +8,6 @@ from rarscope.dashboard.commands.options import analysis_of, printable, selectio
 from rarscope.dashboard.content.terminal import render_text
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
-
-_MOST_INDENTED = 50  # Indenting is many times slower, and more detectors make more pairs than anyone reads.
 
 
 @click.command()
@@ -21,7 +19,6 @@ def analyze(inputs: Inputs, choices: Choices, as_json: bool) -> None:
     analysis = analysis_of(inputs, choices)
     selection = selection_of(analysis, choices)
     if as_json:
-        indent = 2 if len(analysis.detectors) <= _MOST_INDENTED else None
-        click.echo(json.dumps(analysis.to_dict(selection), indent=indent, allow_nan=False))
+        analysis.write_json(sys.stdout, selection)
     else:
         click.echo(printable(render_text(analysis, selection)))

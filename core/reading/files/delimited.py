@@ -164,7 +164,8 @@ def _read_columns(
                 if compact is None or seen - {cells.is_list_type(compact.type)}:
                     typed.remove(place)
                     intact &= not seen
-            parts[place].append(text if compact is None else compact)
+            # A copy in Arrow's pool lets the parser reuse its own memory, which it would never hand back.
+            parts[place].append(pa.concat_arrays([text if compact is None else compact]))
         rows += len(chunk)
         limits.check_shape(file.name, rows=rows)
     columns = [_join(parts.pop(0), place in typed) for place in range(len(parts))] if intact else []
@@ -184,8 +185,7 @@ def _separators_in_data(file: File, layout: _Layout) -> int:
 
 def _compact(text: pa.Array, name: str, layout: _Layout) -> pa.Array | None:
     if names.names_samples(name) and (grades := usual_grades(text)):
-        # Copied into Arrow's pool, which can hand the memory back once the chunks are joined; the C heap would not.
-        return pa.concat_arrays([grades.to_arrow()])
+        return grades.to_arrow()
     # Among decimal commas 1.234 may be a whole number, which takes the full column to judge.
     return None if layout.decimal == "," else cells.plain_numbers(text)
 
@@ -203,8 +203,8 @@ def _refuse_extra_cells(file: File, layout: _Layout, chunk: pd.DataFrame) -> Non
         if text.null_count < len(text) and len(filled := np.flatnonzero(cells.matches(text, r"[^\s\pZ]"))):
             raise RarscopeError(
                 f"{file.name}, row {chunk.index[filled[0]] + 1:,} has more cells than the header: "
-                f"{cells.quote(text[filled[0]].as_py())} is under no column. Name the column, or put quotes around text and "
-                "numbers that hold the separator."
+                f"{cells.quote(text[filled[0]].as_py())} is under no column. Name the column, or put quotes around "
+                "text and numbers that hold the separator."
             )
 
 

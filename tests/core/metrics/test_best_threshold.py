@@ -39,3 +39,22 @@ def test_folds_are_equal_and_never_split_a_cluster():
     ranking = ranked_deltas([4, 3, 2, 1], X).ranking
     assert number_units(ranking, np.array([7, 2, 7, 4]), np.arange(4)).tolist() == [2, 0, 2, 1]
     assert np.bincount(random_folds(30)).tolist() == [3] * FOLDS
+
+
+@pytest.mark.parametrize(("slope", "shift"), [(0, 0), (0.5, 0), (0.1, 0.3), (0.1, -0.5), (-0.3, 0.05)])
+@pytest.mark.parametrize("decimals", [2, 8])
+def test_skipping_blocks_finds_the_cuts_of_a_full_search(slope, shift, decimals):
+    rng = np.random.default_rng(decimals)
+    scores, fold = rng.standard_normal(3000).round(decimals), random_folds(3000)
+    delta = np.clip(np.round(4 * (shift + slope * scores + rng.normal(0, 0.3, 3000))) / 4, -1, 1)
+    thresholds, gained = np.append(np.inf, np.unique(scores)[::-1]), 0
+    for held in range(FOLDS):
+        best = thresholds[np.argmax((scores >= thresholds[:, None]) @ (delta * (fold != held)))]
+        gained += delta[(fold == held) & (scores >= best)].sum()
+    assert best_threshold(ranked_deltas(scores, delta), fold).cross_validated.value == pytest.approx(gained / 3000)
+
+
+def test_units_follow_the_score_and_then_the_outcome():
+    rng = np.random.default_rng(0)
+    ranking, outcome = ranked_deltas(rng.integers(150, size=200), np.zeros(200)).ranking, rng.permutation(200)
+    assert np.argsort(number_units(ranking, None, outcome)).tolist() == np.lexsort((outcome, ranking.group)).tolist()

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import astuple
 from itertools import permutations
 
 import numpy as np
@@ -6,8 +7,8 @@ import pytest
 from scipy.stats import binom
 
 from rarscope.core.data.patterns import count_patterns
-from rarscope.core.metrics.left_out import StudentFunction, leave_student_sample_out, remove_gate_bias
-from rarscope.core.metrics.ranked_deltas import RankedDeltas
+from rarscope.core.metrics.left_out import StudentFunction, groups_after, remove_gate_bias, replace_a_student_sample
+from rarscope.core.metrics.ranked_deltas import Observations, RankedDeltas
 from rarscope.core.metrics.ranking import rank
 from tests.core.builders import counts_of, grades
 
@@ -17,7 +18,12 @@ def every_count(k, gate, score, lower=False):
     rewards = np.arange(k + 1) / k
     ranking, function = rank(score(student / k), lower=lower), StudentFunction(rewards, score(rewards))
     patterns = count_patterns(counts_of(student, teacher, k))
-    observations = leave_student_sample_out(ranking, function, patterns.counts, patterns.of_row, gate)
+    observations = tuple(
+        Observations(
+            groups_after(each.step, ranking, function, patterns.counts, patterns.of_row), *astuple(each.deltas)
+        )
+        for each in replace_a_student_sample(patterns, gate)
+    )
     return student, teacher, RankedDeltas(ranking, observations, None)
 
 
