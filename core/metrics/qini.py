@@ -60,7 +60,7 @@ def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
     autoc = _autoc(deltas, groups)
     slope = 0.5 - groups.end + groups.weight / (2 * deltas.total_weight)
     influence = _influence(deltas, groups, slope, 0.5 - groups.end)
-    value = (groups.weight * groups.excess) @ slope / deltas.total_weight
+    value = float((groups.weight * groups.excess) @ slope) / deltas.total_weight
     qini = deltas.estimate(value, influence, (-_LARGEST_QINI, _LARGEST_QINI))
     return RankWeightedEffect(autoc, qini, influence.astype(np.float32), deltas.variance_factor)
 
