@@ -6,9 +6,8 @@ from typing import Any, Literal
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.reading import Conditions, Options, Source, read_conditions, with_cluster
-from rarscope.core.reading.columns.roles import find_column
 from rarscope.core.reading.options import check_names
-from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.sheet import find_column
 from rarscope.core.results.conditions import ConditionResults, narrowed
 from rarscope.core.results.slices import filter_table
 from rarscope.core.text.conditions import all_cautions, comparison_summary
@@ -59,7 +58,7 @@ class Comparison(ConditionResults):
                 "a pair, or name the columns to compare (--condition)."
             )
         questions = read.lineup.table.questions
-        cluster = cluster and (find_column(Sheet(questions.name, questions.frame), cluster) or cluster)
+        cluster = cluster and (find_column(questions.frame, cluster) or cluster)
         self._read, self._lineup, self._cluster = read, read.lineup, cluster or None
         self._slices = read.question_filters
         super().__init__(narrowed(read.lineup.table, self._cluster, self._slices))

@@ -22,8 +22,7 @@ from rarscope.core.learn.folds import Folds, deal_folds
 from rarscope.core.learn.inputs import LEARNED, STUDENT_REWARD, Offer
 from rarscope.core.learn.model import CurveEffect, Input, Model, TermEffect
 from rarscope.core.learn.terms import Terms
-from rarscope.core.reading import cells, with_cluster
-from rarscope.core.reading.files.sources import Progress
+from rarscope.core.reading import Progress, cells, with_cluster
 from rarscope.core.results.labelled import LabelledRows
 
 FEWEST_ROWS = 50

@@ -18,11 +18,10 @@ from rarscope.core.learn.saved import SavedDetector
 from rarscope.core.metrics.ranking import rank
 from rarscope.core.reading import Options, Source, cells
 from rarscope.core.reading.columns.fractions import infer_k
-from rarscope.core.reading.columns.per_sample import per_sample_scores, usual_length
-from rarscope.core.reading.columns.roles import find_column
 from rarscope.core.reading.files.formats import load
-from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.sheet import Sheet, settle_types
+from rarscope.core.reading.options import Request
+from rarscope.core.reading.sheet import Sheet, find_column, settle_types
+from rarscope.core.reading.tables.per_sample import per_sample_scores, usual_length
 
 USE_TEACHER = "use_teacher"
 _FAMILIAR_ENOUGH = 0.8  # This is a share of the familiarity in training.
@@ -125,7 +124,7 @@ def _check_arguments(detector: object, threshold: float | None, fraction: float 
 
 
 def _columns(sheet: Sheet, detector: SavedDetector) -> dict[Input, str]:
-    found = {each: find_column(sheet, each.column) for each in detector.inputs}
+    found = {each: find_column(sheet.frame, each.column) for each in detector.inputs}
     if missing := list(dict.fromkeys(each.column for each, column in found.items() if column is None)):
         raise RarscopeError(
             f"{sheet.name} has no column {cells.some(missing, 30)}, which the detector reads. Add or rename "
@@ -162,7 +161,7 @@ def _rewards(sheet: Sheet, column: str) -> Floats:
 
 def _stopped_by_gate(sheet: Sheet, gate: float | None) -> Mask | None:
     """The rows that the training file's gate would have skipped, where the file can tell."""
-    column = find_column(sheet, STUDENT_REWARD)
+    column = find_column(sheet.frame, STUDENT_REWARD)
     if gate is None or column is None:
         return None
     rewards = _rewards(sheet, column)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Literal
 
@@ -14,23 +14,21 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.gate import with_gate
 from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
-from rarscope.core.reading import cells, joins
-from rarscope.core.reading.build import build_table
+from rarscope.core.reading import cells
 from rarscope.core.reading.columns import groups
-from rarscope.core.reading.columns.clusters import with_cluster
-from rarscope.core.reading.columns.roles import find_column
-from rarscope.core.reading.conditions import Gathered, gather_runs, gather_source
+from rarscope.core.reading.columns.roles import Overrides, assign_roles
+from rarscope.core.reading.conditions.finding import gather_whole
+from rarscope.core.reading.conditions.gathering import Gathered, gather_runs, gather_source
 from rarscope.core.reading.files.formats import load
-from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.files.sources import Progress, Source
 from rarscope.core.reading.harnesses.log import confirm_metric
-from rarscope.core.reading.lineup import Lineup, line_up
-from rarscope.core.reading.names import GRADE_ROLES, ROLES
-from rarscope.core.reading.opening import Opener
-from rarscope.core.reading.options import Options, check_names, check_source
-from rarscope.core.reading.sheet import Sheet, settle_types
+from rarscope.core.reading.names import GRADE_ROLES, ROLES, SIDES
+from rarscope.core.reading.options import Options, Progress, Request, Source, check_names, check_source
+from rarscope.core.reading.sheet import Sheet, find_column, settle_types
+from rarscope.core.reading.tables import joins
+from rarscope.core.reading.tables.build import build_table
+from rarscope.core.reading.tables.clusters import with_cluster
+from rarscope.core.reading.tables.lineup import Lineup, line_up
 from rarscope.core.reading.unclear import Unclear
-from rarscope.core.reading.whole import gather_whole
 
 
 def read_frame(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
@@ -89,7 +87,7 @@ def read_table(
     )
     table = _keep_questions(conditions.table(gate=gate), options.where)
     if cluster:
-        table = with_cluster(table, find_column(Sheet(table.name, table.frame), cluster) or cluster)
+        table = with_cluster(table, find_column(table.frame, cluster) or cluster)
     if progress:
         progress(1.0, "Done")
     return table
@@ -157,7 +155,7 @@ def read_conditions(
     sources = {"source": source} | {part: file for part, file in others.items() if file is not None}
     for part, file in sources.items():
         check_source(part, file)
-    opener = Opener(sources, options, progress or (lambda fraction, message: None))
+    opener = _Opener(sources, options, progress or (lambda fraction, message: None))
     opener.report(0.0, "Opening the file")
     sheets = [opener.open("source", options.columns, side=None if teacher is None else "student")]
     if teacher is not None:
@@ -184,7 +182,44 @@ def read_conditions(
     return Conditions(gathered, options, files, fresh, joined, line_up(whole, fresh, files) if whole else None)
 
 
-def _gather_fresh(opener: Opener, every_name: tuple[str, ...]) -> Gathered:
+@dataclass
+class _Opener:
+    """Opens the sources in turn, each as a sheet whose columns have their roles, and shares the progress among them.
+
+    `sources` are keyed by their part: source, teacher, scores or remeasured.
+    """
+
+    sources: Mapping[str, Source]
+    options: Options
+    report: Progress
+    opened: list[FileRead] = field(default_factory=list)
+
+    def open(self, part: str, overrides: Overrides, *, side: str | None = None) -> Sheet:
+        """Only the main file, when it comes alone, must have every column that the overrides name."""
+        options, share = self.options, 0.8 / len(self.sources)
+        done = share * len(self.opened)
+        if side:
+            other = SIDES[side == "student"]
+            overrides = {role: name for role, name in overrides.items() if not role.startswith(other)}
+        request = Request(
+            wanted=[*filter(None, overrides.values()), *options.conditions, *options.compared, *options.where],
+            as_text=[name for name in (overrides.get("id"), overrides.get("question")) if name],
+            metric=options.metric,
+            encoding=options.encoding,
+            among_others=side is not None or part != "source",
+            progress=lambda fraction, message: self.report(done + share * min(fraction, 1), message),
+        )
+        sheet = load(self.sources[part], request)
+        self.opened.append(FileRead(part, sheet.name, sheet.digest, sheet.encoding))
+        sheet.side, sheet.stands_alone, sheet.options = side, side is not None, options
+        if options.metric and not sheet.is_log and find_column(sheet.frame, options.metric):
+            overrides = {"correct": options.metric, **overrides}
+        assign_roles(sheet, overrides, lenient=request.among_others)
+        settle_types(sheet, [sheet.roles[role] for role in ("id", "question", "rewrite") if role in sheet.roles])
+        return sheet
+
+
+def _gather_fresh(opener: _Opener, every_name: tuple[str, ...]) -> Gathered:
     """Fresh samples come in any shape. The caller's pair applies to them only if they use its names."""
     sheet = opener.open("remeasured", {role: name for role, name in opener.options.columns.items() if name})
     options = replace(opener.options, k=None)

@@ -1,10 +1,10 @@
-"""What the caller can say about how to read a file, checked once."""
+"""What the caller gives: the sources, and what is said about how to read them, checked once."""
 
 import codecs
 import io
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -14,8 +14,32 @@ import pandas as pd
 from rarscope.core.data.conditions import FEWEST_CONDITIONS
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import limits
-from rarscope.core.reading.files.sources import Upload
 from rarscope.core.reading.names import ROLES
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file held in memory, such as one dropped on the page."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+
+Located = str | os.PathLike[str] | Upload
+Source = Located | pd.DataFrame | Sequence[Located]
+Progress = Callable[[float, str], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The part of the options that bears on how one file is opened."""
+
+    wanted: Collection[str] = ()  # names that the header should hold
+    as_text: Collection[str] = ()  # columns to keep as typed
+    metric: str | None = None
+    encoding: str | None = None
+    among_others: bool = False  # the file is one of several, whose metrics may differ
+    progress: Progress = lambda fraction, message: None
 
 
 @dataclass(frozen=True)

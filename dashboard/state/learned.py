@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 from rarscope.core.data.table import Table
 from rarscope.core.learn.inputs import choose_inputs, usual_inputs
 from rarscope.core.learn.learned import Learned, learn
-from rarscope.core.reading.files.sources import Progress
+from rarscope.core.reading import Progress
 from rarscope.dashboard.state.choices import Choices
 
 _MOST_KEPT = 3  # Browser tabs may share a table.

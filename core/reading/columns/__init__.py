@@ -1,1 +1,1 @@
-"""From a sheet's columns to what they mean: roles, outcomes, skips, clusters and scores."""
+"""Step 2: which column plays which role, on what scale it grades, and the question to ask where that is unclear."""

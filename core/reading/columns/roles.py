@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.reading import cells, names
-from rarscope.core.reading.asking import ask_for_roles
 from rarscope.core.reading.columns import grades
+from rarscope.core.reading.columns.asking import ask_for_roles
 from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
 from rarscope.core.reading.names import GRADE_ROLES, ROLES, ROW_ROLES, SIDES, has_deltas
-from rarscope.core.reading.sheet import Sheet, is_unnamed
+from rarscope.core.reading.sheet import Sheet, find_column, is_unnamed
 
 Overrides = Mapping[str, str | None]
 
@@ -23,7 +23,7 @@ def assign_roles(sheet: Sheet, overrides: Overrides, *, lenient: bool = False) -
 
     `lenient` passes over the overrides that name a column of another file.
     """
-    found = {role: name and find_column(sheet, name) for role, name in overrides.items()}
+    found = {role: name and find_column(sheet.frame, name) for role, name in overrides.items()}
     missing = {role: name for role, name in overrides.items() if name and not found[role]}
     sheet.chosen = {role: column for role, column in found.items() if role not in missing}
     free = set(sheet.frame.columns) - set(sheet.chosen.values())
@@ -55,7 +55,7 @@ def assign_pair(sheet: Sheet, pair: tuple[str, str]) -> bool:
 
     Returns whether the sheet has them. One that has a student and a teacher already may only be naming those.
     """
-    exact = [find_column(sheet, name) for name in pair]
+    exact = [find_column(sheet.frame, name) for name in pair]
     if exact[0] and exact[1] and sheet.frame[exact[0]].dtype != object:
         kinds = ["samples" if holds_lists(sheet.frame[name]) else "reward" for name in exact]
         found = {f"{side}_{kind}": str(name) for side, kind, name in zip(SIDES, kinds, exact, strict=True)}
@@ -181,13 +181,6 @@ def _note_accuracy(sheet: Sheet, taken: list[str], passed_over: list[str]) -> No
         f"{sheet.name} is graded by {cells.some(taken)}, not {cells.some(passed_over)}, which may reward more than "
         "being right, such as the format.",
     )
-
-
-def find_column(sheet: Sheet, name: str) -> str | None:
-    if name in sheet.frame.columns:
-        return name
-    alike = [column for column in sheet.frame.columns if cells.words(column) == cells.words(name) != ()]
-    return alike[0] if len(alike) == 1 else None
 
 
 def _assign(sheet: Sheet, role: str) -> list[str]:

@@ -9,10 +9,11 @@ import pyarrow as pa
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.files.damage import as_our_error, damaged
-from rarscope.core.reading.files.request import Request
+from rarscope.core.reading.files.grid import frame_of
 from rarscope.core.reading.files.sources import File
 from rarscope.core.reading.harnesses import lighteval
-from rarscope.core.reading.sheet import Sheet, frame_of
+from rarscope.core.reading.options import Request
+from rarscope.core.reading.sheet import Sheet
 
 MAGIC = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")  # Parquet, an Arrow file and an Arrow stream
 

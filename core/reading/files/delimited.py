@@ -16,10 +16,11 @@ import pyarrow.compute as pc
 from rarscope.core.data import phrases
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, limits, names
-from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.files.sources import File, Progress
+from rarscope.core.reading.files.grid import find_header, frame_of
+from rarscope.core.reading.files.sources import File
 from rarscope.core.reading.lists import usual_grades
-from rarscope.core.reading.sheet import Sheet, find_header, frame_of
+from rarscope.core.reading.options import Progress, Request
+from rarscope.core.reading.sheet import Sheet
 
 # A spreadsheet runs text that starts like this, so exports put an apostrophe before it. Text that already has
 # apostrophes there gets one more, which makes the escape reversible.

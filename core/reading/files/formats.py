@@ -18,14 +18,15 @@ from rarscope.core.reading import cells, limits
 from rarscope.core.reading.files import columnar
 from rarscope.core.reading.files.damage import as_our_error, damaged
 from rarscope.core.reading.files.delimited import read_delimited
+from rarscope.core.reading.files.grid import find_header, frame_of, frame_of_rows, tidy
 from rarscope.core.reading.files.json_files import read_json
 from rarscope.core.reading.files.nested import flatten
-from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.files.sources import File, Source, are_shards, as_text, digest_of, locate
+from rarscope.core.reading.files.sources import File, are_shards, as_text, digest_of, locate
 from rarscope.core.reading.files.stacking import stack
 from rarscope.core.reading.files.totals import drop_totals
 from rarscope.core.reading.harnesses import inspect_ai
-from rarscope.core.reading.sheet import NoSamples, Sheet, find_header, frame_of, frame_of_rows, tidy
+from rarscope.core.reading.options import Request, Source
+from rarscope.core.reading.sheet import NoSamples, Sheet
 
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)

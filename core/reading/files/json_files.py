@@ -6,11 +6,12 @@ from typing import Any
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, limits
+from rarscope.core.reading.files.grid import frame_of, frame_of_rows
 from rarscope.core.reading.files.nested import all_are, records_in
-from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.files.sources import File, Progress
+from rarscope.core.reading.files.sources import File
 from rarscope.core.reading.harnesses import evalplus, inspect_ai, lighteval, lm_eval, opencompass, verl
-from rarscope.core.reading.sheet import Sheet, frame_of, frame_of_rows
+from rarscope.core.reading.options import Progress, Request
+from rarscope.core.reading.sheet import Sheet
 
 
 def read_json(file: File, request: Request) -> Sheet:

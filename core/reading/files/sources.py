@@ -15,29 +15,16 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-import pandas as pd
-
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import limits
 from rarscope.core.reading.files import hub
+from rarscope.core.reading.options import Located, Upload
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-
-@dataclass(frozen=True)
-class Upload:
-    """A file held in memory, such as one dropped on the page."""
-
-    name: str
-    data: bytes = field(repr=False)
-
-
-Located = str | os.PathLike[str] | Upload
-Source = Located | pd.DataFrame | Sequence[Located]
-Progress = Callable[[float, str], None]
 
 UNPACKING_ERRORS = (lzma.LZMAError, zstd.ZstdError)
 DATA_SUFFIX = re.compile(r"\.(parquet|arrow|eval|xlsx|(csv|tsv|jsonl?|ndjson)(\.(gz|bz2|xz|zstd?))?)$", re.IGNORECASE)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet
+from rarscope.core.reading.options import Request
 from rarscope.core.reading.sheet import Sheet
 
 _PASSED = ("pass", "success")  # early versions wrote the second; a timeout is a failure

@@ -8,10 +8,9 @@ from typing import Any
 from rarscope.core.data import phrases
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells
-from rarscope.core.reading.files.request import Request
-from rarscope.core.reading.files.sources import Progress
 from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet, note_fixed_seed
 from rarscope.core.reading.names import ROLES
+from rarscope.core.reading.options import Progress, Request
 from rarscope.core.reading.sheet import Sheet
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.

@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.harnesses.log import choose_metric, log_sheet
+from rarscope.core.reading.options import Request
 from rarscope.core.reading.sheet import NoSamples, Sheet
 
 _FILE_NAME = re.compile(r"details_(.+)_\d{4}-\d\d-\d\dT")

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet, note_fixed_seed
+from rarscope.core.reading.options import Request
 from rarscope.core.reading.sheet import NoSamples, Sheet
 
 _FIXED_FIELDS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}

@@ -8,8 +8,8 @@ import pandas as pd
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.reading import Reading
 from rarscope.core.reading import cells
-from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.names import ROLES
+from rarscope.core.reading.options import Request
 from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.unclear import Unclear
 

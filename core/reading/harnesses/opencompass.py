@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from rarscope.core.reading import names
-from rarscope.core.reading.files.request import Request
 from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet
+from rarscope.core.reading.options import Request
 from rarscope.core.reading.sheet import NoSamples, Sheet
 
 _GRADES = ("correct", "is_correct", "cascade_correct")  # the keys that OpenCompass itself counts

@@ -12,8 +12,8 @@ from rarscope.core.data import phrases
 from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import cells
+from rarscope.core.reading.conditions.runs import TEXT_ROLES, Run
 from rarscope.core.reading.names import ROLES, SIDES
-from rarscope.core.reading.runs import TEXT_ROLES, Run
 from rarscope.core.reading.sheet import Sheet
 
 _HASH = "doc_hash"

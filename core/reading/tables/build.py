@@ -8,13 +8,13 @@ from rarscope.core.data.measurement import SampleLists
 from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
-from rarscope.core.reading.columns.clusters import suggest_cluster
-from rarscope.core.reading.columns.outcomes import read_outcomes, require_labelled
-from rarscope.core.reading.columns.scores import find_detectors
-from rarscope.core.reading.columns.skips import settle_gate, stated_skips
 from rarscope.core.reading.names import SIDES
-from rarscope.core.reading.new_rewrite import read_new_rewrite
 from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.tables.clusters import suggest_cluster
+from rarscope.core.reading.tables.new_rewrite import read_new_rewrite
+from rarscope.core.reading.tables.outcomes import read_outcomes, require_labelled
+from rarscope.core.reading.tables.scores import find_detectors
+from rarscope.core.reading.tables.skips import settle_gate, stated_skips
 
 
 def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:

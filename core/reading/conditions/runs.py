@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.errors import Notice
 from rarscope.core.reading import cells, names
-from rarscope.core.reading.asking import ask_for_roles
 from rarscope.core.reading.columns import groups
+from rarscope.core.reading.columns.asking import ask_for_roles
 from rarscope.core.reading.columns.grades import read_grades
 from rarscope.core.reading.harnesses.log import METRIC_COLUMN
 from rarscope.core.reading.lists import Lists, holds_lists

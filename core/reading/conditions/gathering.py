@@ -9,14 +9,15 @@ import pandas as pd
 from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.reading import Reading
-from rarscope.core.reading import cells, names, pairing, runs, several_files
-from rarscope.core.reading.asking import ask, ask_for_roles, describe, has_two_results
+from rarscope.core.reading import cells, names
 from rarscope.core.reading.columns import grades, groups
-from rarscope.core.reading.columns.roles import assign_pair, confirm_run, find_column, prefer_accuracy, rename_displaced
+from rarscope.core.reading.columns.asking import ask, ask_for_roles, describe, has_two_results
+from rarscope.core.reading.columns.roles import assign_pair, confirm_run, prefer_accuracy, rename_displaced
+from rarscope.core.reading.conditions import pairing, runs, several_files
+from rarscope.core.reading.conditions.runs import Run
 from rarscope.core.reading.names import SIDES, has_deltas
 from rarscope.core.reading.options import Options
-from rarscope.core.reading.runs import Run
-from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.sheet import Sheet, find_column
 
 _RARE = 0.2  # of the commonest condition's rows
 
@@ -125,7 +126,7 @@ def _repeats_questions(sheet: Sheet) -> bool:
 def gather_runs(student: Sheet, teacher: Sheet, options: Options) -> Gathered:
     """Gather two sources that each hold one run. The caller's names for them are only names."""
     for role, name in options.columns.items():
-        if name and not (find_column(student, name) or find_column(teacher, name)):
+        if name and not (find_column(student.frame, name) or find_column(teacher.frame, name)):
             ask_for_roles(student, f"has no column '{name}' to use as {role}, nor has {teacher.name}.", **{role: None})
     for sheet in (student, teacher):
         if has_deltas(sheet.roles) or _names_both_sides(sheet):

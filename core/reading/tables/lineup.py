@@ -15,13 +15,15 @@ from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.assumptions import sampling_variance
 from rarscope.core.metrics.paired import copied_pairs
-from rarscope.core.reading import cells, joins, names, pairing
-from rarscope.core.reading.build import is_simulated
-from rarscope.core.reading.columns.clusters import suggest_cluster
-from rarscope.core.reading.columns.one_side import read_student
-from rarscope.core.reading.conditions import Gathered
-from rarscope.core.reading.runs import Run
+from rarscope.core.reading import cells, names
+from rarscope.core.reading.conditions import pairing
+from rarscope.core.reading.conditions.gathering import Gathered
+from rarscope.core.reading.conditions.runs import Run
 from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.tables import joins
+from rarscope.core.reading.tables.build import is_simulated
+from rarscope.core.reading.tables.clusters import suggest_cluster
+from rarscope.core.reading.tables.one_side import read_student
 
 _MOST_SCORED_BY_DEFAULT = 4  # More of the other conditions' accuracies than this would crowd out the file's detectors.
 

@@ -7,10 +7,10 @@ import numpy as np
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.measurement import SampleLists
 from rarscope.core.reading.columns import fractions
-from rarscope.core.reading.columns.outcomes import read_side
-from rarscope.core.reading.columns.skips import stated_skips
 from rarscope.core.reading.options import Options
 from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.tables.outcomes import read_side
+from rarscope.core.reading.tables.skips import stated_skips
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from rarscope.core.data.arrays import Floats
 from rarscope.core.data.detector import Detector, Origin
 from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.reading import cells, names
-from rarscope.core.reading.columns.per_sample import per_sample_columns, per_sample_detectors
 from rarscope.core.reading.sheet import Sheet, is_unnamed, mostly_numbers
+from rarscope.core.reading.tables.per_sample import per_sample_columns, per_sample_detectors
 
 # A name that begins with one of these words presets the teacher's origin. No other name says where a score came from.
 _TEACHER_PREFIXES = ("teacher", "delta")

@@ -11,12 +11,12 @@ from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.measurement import Measurement
 from rarscope.core.reading import cells
-from rarscope.core.reading.columns.outcomes import Outcomes, read_outcomes
-from rarscope.core.reading.columns.skips import stated_skips
 from rarscope.core.reading.lists import Lists
 from rarscope.core.reading.names import ROLES, SIDES, has_side
-from rarscope.core.reading.new_rewrite import join_new_rewrite
 from rarscope.core.reading.sheet import Sheet, mostly_numbers
+from rarscope.core.reading.tables.new_rewrite import join_new_rewrite
+from rarscope.core.reading.tables.outcomes import Outcomes, read_outcomes
+from rarscope.core.reading.tables.skips import stated_skips
 
 _COPY_LEVEL = 0.001
 _FEWEST_COPIED = 10

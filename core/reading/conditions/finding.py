@@ -8,10 +8,11 @@ import numpy as np
 
 from rarscope.core.data.conditions import FEWEST_CONDITIONS
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading import cells, limits, names, several_files
-from rarscope.core.reading.asking import grade_columns
+from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.columns import fractions, grades, groups
-from rarscope.core.reading.conditions import Gathered, gather_source
+from rarscope.core.reading.columns.asking import grade_columns
+from rarscope.core.reading.conditions import several_files
+from rarscope.core.reading.conditions.gathering import Gathered, gather_source
 from rarscope.core.reading.lists import holds_lists
 from rarscope.core.reading.options import Options
 from rarscope.core.reading.sheet import Sheet
