@@ -17,9 +17,10 @@ from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
 from rarscope.core.reading.columns import groups
 from rarscope.core.reading.columns.roles import Overrides, assign_roles
-from rarscope.core.reading.conditions.finding import gather_whole
-from rarscope.core.reading.conditions.gathering import Gathered, gather_runs, gather_source
+from rarscope.core.reading.conditions.finding import gather_source, gather_whole
+from rarscope.core.reading.conditions.gathering import Gathered, gather_runs
 from rarscope.core.reading.files.formats import load
+from rarscope.core.reading.files.sources import names_apart
 from rarscope.core.reading.harnesses.log import confirm_metric
 from rarscope.core.reading.names import GRADE_ROLES, ROLES, SIDES
 from rarscope.core.reading.options import Options, Progress, Request, Source, check_names, check_source
@@ -160,6 +161,9 @@ def read_conditions(
     sheets = [opener.open("source", options.columns, side=None if teacher is None else "student")]
     if teacher is not None:
         sheets.append(opener.open("teacher", options.columns, side="teacher"))
+        if sheets[0].name == sheets[1].name:
+            for place, name in enumerate(names_apart(sheets[0].name, source, teacher)):
+                sheets[place].name, opener.opened[place] = name, replace(opener.opened[place], name=name)
     confirm_metric(sheets, options.metric)
     if teacher is None:
         whole = gather_whole(sheets[0], options)

@@ -1,6 +1,6 @@
 """The roles a column can play, and the names that suggest each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import lru_cache
 from types import MappingProxyType
 
@@ -62,18 +62,11 @@ _CORRECT = {"correct", "passed", "successes", "n", "num", "count", "is", "total"
 _SAMPLES = {"samples", "sample", "rewards", "reward", "correct", "correctness", "corrects", "grades", "scores"}
 _SAMPLES |= {"results", "outcomes", "rollouts", "rollout", "passed", "is", "list", "per", "all"}
 REWARDS = {"reward", "rewards"}
+ACCURACIES = {"acc", "accuracy"}
 _PERCENT = {"pct", "percent"}
 _TEXT = {"answer", "gold", "label", "target", "theory", "passage", "context", "text", "completion", "response"}
-_TEXT |= {
-    "gold_answer",
-    "gold_label",
-    "final_answer",
-    "correct_answer",
-    "ground_truth",
-    "solution",
-    "task",
-    "statement",
-}
+_TEXT |= {"gold_answer", "gold_label", "final_answer", "correct_answer", "ground_truth"}
+_TEXT |= {"solution", "task", "statement"}
 _SIDE_WORDS = {
     "student": {"student", "bare", "base", "baseline", "control", "direct"},
     "teacher": {"teacher", "rar", "rephrased", "rewrite", "treatment", "treated", "intervention"},
@@ -170,9 +163,10 @@ def names_result(name: str) -> bool:
     return bool(_RESULT & set(words(name))) or name.lower() in SIDES
 
 
-def names_accuracy(name: str) -> bool:
-    """Whether a name says accuracy and no more, as `metrics.acc` and `accuracy_reward` do and `probe_acc` does not."""
-    return set(words(name.rpartition(".")[2])) - REWARDS in ({"acc"}, {"accuracy"})
+def names_accuracy(name: str, of: Set[str] = frozenset()) -> bool:
+    """Whether a name says accuracy and no other words than `of`, as `metrics.acc` does and `probe_acc` does not."""
+    spellings = (set(words(each)) for each in (name, name.rpartition(".")[2]))
+    return any(parts & ACCURACIES and parts - ACCURACIES - REWARDS == of for parts in spellings)
 
 
 def is_flag(name: str) -> bool:

@@ -152,7 +152,7 @@ class ReadingForm:
         kept = [entry for entry in self.choices.where if entry.partition("=")[0] not in self.reading.where]
         for column, preset in self.reading.where.items():
             values = self.reading.values.get(column, preset)
-            if shape == "columns" or column == self.picked.get("side"):
+            if column == self.picked.get("side") or (shape == "columns" and column not in self.reading.values):
                 continue
             chosen = st.multiselect(
                 f"Keep rows where {ui.code_span(column)} is",

@@ -6,7 +6,6 @@ from itertools import combinations
 from typing import NoReturn
 
 import numpy as np
-import pandas as pd
 
 from rarscope.core.data.reading import Reading, Shape
 from rarscope.core.reading import cells, names
@@ -89,51 +88,47 @@ def has_two_results(sheet: Sheet) -> bool:
     return _two_columns(sheet, grade_columns(sheet)) is not None
 
 
+def has_row_a_question(sheet: Sheet) -> bool:
+    """Whether a sheet could hold its conditions in columns, not being one run's samples."""
+    return not sheet.is_log and (sheet.key is None or sheet.frame[sheet.key].is_unique or "correct" not in sheet.roles)
+
+
 def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading:
-    roles, values = sheet.roles, groups.categories(sheet)
-    graded = grade_columns(sheet)
-    guessed_id = None if sheet.key or is_wide(roles) else _id_column(sheet, graded)
-    if not is_wide(roles):
-        roles |= {"id": guessed_id} if guessed_id else {}
-        dividing = [name for name in groups.condition_columns(sheet, values) if name not in (*graded, *where)]
-        dividing = [name for name in dividing if len(sheet.options.where.get(name, ())) != 1]
-        if dividing and not sheet.stands_alone and "side" not in roles:
-            roles["side"] = dividing.pop(0)
-        where = {name: values[name][:1] for name in dividing} | dict(where)
-    shape: Shape = "runs"
-    wanted = sheet.options.conditions[:2]
-    pair = (wanted[0], wanted[1]) if wanted else None
-    results = [roles[role] for role in names.GRADE_ROLES if role in roles and role != "correct"]
-    if is_wide(roles):
-        shape, results = "columns", list(names.graded_columns(roles))
-    elif len(conditions := values.get(roles.get("side", ""), ())) > 1 and not sheet.stands_alone:
-        given = [label for name in wanted if (label := groups.find_label(conditions, name))]
-        shape, pair = (
-            "condition",
-            (given[0], given[1]) if len(set(given)) == 2 else names.student_first(*conditions[:2]),
-        )
-    elif not sheet.stands_alone and (two := _two_columns(sheet, graded)):
-        shape, pair, results = "columns", two, list(two)
-        # With a row a question nothing hangs on the id, so a column that is only unique is not proposed as one.
-        dropped = (*names.GRADE_ROLES, *(["id"] if guessed_id and not names.is_id(guessed_id) else []))
-        sheet.roles = roles = {role: column for role, column in roles.items() if role not in dropped}
-    if shape == "runs" and not sheet.stands_alone:
-        pair = None
-    if shape != "columns":
-        if graded and not results:
-            roles.setdefault("correct", graded[0])
-        results = [roles["correct"]] if "correct" in roles else results
-    return Reading(
-        shape,
-        roles=roles,
-        preview=cells.glimpse(sheet.frame.head(_PREVIEW_ROWS)),
-        values=values,
-        pair=pair,
-        graded=tuple(results),
-        metrics=sheet.metrics,
-        scale=sheet.options.scale or grades.likely_scale(sheet, results),
-        where=where,
-    )
+    """Fill in the sheet's missing roles with the likeliest columns, and return the reading that they give."""
+    values, wanted = groups.categories(sheet), sheet.options.conditions
+    reading = replace(describe(sheet), values=values, where=where, pair=(wanted[0], wanted[1]) if wanted else None)
+    if is_wide(sheet.roles):
+        reading = replace(reading, graded=names.graded_columns(sheet.roles))
+    else:
+        reading = _best_shape(sheet, reading)
+    return replace(reading, roles=sheet.roles, scale=sheet.options.scale or grades.likely_scale(sheet, reading.graded))
+
+
+def _best_shape(sheet: Sheet, reading: Reading) -> Reading:
+    """Propose a condition column if one divides the questions, else two columns of results, else a second run."""
+    roles, values, graded = sheet.roles, reading.values, grade_columns(sheet)
+    if guessed_id := None if sheet.key else _id_column(sheet, graded):
+        roles["id"] = guessed_id
+    settled = (*graded, *reading.where, *(name for name, kept in sheet.options.where.items() if len(kept) == 1))
+    dividing = [name for name in groups.condition_columns(sheet, values) if name not in settled]
+    if dividing and not sheet.stands_alone and "side" not in roles:
+        roles["side"] = dividing.pop(0)
+    reading = replace(reading, shape="runs", where={name: values[name][:1] for name in dividing} | dict(reading.where))
+    if not sheet.stands_alone:
+        if len(conditions := values.get(roles.get("side", ""), ())) > 1:
+            given = [label for name in reading.pair or () if (label := groups.find_label(conditions, name))]
+            pair = (given[0], given[1]) if len(set(given)) == 2 else names.student_first(*conditions[:2])
+            reading = replace(reading, shape="condition", pair=pair)
+        elif two := _two_columns(sheet, graded):
+            # With a row a question nothing hangs on the id, so a column that is only unique is not proposed as one.
+            dropped = (*names.GRADE_ROLES, *(["id"] if guessed_id and not names.is_id(guessed_id) else []))
+            sheet.roles = {role: column for role, column in roles.items() if role not in dropped}
+            return replace(reading, shape="columns", pair=two, graded=two)
+        else:
+            reading = replace(reading, pair=None)
+    if graded and not roles.keys() & names.GRADE_ROLES:
+        roles["correct"] = graded[0]
+    return replace(reading, graded=tuple(roles[role] for role in names.GRADE_ROLES if role in roles)[:1])
 
 
 def grade_columns(sheet: Sheet) -> list[str]:
@@ -163,7 +158,7 @@ def _id_column(sheet: Sheet, graded: list[str]) -> str | None:
 
 def _two_columns(sheet: Sheet, graded: list[str]) -> tuple[str, str] | None:
     """Two results of one question: columns whose names share a word, or any two if none is called the grade."""
-    if sheet.is_log or (sheet.key and not pd.Index(sheet.frame[sheet.key]).is_unique and "correct" in sheet.roles):
+    if not has_row_a_question(sheet):
         return None
     filled = sheet.frame[graded[:10]].notna()
     pairs = [(a, b) for a, b in combinations(graded[:10], 2) if (filled[a] & filled[b]).any()]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data.arrays import Floats
+from rarscope.core.data.arrays import Floats, Mask
 from rarscope.core.data.errors import Notice
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
@@ -54,29 +54,51 @@ def first_values(sheet: Sheet, name: str) -> Floats:
             return np.empty(0)
     if not (cells.is_number(head) or cells.is_text(head)):
         return np.empty(0)
-    values = _read(head, sheet.decimal)
-    return np.empty(0) if values is None else values[np.isfinite(values)]
+    values, unread = _read(head, sheet.decimal)
+    return np.empty(0) if unread.any() else values[np.isfinite(values)]
 
 
-def _read(column: pd.Series, decimal: str | None) -> Floats | None:
-    """Numbers and words as grades, NaN for an ungraded sample; None if a cell is neither."""
+def _read(column: pd.Series, decimal: str | None) -> tuple[Floats, Mask]:
+    """Return numbers and words as grades, NaN for an ungraded sample, and the cells that are none of these."""
     read = cells.read_numbers(column, None if cells.is_number(column) else decimal)
-    if not (read.stray | read.ambiguous).any():
-        return read.values
+    unread = read.stray | read.ambiguous
+    if not unread.any():
+        return read.values, unread
     spelled = cells.series(cells.folded(column))
     values = np.where(read.stray, spelled.map(_WORDS).to_numpy(dtype=np.float64, na_value=np.nan), read.values)
-    unread = (read.stray | read.ambiguous) & np.isnan(values) & ~spelled.isin(_UNGRADED).to_numpy()
-    return None if unread.any() else values
+    return values, unread & np.isnan(values) & ~spelled.isin(_UNGRADED).to_numpy()
 
 
 def read_grades(sheet: Sheet, name: str) -> Floats:
     """Return each row's grade from 0 to 1, NaN where the sample errored or was not scored."""
-    read = sheet.read_numbers(name)
-    stray = read.stray | read.ambiguous
-    if stray.any():
-        stray &= ~cells.series(cells.folded(sheet.frame[name])).isin([*_WORDS, *_UNGRADED]).to_numpy()
-    sheet.refuse(name, stray | _outside(read.values), "is not a grade. Use 0 to 1, true and false, or pass and fail.")
-    return np.clip(read.values, 0, 1)
+    values, unread = _read(sheet.frame[name], sheet.decimal)
+    sheet.refuse(name, unread | _outside(values), "is not a grade. Use 0 to 1, true and false, or pass and fail.")
+    return np.clip(values, 0, 1)
+
+
+def differ(sheet: Sheet, first: str, second: str) -> bool:
+    """Whether two columns of grades, or of lists of them, give some row another result."""
+    return share_alike(sheet, first, second) < 1
+
+
+def share_alike(sheet: Sheet, first: str, second: str) -> float:
+    """Return the share of rows, among those that have both, on which two columns agree to two decimals."""
+    gaps = np.abs(_means(sheet, first)[:, None] - _means(sheet, second))
+    gaps = np.fmin.reduce(gaps.reshape(-1, len(sheet.frame)))
+    return float(np.mean(gaps[~np.isnan(gaps)] < 0.0101)) if not np.isnan(gaps).all() else 1.0
+
+
+def _means(sheet: Sheet, name: str) -> Floats:
+    """Return a row of results for each way to read a column: a list's mean is of all of it, or of its originals."""
+    try:
+        lists = read_lists(sheet.frame[name]) if holds_lists(sheet.frame[name]) else None
+    except BrokenList:
+        return np.full((1, len(sheet.frame)), np.nan)  # The cell is reported if the column is used.
+    if lists is None:
+        return _read(sheet.frame[name], sheet.decimal)[0][None]
+    stated = sheet.read_numbers(sheet.roles["k_original"]).values if "k_original" in sheet.roles else np.nan
+    both = (lists.lengths, np.fmin(np.maximum(stated, 0), lists.lengths).astype(np.int32))
+    return np.array([lists.sum_of_first(k) / np.where(k > 0, k, np.nan) for k in both])
 
 
 def likely_scale(sheet: Sheet, columns: Iterable[str]) -> Scale | None:
@@ -133,10 +155,10 @@ def settle_grades(sheets: Sequence[Sheet], scale: Scale | None, k: int | None) -
 
 def _read_words(sheet: Sheet, name: str) -> list[Notice]:
     column = sheet.frame[name]
-    values = _read(column, sheet.decimal) if cells.is_text(column) else None
-    if values is None or not (words := [word for word in cells.folded(column).unique().to_pylist() if word in _WORDS]):
+    words = _WORDS.keys() & cells.folded(column).unique().to_pylist() if cells.is_text(column) else ()
+    if not words:
         return []
-    sheet.frame[name] = values
+    sheet.frame[name] = read_grades(sheet, name)
     meanings = ", ".join(f"'{word}' as {'right' if _WORDS[word] else 'wrong'}" for word in sorted(words))
     return [Notice("grade_scale", f"The words in '{name}' were read as grades: {meanings}.")]
 

@@ -1,6 +1,7 @@
-"""Finding out whether a source has three or more conditions, and gathering them all if so."""
+"""Finding where a source keeps its conditions: in columns, in a condition column, or in its files."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -10,16 +11,67 @@ from rarscope.core.data.conditions import FEWEST_CONDITIONS
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.columns import fractions, grades, groups
-from rarscope.core.reading.columns.asking import grade_columns
-from rarscope.core.reading.conditions import several_files
-from rarscope.core.reading.conditions.gathering import Gathered, gather_source
+from rarscope.core.reading.columns.asking import ask, ask_for_roles, grade_columns, has_row_a_question, has_two_results
+from rarscope.core.reading.columns.roles import assign_pair
+from rarscope.core.reading.conditions import gathering, several_files
+from rarscope.core.reading.conditions.gathering import NEEDS_TEACHER, RARE, Gathered, repeats_questions
 from rarscope.core.reading.lists import holds_lists
 from rarscope.core.reading.options import Options
 from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.unclear import Unclear
 
 _PLAINLY_GRADES = {"acc", "accuracy", "correct", "passed"}
-_MISSPELT = 0.2  # Beside two conditions, a third with less than this share of their rows may be only a slip.
+
+
+def gather_source(sheet: Sheet, options: Options) -> Gathered:
+    """Gather the conditions of a source that holds them all, or ask where they are."""
+    wanted = options.conditions
+    may_be_long = "side" in sheet.chosen or ({"side", "correct"} <= sheet.roles.keys() and repeats_questions(sheet))
+    if names.has_deltas(sheet.roles) and not may_be_long:
+        unused = set(names.ROW_ROLES) - sheet.chosen.keys()
+        sheet.roles = {role: name for role, name in sheet.roles.items() if role not in unused}
+    if not {"side", "correct"} <= sheet.roles.keys():
+        paired = sheet.copy()
+        if names.has_deltas(sheet.roles) or (wanted and assign_pair(paired, (wanted[0], wanted[1]))):
+            return gathering.gather_columns(sheet, paired, options)
+        if "side" not in sheet.chosen and (column := _condition_column(sheet, wanted)):
+            sheet.roles["side"] = column
+    if "side" not in sheet.roles:
+        _ask_for_other_side(sheet, wanted)
+    gather = gathering.gather_files if sheet.roles["side"] in sheet.file_columns else gathering.gather_rows
+    return gather(sheet, options)
+
+
+def _condition_column(sheet: Sheet, wanted: Sequence[str]) -> str | None:
+    """Return the column that holds the names that the caller gave, or else the files if they are runs."""
+    for name, values in groups.categories(sheet).items() if wanted else ():
+        if all(groups.find_label(values, each) for each in wanted):
+            return name
+    if "side" in sheet.roles or not sheet.file_columns or ("correct" not in sheet.chosen and has_two_results(sheet)):
+        return None
+    return several_files.column_of_runs(sheet)
+
+
+def _ask_for_other_side(sheet: Sheet, wanted: Sequence[str]) -> None:
+    if wanted:
+        ask_for_roles(sheet, f"has no two columns, or two values of one column, named {cells.some(wanted)}.")
+    if sheet.is_log:
+        ask(sheet, f"{sheet.name} holds one run{NEEDS_TEACHER}")
+    values = groups.categories(sheet)
+    for name in groups.condition_columns(sheet, values):
+        ask(
+            sheet,
+            f"{sheet.name} has rows for several values of '{name}' on each question: {cells.some(values[name], 20)}. "
+            "Say which is the student and which the teacher, or keep one and give the teacher's run as a second file.",
+        )
+    is_graded = sheet.roles.keys() & {"correct", "student_reward", "student_samples"}
+    if sheet.key and is_graded and not has_two_results(sheet):
+        ask_for_roles(sheet, f"seems to hold one run{NEEDS_TEACHER}")
+    ask_for_roles(
+        sheet,
+        "does not say where the student's and the teacher's results are. They may be two columns, one delta, or rows "
+        "told apart by a condition column; or this is one run, and the teacher's is a second file.",
+    )
 
 
 def gather_whole(sheet: Sheet, options: Options) -> Gathered | None:
@@ -64,7 +116,7 @@ def _in_rows(sheet: Sheet, options: Options) -> tuple[str, ...]:
         return ()
     codes, labels = groups.labels(sheet.frame[sheet.roles["side"]])
     rows = np.bincount(codes + 1, minlength=1)[1:]
-    if not options.expects_several and np.count_nonzero(rows >= _MISSPELT * rows.max(initial=0)) < FEWEST_CONDITIONS:
+    if not options.expects_several and np.count_nonzero(rows >= RARE * rows.max(initial=0)) < FEWEST_CONDITIONS:
         return ()
     if sheet.roles["side"] in sheet.file_columns:
         stems = [label.removesuffix(PurePosixPath(label).suffix) for label in labels]
@@ -92,7 +144,7 @@ def _dividing_column(sheet: Sheet, options: Options) -> str | None:
 
 def _in_columns(sheet: Sheet, options: Options) -> tuple[str, ...]:
     """Columns of one kind that plainly hold grades. Any that could be a share of k count if several are expected."""
-    columns = sorted(grade_columns(sheet), key=list(sheet.frame.columns).index) if _is_wide(sheet) else []
+    columns = sorted(grade_columns(sheet), key=list(sheet.frame.columns).index) if has_row_a_question(sheet) else []
     words = Counter(word for name in columns for word in _PLAINLY_GRADES & set(cells.words(name)))
     kinds = [
         [name for name in columns if holds_lists(sheet.frame[name])],
@@ -105,10 +157,6 @@ def _in_columns(sheet: Sheet, options: Options) -> tuple[str, ...]:
         message = f"The columns {cells.some(found, 20)} were each taken for a condition."
         sheet.note("conditions_preset", f"{message} If they are not, name the conditions (--condition).")
     return found
-
-
-def _is_wide(sheet: Sheet) -> bool:
-    return not sheet.is_log and (sheet.key is None or sheet.frame[sheet.key].is_unique or "correct" not in sheet.roles)
 
 
 def _are_shares(sheet: Sheet, name: str) -> bool:

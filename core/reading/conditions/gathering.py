@@ -1,4 +1,4 @@
-"""Finding a source's conditions, and gathering each one's results by question. Any two can then be paired."""
+"""Gathering each condition's results by question, from columns, rows or files. Any two can then be paired."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,19 +7,21 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Ints, Mask
-from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.reading import Reading
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.columns import grades, groups
-from rarscope.core.reading.columns.asking import ask, ask_for_roles, describe, has_two_results
-from rarscope.core.reading.columns.roles import assign_pair, confirm_run, prefer_accuracy, rename_displaced
+from rarscope.core.reading.columns.asking import ask, ask_for_roles, describe
+from rarscope.core.reading.columns.graded import confirm_columns, confirm_run
+from rarscope.core.reading.columns.roles import assign_pair, rename_displaced
 from rarscope.core.reading.conditions import pairing, runs, several_files
 from rarscope.core.reading.conditions.runs import Run
-from rarscope.core.reading.names import SIDES, has_deltas
+from rarscope.core.reading.names import SIDES, has_deltas, is_wide
 from rarscope.core.reading.options import Options
 from rarscope.core.reading.sheet import Sheet, find_column
 
-_RARE = 0.2  # of the commonest condition's rows
+RARE = 0.2  # A condition with less than this share of the commonest one's rows may be only a slip.
+NEEDS_TEACHER = ", and a delta needs two. Give the teacher's run as a second file."
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +80,8 @@ class Gathered:
                 f"{sheet.name} has no results for '{pair[0]}', or none for '{pair[1]}'. Check the names."
             )
         paired = dict(sheet.roles)
-        prefer_accuracy(sheet)
-        scale = _settle_grades(sheet, [sheet], self.options)
+        confirm_columns(sheet)
+        scale = _settle_grades(sheet, [sheet])
         several_files.qualify_ids(sheet)
         graded = names.graded_columns(sheet.roles)
         named = pair if _are_own_names(pair) else None
@@ -93,34 +95,35 @@ def _are_own_names(pair: tuple[str, str]) -> bool:
     return not all(side in cells.words(name) for side, name in zip(SIDES, pair, strict=True))
 
 
-def gather_source(sheet: Sheet, options: Options) -> Gathered:
-    """Find the conditions of a source that holds them all: in columns, in a condition column, or in its files."""
-    wanted = options.conditions
-    if has_deltas(sheet.roles) and "side" in sheet.roles.keys() - sheet.chosen.keys() and not _repeats_questions(sheet):
-        sheet.roles = {role: name for role, name in sheet.roles.items() if role not in names.ROW_ROLES}
-    is_long = {"side", "correct"} <= sheet.roles.keys()
-    if wanted and not is_long and not has_deltas(sheet.roles) and "side" not in sheet.chosen:
-        holders = [
-            name
-            for name, values in groups.categories(sheet).items()
-            if all(groups.find_label(values, n) for n in wanted)
-        ]
-        sheet.roles |= {"side": holders[0]} if holders else {}
-    paired = sheet.copy()
-    if not is_long and (has_deltas(sheet.roles) or (wanted and assign_pair(paired, (wanted[0], wanted[1])))):
-        several_files.settle_tasks([paired, sheet])
-        _note_files(sheet)
-        return Gathered(sheet, options, describe(paired), wanted or SIDES)
-    if "side" not in sheet.roles and "side" not in sheet.chosen and sheet.file_columns:
-        is_one_result = "correct" in sheet.chosen or not has_two_results(sheet)
-        sheet.roles |= {"side": column} if is_one_result and (column := several_files.column_of_runs(sheet)) else {}
-    if "side" not in sheet.roles:
-        _ask_for_other_side(sheet, wanted)
-    return _gather_files(sheet, options) if sheet.roles["side"] in sheet.file_columns else _gather_rows(sheet, options)
+def gather_columns(sheet: Sheet, paired: Sheet, options: Options) -> Gathered:
+    """Gather a sheet with a row a question. `paired` is its copy with two of the conditions in their roles."""
+    several_files.settle_tasks([paired, sheet])
+    reading = describe(paired)
+    if dividing := _experiment_columns(paired):
+        where = _keep_rows(paired, dividing)
+        reading = replace(reading, where=where, splitting=tuple(dividing), values=groups.categories(sheet))
+        _refuse_divided(paired, _experiment_columns(paired), "different questions", "if all are to be pooled")
+        sheet.frame = paired.frame
+    _note_files(sheet)
+    return Gathered(sheet, options, reading, options.conditions or SIDES)
 
 
-def _repeats_questions(sheet: Sheet) -> bool:
-    return sheet.key is not None and bool(sheet.frame[sheet.key].duplicated().any())
+def repeats_questions(sheet: Sheet) -> bool:
+    return sheet.key is not None and not sheet.frame[sheet.key].is_unique
+
+
+def _experiment_columns(sheet: Sheet) -> list[str]:
+    """Return the columns, such as `model`, under whose values a sheet with a row a question repeats its questions."""
+    labels = [
+        name
+        for name in sheet.frame.columns.difference(list(sheet.roles.values()), sort=False)
+        if (names.names_group(name) or cells.is_text(sheet.frame[name])) and not names.names_task(name)
+    ]
+    # An export holds the rows that were analysed together, so its question has been answered.
+    if not labels or sheet.named("rarscope_format") or not repeats_questions(sheet):
+        return []
+    found = groups.condition_columns(sheet, [name for name in groups.categories(sheet) if name in labels])
+    return [name for name in found if not several_files.numbers_own_questions(sheet, name)]
 
 
 def gather_runs(student: Sheet, teacher: Sheet, options: Options) -> Gathered:
@@ -143,32 +146,7 @@ def _names_both_sides(sheet: Sheet) -> bool:
     return set(map(names.side_of, labels)) >= set(SIDES)
 
 
-def _ask_for_other_side(sheet: Sheet, wanted: Sequence[str]) -> None:
-    if wanted:
-        ask_for_roles(sheet, f"has no two columns, or two values of one column, named {cells.some(wanted)}.")
-    if sheet.is_log:
-        ask(sheet, f"{sheet.name} holds one run, and a delta needs two. Give the teacher's run as a second file.")
-    if dividing := groups.condition_columns(sheet, values := groups.categories(sheet)):
-        name = dividing[0]
-        ask(
-            sheet,
-            f"{sheet.name} has rows for several values of '{name}' on each question: {cells.some(values[name], 20)}. "
-            "Say which is the student and which the teacher, or keep one and give the teacher's run as a second file.",
-        )
-    if (
-        sheet.key
-        and sheet.roles.keys() & {"correct", "student_reward", "student_samples"}
-        and not has_two_results(sheet)
-    ):
-        ask_for_roles(sheet, "seems to hold one run, and a delta needs two. Give the teacher's run as a second file.")
-    ask_for_roles(
-        sheet,
-        "does not say where the student's and the teacher's results are. They may be two columns, one delta, or rows "
-        "told apart by a condition column; or this is one run, and the teacher's is a second file.",
-    )
-
-
-def _gather_files(sheet: Sheet, options: Options) -> Gathered:
+def gather_files(sheet: Sheet, options: Options) -> Gathered:
     """Each file or folder is a run. Two are taken in the order given, unless their names say otherwise."""
     parts = several_files.split_files(sheet, sheet.roles["side"])
     found = [groups.find_label(list(parts), name) for name in options.conditions]
@@ -189,43 +167,34 @@ def _gather_sheets(home: Sheet, sheets: Mapping[str, Sheet], options: Options) -
     for sheet in each:
         confirm_run(sheet)
     several_files.settle_tasks(each)
-    reading = replace(
-        describe(each[0] if home.stands_alone else home), shape="runs" if home.stands_alone else "condition"
-    )
-    reading = _keep_rows(each, options, reading)
+    reading = replace(describe(each[0]), shape="runs") if home.stands_alone else describe(home)
+    reading = _filter_samples(each, reading)
     for sheet in each:
-        _refuse_divided(sheet)
         _note_files(sheet)
-    scale = _settle_grades(home, each, options)
+    scale = _settle_samples(home, each)
     gathered = {name: runs.gather(sheet, runs.held_out_rows(sheet), options.k) for name, sheet in sheets.items()}
     return Gathered(home, options, replace(reading, scale=scale), tuple(sheets), gathered)
 
 
-def _gather_rows(sheet: Sheet, options: Options) -> Gathered:
+def gather_rows(sheet: Sheet, options: Options) -> Gathered:
     """Gather the conditions that a column tells apart."""
     confirm_run(sheet)
     several_files.settle_tasks([sheet])
     _note_files(sheet)
     rows = sheet.part(slice(None))
-    reading = _keep_rows([rows], options, describe(sheet))
+    reading = _filter_samples([rows], describe(sheet))
     column = sheet.roles["side"]
     codes, labels = groups.labels(rows.frame[column])
     rows.refuse(column, codes < 0, "is empty. Give every row its condition.")
     if len(labels) == 1:
-        ask(
-            sheet,
-            f"{sheet.name} holds one run ({cells.quote(labels[0])}), and a delta needs two. "
-            "Give the teacher's run as a second file.",
-            roles={"side": None},
-        )
+        ask(sheet, f"{sheet.name} holds one run ({cells.quote(labels[0])}){NEEDS_TEACHER}", roles={"side": None})
     chosen = {name: labels.index(label) for name, label in _choose(sheet, labels, options).items()}
     wanted = np.isin(codes, list(chosen.values()))
     if not wanted.all():
         _note_rare_conditions(sheet, codes, labels, wanted)
         rows.keep(wanted)
         codes = codes[wanted]
-    _refuse_divided(rows)
-    scale = _settle_grades(sheet, [rows], options)
+    scale = _settle_samples(sheet, [rows])
     later = runs.held_out_rows(rows)
     gathered = {
         name: runs.gather(rows.part(codes == code), later[codes == code], options.k) for name, code in chosen.items()
@@ -238,7 +207,7 @@ def _gather_rows(sheet: Sheet, options: Options) -> Gathered:
 def _note_rare_conditions(sheet: Sheet, codes: Ints, labels: list[str], wanted: Mask) -> None:
     """Other conditions are left out as a matter of course, but one with very few rows may be a misspelling."""
     sizes = np.bincount(codes)
-    if rare := [labels[code] for code in np.unique(codes[~wanted]) if sizes[code] < _RARE * sizes.max()]:
+    if rare := [labels[code] for code in np.unique(codes[~wanted]) if sizes[code] < RARE * sizes.max()]:
         message = f"{sheet.name} has a few rows with the condition {cells.some(rare)}, which were left out."
         sheet.note("rare_conditions", f"{message} Check the spelling.")
 
@@ -255,41 +224,55 @@ def _choose(sheet: Sheet, labels: list[str], options: Options) -> dict[str, str]
     return {name: label for name, label in found.items() if label}
 
 
-def _keep_rows(sheets: Sequence[Sheet], options: Options, reading: Reading) -> Reading:
+def _filter_samples(sheets: Sequence[Sheet], reading: Reading) -> Reading:
     """Apply the filters on columns that differ among a question's rows. Others wait until rows are gathered."""
-    splitting, applied = [], {}
+    splitting: list[str] = []
+    applied: dict[str, tuple[str, ...]] = {}
     for sheet in sheets:
-        candidates = groups.categories(sheet).keys() | (options.where.keys() & set(sheet.frame.columns))
+        candidates = groups.categories(sheet).keys() | (sheet.options.where.keys() & set(sheet.frame.columns))
         own = groups.splitting_columns(sheet, sorted(candidates - {sheet.roles["correct"]}))
         splitting += own
-        for name in (name for name in options.where if name in own):
-            codes, labels = groups.labels(sheet.frame[name])
-            kept = [groups.find_label(labels, value) for value in options.where[name]]
-            if not all(kept):
-                problem = f"{sheet.name} has no rows with {name}={options.where[name][kept.index(None)]}."
-                ask(sheet, f"{problem} It has: {cells.some(labels, 20)}.", where={name: tuple(labels[:1])})
-            sheet.keep(np.isin(codes, [labels.index(label) for label in kept if label]))
-            applied[name] = options.where[name]
+        applied |= _keep_rows(sheet, own)
     return replace(reading, where=applied, splitting=tuple(dict.fromkeys(splitting)))
 
 
-def _refuse_divided(sheet: Sheet) -> None:
-    """Rows that differ in their model, filter or task are not more samples of one thing."""
-    values = groups.categories(sheet)
-    for name in groups.dividing_columns(sheet, values):
+def _keep_rows(sheet: Sheet, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Apply the caller's filters on these columns, and return those filters."""
+    filters = {name: values for name, values in sheet.options.where.items() if name in columns}
+    for name, values in filters.items():
+        codes, labels = groups.labels(sheet.frame[name])
+        kept = [groups.find_label(labels, value) for value in values]
+        if not all(kept):
+            problem = f"{sheet.name} has no rows with {name}={values[kept.index(None)]}."
+            ask(sheet, f"{problem} It has: {cells.some(labels, 20)}.", where={name: tuple(labels[:1])})
+        sheet.keep(np.isin(codes, [labels.index(label) for label in kept if label]))
+    return filters
+
+
+def _settle_samples(home: Sheet, sheets: Sequence[Sheet]) -> grades.Scale | None:
+    """Make sure that each question's rows are samples of one thing, and bring their grades to 0 to 1."""
+    for sheet in sheets:
+        dividing = groups.dividing_columns(sheet, groups.categories(sheet))
+        otherwise = "if each value numbers its own questions, or the role sample if the rows are samples after all"
+        _refuse_divided(sheet, dividing, "just more samples", otherwise)
+    return _settle_grades(home, sheets)
+
+
+def _refuse_divided(sheet: Sheet, dividing: Sequence[str], what: str, otherwise: str) -> None:
+    for name in dividing:
+        values = tuple(groups.labels(sheet.frame[name])[1])
         problem = (
-            f"{sheet.name}: '{name}' divides each question's rows ({cells.some(values[name], 20)}), so they are not "
-            "just more samples. Keep one value; or give the column the role task if each value numbers its own "
-            "questions, or the role sample if the rows are samples after all."
+            f"{sheet.name}: '{name}' divides each question's rows ({cells.some(values, 20)}), so they are not {what}. "
+            f"Keep one value; or give the column the role task {otherwise}."
         )
-        if name in sheet.file_columns or names.names_task(name):
+        if names.names_task(name) or (name in sheet.file_columns and not is_wide(sheet.roles)):
             ask(sheet, problem, roles={"task": name} if "task" not in sheet.roles else None)
-        ask(sheet, problem, where={name: values[name][:1]})
+        ask(sheet, problem, where={name: values[:1]})
 
 
-def _settle_grades(home: Sheet, sheets: Sequence[Sheet], options: Options) -> grades.Scale | None:
+def _settle_grades(home: Sheet, sheets: Sequence[Sheet]) -> grades.Scale | None:
     try:
-        scale, notices = grades.settle_grades(sheets, options.scale, options.k)
+        scale, notices = grades.settle_grades(sheets, home.options.scale, home.options.k)
     except grades.OtherScale as found:
         ask(found.sheet, str(found))
     home.notices += dict.fromkeys(notices)
@@ -300,6 +283,4 @@ def _note_files(sheet: Sheet) -> None:
     if sheet.file_columns and len(files := cells.distinct(sheet.frame[sheet.file_columns[0]])) > 1:
         task = f" Each '{sheet.roles['task']}' has its own ids." if "task" in sheet.roles else ""
         message = f"{sheet.name}: {len(files):,} files were read as one table ({cells.some(files)})."
-        sheet.notices.append(
-            Notice("files_stacked", f"{message} The column '{sheet.file_columns[0]}' says which.{task}")
-        )
+        sheet.note("files_stacked", f"{message} The column '{sheet.file_columns[0]}' says which.{task}")

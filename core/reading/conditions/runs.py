@@ -176,7 +176,9 @@ def _carried(sheet: Sheet, codes: Ints) -> tuple[dict[str, pd.Series], list[str]
         name = str(label)
         if name in used or not groups.is_plain(column) or (sheet.is_log and name == "task" and column.nunique() == 1):
             continue
-        if (sheet.is_log and name in _CAPPED) or groups.values_per_group(column, codes).max() > 1:
+        # A question keeps its first text, however its other rows space or spell it.
+        varies = name != sheet.roles.get("question") and groups.values_per_group(column, codes).max() > 1
+        if varies or (sheet.is_log and name in _CAPPED):
             varying.append(name)
         else:
             carried[name] = column.groupby(codes).first().reset_index(drop=True)

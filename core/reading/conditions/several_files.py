@@ -68,16 +68,19 @@ def settle_tasks(sheets: Sequence[Sheet]) -> None:
 def _task_column(sheet: Sheet) -> str | None:
     if sheet.is_log and "task" in sheet.frame and sheet.frame["task"].nunique() > 1:
         return "task"
-    for column in groups.splitting_columns(sheet, sheet.file_columns):
-        questions = groups.group_numbers(sheet, "side")
-        in_several = groups.values_per_group(sheet.frame[column], questions) > 1
-        if "question" not in sheet.roles:
-            # With a row a question, nothing is gathered by id, so telling the ids apart changes no figure.
-            return column if has_deltas(sheet.roles) else None
-        texts = groups.values_per_group(sheet.frame[sheet.roles["question"]], questions)
-        if in_several.any() and np.mean(texts[in_several] > 1) > 0.5:
-            return column
-    return None
+    # With a row a question, nothing is gathered by id, so telling the ids apart changes no figure.
+    is_harmless = "question" not in sheet.roles and has_deltas(sheet.roles)
+    splitting = groups.splitting_columns(sheet, sheet.file_columns)
+    return next((column for column in splitting if is_harmless or numbers_own_questions(sheet, column)), None)
+
+
+def numbers_own_questions(sheet: Sheet, column: str) -> bool:
+    """Whether the ids that recur under several values of a column mostly have another question's text under each."""
+    if "question" not in sheet.roles:
+        return False
+    ids = groups.group_numbers(sheet, "side")
+    recurs, texts = (groups.values_per_group(sheet.frame[name], ids) > 1 for name in (column, sheet.roles["question"]))
+    return bool(recurs.any() and np.mean(texts[recurs]) > 0.5)
 
 
 def qualify_ids(sheet: Sheet) -> None:

@@ -18,7 +18,7 @@ from typing import IO, Any
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import limits
 from rarscope.core.reading.files import hub
-from rarscope.core.reading.options import Located, Upload
+from rarscope.core.reading.options import Located, Source, Upload
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -130,6 +130,15 @@ def _told_apart(files: list[File]) -> list[File]:
         name = f"{name} ({len(named) + 1})" if name in named else name
         named[name] = File(name, file.content)
     return list(named.values())
+
+
+def names_apart(name: str, student: Source, teacher: Source) -> tuple[str, str]:
+    """Return names for two runs that are both called `name`: their paths from where they part, or else their sides."""
+    if isinstance(student, str | os.PathLike) and isinstance(teacher, str | os.PathLike):
+        first, second = _told_apart([File(name, Path(run).expanduser()) for run in (student, teacher)])
+        if first.name != name:
+            return first.name, second.name
+    return f"{name} (student)", f"{name} (teacher)"
 
 
 def _drain(pipe: Path) -> bytes:

@@ -1,18 +1,18 @@
 """The few rows that people add at the top or bottom of a spreadsheet: totals, averages, units and footnotes."""
 
 import re
+from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
 
 from rarscope.core.reading import cells, names
-from rarscope.core.reading.columns import fractions
 from rarscope.core.reading.sheet import Sheet
 
 _EDGE_ROWS = 6
-_FEWEST_SUMMED = 4
 _LABEL = re.compile(
-    r"(?:(?:grand |sub-? ?)?(?P<total>totals?)|(?:grand )?(?:mean|average|avg|overall|sum|median|count|n|min|max)"
-    r"|std(?: ?dev)?|sd|sem|gesamt|summe|mittelwert|moyenne)"
+    r"(?:grand |sub-? ?)?(?:(?P<total>totals?)|(?P<task>sum|count|n|min|max)"
+    r"|mean|average|avg|overall|median|std(?: ?dev)?|sd|sem|gesamt|summe|mittelwert|moyenne)"
     r"(?: ?\(.*\)| (?:mean|average|accuracy|reward|delta))?[:.]?",
     re.IGNORECASE,
 )
@@ -22,17 +22,11 @@ _UNITS = re.compile(r"[\W_]+|\([a-z% ]+\)|\[[a-z% ]+\]")
 
 def drop_totals(sheet: Sheet) -> None:
     """Leave out the summary rows at either end, with a notice."""
-    first, last = 0, len(sheet.frame)
-    while last > max(len(sheet.frame) - _EDGE_ROWS, 1) and (
-        _is_summary(sheet, last - 1) or _is_footer(sheet, last - 1)
-    ):
-        last -= 1
-    while first < min(_EDGE_ROWS, last - 1) and _is_summary(sheet, first):
-        first += 1
-    dropped = np.ones(len(sheet.frame), dtype=bool)
-    dropped[first:last] = (
-        sheet.frame.iloc[first:last, 0].isin(_SUBTOTAL) if cells.is_text(sheet.frame.iloc[:, 0]) else False
-    )
+    rows, labels = range(len(sheet.frame)), sheet.frame.iloc[:, 0]
+    last = len(rows) - _count_summaries(sheet, rows[:0:-1])
+    first = _count_summaries(sheet, rows[: last - 1])
+    dropped = np.ones(len(rows), dtype=bool)
+    dropped[first:last] = cells.is_text(labels) and labels.iloc[first:last].isin(_SUBTOTAL)
     if dropped.any():
         label = cells.quote(next(iter(_filled(sheet, int(dropped.argmax())).values()), ""))
         sheet.note("totals_row", f"{sheet.name}: {sheet.rows_label(dropped)} ({label}) left out as a total or a note.")
@@ -40,45 +34,47 @@ def drop_totals(sheet: Sheet) -> None:
         sheet.frame = sheet.frame.iloc[~dropped if dropped[first:last].any() else slice(first, last)]
 
 
+def _count_summaries(sheet: Sheet, inwards: range) -> int:
+    """Count the summary rows at one edge. A label that could name a task counts only outside one that could not."""
+    edge = takewhile(lambda row: _is_note(sheet, row) or _label(sheet, row), inwards[:_EDGE_ROWS])
+    return max((place for place, row in enumerate(edge, 1) if not _could_be_task(sheet, row)), default=0)
+
+
 def _filled(sheet: Sheet, row: int) -> dict[str, str]:
     spelled = {name: (cells.spell(column.iloc[row]) or "").strip() for name, column in sheet.frame.items()}
     return {str(name): cell for name, cell in spelled.items() if cell.lower() not in (*cells.MISSING, "[]")}
 
 
-def _is_summary(sheet: Sheet, row: int) -> bool:
-    """A plain label followed by nothing but numbers, or a row of units."""
-    filled = _filled(sheet, row)
+def _is_note(sheet: Sheet, row: int) -> bool:
+    """Whether a row holds only units or dashes, or ends the sheet with a sentence or with numbers that have no id."""
+    filled, first = _filled(sheet, row), sheet.frame.iloc[:, 0]
+    has_ids, is_at_end = names.is_id(str(first.name)), row > len(first) / 2
     if all(map(_UNITS.fullmatch, filled.values())):
-        return bool(filled) or any(map(names.is_id, sheet.frame.columns))  # dashes alone, where questions have ids
-    (column, label), *others = filled.items()
+        return bool(filled) or has_ids
+    if first.name not in filled:
+        return is_at_end and has_ids and first.iloc[:row].notna().all() and _are_numbers(filled.values())
+    is_alone = is_at_end and len(filled) == 1 < len(sheet.frame.columns)
+    return is_alone and " " in filled[str(first.name)] and names.rank("question", str(first.name)) is None
+
+
+def _are_numbers(spelled: Iterable[str]) -> bool:
+    """A spreadsheet's errors, such as #DIV/0!, count as numbers."""
+    return not any(re.search(r"^\[|[^\W\d_]{2}", cell) for cell in spelled if cell[0] != "#")
+
+
+def _label(sheet: Sheet, row: int) -> re.Match[str] | None:
+    """Return a row's plain label, if nothing but numbers follows it and no other row has it."""
+    (column, label), *others = _filled(sheet, row).items() or [("", "")]
     found = _LABEL.fullmatch(label)
-    if not found or any(re.search(r"^\[|[^\W\d_]{2}", cell) for _, cell in others if cell[0] != "#"):
-        return False
-    labels = sheet.frame[column].dropna()
-    if labels.eq(label).sum() > 1:
-        return False  # a task called "count" recurs, and a total does not
-    # Among ids such as "sort" and "reverse", "max" is one more.
-    among_numbered = label != "sum" and re.search(r"\d", str(labels.iloc[len(labels) // 2]))
-    return bool(found["total"] or not label.islower() or among_numbered)
+    is_plain = found and _are_numbers(cell for _, cell in others)
+    return found if is_plain and sheet.frame[column].eq(label).sum() <= 1 else None
 
 
-def _is_footer(sheet: Sheet, row: int) -> bool:
-    """A closing sentence, or a row whose every number is the sum or mean of those above it."""
-    filled, first = _filled(sheet, row), sheet.frame.columns[0]
-    if list(filled) == [first] and len(sheet.frame.columns) > 1:
-        return " " in filled[first] and names.rank("question", first) is None
-    if re.fullmatch(r"\D+", filled.get(first, "")):
-        del filled[first]  # a label, in whatever language
-    if row < _FEWEST_SUMMED or len(filled) < 2 or any(map(names.is_id, filled)):
+def _could_be_task(sheet: Sheet, row: int) -> bool:
+    """Among ids such as `Sort` and `reverse`, `Max` and `mean` are two more. Among numbered ids they are not."""
+    found = None if _is_note(sheet, row) else _label(sheet, row)
+    if not found or found["total"]:
         return False
-    is_new = False
-    for name in filled:
-        value = cells.read_numbers(sheet.frame[name].iloc[row : row + 1], sheet.decimal).values
-        if not np.isfinite(value[0]):
-            return False
-        above = cells.read_numbers(sheet.frame[name].iloc[:row], sheet.decimal).values
-        above = above[np.isfinite(above)]
-        if not len(above) or (np.abs([above.sum(), above.mean()] - value) > fractions.rounding_error(value)).all():
-            return False
-        is_new |= value[0] not in above  # a row of constants is its own mean
-    return is_new
+    others = sheet.frame[next(iter(_filled(sheet, row)))].dropna()
+    among_numbered = found[0] != "sum" and re.search(r"\d", str(others.iloc[len(others) // 2]))
+    return not among_numbered and bool(found["task"] or found[0].islower())

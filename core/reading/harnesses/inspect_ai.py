@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +16,9 @@ from rarscope.core.reading.sheet import Sheet
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_FIELDS = ("id", "epoch", "input", "target", "scores", "error", "invalidation", "model_usage", "metadata")
+_FIELDS = ("id", "epoch", "input", "target", "scores", "score", "error", "invalidation", "model_usage", "metadata")
+# A sample is one member of the archive, or a folder in which its metadata and transcript are members of their own.
+_SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
 
 
 def is_inspect(document: dict[str, Any]) -> bool:
@@ -26,10 +29,12 @@ def unpack_inspect(archive: Any, progress: Progress) -> dict[str, Any]:
     """A .eval archive in the shape of a JSON log, without the transcripts."""
     members = dict.fromkeys(archive.namelist())  # a sample that was written again appears twice; the last one counts
     log: dict[str, Any] = json.loads(archive.read("header.json")) if "header.json" in members else {"status": "started"}
-    samples = [member for member in members if member.startswith("samples/") and member.endswith(".json")]
+    samples = list(filter(_SAMPLE.fullmatch, members))
     log["samples"] = []
     for done, member in enumerate(samples):
         sample = json.loads(archive.read(member))
+        if (beside := f"{member.removesuffix('sample.json')}metadata.json") in members:
+            sample["metadata"] = json.loads(archive.read(beside))
         log["samples"].append({key: sample.get(key) for key in _FIELDS} | {"capped": _is_capped(sample)})
         if done % 200 == 0:
             progress(done / len(samples), "Reading samples")
@@ -77,7 +82,7 @@ def _order(sample: dict[str, Any]) -> tuple[str, str]:
 
 def _scores(sample: dict[str, Any]) -> dict[str, Any]:
     """A sample's values by scorer, or by scorer/key where a scorer returns several. A list's keys are its positions."""
-    scores = sample.get("scores")
+    scores = sample.get("scores") or {"score": sample.get("score")}  # Early versions had one scorer, with no name.
     found: dict[str, Any] = {}
     for scorer, score in scores.items() if isinstance(scores, dict) and not sample.get("invalidation") else ():
         value = score.get("value") if isinstance(score, dict) else None

@@ -14,7 +14,8 @@ from rarscope.core.reading.options import Request
 from rarscope.core.reading.sheet import NoSamples, Sheet
 
 _FILE_NAME = re.compile(r"details_(.+)_\d{4}-\d\d-\d\dT")
-_AVERAGE = re.compile(r"(?:avg@[kn]:[kn]|pass@k:k=1&n)=(\d+)")  # metrics that are the share right of n samples
+# The metrics that are the share right of n samples, such as avg@n:n=4, pass@k:k=1&n=4 and math_pass@1:4_samples.
+_AVERAGE = re.compile(r"(?:\w+_)?(?:avg@[kn]:[kn]=|pass@k:k=1&n=|pass@k:n=(?=\d+&k=1$)|pass@1:)(\d+)(?:_samples|&k=1)?")
 
 
 def is_lighteval(table: pa.Table) -> bool:

@@ -106,4 +106,6 @@ def _is_grade(value: Any, repeats: int) -> bool:
 
 
 def _question(document: Any) -> str | None:
-    return next((text for key in _QUESTION_FIELDS if isinstance(text := first_of(document, key), str)), None)
+    """A document is the dataset's own row, and some datasets write `Problem` or `Question`."""
+    texts = (first_of(document, key, key.title()) for key in _QUESTION_FIELDS)
+    return next((text for text in texts if isinstance(text, str)), None)

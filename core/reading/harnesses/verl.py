@@ -16,7 +16,9 @@ def read_verl(sheet: Sheet) -> Sheet:
     drawn = [
         name for name in ("uid", "request_id") if name in frame and cells.matches(cells.text(frame[name]), _UUID).all()
     ]
+    if "uid" in drawn and cells.matches(cells.text(frame["uid"]), r"_\d+_\d+$").all():
+        # The uid is PROMPT_ROLLOUT_TURN. A rollout is one sample: its first turn asks, and its last has the score.
+        rollouts = frame["uid"].str.rpartition("_")[0]
+        frame = frame.assign(input=frame["input"].groupby(rollouts).transform("first"))[~rollouts.duplicated("last")]
     sheet.frame = frame.drop(columns=drawn).rename(columns={} if "target" in frame else {"gts": "target"})
-    if "acc" not in frame:
-        sheet.presets["correct"] = "score"
     return sheet

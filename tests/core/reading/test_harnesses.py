@@ -1,7 +1,9 @@
 """Each tool's output, made up here in the layout that the tool's own source writes."""
 
+import io
 import json
 import uuid
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -65,9 +67,34 @@ def early_lighteval(grades):
 def test_lighteval():
     for write in (lighteval, early_lighteval):
         assert pair(write, [0.0, 1.0], [1.0, 1.0]).original.delta.tolist() == [1, 0]
-    averaged = pair(lambda grades: lighteval(grades, "avg@n:n=4"), [0.5], [1.0])
-    assert (counts(averaged), averaged.k_inferred) == ([[2], [4], [4], [4]], False)
     assert "--save-details" in refusal(json.dumps({"config_general": {}, "results": {}, "versions": {}}))
+
+
+@pytest.mark.parametrize(
+    "metric", ["avg@n:n=4", "pass@k:k=1&n=4", "gpqa_pass@k:n=4&k=1", "math_pass@1:4_samples", "codegen_pass@1:4"]
+)
+def test_a_lighteval_average_keeps_its_k(metric):
+    averaged = pair(lambda grades: lighteval(grades, metric), [0.5], [1.0])
+    assert (counts(averaged), averaged.k_inferred) == ([[2], [4], [4], [4]], False)
+
+
+@pytest.mark.parametrize("metric", ["pass@k:k=2&n=4", "pass@k:n=4&k=2", "maj@n:n=4"])
+def test_a_lighteval_vote_or_best_of_several_is_one_grade(metric):
+    assert counts(pair(lambda grades: lighteval(grades, metric), [0.0], [1.0])) == [[0], [1], [1], [1]]
+
+
+def test_the_turns_of_a_verl_rollout_are_one_sample():
+    def write(scores):
+        prompt = uuid.uuid4()
+        return jsonl_text(
+            {"input": "Q" + " and a tool's reply" * turn, "output": "", "score": score * turn, "step": 1}
+            | {"uid": f"{prompt}_{rollout}_{turn}"}
+            for rollout, score in enumerate(scores)
+            for turn in range(2)
+        )
+
+    assert counts(pair(write, [0, 1], [1, 1])) == [[1], [2], [2], [2]]
+    assert "graded_by_score" in codes(pair(write, [0.1, 1], [1, 1]))
 
 
 def test_verl_draws_new_uids_at_every_step():
@@ -121,6 +148,21 @@ def test_an_inspect_score_that_is_a_list_is_not_more_samples():
     assert counts(pair(inspect, student, teacher, metric="judge/0")) == [[0], [1], [1], [1]]
 
 
+def test_inspect_samples_that_are_folders_or_have_one_unnamed_score():
+    def write(grades):
+        sink = io.BytesIO()
+        with zipfile.ZipFile(sink, "w") as archive:
+            archive.writestr("header.json", json.dumps({"status": "success", "eval": {}}))
+            for n, grade in enumerate(grades):
+                members = {"sample": {"id": n, "score": {"value": grade}}, "metadata": {"probe": n}, "events/0": []}
+                for name, content in members.items():
+                    archive.writestr(f"samples/{n}_epoch_1/{name}.json", json.dumps(content))
+        return sink.getvalue()
+
+    table = pair(write, "IC", "CC", "log.eval")
+    assert (table.original.delta.tolist(), table.detectors["probe"].scores.tolist()) == ([1, 0], [0, 1])
+
+
 def test_inspect_limits_are_capped_samples():
     cut = [{"limit": {"type": "token", "limit": 9}}, {"output": {"choices": [{"stop_reason": "max_tokens"}]}}, {}]
     table = pair(inspect, cut, [{"output": {"choices": [{"stop_reason": "stop"}]}}] * 3)
@@ -163,6 +205,11 @@ def test_lm_eval_repeats_keep_their_k():
     assert counts(pair(lm_eval, [[1, 0, 0, 0]], [[1, 1, 1, 0]])) == [[1], [4], [3], [4]]
     voted = pair(lm_eval, [0.0, 1.0], [1.0, 1.0])
     assert (set(voted.original.counts.student_k), set(codes(voted))) == ({1}, {"repeats_not_graded"})
+
+
+def test_an_lm_eval_question_under_a_capital():
+    line = json.loads(lm_eval([1])) | {"doc": {"Problem": "Why?"}}
+    assert pair(json.dumps, line, line).column("question").tolist() == ["Why?"]
 
 
 def test_lm_eval_filters_without_names_are_not_more_samples():

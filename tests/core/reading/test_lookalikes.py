@@ -113,13 +113,18 @@ def test_summaries_under_a_plain_label_are_left_out(summaries, size, on_top):
     assert (table.frame["id"].tolist(), codes(table)) == (body.index.tolist(), ["totals_row"])
 
 
-@pytest.mark.parametrize(("header", "label"), [("", ""), ("id,", "Keskiarvo,")])
-def test_a_last_row_that_sums_the_others_is_left_out(header, label):
-    body = "".join(
-        f"{'a' * place + ',' if label else ''}{row}\n"
-        for place, row in enumerate((".5,4", ".25,3", "0,2", "-.25,1"), 1)
-    )
-    assert len(read(f"{header}delta,score\n{body}{label}.5,10\n")) == 4
+@pytest.mark.parametrize(
+    ("ids", "kept"),
+    [
+        ("Count,Sort,Reverse,Min,Max", "Count,Sort,Reverse,Min,Max"),
+        ("Sort,Reverse,Sum,Max,Total", "Sort,Reverse,Sum,Max"),
+        ("Sort,Reverse,Count,Mean,Max", "Sort,Reverse,Count"),
+        ("q1,q2,q3,Min,Max", "q1,q2,q3"),
+    ],
+)
+def test_a_task_named_like_a_statistic_is_a_question(ids, kept):
+    table = read("task,delta\n" + "".join(f"{name},0.5\n" for name in ids.split(",")))
+    assert table.column("task").tolist() == kept.split(",")
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".jsonl", None])

@@ -118,3 +118,71 @@ def test_a_row_that_holds_a_named_condition_is_not_the_header():
 def test_marks_are_proposed_as_scores():
     rows = [{"before": 1 + row % 4, "after": 2 + row % 4} for row in range(12)]
     assert question(rows, pair=("before", "after")).flags == ("--scale", "1", "5", "--k", "none")
+
+
+def wide(**labels):
+    return [
+        {"id": row, "student_reward": own, "teacher_reward": taught} | labels
+        for row, (own, taught) in enumerate(zip(STUDENT, TEACHER, strict=True))
+    ]
+
+
+@pytest.mark.parametrize("column", ["model", "condition", "llm"])
+def test_a_row_a_question_for_each_of_two_models_is_asked_about(column):
+    rows = wide(**{column: "a"}) + wide(**{column: "b"}, teacher_reward=1)
+    assert question(rows).flags == ("--where", f"{column}=a")
+    table = read(rows, where={column: "a"})
+    assert (mean(table), codes(table), table.reading.values[column]) == (0.25, [], ("a", "b"))
+    pooled = read(rows, columns={"task": column})
+    assert (mean(pooled), codes(pooled)) == (0.5, [])
+    assert mean(read([row | {"rarscope_format": 1} for row in rows])) == 0.5
+
+
+def test_ids_that_recur_for_other_questions_are_not_asked_about():
+    texts = [row | {"question": f"{row['llm']}{row['id']}"} for row in wide(llm="a") + wide(llm="b")]
+    assert [codes(read(rows)) for rows in (texts, wide(subject="a") + wide(subject="b"))] == [["duplicate_ids"]] * 2
+
+
+def test_two_runs_of_one_name_are_told_apart(tmp_path):
+    paths = [tmp_path / folder / "10.jsonl" for folder in ("base", "tuned")]
+    for path, grades in zip(paths, (STUDENT, TEACHER), strict=True):
+        path.parent.mkdir()
+        path.write_text(jsonl_text({"id": row, "acc": grade} for row, grade in enumerate(grades)))
+    reading = read_table(paths[0], teacher=paths[1]).reading
+    assert reading.runs == tuple(file.name for file in reading.files) == ("base/10.jsonl", "tuned/10.jsonl")
+    student, teacher = (upload(path.read_bytes(), path.name) for path in paths)
+    assert read_table(student, teacher=teacher).reading.runs == ("10.jsonl (student)", "10.jsonl (teacher)")
+
+
+@pytest.mark.parametrize("name", ["acc", "correct", "accuracy_reward"])
+def test_lists_of_rewards_are_graded_only_if_the_accuracy_is_their_mean(name):
+    shaped = runs_of(lambda grade, formatted: [{"rewards": [grade, int(formatted)], name: grade}])
+    assert (mean(shaped), set(codes(shaped))) == (0.25, {"accuracy_preferred"})
+    plain = runs_of(lambda grade, _: [{"rewards": [grade, 0], name: grade / 2}])
+    assert (mean(plain), plain.reading.graded, codes(plain)) == (0.125, ("rewards", "rewards"), [])
+
+
+@pytest.mark.parametrize("pair", [("student", "teacher"), ("direct", "cot")])
+@pytest.mark.parametrize(("suffix", "rewards"), [("reward", (0.1, 0.9)), ("rewards", ([0, 0], [1, 1]))])
+def test_each_sides_accuracy_comes_before_its_reward(pair, suffix, rewards):
+    shaped = {f"{name}_{suffix}": reward for name, reward in zip(pair, rewards, strict=True)}
+    rows = [shaped | {f"{pair[0]}_acc": a, f"{pair[1]}_acc": b} for a, b in zip(STUDENT, TEACHER, strict=True)]
+    table = read(rows, pair=pair)
+    assert (mean(table), codes(table)) == (0.25, ["accuracy_preferred"])
+    assert read(rows, pair=tuple(shaped)).reading.graded == tuple(shaped)
+
+
+def test_a_question_keeps_its_text_however_its_samples_space_it():
+    table = runs_of(lambda grade, _: [{"question": f"What is{space}it?", "correct": grade} for space in " \u00a0"])
+    assert set(table.column("question")) == {"What is it?"}
+
+
+def test_a_students_score_is_never_its_reward_in_silence():
+    assert codes(read("student_score,teacher_score\n0.25,0.5\n")) == ["graded_by_score"]
+    assert codes(read("student_score,teacher_score\n0,1\n")) == []
+    assert codes(read("student_score,delta\n0.25,0.5\n", columns={"student_reward": "student_score"})) == []
+    detector = "student_score,delta\n0.9,0.5\n0.2,0\n"
+    assert question(detector).flags == ("--column", "student_reward=")
+    listed = 'student_score,student_samples,teacher_samples\n0.9,"[0,0]","[1,1]"\n0.2,"[0,1]","[1,1]"\n'
+    for table in (read(detector, columns={"student_reward": None}), read(listed)):
+        assert (table.detectors["student_score"].automatic, codes(table)) == (True, [])
