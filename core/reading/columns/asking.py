@@ -101,7 +101,8 @@ def _best_reading(sheet: Sheet, where: Mapping[str, tuple[str, ...]]) -> Reading
         reading = replace(reading, graded=names.graded_columns(sheet.roles))
     else:
         reading = _best_shape(sheet, reading)
-    return replace(reading, roles=sheet.roles, scale=sheet.options.scale or grades.likely_scale(sheet, reading.graded))
+    scaled = [name for name in reading.graded if name != sheet.roles.get("delta")]  # A delta may well be negative.
+    return replace(reading, roles=sheet.roles, scale=sheet.options.scale or grades.likely_scale(sheet, scaled))
 
 
 def _best_shape(sheet: Sheet, reading: Reading) -> Reading:

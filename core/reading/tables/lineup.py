@@ -10,20 +10,23 @@ from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.conditions import ConditionTable
 from rarscope.core.data.detector import Detector, Origin
 from rarscope.core.data.errors import Notice, RarscopeError
-from rarscope.core.data.measurement import Measurement
+from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.assumptions import sampling_variance
 from rarscope.core.metrics.paired import copied_pairs
 from rarscope.core.reading import cells, names
+from rarscope.core.reading.columns import fractions
 from rarscope.core.reading.conditions import pairing
 from rarscope.core.reading.conditions.gathering import Gathered
 from rarscope.core.reading.conditions.runs import Run
+from rarscope.core.reading.options import Options
 from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.tables import joins
 from rarscope.core.reading.tables.build import is_simulated
 from rarscope.core.reading.tables.clusters import suggest_cluster
-from rarscope.core.reading.tables.one_side import read_student
+from rarscope.core.reading.tables.outcomes import read_side
+from rarscope.core.reading.tables.skips import stated_skips
 
 _MOST_SCORED_BY_DEFAULT = 4  # More of the other conditions' accuracies than this would crowd out the file's detectors.
 
@@ -90,7 +93,7 @@ def line_up(gathered: Gathered, fresh: Gathered | None, files: tuple[FileRead, .
             graded |= {column for role, column in sheet.roles.items() if role in names.GRADE_ROLES}
         if fresh is not None:
             joins.join_remeasured(sheet, _as_student(fresh, name), gathered.options.k)
-        sides.append(read_student(sheet, name, gathered.options))
+        sides.append(_read_student(sheet, name, gathered.options))
         if np.isnan(sides[-1].reward).all():
             raise RarscopeError(f"{gathered.sheet.name} has no results for '{name}'. Name the others (--condition).")
         notices += sheet.notices
@@ -125,6 +128,48 @@ def _as_student(gathered: Gathered, name: str) -> Sheet:
     reasons = {column: each for column, each in run.carried.items() if column == run.roles.get("skipped_reason")}
     run = replace(run, has_ids=True, carried=reasons, per_sample={})
     return pairing.pair_conditions(run, run, run.ids)
+
+
+@dataclass(frozen=True, eq=False)
+class _Results:
+    """One condition's results, read without regard to any other's. See `ConditionTable` for the fields."""
+
+    reward: Floats
+    k: Ints
+    later: Floats
+    lists: SampleLists | None
+    no_counts_reason: str | None
+
+
+def _read_student(sheet: Sheet, name: str, options: Options) -> _Results:
+    """Read the sheet's student, which is the condition `name`. No k above 1 is inferred: scores may mimic it."""
+    side = read_side(sheet, "student", options.k)
+    lists, reward = side.lists, np.where(stated_skips(sheet), np.nan, side.reward)
+    unstated = ~np.isnan(reward) & (np.isnan(side.k) | side.k_inferred)
+    k = np.where(unstated, 1, side.k)
+    correct, off = fractions.snap(reward, k)
+    reason = None
+    if options.scores_only:
+        reason = "You said that the rewards are scores, not counts of right answers."
+    elif lists is not None and not lists.binary:
+        reason = f"The samples of {name} are graded between 0 and 1, not right or wrong."
+    elif (off & unstated).any():
+        reason = f"The file does not say how many samples the rewards of {name} rest on: give k (--k)."
+    elif off.any():
+        reason = f"The reward {reward[off][0]:g} of {name} is no count out of k = {k[off][0]:g}: check k."
+    counted = ~np.isnan(reward) & (reason is None)
+    later = np.full(len(reward), np.nan)
+    if lists is not None and side.boundary is not None and side.later_k.any():
+        total = lists.sum_of_first(lists.lengths) - lists.sum_of_first(side.boundary)
+        np.divide(total, side.later_k, out=later, where=side.later_k > 0)
+    in_order = lists is not None and reason is None and "student" not in sheet.rebuilt
+    return _Results(
+        np.divide(correct, k, out=reward.copy(), where=counted),
+        np.where(counted, k, 0).astype(np.int32),
+        later,
+        SampleLists(lists.values, lists.offsets) if lists is not None and in_order else None,
+        reason,
+    )
 
 
 def _of_columns(gathered: Gathered, graded: set[str]) -> tuple[Sheet, list[Ints]]:

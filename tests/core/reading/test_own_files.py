@@ -181,7 +181,7 @@ def test_a_students_score_is_never_its_reward_in_silence():
     assert codes(read("student_score,teacher_score\n0.25,0.5\n")) == ["graded_by_score"]
     assert codes(read("student_score,teacher_score\n0,1\n")) == []
     assert codes(read("student_score,delta\n0.25,0.5\n", columns={"student_reward": "student_score"})) == []
-    detector = "student_score,delta\n0.9,0.5\n0.2,0\n"
+    detector = "student_score,delta\n0.9,0.5\n0.2,-0.125\n"
     assert question(detector).flags == ("--column", "student_reward=")
     listed = 'student_score,student_samples,teacher_samples\n0.9,"[0,0]","[1,1]"\n0.2,"[0,1]","[1,1]"\n'
     for table in (read(detector, columns={"student_reward": None}), read(listed)):
