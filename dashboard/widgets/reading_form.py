@@ -27,7 +27,9 @@ _LABELS = {
     "id": "Question id",
     "side": "Condition column",
     "correct": "Grade",
+    "student_reward": "Student's grade",
     "teacher_reward": "Teacher's grade",
+    "delta": "Delta",
 }
 _FIELD_WIDTH = 174
 
@@ -94,6 +96,11 @@ class ReadingForm:
 
     def _columns(self) -> tuple[str, ...]:
         columns, reading, given = list(self.reading.preview.columns), self.reading, self.choices.pair
+        if reading.roles.get("delta") in reading.graded and not given:
+            # A delta is enough alone, and either side may be added to it.
+            for role in ("delta", "student_reward", "teacher_reward", "id"):
+                self._role(role)
+            return ()
         found = reading.graded if reading.shape == "columns" and len(set(reading.graded)) == 2 else (None, None)
         preset = given if given and set(given) <= set(columns) else found
         student = self._select("Student's result", columns, preset[0], "An accuracy, a grade or a list of grades.")

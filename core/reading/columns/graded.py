@@ -9,6 +9,8 @@ from rarscope.core.reading.lists import holds_lists
 from rarscope.core.reading.names import GRADE_ROLES, SIDES
 from rarscope.core.reading.sheet import Sheet
 
+_VERDICTS = ("correct", "is_correct", "passed", "exact_match")  # These serve as an accuracy where a run has none.
+
 
 def confirm_run(sheet: Sheet) -> None:
     """Make sure of the grade and the id in a sheet whose rows are to be gathered, or ask."""
@@ -90,7 +92,9 @@ def _accuracies_beside(sheet: Sheet, reward: str) -> list[str]:
     words = set(cells.words(reward))
     if not words & names.REWARDS or words & names.ACCURACIES:
         return []
-    return [name for name in sheet.frame.columns if names.names_accuracy(name, of=words - names.REWARDS)]
+    found = [name for name in sheet.frame.columns if names.names_accuracy(name, of=words - names.REWARDS)]
+    verdicts = filter(None, map(sheet.named, _VERDICTS if words <= names.REWARDS else ()))
+    return found or [name for name in verdicts if grades.are_grades(grades.first_values(sheet, name))]  # not counts
 
 
 def _is_doubtful_score(sheet: Sheet, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from rarscope.core.reading import cells, names
@@ -100,23 +101,24 @@ def rename_displaced(sheet: Sheet, before: Mapping[str, str]) -> None:
 def _assign(sheet: Sheet, role: str) -> list[str]:
     """Give `role` its column, or return the columns that fit it equally well."""
     ranks = {
-        name: rank
+        name: (role == "correct" and not _lists_right_or_wrong(sheet, name), rank)
         for name in sheet.frame.columns
         if name not in sheet.roles.values()
         and (rank := names.rank(role, name)) is not None
         and _suits(role, sheet.frame[name])
     }
-    if not ranks:
-        return []
     best = [name for name, rank in ranks.items() if rank == min(ranks.values())]
-    if role == "correct" and len(ranks) > 1 and not holds_lists(sheet.frame[best[0]]):
-        # Lists of right and wrong are finer evidence than their own mean under a better name.
-        listed = [name for name in ranks if holds_lists(sheet.frame[name]) and not grades.differ(sheet, name, best[0])]
-        best = [name for name in listed if grades.are_binary(grades.first_values(sheet, name))][:1] or best
     if len(best) > 1 and role not in ("question", "rewrite"):
         return best
-    sheet.roles[role] = min(best)
+    if best:
+        sheet.roles[role] = min(best)
     return []
+
+
+def _lists_right_or_wrong(sheet: Sheet, name: str) -> bool:
+    """Such lists are the finest evidence, so they come before a mean of them under a better name."""
+    values = grades.first_values(sheet, name) if holds_lists(sheet.frame[name]) else np.empty(0)
+    return len(values) > 0 and grades.are_binary(values)
 
 
 def _suits(role: str, column: pd.Series) -> bool:

@@ -16,7 +16,7 @@ from rarscope.core.reading.columns.graded import confirm_columns, confirm_run
 from rarscope.core.reading.columns.roles import assign_pair, rename_displaced
 from rarscope.core.reading.conditions import pairing, runs, several_files
 from rarscope.core.reading.conditions.runs import Run
-from rarscope.core.reading.names import SIDES, has_deltas, is_wide
+from rarscope.core.reading.names import SIDES, has_deltas
 from rarscope.core.reading.options import Options
 from rarscope.core.reading.sheet import Sheet, find_column
 
@@ -100,10 +100,15 @@ def gather_columns(sheet: Sheet, paired: Sheet, options: Options) -> Gathered:
     several_files.settle_tasks([paired, sheet])
     reading = describe(paired)
     if dividing := _experiment_columns(paired):
-        where = _keep_rows(paired, dividing)
-        reading = replace(reading, where=where, splitting=tuple(dividing), values=groups.categories(sheet))
-        _refuse_divided(paired, _experiment_columns(paired), "different questions", "if all are to be pooled")
-        sheet.frame = paired.frame
+        values, rows = groups.categories(paired), paired.part(slice(None))
+        reading = replace(reading, where=_keep_rows(rows, dividing), splitting=tuple(dividing), values=values)
+        for name in _experiment_columns(rows):
+            problem = (
+                f"{sheet.name} repeats its questions for each value of '{name}' ({cells.some(values[name], 20)}). "
+                "Keep one value, or pool them all by giving that column the role task."
+            )
+            ask(rows, problem, where={name: values[name][:1]})
+        sheet.frame = rows.frame
     _note_files(sheet)
     return Gathered(sheet, options, reading, options.conditions or SIDES)
 
@@ -252,22 +257,17 @@ def _keep_rows(sheet: Sheet, columns: Sequence[str]) -> dict[str, tuple[str, ...
 def _settle_samples(home: Sheet, sheets: Sequence[Sheet]) -> grades.Scale | None:
     """Make sure that each question's rows are samples of one thing, and bring their grades to 0 to 1."""
     for sheet in sheets:
-        dividing = groups.dividing_columns(sheet, groups.categories(sheet))
-        otherwise = "if each value numbers its own questions, or the role sample if the rows are samples after all"
-        _refuse_divided(sheet, dividing, "just more samples", otherwise)
+        values = groups.categories(sheet)
+        for name in groups.dividing_columns(sheet, values):
+            problem = (
+                f"{sheet.name}: '{name}' divides each question's rows ({cells.some(values[name], 20)}), so they are "
+                "not just more samples. Keep one value; or give the column the role task if each value numbers its own "
+                "questions, or the role sample if the rows are samples after all."
+            )
+            if name in sheet.file_columns or names.names_task(name):
+                ask(sheet, problem, roles={"task": name} if "task" not in sheet.roles else None)
+            ask(sheet, problem, where={name: values[name][:1]})
     return _settle_grades(home, sheets)
-
-
-def _refuse_divided(sheet: Sheet, dividing: Sequence[str], what: str, otherwise: str) -> None:
-    for name in dividing:
-        values = tuple(groups.labels(sheet.frame[name])[1])
-        problem = (
-            f"{sheet.name}: '{name}' divides each question's rows ({cells.some(values, 20)}), so they are not {what}. "
-            f"Keep one value; or give the column the role task {otherwise}."
-        )
-        if names.names_task(name) or (name in sheet.file_columns and not is_wide(sheet.roles)):
-            ask(sheet, problem, roles={"task": name} if "task" not in sheet.roles else None)
-        ask(sheet, problem, where={name: values[:1]})
 
 
 def _settle_grades(home: Sheet, sheets: Sequence[Sheet]) -> grades.Scale | None:

@@ -52,7 +52,7 @@ def _is_note(sheet: Sheet, row: int) -> bool:
     if all(map(_UNITS.fullmatch, filled.values())):
         return bool(filled) or has_ids
     if first.name not in filled:
-        return is_at_end and has_ids and first.iloc[:row].notna().all() and _are_numbers(filled.values())
+        return is_at_end and has_ids and not first.iloc[:row].hasnans and _are_numbers(filled.values())
     is_alone = is_at_end and len(filled) == 1 < len(sheet.frame.columns)
     return is_alone and " " in filled[str(first.name)] and names.rank("question", str(first.name)) is None
 

@@ -162,6 +162,12 @@ def test_lists_of_rewards_are_graded_only_if_the_accuracy_is_their_mean(name):
     assert (mean(plain), plain.reading.graded, codes(plain)) == (0.125, ("rewards", "rewards"), [])
 
 
+@pytest.mark.parametrize("lists", ["samples", "rewards"])
+def test_lists_come_before_their_own_count(lists):
+    table = runs_of(lambda grade, _: [{lists: [grade, 1, 1, 0], "correct": grade + 2}])
+    assert (mean(table), table.reading.graded, codes(table)) == (0.0625, (lists, lists), [])
+
+
 @pytest.mark.parametrize("pair", [("student", "teacher"), ("direct", "cot")])
 @pytest.mark.parametrize(("suffix", "rewards"), [("reward", (0.1, 0.9)), ("rewards", ([0, 0], [1, 1]))])
 def test_each_sides_accuracy_comes_before_its_reward(pair, suffix, rewards):

@@ -103,3 +103,14 @@ def test_the_scale_and_k_of_an_open_file(page):
     page.submit()
     assert (page.mean, page.session.view.table.original.counts) == (0.625, None)
     assert Choices.from_query(page.session.query) == page.session.view.choices
+
+
+def test_repeated_questions_and_a_score_beside_deltas_are_answered_in_the_form(page):
+    page.drop("id,model,student_score,delta\nq,x,0.9,0.5\nq,y,0.2,-0.25\n")
+    page.submit()
+    assert [page.field("selectbox", label).value for label in ("Delta", "Student's grade")] == ["delta", None]
+    page.submit()
+    assert (page.mean, page.session.view.choices.where) == (0.5, ("model=x",))
+    page.app.main.multiselect[0].set_value(["y"]).run()
+    page.submit()
+    assert page.mean == -0.25
