@@ -121,7 +121,7 @@ def _axis(title: list[str], own: Style) -> Style:
 
 def _log_ticks(low: float, high: float) -> Style:
     """Labels between the powers of ten are set at 75% of the size, unless they have a format."""
-    return {"dtick": math.ceil((high - low) / 5)} if high - low >= 2 else {"tickformat": ".3~g"}
+    return {"dtick": math.ceil((high - low) / 5)} if high - low >= 2 else {"dtick": "D2", "tickformat": ".3~g"}
 
 
 def _legend(chart: Chart) -> Style:
