@@ -73,7 +73,8 @@ def best_threshold(deltas: RankedDeltas, fold: Ints | None) -> BestThreshold:
         fraction=ranking.rows_in(groups) / len(ranking),
         in_sample=deltas.payoff(Cut(groups)),
         cross_validated=cross_validated,
-        always=deltas.payoff(Cut(ranking.n_groups)),
+        # Keeping every row does not depend on the scores, so neither does its interval.
+        always=replace(deltas, variance_factor=1.0).payoff(Cut(ranking.n_groups)),
         over_always=over_always,
     )
 

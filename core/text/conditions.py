@@ -39,7 +39,7 @@ def ranking_verdict(found: ConditionResults) -> str:
         return opening
     if measured is None or points(lead.value) == points(measured.value):
         return f"{opening} Cross-validated, its lead over the runner-up is {in_a_sentence(lead)}."
-    return f"{opening} Its lead of {points(measured.value)} points is {in_a_sentence(lead)} when cross-validated."
+    return f"{opening} Its lead is {points(measured.value)} as measured, and {in_a_sentence(lead)} cross-validated."
 
 
 def choice_verdict(found: ConditionResults) -> str:

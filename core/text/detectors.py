@@ -87,7 +87,7 @@ def _for_routing(board: Leaderboard, best: Standing) -> str:
     if not best.detector.needs_answer:
         return ""
     usable = board.best_for_routing
-    instead = "no detector that can beats random" if usable is None else f"the best that can is {usable.name}"
+    instead = "of those that can, none beats random" if usable is None else f"the best that can is {usable.name}"
     return f"It needs the gold answer, so it cannot route a new question; {instead}."
 
 

@@ -60,6 +60,8 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
         kinds[list(kinds)[int(is_worse) if pair.differs else 2]].append(pair)
     labels = [style.literal(style.short(name)) for name in names]
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": labels, "fixedrange": True}
+    # Long names slant to the left, where there is room. Plotly hides one that would pass the right edge.
+    ticks |= {"autotickangles": [0, -30, -90], "showgrid": False, "zeroline": False}
     small = {"tickfont": {"size": 8}} if len(names) > _MOST_IN_FULL_SIZE else {}
     frames = []
     if marked:
@@ -73,7 +75,7 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
         "Student",
         "Teacher",
         height=_height(found),
-        x_axis=ticks | {"range": [-0.6, len(names) - 0.4], "showgrid": False, "zeroline": False} | small,
+        x_axis=ticks | {"range": [-0.6, len(names) - 0.4]} | small,
         y_axis=_rows(found),
         layout={"shapes": frames, "hovermode": "closest", "legend": style.LEGEND_ABOVE | {"itemsizing": "constant"}},
         note="Teacher minus student, in points, on common questions. Colour marks a Holm-adjusted p below 0.05.",

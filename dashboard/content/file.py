@@ -38,7 +38,7 @@ def how_read(table: Table) -> pd.DataFrame:
     """The settings of the reading that are not plain from `conditions_line`."""
     reading = table.reading
     rows = {
-        "Roles": ", ".join(f"{role} = {column}" for role, column in reading.roles.items()),
+        "Columns used": ", ".join(name + f" (as {role})" * (name != role) for role, name in reading.roles.items()),
         "Grades": "From {:g} to {:g}, read as 0 to 1".format(*reading.scale) if reading.scale else "",
         "Rows kept": "; ".join(f"{column} is {' or '.join(kept)}" for column, kept in reading.where.items()),
         "Encoding": "; ".join(f"{file.encoding} ({file.name})" for file in reading.files if file.encoding),

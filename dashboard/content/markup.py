@@ -12,6 +12,7 @@ from rarscope.core.text.gravity import by_gravity
 from rarscope.dashboard.content.section import Readout
 
 CAUTIONS_SHOWN = 2
+_INTERVAL = re.compile(r"\([+−\d.%]+ to [+−\d.%]+\)")
 
 
 def cautions_html(notices: Iterable[Notice], shown: int = CAUTIONS_SHOWN) -> str:
@@ -35,7 +36,10 @@ def readouts_html(found: list[Readout]) -> str:
 
 def to_html(frame: pd.DataFrame) -> str:
     with pd.option_context("display.max_colwidth", None):
-        return f'<div class="rs-scroll">{frame.to_html(index=False, escape=True, border=0, classes="rs-table")}</div>'
+        table = frame.to_html(index=False, escape=True, border=0, classes="rs-table")
+    # A narrow column breaks before an interval, never inside it.
+    table = _INTERVAL.sub(r'<span style="white-space: nowrap">\g<0></span>', table)
+    return f'<div class="rs-scroll">{table}</div>'
 
 
 def to_markdown(frame: pd.DataFrame, caption: str) -> str:

@@ -18,10 +18,9 @@ def page() -> None:
     table, labelled = view.table, int(view.table.labelled.sum())
     ui.title("What was read?", "Check the roles before you trust a figure. Anything guessed is marked as inferred.")
     later = "" if table.heldout is None else " It has held-out samples."
-    ui.answer(
-        f"Read {count(len(table), 'question')} from {table.name}: {labelled:,} labelled, and {len(table) - labelled:,} "
-        f"skipped with no delta.{later}"
-    )
+    skipped = len(table) - labelled
+    kinds = f": {labelled:,} labelled, and {skipped:,} skipped with no delta" if skipped else ", each with a delta"
+    ui.answer(f"Read {count(len(table), 'question')} from {table.name}{kinds}.{later}")
     ui.cautions(table.notices, sample_order_notices(view.analysis.table))
     reading(view)
     samples_and_gate(view)

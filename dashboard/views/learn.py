@@ -69,6 +69,8 @@ def inputs() -> None:
         )
         buttons = st.container(horizontal=True, width="content")
     undeclared = [name for name in use if offered[name].undeclared]
+    if learned is None and not undeclared and any(offer.undeclared for offer in offered.values()):
+        ui.note("Your own scores are not chosen for you. Add those that you computed without the graded samples.")
     declared = not undeclared or st.checkbox(
         f"I computed {', '.join(map(ui.code_span, undeclared))} without the graded samples",
         help="A score from the very samples that were graded shares their luck, and a detector would learn that luck.",

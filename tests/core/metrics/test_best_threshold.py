@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -28,6 +30,13 @@ def test_on_noise_the_best_threshold_pays_only_in_sample():
     ]
     assert np.mean([best.in_sample.value for best in found]) > 0.008
     assert np.mean([best.cross_validated.value for best in found]) == pytest.approx(0, abs=0.0025)
+
+
+def test_always_using_the_teacher_has_one_interval_however_the_scores_were_made():
+    deltas = ranked_deltas([4, 3, 2, 1], X)
+    plain, cross_fitted = best_threshold(deltas, None), best_threshold(replace(deltas, variance_factor=2), None)
+    assert plain.always == cross_fitted.always
+    assert cross_fitted.in_sample.se == pytest.approx(plain.in_sample.se * 2**0.5)
 
 
 def test_too_few_rows_are_not_cross_validated():
