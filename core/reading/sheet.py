@@ -172,10 +172,10 @@ def settle_types(sheet: Sheet, as_text: Collection[str] = ()) -> None:
             if not cells.is_text(column):
                 sheet.frame[name] = cells.series(cells.text(column)).array
         elif cells.is_text(column) and not names.stays_text(name) and mostly_numbers(column):
-            read = sheet.read_numbers(name)
-            if (read.stray | read.ambiguous).any() or cells.are_codes(cells.text(column)):
+            read, distinct = sheet.read_numbers(name), cells.text(column).unique()
+            if (read.stray | read.ambiguous).any() or cells.are_codes(distinct):
                 continue
-            spellings = set(pc.unique(cells.folded(column)).drop_null()[:5].to_pylist())
+            spellings = set(pc.unique(cells.folded(cells.series(distinct))).drop_null()[:5].to_pylist())
             complete = not np.isnan(read.values).any()
             if spellings <= {"true", "false"}:
                 sheet.frame[name] = (

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.columns import grades
@@ -134,6 +135,8 @@ def _suits(role: str, column: pd.Series) -> bool:
 def _holds_answers(column: pd.Series) -> bool:
     """Lists of texts or of numeric answers, as opposed to grades with a fault that should be reported."""
     filled = cells.filled_head(column).head(200)
+    if cells.is_list(filled) and cells.arrow(filled).type.value_type == pa.uint8() and read_lists(filled).binary:
+        return False  # the usual case, which needs no list spelled out
     filled = filled[~cells.matches(cells.text(filled), r"^\s*\[\s*\]\s*$")].head(20)
     try:
         if grades.are_grades(read_lists(filled).values) and not _quotes_truths(filled):

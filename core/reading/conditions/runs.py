@@ -178,6 +178,11 @@ def _carried(sheet: Sheet, codes: Ints) -> tuple[dict[str, pd.Series], list[str]
             continue
         # A question keeps its first text, however its other rows space or spell it.
         varies = name != sheet.roles.get("question") and groups.values_per_group(column, codes).max() > 1
+        if varies and _holds_scores(name, column) and (stray := sheet.read_numbers(name).stray).any():
+            message = f"{sheet.name}: '{name}' holds text ({cells.some(column[stray].unique())})"
+            sheet.note("stray_text", f"{message} on {sheet.rows_label(stray)}. Such cells were read as empty.")
+            column = column.mask(stray)
+            varies = groups.values_per_group(column, codes).max() > 1
         if varies or (sheet.is_log and name in _CAPPED):
             varying.append(name)
         else:
@@ -193,12 +198,18 @@ def _per_sample(sheet: Sheet, varying: list[str], rows: Ints, lengths: Ints) -> 
         column = sheet.frame[name]
         if names.is_id(name):
             continue
-        if cells.is_text(column) and not _is_short_answer(name, column):
-            if names.stays_text(name) or not mostly_numbers(column):
-                continue
+        if _holds_scores(name, column):
             column = pd.Series(sheet.read_numbers(name).values)
+        elif cells.is_text(column) and not _is_short_answer(name, column):
+            continue
         found[name] = cells.series(pa.LargeListArray.from_arrays(offsets, cells.arrow(column).take(rows)))
     return found
+
+
+def _holds_scores(name: str, column: pd.Series) -> bool:
+    """Whether a column is text only because some of its cells are not numbers."""
+    may_be = cells.is_text(column) and not (names.stays_text(name) or _is_short_answer(name, column))
+    return may_be and mostly_numbers(column)
 
 
 def _is_short_answer(name: str, column: pd.Series) -> bool:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from itertools import takewhile
 
 import numpy as np
+import pandas as pd
 
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.sheet import Sheet
@@ -36,8 +36,16 @@ def drop_totals(sheet: Sheet) -> None:
 
 def _count_summaries(sheet: Sheet, inwards: range) -> int:
     """Count the summary rows at one edge. A label that could name a task counts only outside one that could not."""
-    edge = takewhile(lambda row: _is_note(sheet, row) or _label(sheet, row), inwards[:_EDGE_ROWS])
-    return max((place for place, row in enumerate(edge, 1) if not _could_be_task(sheet, row)), default=0)
+    count = 0
+    for place, row in enumerate(inwards[:_EDGE_ROWS], 1):
+        filled = _filled(sheet, row)
+        if _is_note(sheet, row, filled):
+            count = place
+        elif not filled or not (label := _label(sheet, filled)):
+            break
+        elif not _could_be_task(label, sheet.frame[next(iter(filled))].dropna()):
+            count = place
+    return count
 
 
 def _filled(sheet: Sheet, row: int) -> dict[str, str]:
@@ -45,9 +53,9 @@ def _filled(sheet: Sheet, row: int) -> dict[str, str]:
     return {str(name): cell for name, cell in spelled.items() if cell.lower() not in (*cells.MISSING, "[]")}
 
 
-def _is_note(sheet: Sheet, row: int) -> bool:
+def _is_note(sheet: Sheet, row: int, filled: dict[str, str]) -> bool:
     """Whether a row holds only units or dashes, or ends the sheet with a sentence or with numbers that have no id."""
-    filled, first = _filled(sheet, row), sheet.frame.iloc[:, 0]
+    first = sheet.frame.iloc[:, 0]
     has_ids, is_at_end = names.is_id(str(first.name)), row > len(first) / 2
     if all(map(_UNITS.fullmatch, filled.values())):
         return bool(filled) or has_ids
@@ -62,19 +70,15 @@ def _are_numbers(spelled: Iterable[str]) -> bool:
     return not any(re.search(r"^\[|[^\W\d_]{2}", cell) for cell in spelled if cell[0] != "#")
 
 
-def _label(sheet: Sheet, row: int) -> re.Match[str] | None:
+def _label(sheet: Sheet, filled: dict[str, str]) -> re.Match[str] | None:
     """Return a row's plain label, if nothing but numbers follows it and no other row has it."""
-    (column, label), *others = _filled(sheet, row).items() or [("", "")]
+    (column, label), *others = filled.items()
     found = _LABEL.fullmatch(label)
     is_plain = found and _are_numbers(cell for _, cell in others)
     return found if is_plain and sheet.frame[column].eq(label).sum() <= 1 else None
 
 
-def _could_be_task(sheet: Sheet, row: int) -> bool:
+def _could_be_task(label: re.Match[str], ids: pd.Series) -> bool:
     """Among ids such as `Sort` and `reverse`, `Max` and `mean` are two more. Among numbered ids they are not."""
-    found = None if _is_note(sheet, row) else _label(sheet, row)
-    if not found or found["total"]:
-        return False
-    others = sheet.frame[next(iter(_filled(sheet, row)))].dropna()
-    among_numbered = found[0] != "sum" and re.search(r"\d", str(others.iloc[len(others) // 2]))
-    return not among_numbered and bool(found["task"] or found[0].islower())
+    among_numbered = label[0] != "sum" and re.search(r"\d", str(ids.iloc[len(ids) // 2]))
+    return not (label["total"] or among_numbered) and bool(label["task"] or label[0].islower())

@@ -107,6 +107,11 @@ def test_one_stray_byte_does_not_garble_the_other_rows():
     assert (table.column("question").tolist(), table.reading.files[0].encoding) == (expected, "utf-8")
 
 
+def test_a_stray_byte_before_any_accent_costs_one_character_once_utf_8_is_named():
+    table = read(b"delta,question\n0,caf\xe9\n" + "0,naïve\n".encode(), encoding="utf-8")
+    assert table.column("question").tolist() == ["caf\ufffd", "naïve"]
+
+
 def test_an_encoding_can_be_named():
     data = "delta,question\n0,中文问题\n".encode("gbk")
     assert read(data).reading.files[0].encoding == "windows-1252"

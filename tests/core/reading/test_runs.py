@@ -99,6 +99,10 @@ def test_columns_that_vary_by_sample_or_side_become_detectors_of_that_side():
     assert codes(table) == []
 
 
+def test_a_stray_cell_does_not_make_a_questions_score_vary_by_sample():
+    assert_same(read([SAMPLES[0] | {"entropy": "#DIV/0!"}, *SAMPLES[1:]]), CLEAN, notices=["stray_text"])
+
+
 def test_the_students_per_sample_columns_follow_the_order_of_the_grades():
     header = "id,side,sample,correct,tokens,prediction,completion\n"
     student = f"a,student,2,0,30,07,{'x' * 200}\na,student,0,1,,B,y\na,student,1,,20,C,z\n"
