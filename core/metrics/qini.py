@@ -106,8 +106,8 @@ def _summed_toc(sizes: Ints, weight: Floats, group_excess: Floats) -> float:
     step, step_excess = weight / sizes, group_excess
     if (sizes > 1).any():
         step, step_excess = np.repeat(step, sizes), np.repeat(group_excess, sizes)
-    taken = np.cumsum(step)
-    return float(step @ np.divide(np.cumsum(step * step_excess), taken, out=np.zeros(len(step)), where=taken > 0))
+    taken, toc = np.cumsum(step), np.cumsum(step * step_excess)
+    return float(step @ np.divide(toc, taken, out=toc, where=taken > 0))
 
 
 def qini_difference(first: RankWeightedEffect, second: RankWeightedEffect, clusters: Ints | None) -> Estimate:

@@ -38,11 +38,12 @@ def summary_of(
     """`comparisons` is an iterator, since hundreds of detectors make more pairs than are worth holding at once."""
     labelled = store.labelled
     table, found = labelled.table, distribution_of(labelled)
-    # These come first, while the detectors' arrays are not yet in memory beside their own.
+    # Whatever needs much memory for a moment comes early, before every detector's arrays are held beside it.
     file_cautions(labelled)
     selected = None if selection is None else _selection(selection)
     measured, board = store.leaderboard(choices, False), store.leaderboard(choices, True)
     standings, names = {entry.name: entry for entry in board.standings}, [result.name for result in board.results]
+    level_with_best = board.level_with_best
     figures = for_each(lambda name: _detector(standings[name], cost, oracle_fraction), names, rows=len(labelled))
     return {
         "file": {"name": table.name, "sha256": table.digest, "simulated": table.simulated, "roles": dict(table.roles)},
@@ -60,7 +61,7 @@ def summary_of(
             "detectors": detectors_verdict(board),
             "best_detector": None if board.best is None else board.best.name,
             "best_for_routing": None if board.best_for_routing is None else board.best_for_routing.name,
-            "level_with_best": board.level_with_best,
+            "level_with_best": level_with_best,
             "selection": None if selection is None else verdicts.curse_verdict(selection),
             "new_rewrite": None if selection is None else new_rewrite_verdict(selection),
         },
