@@ -19,6 +19,7 @@ MISSING = (
     *("-", "--", "–", "—", "−", "?", "."),
 )
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+EXACT = 1e-7  # covers a trip through float32
 HEAD_ROWS = 1_000  # enough of a column to tell what kind it is
 
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -233,6 +234,14 @@ def read_numbers(column: pd.Series, decimal: str | None = None) -> Numbers:
         values[mask(pc.equal(spellings, word))] = truth
     stray = np.isnan(values) & ~ambiguous & mask(pc.not_equal(spellings, ""))
     return Numbers(values[rows], stray[rows], ambiguous[rows])
+
+
+def rounding_error(values: Floats) -> Floats:
+    """The most that saving could have moved each value: half its last decimal, taking two decimals as the fewest."""
+    error = np.full(len(values), EXACT)
+    for decimals in range(6, 1, -1):
+        error[np.abs(values - np.round(values, decimals)) < 0.5 * EXACT] = 0.5 * 10.0**-decimals + EXACT
+    return error
 
 
 def quote(value: Any) -> str:

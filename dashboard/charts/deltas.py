@@ -52,7 +52,7 @@ def histogram(found: Distribution, names: tuple[str, str] = _SIDES) -> Chart:
         f"Delta: {style.short(names[1])} minus {style.short(names[0])} ({POINTS})",
         "Questions",
         x_axis={"range": [-reach, reach], "hoverformat": "+.1f"},
-        y_axis={"tickformat": ",~f"},
+        y_axis={"tickformat": ",~f", "rangemode": "nonnegative"},
         layout={"barmode": "stack"},
     )
 

@@ -4,18 +4,10 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
+from rarscope.core.reading.cells import EXACT, rounding_error
 
-_EXACT = 1e-7  # covers a trip through float32
 _LARGEST_INFERRED_K = 1024
 _CHANCE = 0.01  # the most that arbitrary scores may be likely to fit an inferred k
-
-
-def rounding_error(values: Floats) -> Floats:
-    """The most that saving could have moved each value: half its last decimal, taking two decimals as the fewest."""
-    error = np.full(len(values), _EXACT)
-    for decimals in range(6, 1, -1):
-        error[np.abs(values - np.round(values, decimals)) < 0.5 * _EXACT] = 0.5 * 10.0**-decimals + _EXACT
-    return error
 
 
 def snap(values: Floats, k: Floats | Ints, *, roundings: int = 1) -> tuple[Floats, Mask]:
@@ -23,7 +15,7 @@ def snap(values: Floats, k: Floats | Ints, *, roundings: int = 1) -> tuple[Float
     counts = np.rint(values * k)
     with np.errstate(invalid="ignore", divide="ignore"):
         distance = np.abs(values - counts / k)
-    off = ~np.isnan(values) & ~(distance <= _EXACT)
+    off = ~np.isnan(values) & ~(distance <= EXACT)
     if off.any():
         error = roundings * rounding_error(values[off])
         off[off] = ~((distance[off] <= error) & (distance[off] + error < 1 / np.maximum(k[off], 1)))
@@ -33,7 +25,7 @@ def snap(values: Floats, k: Floats | Ints, *, roundings: int = 1) -> tuple[Float
 def infer_k(values: Floats) -> int | None:
     """The smallest k that explains the values, if chance or mere decimals could not have made it fit."""
     interior = np.abs(values[~np.isnan(values)])
-    interior = interior[(interior > _EXACT) & (interior < 1 - _EXACT)]
+    interior = interior[(interior > EXACT) & (interior < 1 - EXACT)]
     distinct = pd.unique(interior)
     if not len(distinct):
         return 1
@@ -43,7 +35,7 @@ def infer_k(values: Floats) -> int | None:
     error = rounding_error(distinct)
     exact = rounded = candidates
     for value, allowed in zip(distinct, error, strict=True):
-        exact = exact[np.abs(value - np.rint(value * exact) / exact) <= _EXACT]
+        exact = exact[np.abs(value - np.rint(value * exact) / exact) <= EXACT]
         rounded = rounded[np.abs(value - np.rint(value * rounded) / rounded) <= allowed]
     for fitting in (exact, rounded):
         if not len(fitting):

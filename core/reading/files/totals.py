@@ -10,6 +10,7 @@ from rarscope.core.reading import cells, names
 from rarscope.core.reading.sheet import Sheet
 
 _EDGE_ROWS = 6
+_FEWEST_SUMMED = 4
 _LABEL = re.compile(
     r"(?:grand |sub-? ?)?(?:(?P<total>totals?)|(?P<task>sum|count|n|min|max)"
     r"|mean|average|avg|overall|median|std(?: ?dev)?|sd|sem|gesamt|summe|mittelwert|moyenne)"
@@ -39,7 +40,7 @@ def _count_summaries(sheet: Sheet, inwards: range) -> int:
     count = 0
     for place, row in enumerate(inwards[:_EDGE_ROWS], 1):
         filled = _filled(sheet, row)
-        if _is_note(sheet, row, filled):
+        if _is_note(sheet, row, filled) or (row == len(sheet.frame) - 1 and _sums_those_above(sheet, filled)):
             count = place
         elif not filled or not (label := _label(sheet, filled)):
             break
@@ -63,6 +64,24 @@ def _is_note(sheet: Sheet, row: int, filled: dict[str, str]) -> bool:
         return is_at_end and has_ids and not first.iloc[:row].hasnans and _are_numbers(filled.values())
     is_alone = is_at_end and len(filled) == 1 < len(sheet.frame.columns)
     return is_alone and " " in filled[str(first.name)] and names.rank("question", str(first.name)) is None
+
+
+def _sums_those_above(sheet: Sheet, filled: dict[str, str]) -> bool:
+    """Whether each number of the last row is its column's sum or mean. The label may be in any language, or missing."""
+    columns = [name for place, name in enumerate(filled) if place or re.search(r"\d", filled[name])]
+    if len(sheet.frame) <= _FEWEST_SUMMED or len(columns) < 2 or any(map(names.is_id, columns)):
+        return False
+    is_new = False
+    for name in columns:
+        last = cells.read_numbers(sheet.frame[name].iloc[-1:], sheet.decimal).values
+        if not np.isfinite(last[0]):
+            return False
+        above = cells.read_numbers(sheet.frame[name].iloc[:-1], sheet.decimal).values
+        above = above[np.isfinite(above)]
+        if not len(above) or (np.abs([above.sum(), above.mean()] - last) > cells.rounding_error(last)).all():
+            return False
+        is_new |= last[0] not in above  # A row of constants is its own mean.
+    return is_new
 
 
 def _are_numbers(spelled: Iterable[str]) -> bool:

@@ -265,7 +265,7 @@ def _from_delta(sheet: Sheet, delta: Floats, k: Floats) -> Outcomes:
 def disagreeing(stated: Floats, used: Floats, *, roundings: int = 1) -> Mask:
     """Rows where two values differ by more than the rounding of the stated one."""
     rows = np.abs(stated - used) > _NOISE
-    rows[rows] = np.abs(stated[rows] - used[rows]) > roundings * fractions.rounding_error(stated[rows])
+    rows[rows] = np.abs(stated[rows] - used[rows]) > roundings * cells.rounding_error(stated[rows])
     return rows
 
 

@@ -113,6 +113,13 @@ def test_summaries_under_a_plain_label_are_left_out(summaries, size, on_top):
     assert (table.frame["id"].tolist(), codes(table)) == (body.index.tolist(), ["totals_row"])
 
 
+@pytest.mark.parametrize(("header", "label"), [("", ""), ("id,", "Keskiarvo,")])
+def test_a_last_row_that_sums_the_others_is_left_out(header, label):
+    rows = (".5,4", ".25,3", "0,2", "-.25,1")
+    body = "".join(f"{'a' * place + ',' if label else ''}{row}\n" for place, row in enumerate(rows, 1))
+    assert read(f"{header}delta,score\n{body}{label}.5,10\n").column("score").tolist() == [4, 3, 2, 1]
+
+
 @pytest.mark.parametrize(
     ("ids", "kept"),
     [

@@ -158,6 +158,7 @@ def test_a_totals_row_is_never_a_question(rows, how, label):
 
 def test_totals_without_ids_subtotals_and_footnotes():
     bare = without(PLAIN, "id")
+    assert_same(read([*bare, summary(bare, "mean")]), read(bare), notices=["totals_row"])
     assert_same(read([*bare, summary(bare, "sum", student_reward="Total")]), read(bare), notices=["totals_row"])
     inner = [*PLAIN[:20], summary(PLAIN[:20], "mean", id="Subtotal"), *PLAIN[20:]]
     assert_same(read(csv_text(inner) + "\nExported on 3 May\n"), read(PLAIN), notices=["totals_row"])
