@@ -13,6 +13,7 @@ from rarscope.dashboard.content.section import Readout
 
 CAUTIONS_SHOWN = 2
 _INTERVAL = re.compile(r"\([+−\d.%]+ to [+−\d.%]+\)")
+_LONG_NAME = re.compile(r"\w{20,}")
 
 
 def cautions_html(notices: Iterable[Notice], shown: int = CAUTIONS_SHOWN) -> str:
@@ -39,6 +40,8 @@ def to_html(frame: pd.DataFrame) -> str:
         table = frame.to_html(index=False, escape=True, border=0, classes="rs-table")
     # A narrow column breaks before an interval, never inside it.
     table = _INTERVAL.sub(r'<span style="white-space: nowrap">\g<0></span>', table)
+    # A long name may break after an underscore, or it would push the last columns out of view.
+    table = _LONG_NAME.sub(lambda name: name[0].replace("_", "_<wbr>"), table)
     return f'<div class="rs-scroll">{table}</div>'
 
 

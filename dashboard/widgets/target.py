@@ -12,7 +12,7 @@ def target_controls(detector: str) -> None:
     """The target applies to this detector, and the threshold that it finds becomes the selection."""
     view = ui.view()
     column = view.choices.cost_column
-    goal_place, amount_place, button_place, column_place = st.columns([3, 3, 2, 3], vertical_alignment="bottom")
+    goal_place, amount_place, button_place, column_place = st.columns([7, 6, 4, 5], vertical_alignment="bottom")
     goal = goal_place.selectbox("Target", [_RECOVER, _SPEND], key="target-goal", persist_state="session")
     if goal == _RECOVER:
         key, way, unit = "target-share", "recover", 100

@@ -31,3 +31,8 @@ def test_two_cautions_show_gravest_first_and_the_rest_fold():
     assert re.findall("&lt;(.*?)&gt;", folded) == ["few_rows", "needs_rewrite", "unscored_rows"]
     assert "3 more notes" in folded
     assert "<details" not in markup.cautions_html([Notice("tie", "a"), Notice("tie", "b")])
+
+
+def test_only_a_long_name_may_break_in_a_table():
+    table = markup.to_html(pd.DataFrame({"Detector": ["probe_weak", "linear_probe_layer_12<b>"]}))
+    assert re.findall("<td>(.*)</td>", table) == ["probe_weak", "linear_<wbr>probe_<wbr>layer_<wbr>12&lt;b&gt;"]
