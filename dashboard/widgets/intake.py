@@ -41,12 +41,16 @@ def second_file(role: str, label: str, help: str) -> None:
     """A file joined to the main one. The session keeps it, as a drop zone inside a page would not."""
     session, attached = ui.session(), getattr(ui.view().inputs, role)
     if attached is None:
+        with st.container():  # Above the zone, which may be the last thing in view.
+            ui.refusal(f"attach-{role}")
         uploader(label, f"attach-{role}", lambda file: session.attach(**{role: file}), help=help)
-        ui.refusal(f"attach-{role}")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         ui.paragraph("ok", f"{label}: {name_of(attached)}")
         st.button("Remove", key=f"detach-{role}", on_click=lambda: session.attach(**{role: None}))
+    table = ui.view().table
+    names = [file.name for file in table.reading.files if file.role == role]
+    ui.cautions(notice for notice in table.notices if any(name in notice.message for name in names))
 
 
 def settle() -> None:

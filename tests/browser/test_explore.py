@@ -160,7 +160,8 @@ def test_a_refused_file_is_explained_at_its_drop_zone_and_changes_nothing(tab, t
         tab.drop(bad, place)
         expect(place.locator(".rs-error")).to_contain_text("bad.csv")
         tab.settle()
-        assert 0 < tab.page.locator(".rs-error").bounding_box()["y"] - zone.bounding_box()["y"] < 120
+        assert abs(tab.page.locator(".rs-error").bounding_box()["y"] - zone.bounding_box()["y"]) < 200
+        expect(tab.page.locator(".rs-error")).to_be_in_viewport(ratio=1)
         expect(place.get_by_test_id("stFileUploader")).not_to_contain_text("bad.csv")
         assert tab.answer.inner_text() == before
 
