@@ -61,10 +61,14 @@ class Reading:
         return self.pair or ("student", "teacher")
 
     @property
+    def filters(self) -> dict[str, tuple[str, ...]]:
+        """The values that were kept of each filtered column, before or after rows were gathered."""
+        return {column: kept for column, kept in {**self.where, **self.slices}.items() if kept}
+
+    @property
     def rows_kept(self) -> str:
         """All the filters in words, such as `depth is D4 or D5`. It is empty if there are none."""
-        filters = {**self.where, **self.slices}.items()
-        return " and ".join(f"{column} is {' or '.join(kept)}" for column, kept in filters if kept)
+        return " and ".join(f"{column} is {' or '.join(kept)}" for column, kept in self.filters.items())
 
     def in_own_names(self, text: str) -> str:
         """Return a sentence with the user's names, if there are any, for "the student" and "the teacher"."""

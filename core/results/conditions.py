@@ -48,6 +48,11 @@ class Pair:
     def differs(self) -> bool:
         return self.p_adjusted is not None and self.p_adjusted < LEVEL
 
+    @property
+    def is_reversed(self) -> bool:
+        """Whether `b` is shown to beat `a`, which can happen only where conditions cover different questions."""
+        return self.differs and self.difference is not None and self.difference.value < 0
+
 
 @dataclass(frozen=True)
 class Correlation:
@@ -114,7 +119,7 @@ class ConditionResults:
     def level_with_best(self) -> list[str]:
         """The conditions that the best is not shown to beat."""
         own = self.pairs[: len(self.names) - 1]
-        return [pair.b for pair in own if not (pair.differs and pair.difference and pair.difference.value > 0)]
+        return [pair.b for pair in own if not pair.differs or pair.is_reversed]
 
     @lazy
     def cross_validated_lead(self) -> Estimate | None:
@@ -148,7 +153,7 @@ class ConditionResults:
         a, b = ((used == teacher) * 1.0 - (used == student) for student, teacher in (places[:2], places[2:]))
         rewards, clusters = checked.table.rewards[used][:, rows], checked.clusters_of(rows)
         corrected = None
-        if not checked.why_noise_unknown(used):
+        if not checked.why_noise_unknown((*first, *second)):
             noise: Floats = checked.noise[used][:, rows]
             corrected = correlation(a @ rewards, b @ rewards, clusters, (a * a @ noise, b * b @ noise, a * b @ noise))
         return Correlation(first, second, int(rows.sum()), correlation(a @ rewards, b @ rewards, clusters), corrected)

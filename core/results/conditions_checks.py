@@ -104,7 +104,7 @@ class CheckedConditions:
 
     @lazy
     def why_no_prediction(self) -> str | None:
-        return self.why_noise_unknown(np.arange(len(self.table.names)))
+        return self.why_noise_unknown(self.table.names)
 
     def why_unfair(self, names: Sequence[str]) -> str | None:
         """Why the choice of questions favours some of these conditions."""
@@ -112,15 +112,15 @@ class CheckedConditions:
             return f"These questions were chosen by their results ({self.table.questions.preselected})."
         return f"The results of {self.gated} seem to have chosen the questions." if self.gated in names else None
 
-    def why_noise_unknown(self, conditions: Ints) -> str | None:
+    def why_noise_unknown(self, names: Sequence[str]) -> str | None:
         """Why these conditions' rewards are not known to be independent binomial draws of two samples or more."""
-        names = [self.table.names[at] for at in conditions]
         if unfair := self.why_unfair(names):
             return unfair
         if repeating := [each.side for each in self.repetitions if each.side in names]:
             return f"The samples of {repeating[0]} repeat each other."
         if copied := [pair for pair in self.copies if set(pair) <= set(names)]:
             return f"{listed(copied[0])} seem to share their samples."
+        conditions = [self.table.names.index(name) for name in names]
         k = self.k[conditions][:, self.present[conditions].all(axis=0)]
         if not k.all():
             return self.table.no_counts_reason

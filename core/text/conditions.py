@@ -7,7 +7,7 @@ from rarscope.core.data.phrases import count, listed
 from rarscope.core.metrics.estimate import count_units
 from rarscope.core.results.conditions import ConditionResults, Correlation
 from rarscope.core.text.gravity import by_gravity
-from rarscope.core.text.summary import Json, estimate_json, estimates_json
+from rarscope.core.text.summary import Json, estimate_json, estimates_json, filters_json
 from rarscope.core.text.wording import in_a_sentence, points, ratio
 
 _MOST_NAMED = 4
@@ -28,18 +28,32 @@ def ranking_verdict(found: ConditionResults) -> str:
     at = f"{accuracy(best.accuracy.value)} on {count(best.n, 'question')}"
     if unfair := found.checked.why_unfair(found.names):
         return f"No condition can fairly be called best. {unfair} As measured, {best.name} leads, with {at}."
+    if beaten := next((pair for pair in found.pairs if pair.a == best.name and pair.is_reversed), None):
+        return (
+            f"No condition is clearly best, since their order depends on the questions: {best.name} stands highest "
+            f"overall, with {at}, but {beaten.b} beats it on the {beaten.n:,} that they share."
+        )
     if not level:
         opening = f"{best.name} is the best of the {len(found.names)} conditions, with {at}."
     elif len(level) == len(found.names) - 1:
         opening = f"No condition is clearly best: {best.name} leads, with {at}, but cannot be told from any other."
     else:
         opening = f"{best.name} leads, with {at}, but cannot be told from {_some(level)}."
-    lead, measured = found.cross_validated_lead, found.pairs[0].difference
+    return opening + _lead(found)
+
+
+def _lead(found: ConditionResults) -> str:
+    lead, first = found.cross_validated_lead, found.pairs[0]
     if lead is None:
-        return opening
-    if measured is None or points(lead.value) == points(measured.value):
-        return f"{opening} Cross-validated, its lead over the runner-up is {in_a_sentence(lead)}."
-    return f"{opening} Its lead is {points(measured.value)} as measured, and {in_a_sentence(lead)} cross-validated."
+        return ""
+    measured = first.difference
+    if measured is None:
+        return f" Cross-validated, its lead over the runner-up is {in_a_sentence(lead)}."
+    shared = f" on {count(first.n, 'common question')}" * (first.n < found.accuracies[found.best].n)
+    # Selection can only have raised the lead. A higher figure comes from near-tied runners-up trading places by fold.
+    if lead.value > measured.value or points(lead.value) == points(measured.value):
+        return f" Its lead over the runner-up{shared} is {in_a_sentence(measured)}, and no smaller cross-validated."
+    return f" Its lead{shared} is {points(measured.value)} as measured, and {in_a_sentence(lead)} cross-validated."
 
 
 def choice_verdict(found: ConditionResults) -> str:
@@ -82,8 +96,11 @@ def correlation_verdict(found: ConditionResults, pairs: Sequence[Correlation]) -
     against = f"Against {pairs[0].first[0]}"
     corrected = {pair: pair.corrected.value for pair in pairs if pair.corrected}
     if not corrected:
-        why = found.checked.why_no_prediction or "No two deltas clearly vary by more than their noise."
-        return f"{against}, no correlation can be told from that of the baseline's luck, which all deltas share. {why}"
+        if not any(pair.measured for pair in pairs):
+            return f"{against}, no two deltas can be correlated: they share too few questions, or do not vary."
+        reasons = [found.checked.why_noise_unknown((*pair.first, *pair.second)) for pair in pairs if pair.measured]
+        why = reasons[0] if all(reasons) else "No two deltas clearly vary by more than their noise."
+        return f"{against}, all deltas share its luck, which raises their correlations and cannot be removed. {why}"
     low, high = min(corrected, key=corrected.__getitem__), max(corrected, key=corrected.__getitem__)
     if low is high:
         return (
@@ -143,6 +160,13 @@ def choice_cautions(found: ConditionResults) -> Iterator[Notice]:
         )
     if choice is not None and checked.why_no_prediction:
         yield Notice("no_prediction", "The hindsight figure includes luck, and nothing here predicts how much.")
+    if choice is not None and choice.n < min(_FEW_UNITS, len(checked.table.questions)):
+        least = min(found.accuracies.values(), key=lambda each: each.n)
+        yield Notice(
+            "few_common_rows",
+            f"Choosing per question is judged on only {count(choice.n, 'question')}, since it needs every condition. "
+            f"{least.name} has the fewest, {least.n:,}: leave it out to compare the others on more.",
+        )
     if choice is not None and 0 < choice.n_heldout < choice.n:
         yield Notice(
             "heldout_subset",
@@ -168,7 +192,7 @@ def comparison_summary(found: ConditionResults, baseline: str) -> Json:
     )
     return {
         "file": {"name": questions.name, "sha256": questions.digest, "simulated": questions.simulated},
-        "settings": {"baseline": baseline, "cluster": questions.cluster_column},
+        "settings": {"baseline": baseline, "cluster": questions.cluster_column, "where": filters_json(questions)},
         "conditions": {
             name: {
                 "n": each.n,

@@ -46,6 +46,7 @@ GRAVITY = (
     "cluster_suggested",
     "few_clusters",
     "few_rows",
+    "few_common_rows",
     "few_selected",
     "heldout_coverage",
     "prediction_rough",

@@ -7,6 +7,7 @@ from itertools import combinations, islice
 from typing import Any
 
 from rarscope.core.data.reading import Reading
+from rarscope.core.data.table import Table
 from rarscope.core.learn.learned import Learned, learned_in
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.accuracy import accuracy_of
@@ -48,7 +49,8 @@ def summary_of(
     return {
         "file": {"name": table.name, "sha256": table.digest, "simulated": table.simulated, "roles": dict(table.roles)},
         "reading": _reading(table.reading),
-        "settings": _reading_settings(labelled) | {"cost": cost, "oracle_fraction": oracle_fraction},
+        "settings": _reading_settings(labelled)
+        | {"where": filters_json(table), "cost": cost, "oracle_fraction": oracle_fraction},
         "rows": {key: getattr(found, key) for key in ("total", "labelled", "skipped", "remeasured")},
         "accuracy": (accuracy := accuracy_of(labelled)) and estimates_json(accuracy, "student", "teacher"),
         "delta": _delta(found),
@@ -90,6 +92,10 @@ def _json_array(items: Iterator[Json]) -> Iterator[str]:
     for place, batch in enumerate(iter(lambda: list(islice(items, 1000)), [])):
         yield (", " if place else "") + json.dumps(batch, allow_nan=False)[1:-1]
     yield "]"
+
+
+def filters_json(table: Table) -> Json:
+    return {column: list(kept) for column, kept in table.reading.filters.items()}
 
 
 def _reading(reading: Reading) -> Json:

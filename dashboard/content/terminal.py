@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
+from rarscope.core.data.table import Table
 from rarscope.core.results.rules import not_scored
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.detectors import some_of
@@ -33,7 +34,7 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
         best_threshold_section(analysis, selection),
         None if selection is None else CurseSection(analysis, selection),
     ]
-    lines = [f"{table.name}{' (simulated)' * table.simulated}: {count(len(table))}. {samples_line(analysis.labelled)}"]
+    lines = [f"{_title(table)}: {count(len(table))}. {samples_line(analysis.labelled)}"]
     lines.append(conditions_line(table))
     for section in filter(None, sections):
         lines += section_lines(section)
@@ -42,6 +43,11 @@ def render_text(analysis: Analysis, selection: Selection | None) -> str:
     if selection is None:
         lines += _heading(CurseSection.title, "Make a selection to see it, such as --by delta --threshold 0.25.")
     return "\n".join([*lines, *caution_lines(analysis.warnings(selection))])
+
+
+def _title(table: Table) -> str:
+    only = f", where {kept}" if (kept := table.reading.rows_kept) else ""
+    return f"{table.name}{' (simulated)' * table.simulated}{only}"
 
 
 def _detector_details(section: DetectorsSection) -> Iterator[str]:
@@ -56,7 +62,7 @@ def _detector_details(section: DetectorsSection) -> Iterator[str]:
 def render_conditions(section: ConditionsSection) -> str:
     questions = section.results.checked.table.questions
     size = f"{len(section.results.names)} conditions, {count(len(questions), 'question')}"
-    lines = [f"{questions.name}{' (simulated)' * questions.simulated}: {size}.", *section_lines(section)]
+    lines = [f"{_title(questions)}: {size}.", *section_lines(section)]
     for verdict, table in zip(section.remarks(), (section.choice_table(), section.correlation_table()), strict=True):
         lines += [*_heading(table.title, verdict), *(_table_lines(table) if len(table.frame) else ())]
     return "\n".join([*lines, *caution_lines(section.cautions())])

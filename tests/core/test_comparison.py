@@ -9,6 +9,8 @@ from scipy import stats
 
 from benchmarks.study import conditions as study
 from rarscope.core import RarscopeError, compare, simulate
+from rarscope.core.text.conditions import correlation_verdict
+from rarscope.core.text.wording import in_a_sentence
 from tests.core.conditions_builders import codes, drawn_grades, long_frame
 
 GRADES = drawn_grades(300)
@@ -59,6 +61,37 @@ def test_the_verdict_names_the_best_and_those_level_with_it(lifts, words):
     verdict = compare(long_frame(drawn_grades(300, lifts=lifts))).to_dict()["verdicts"]["best"]
     assert re.search(words, verdict)
     assert "ross-validated" in verdict
+
+
+def test_the_verdict_gives_no_larger_lead_than_was_measured():
+    # Two runners-up with the same total: whichever does better on nine folds does worse on the tenth.
+    found = compare(long_frame([GRADES[0], GRADES[0][::-1], GRADES[2]]))
+    measured, verdict = found.pairs[0].difference, found.to_dict()["verdicts"]["best"]
+    assert found.cross_validated_lead.value > measured.value + 0.02
+    assert verdict.endswith(f"{in_a_sentence(measured)}, and no smaller cross-validated.")
+
+
+def test_a_leader_that_loses_on_shared_questions_is_not_called_level():
+    # Each condition lacks its own third of the questions, so each two share a third and none has all three.
+    rates = np.array([[0, 0.8, 0.5], [0.5, 0, 0.65], [0.5, 0.3, 0]]).repeat(200, axis=1)
+    grades = (np.random.default_rng(0).random((3, 600, 4)) < rates[..., None]).astype(int)
+    found = compare(long_frame(grades)[rates.ravel() > 0])
+    verdicts = found.to_dict()["verdicts"]
+    assert (found.best, found.level_with_best) == ("bare", ["hint"])
+    assert verdicts["best"].endswith("but hint beats it on the 200 that they share.")
+    assert "share too few questions" in verdicts["correlations"]
+
+
+def test_a_pilot_run_that_narrows_the_choice_is_named():
+    found = compare(long_frame([GRADES[0], GRADES[1], GRADES[2][:5]]))
+    assert "steps has the fewest, 5" in {each.code: each.message for each in found.warnings()}["few_common_rows"]
+
+
+def test_a_correlation_is_not_withheld_for_the_fault_of_another_condition():
+    same_rates = np.random.default_rng(0).integers(0, 2, (3, 300, 4))
+    found = compare(long_frame([*same_rates, GRADES[0][:, :1]], names="abcd"))
+    assert "more than their noise" in correlation_verdict(found, found.correlations("a", ["b", "c"]))
+    assert "k = 1" in correlation_verdict(found, found.correlations("a", ["b", "d"]))
 
 
 def test_held_out_samples_bear_out_the_prediction_and_not_the_hindsight():

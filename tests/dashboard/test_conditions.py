@@ -60,6 +60,14 @@ def test_the_command_prints_what_python_gives(file):
     assert all(verdict.replace(" ", "") in printed for verdict in compare(file).to_dict()["verdicts"].values())
 
 
+@pytest.mark.parametrize("command", [["compare"], ["analyze", "--pair", "bare", "hint"]])
+def test_filtered_output_names_its_slice(file, command):
+    assert run(*command, file, "--where", "depth=a").stdout.startswith("file.csv, where depth is a: ")
+    assert json.loads(run(*command, file, "--where", "depth=a", "--json").stdout)["settings"]["where"] == {
+        "depth": ["a"]
+    }
+
+
 def test_the_command_offers_only_flags_that_it_has(file):
     FRAME.rename(columns={"correct": "outcome_list"}).to_csv(file, index=False)
     offered = run("compare", file).stderr.splitlines()[-1].split()[1:]
