@@ -27,7 +27,7 @@ SELECTED, WINS, HARMED, MISSES, PICKED = "Selected", "Biggest wins", "Most harme
 IN_HUNDREDTHS = ("student", "teacher", "delta", "heldout", "posterior_delta")
 COLUMNS = {
     "id": st.column_config.TextColumn("Id"),
-    "score": st.column_config.NumberColumn("Score", format="%g", help="The detector's score."),
+    "score": st.column_config.NumberColumn("Score", format="%.6g", help="The detector's score."),
     "delta": st.column_config.NumberColumn("Delta, points", format="%+.1f"),
     "heldout": st.column_config.NumberColumn("Held-out", format="%+.1f", help="The delta on later samples, in points."),
     "posterior_delta": st.column_config.NumberColumn(
