@@ -74,9 +74,11 @@ _SIDE_WORDS = {
 # Words that only preset a question or an order, which is then shown.
 _RESULT = {"correct", "passed", "pass", "acc", "accuracy", "reward", "rewards", "score", "scores", "grade", "grades"}
 _RESULT |= {"graded", "scored", "samples", "em", "match", "success", "solved", "delta"}
-_FLAGS = {"capped", "truncated", "finished", "valid", "parsed", "skipped", "simulated", "temperature", "gate", "k"}
+_FLAGS = {"capped", "truncated", "finished", "valid", "parsed", "skipped", "simulated"}
+_SETTINGS = {"temperature", "gate", "k"}
 _TASKS = {"task", "dataset", "subset", "split", "subject", "benchmark", "source"}
 _GROUPS = _TASKS | {"model", "filter", "checkpoint", "step", "method", "template", "variant", "strategy", "scorer"}
+_GROUPS |= {"style", "technique", "approach", "intervention", "treatment"}
 _GROUPS |= {"metric", "temperature", "shots", "shot", "fewshot", "condition", "side", "arm", "setting", "system"}
 _REPEATS = {"sample", "seed", "run", "trial", "rep", "repeat", "replica", "epoch", "rollout", "attempt", "iteration"}
 _OUTPUTS = {"answer", "prediction", "pred", "output", "response", "completion", "reason", "result", "status"}
@@ -169,9 +171,14 @@ def names_accuracy(name: str, of: Set[str] = frozenset()) -> bool:
     return any(parts & ACCURACIES and parts - ACCURACIES - REWARDS == of for parts in spellings)
 
 
-def is_flag(name: str) -> bool:
-    """Whether a column's 0s and 1s are about something other than being right."""
-    return bool(_FLAGS & set(words(name))) or numbers_samples(name)
+def is_flag(name: str, *, of_lists: bool = False) -> bool:
+    """Whether a column's 0s and 1s are about something other than being right.
+
+    A setting is one number, so lists or accuracies with a name like `top_k` are the results of a condition.
+    """
+    parts = set(words(name))
+    is_setting = bool(parts & _SETTINGS or numbers_samples(name)) and not (of_lists or parts & ACCURACIES)
+    return is_setting or bool(parts & _FLAGS)
 
 
 def numbers_samples(name: str) -> bool:

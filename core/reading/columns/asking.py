@@ -10,6 +10,7 @@ import numpy as np
 from rarscope.core.data.reading import Reading, Shape
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.columns import grades, groups
+from rarscope.core.reading.lists import holds_lists
 from rarscope.core.reading.names import SIDES, is_wide
 from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.unclear import TEACHER_PLACEHOLDER, Unclear
@@ -139,7 +140,8 @@ def grade_columns(sheet: Sheet) -> list[str]:
     for name in sheet.frame.columns:
         values = np.empty(0) if name in taken or names.is_id(name) else grades.first_values(sheet, name)
         named = names.names_result(name) or names.in_percent(name)
-        if len(values) and not names.is_flag(name) and (named or grades.are_grades(values)):
+        is_flag = names.is_flag(name, of_lists=len(values) > 0 and holds_lists(sheet.frame[name]))
+        if len(values) and not is_flag and (named or grades.are_grades(values)):
             ranked[name] = (not grades.are_grades(values), not named, not grades.are_binary(values))
     return sorted(ranked, key=ranked.__getitem__)
 

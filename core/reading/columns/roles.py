@@ -9,7 +9,7 @@ import pyarrow as pa
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.columns import grades
 from rarscope.core.reading.columns.asking import ask_for_roles
-from rarscope.core.reading.lists import BrokenList, holds_lists, read_lists
+from rarscope.core.reading.lists import BrokenList, holds_lists, read_lists, usual_grades
 from rarscope.core.reading.names import GRADE_ROLES, ROLES, ROW_ROLES, SIDES, has_deltas
 from rarscope.core.reading.sheet import Sheet, find_column, is_unnamed
 
@@ -124,12 +124,18 @@ def _lists_right_or_wrong(sheet: Sheet, name: str) -> bool:
 
 def _suits(role: str, column: pd.Series) -> bool:
     if role in ("question", "rewrite"):
-        return cells.is_text(column)
+        return cells.is_text(column) and not _holds_grades(column)
     if role.endswith("_samples"):
         return holds_lists(column) and not _holds_answers(column)
     if role.endswith(("_reward", "_correct")):
         return column.dtype != object and not holds_lists(column)
     return True
+
+
+def _holds_grades(column: pd.Series) -> bool:
+    """Lists of right and wrong under a name like `rephrased` are a condition's results, not its text."""
+    first = cells.text(column.head(cells.HEAD_ROWS).dropna().head(20))
+    return usual_grades(first) is not None
 
 
 def _holds_answers(column: pd.Series) -> bool:

@@ -155,7 +155,10 @@ def _in_columns(sheet: Sheet, options: Options) -> tuple[str, ...]:
     found = next((tuple(kind) for kind in kinds if len(kind) >= FEWEST_CONDITIONS), ())
     if found:
         message = f"The columns {cells.some(found, 20)} were each taken for a condition."
-        sheet.note("conditions_preset", f"{message} If they are not, name the conditions (--condition).")
+        sheet.note(
+            "conditions_preset",
+            f"{message} If they are not, name the conditions on the Data page, or with --condition.",
+        )
     return found
 
 

@@ -51,8 +51,8 @@ def read_delimited(file: File, request: Request) -> Sheet:
     read = None
     while read is None:
         read = _read_columns(file, layout, typed, request.progress)
-    columns, separators = read
-    may_have_short_rows = columns[-1].null_count > 0 and separators != _separators_in_data(file, layout)
+    columns, in_lists = read
+    may_have_short_rows = columns[-1].null_count > 0 and _lacks_separators(file, layout, columns, in_lists)
     if exported:
         columns = [_unescape(column) if pa.types.is_large_string(column.type) else column for column in columns]
     sheet = Sheet(
@@ -145,7 +145,7 @@ def _explain(file: File, error: Exception) -> RarscopeError:
 def _read_columns(
     file: File, layout: _Layout, typed: set[int], progress: Progress
 ) -> tuple[list[pa.ChunkedArray], int] | None:
-    """Every column, and how many separators the data hold if no row is short.
+    """Every column, and how many separators were inside the cells that are no longer text.
 
     Columns in `typed` become numbers or grades chunk by chunk, to save memory.
     A column that proves to be text leaves `typed`. If some of its text is gone by then, the answer is None: read again.
@@ -156,7 +156,6 @@ def _read_columns(
         _refuse_extra_cells(file, layout, chunk)
         for place, name in enumerate(layout.header):
             text = cells.arrow(chunk[place])
-            separators += _count(cells.characters(text), layout.separator)
             compact = None
             if place in typed and text.null_count < len(text):
                 compact = _compact(text, name, layout)
@@ -165,23 +164,28 @@ def _read_columns(
                 if compact is None or seen - {cells.is_list_type(compact.type)}:
                     typed.remove(place)
                     intact &= not seen
+            if compact is not None and cells.is_list_type(compact.type):
+                separators += _count(cells.characters(text), layout.separator)
             # A copy in Arrow's pool lets the parser reuse its own memory, which it would never hand back.
             parts[place].append(pa.concat_arrays([text if compact is None else compact]))
         rows += len(chunk)
         limits.check_shape(file.name, rows=rows)
-    columns = [_join(parts.pop(0), place in typed) for place in range(len(parts))] if intact else []
-    return (columns, separators + rows * (len(columns) - 1)) if intact else None
+    return ([_join(parts.pop(0), place in typed) for place in range(len(parts))], separators) if intact else None
 
 
 def _count(data: bytes | pa.Buffer, separator: str) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator)))
 
 
-def _separators_in_data(file: File, layout: _Layout) -> int:
+def _lacks_separators(file: File, layout: _Layout, columns: list[pa.ChunkedArray], in_lists: int) -> bool:
+    """Whether the file has other than the separators that its cells hold, and those between the cells of full rows."""
+    texts = (part for column in columns if pa.types.is_large_string(column.type) for part in column.chunks)
+    expected = in_lists + len(columns[0]) * (len(columns) - 1)
+    expected += sum(_count(cells.characters(part), layout.separator) for part in texts)
     with file.unpacked() as stream:
         for _ in range(layout.lines_before_data):
             stream.readline()
-        return sum(_count(block, layout.separator) for block in iter(lambda: stream.read(2**18), b""))
+        return expected != sum(_count(block, layout.separator) for block in iter(lambda: stream.read(2**18), b""))
 
 
 def _compact(text: pa.Array, name: str, layout: _Layout) -> pa.Array | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -44,11 +45,12 @@ class Lineup:
     graded: frozenset[str]
 
     def usual_pair(self) -> tuple[str, str]:
-        """A pair to start from: a condition named like a baseline, or the first, and the next that shares questions."""
+        """A pair to start from: the first that shares questions, with a student named like a baseline if possible."""
         known, present = self.table.names, ~np.isnan(self.table.rewards)
-        student = next((at for at, name in enumerate(known) if names.side_of(name) == "student"), 0)
-        others = [at for at in range(len(known)) if at != student]
-        return known[student], known[max(others, key=lambda at: (present[student] & present[at]).any())]
+        order = sorted(range(len(known)), key=lambda at: names.side_of(known[at]) != "student")
+        sharing = (pair for pair in combinations(order, 2) if (present[pair[0]] & present[pair[1]]).any())
+        student, teacher = next(sharing, order[:2])
+        return known[student], known[teacher]
 
     def added_to(self, table: Table, sheet: Sheet, pair: tuple[str, str]) -> Table:
         """Return a pair's table with all the conditions attached, and the others' accuracies among its detectors."""
@@ -121,9 +123,12 @@ def line_up(gathered: Gathered, fresh: Gathered | None, files: tuple[FileRead, .
 
 
 def _as_student(gathered: Gathered, name: str) -> Sheet:
-    """A sheet whose student is this condition, with all its questions. Its teacher is there only to make it whole."""
+    """A sheet whose student is this condition, with all its questions. So is its teacher, to make it whole."""
     if not gathered.runs:
-        return gathered.pair(name, next(other for other in gathered.names if other != name))[0]
+        sheet = gathered.pair(name, next(other for other in gathered.names if other != name))[0]
+        own = {role: column for role, column in sheet.roles.items() if not role.startswith("teacher")}
+        sheet.roles = own | {role.replace("student", "teacher"): column for role, column in own.items()}
+        return sheet
     run = gathered.runs[name]
     reasons = {column: each for column, each in run.carried.items() if column == run.roles.get("skipped_reason")}
     run = replace(run, has_ids=True, carried=reasons, per_sample={})

@@ -143,3 +143,30 @@ def test_three_runs_may_lie_in_two_folders(tmp_path):
     write_runs(tmp_path)
     moved = (tmp_path / "steps.csv").rename(tmp_path / "later" / "steps.csv")
     assert figures(compare([tmp_path / "bare.csv", tmp_path / "hint.csv", moved])) == figures(compare(LONG))
+
+
+@pytest.mark.parametrize("name", ["rephrased", "prompt", "top_k", "few_shot (k=5)", "temperature_0.7", "second_run"])
+def test_a_column_of_grades_is_a_condition_whatever_its_name(name):
+    found, expected = figures(compare(wide().rename(columns={"steps": name}))), figures(compare(wide()))
+    assert found["conditions"].keys() == {"bare", "hint", name}
+    assert found["conditions"][name] == expected["conditions"]["steps"]
+
+
+def test_fresh_samples_of_one_column_do_not_depend_on_the_gaps_in_another():
+    first, later = wide(), wide([list(map(str, each.tolist())) for each in drawn_grades(40, k=3, seed=1)])
+    for frame in (first, later):
+        frame.loc[:9, "hint"] = None
+    table = read_table(first, remeasured=later, pair=("bare", "steps"))
+    assert "no_original_samples" not in codes(compare(first, remeasured=later))
+    assert np.isnan(table.conditions.later).sum(axis=1).tolist() == [0, 10, 0]
+
+
+def test_a_first_condition_that_shares_no_question_does_not_stop_the_others():
+    apart = LONG.assign(id=LONG["id"] + np.where(LONG["condition"] == "bare", "x", ""))
+    assert compare(apart).usual_pair == ("hint", "steps")
+
+
+def test_a_column_of_prompt_styles_holds_the_conditions_though_their_k_differs():
+    samples = LONG.assign(correct=GRADES.reshape(-1, 4).tolist()).explode("correct").astype({"correct": int})
+    fewer = samples[(samples["condition"] != "hint") | (np.arange(len(samples)) % 4 == 0)]
+    assert figures(compare(fewer.rename(columns={"condition": "prompt_style"}))) == figures(compare(fewer))
