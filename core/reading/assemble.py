@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.gate import with_gate
@@ -135,7 +134,7 @@ class Conditions:
         table = build_table(sheet, replace(reading, files=self.files), options.k)
         if self.lineup is not None:
             table = self.lineup.added_to(table, sheet, pair)
-        pa.default_memory_pool().release_unused()
+        cells.hand_back_memory()
         return table if gate is None else with_gate(table, gate)
 
 

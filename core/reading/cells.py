@@ -22,6 +22,7 @@ TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 EXACT = 1e-7  # covers a trip through float32
 HEAD_ROWS = 1_000  # enough of a column to tell what kind it is
 
+_WORTH_HANDING_BACK = 100e6  # bytes in use
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
 _DECIMAL = {
@@ -117,6 +118,12 @@ def release(columns: list[pa.ChunkedArray]) -> Iterator[pd.Series]:
         column = columns.pop(0)
         yield series(column.combine_chunks() if is_list_type(column.type) else column)
         del column
+        hand_back_memory()
+
+
+def hand_back_memory() -> None:
+    """Return what Arrow has freed to the system. On a small file, fetching it again costs more than it saves."""
+    if pa.total_allocated_bytes() > _WORTH_HANDING_BACK:
         pa.default_memory_pool().release_unused()
 
 

@@ -37,11 +37,13 @@ def slice_columns(table: Table) -> list[str]:
         values = column.dropna()
         if name in excluded or not len(values) or not pd.api.types.is_scalar(values.iloc[0]):
             continue
-        text = values.astype("str")
-        short = text.nunique() <= MOST_SLICES and text.str.len().max() <= 60 and not text.str.startswith("[").all()
-        if text.nunique() > 1 and (short or pd.api.types.is_numeric_dtype(column)):
+        if values.nunique() > 1 if pd.api.types.is_numeric_dtype(column) else _are_labels(values.astype("str")):
             found.append(str(name))
     return found
+
+
+def _are_labels(text: pd.Series) -> bool:
+    return 1 < text.nunique() <= MOST_SLICES and text.str.len().max() <= 60 and not text.str.startswith("[").all()
 
 
 @memoized(keep=4)

@@ -117,6 +117,15 @@ def repeats_questions(sheet: Sheet) -> bool:
     return sheet.key is not None and not sheet.frame[sheet.key].is_unique
 
 
+def _often_repeats(sheet: Sheet) -> bool:
+    """Whether any of a hundred questions recurs. One will if most do, and a large file need not be hashed whole."""
+    if sheet.key is None:
+        return False
+    keys = sheet.frame[sheet.key]
+    some = keys.iloc[:: -(-len(keys) // 100)].drop_duplicates()
+    return int(keys.isin(some).sum()) > len(some)
+
+
 def _experiment_columns(sheet: Sheet) -> list[str]:
     """Return the columns, such as `model`, under whose values a sheet with a row a question repeats its questions."""
     labels = [
@@ -125,7 +134,7 @@ def _experiment_columns(sheet: Sheet) -> list[str]:
         if (names.names_group(name) or cells.is_text(sheet.frame[name])) and not names.names_task(name)
     ]
     # An export holds the rows that were analysed together, so its question has been answered.
-    if not labels or sheet.named("rarscope_format") or not repeats_questions(sheet):
+    if not labels or sheet.named("rarscope_format") or not _often_repeats(sheet):
         return []
     found = groups.condition_columns(sheet, [name for name in groups.categories(sheet) if name in labels])
     return [name for name in found if not several_files.numbers_own_questions(sheet, name)]

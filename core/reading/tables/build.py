@@ -1,7 +1,6 @@
 """From a sheet with one row a question to the validated table."""
 
 import numpy as np
-import pyarrow as pa
 
 from rarscope.core.data.export_record import spent_heldout
 from rarscope.core.data.measurement import SampleLists
@@ -21,7 +20,7 @@ def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
     _note_duplicate_ids(sheet)
     _note_unread_samples(sheet)
     skipped = stated_skips(sheet)
-    pa.default_memory_pool().release_unused()  # Arrow keeps freed memory, which NumPy cannot reuse
+    cells.hand_back_memory()
     outcomes = read_outcomes(sheet, k, skipped)
     require_labelled(sheet, outcomes.original, skipped)
     preselected = _preselected(sheet)
