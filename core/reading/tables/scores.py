@@ -32,6 +32,7 @@ _SETTINGS = {
     "timestamp",
 }
 _EXPORTED = {"posterior_delta", "posterior_p_helps", "fisher_p"}
+_SETTING = "It looks like a setting of the run."
 _CONSTANT = "It has one value on every row."
 _ROW_NUMBER = re.compile(r"(idx|index|row|no|level_0)|.*_idx|(row|question|doc|sample|item)_(index|number|no)")
 
@@ -61,7 +62,7 @@ def find_detectors(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
             continue
         # A column of the same name is not known to be the same score, and cannot have a sample left out.
         title = f"{name}_from_samples" if name in taken else name
-        found[title] = replace(detector, set_aside=None if _varies(detector.scores) else _CONSTANT)
+        found[title] = replace(detector, set_aside=detector.set_aside if _varies(detector.scores) else _CONSTANT)
     return found
 
 
@@ -84,7 +85,7 @@ def _why_set_aside(name: str, ours: set[str], built_in: Mapping[str, Detector]) 
         return "It looks like an id."
     if names.stays_text(name):
         return "It looks like a question's text or answer."
-    return "It looks like a setting of the run." if key in _SETTINGS or key.endswith("_capped") else None
+    return _SETTING if key in _SETTINGS or key.endswith("_capped") else None
 
 
 def _varies(scores: Floats) -> bool:
@@ -152,6 +153,8 @@ def _per_sample(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
             grades = SampleLists(lists.values, lists.offsets)
     found: dict[str, Detector] = {}
     for column in columns:
+        stem = "_".join(word for word in cells.words(column) if word != "student")
+        set_aside = _SETTING if {stem, stem.removesuffix("s")} & _SETTINGS else None
         for name, detector in per_sample_detectors(column, sheet.frame[column], k, grades).items():
-            found[f"{name}_of_{column}" if name in found else name] = detector
+            found[f"{name}_of_{column}" if name in found else name] = replace(detector, set_aside=set_aside)
     return found

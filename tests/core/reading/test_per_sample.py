@@ -98,3 +98,18 @@ def test_only_the_original_samples_count_and_a_missing_value_is_left_out_of_a_me
 def test_lists_that_are_not_one_entry_a_sample_give_no_detector():
     frame = sampled(30, 4).assign(student_tokens=[list(range(9))] * 30)
     assert "mean_tokens" not in read_table(frame).detectors
+
+
+def test_other_short_text_gives_the_answers_scores_under_its_own_name():
+    frame = sampled(30, 4)
+    detectors = read_table(frame.assign(student_extracted=frame["student_answers"])).detectors
+    assert detectors["extracted_entropy"].scores == pytest.approx(detectors["answer_entropy"].scores)
+    assert detectors["extracted_agreement"].scores == pytest.approx(detectors["agreement"].scores)
+
+
+@pytest.mark.parametrize("setting", ["seed", "seeds", "timestamp"])
+def test_a_setting_of_each_sample_is_scored_only_when_named(setting):
+    frame = sampled(30, 4)
+    detectors = read_table(frame.assign(**{f"student_{setting}": frame["student_tokens"]})).detectors
+    assert detectors["mean_tokens"].automatic
+    assert detectors[f"mean_{setting}"].set_aside == "It looks like a setting of the run."
