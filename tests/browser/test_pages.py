@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -19,19 +18,6 @@ def test_a_real_file_gives_the_core_s_figures(tab, real_data):
     tab.type("Keep at or above (points)", "40")
     for label, text in (("Rows kept", "118"), ("Measured", "+54.1 pts"), ("Held-out", "+30.3 pts")):
         expect(tab.metric(label)).to_have_text(text)
-
-
-def test_every_real_table_renders_on_every_page(tab, real_data):
-    paths = sorted((real_data / "tables").glob("*.csv"))
-    assert len(paths) == 6
-    for path in paths:
-        tab.open(path)
-        rows = len(pd.read_csv(path))
-        for page in (*PAGES[1:], PAGES[0]):
-            tab.visit(page)
-            expect(tab.answer).to_be_visible()
-            expect(tab.sidebar.locator(".rs-file")).to_contain_text(f"{path.name}{rows:,} rows")
-            expect(tab.sidebar.get_by_test_id("stFileUploaderDropzone")).to_be_visible()
 
 
 @pytest.mark.parametrize(("size", "dark"), [((1440, 900), False), ((1024, 768), True)])

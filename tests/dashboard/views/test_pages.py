@@ -5,6 +5,7 @@ import re
 import weakref
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -50,8 +51,9 @@ OTHER_FILES = {
 
 @pytest.fixture
 def app_on(monkeypatch):
-    def app_on(name, **choices):
-        inputs = Inputs(Upload("file.csv", (FILES | OTHER_FILES)[name].encode()))
+    def app_on(file, **choices):
+        content = file.read_bytes() if isinstance(file, Path) else (FILES | OTHER_FILES)[file].encode()
+        inputs = Inputs(Upload("file.csv", content))
         monkeypatch.setattr(startup, "given", startup.Start(inputs, Choices(**choices), load(inputs, Choices())))
         return AppTest.from_file(APP, default_timeout=60).run()
 
@@ -84,6 +86,16 @@ def test_every_page_and_the_report_draw(app_on, name):
         assert by in text_of(app, "winners_curse")
     view = session.view
     assert view.table.digest in render_report(view.inputs, view.choices, view.analysis, view.selection)
+
+
+def test_every_real_table_draws_on_every_page(app_on, real_data):
+    paths = sorted((real_data / "tables").glob("*.csv"))
+    assert len(paths) == 6
+    for path in paths:
+        app, rows = app_on(path), len(pd.read_csv(path))
+        for page in PAGES:
+            assert 'class="rs-answer"' in text_of(app, page)
+            assert any(f"{rows:,} rows" in element.proto.body for element in app.sidebar.get("html"))
 
 
 def test_nothing_selected_says_what_to_do(app_on):
