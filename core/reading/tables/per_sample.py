@@ -48,6 +48,11 @@ def per_sample_columns(frame: pd.DataFrame, roles: Mapping[str, str]) -> list[st
     ]
 
 
+def stem_of(name: str) -> str:
+    """Return what a per-sample column holds, which is its name without the side: `tokens` for `student_tokens`."""
+    return "_".join(word for word in cells.words(name) if word != "student")
+
+
 def per_sample_detectors(
     name: str, column: pd.Series, k: Ints | None, grades: SampleLists | None
 ) -> dict[str, Detector]:
@@ -134,7 +139,7 @@ def _scores(name: str, lists: pa.Array, used: Ints) -> dict[str, _Score]:
     starts = np.cumsum(_lengths(lists), dtype=np.int64) - _lengths(lists)
     place = np.where(present, starts + np.arange(used.max())[:, None], 0)
     is_text = pa.types.is_string(items.type) or pa.types.is_large_string(items.type)
-    stem = "_".join(word for word in words if word != "student")
+    stem = stem_of(name)
     if not is_text and (_COUNT_WORDS & set(words) or not _ANSWER_WORDS & set(words)):
         values = items.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)[place]
         return {f"mean_{stem.removeprefix('mean_')}": _mean(values, present & np.isfinite(values))}

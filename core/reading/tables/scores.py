@@ -11,7 +11,7 @@ from rarscope.core.data.detector import Detector, Origin
 from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.sheet import Sheet, is_unnamed, mostly_numbers
-from rarscope.core.reading.tables.per_sample import per_sample_columns, per_sample_detectors
+from rarscope.core.reading.tables.per_sample import per_sample_columns, per_sample_detectors, stem_of
 
 # A name that begins with one of these words presets the teacher's origin. No other name says where a score came from.
 _TEACHER_PREFIXES = ("teacher", "delta")
@@ -153,7 +153,7 @@ def _per_sample(sheet: Sheet, original: Measurement) -> dict[str, Detector]:
             grades = SampleLists(lists.values, lists.offsets)
     found: dict[str, Detector] = {}
     for column in columns:
-        stem = "_".join(word for word in cells.words(column) if word != "student")
+        stem = stem_of(column)
         set_aside = _SETTING if {stem, stem.removesuffix("s")} & _SETTINGS else None
         for name, detector in per_sample_detectors(column, sheet.frame[column], k, grades).items():
             found[f"{name}_of_{column}" if name in found else name] = replace(detector, set_aside=set_aside)
