@@ -52,8 +52,10 @@ OTHER_FILES = {
 @pytest.fixture
 def app_on(monkeypatch):
     def app_on(file, **choices):
-        content = file.read_bytes() if isinstance(file, Path) else (FILES | OTHER_FILES)[file].encode()
-        inputs = Inputs(Upload("file.csv", content))
+        if isinstance(file, Path):
+            inputs = Inputs(Upload(file.name, file.read_bytes()))
+        else:
+            inputs = Inputs(Upload("file.csv", (FILES | OTHER_FILES)[file].encode()))
         monkeypatch.setattr(startup, "given", startup.Start(inputs, Choices(**choices), load(inputs, Choices())))
         return AppTest.from_file(APP, default_timeout=60).run()
 
@@ -95,7 +97,9 @@ def test_every_real_table_draws_on_every_page(app_on, real_data):
         app, rows = app_on(path), len(pd.read_csv(path))
         for page in PAGES:
             assert 'class="rs-answer"' in text_of(app, page)
-            assert any(f"{rows:,} rows" in element.proto.body for element in app.sidebar.get("html"))
+            sidebar = re.sub(r"<[^>]*>", "", "".join(element.proto.body for element in app.sidebar.get("html")))
+            assert f"{path.name}{rows:,} rows" in sidebar
+            assert app.sidebar.get("file_uploader")
 
 
 def test_nothing_selected_says_what_to_do(app_on):
