@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL ?= $(BIN)/pip install
+INSTALL := $(BIN)/pip install
 
 .PHONY: run test lint samples animation study bench
 
