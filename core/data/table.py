@@ -15,6 +15,9 @@ from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.data.reading import Reading
 
+_FEWEST_CLUSTERS = 8  # Groups of unequal size count for less, by Kish's effective number.
+_LARGEST_CLUSTER = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -40,7 +43,8 @@ class Table:
         gate_inferred: Whether the gate was worked out from the skips rather than stated.
         cluster: An integer label for each row. Rows that share one are not independent.
         cluster_column: The column behind `cluster`.
-        suggested_cluster: A column that seems to group the questions.
+        cluster_found: Whether that column was found by the reader rather than given.
+        suggested_cluster: A column that seems to group the questions. It is the cluster unless another is given.
         preselected: How these rows were chosen by their outcomes, in words, if they were.
         simulated: Whether the file says that its data is simulated.
         notices: What the reader noticed and worked around.
@@ -66,6 +70,7 @@ class Table:
     gate_inferred: bool = False
     cluster: Ints | None = None
     cluster_column: str | None = None
+    cluster_found: bool = False
     suggested_cluster: str | None = None
     preselected: str | None = None
     simulated: bool = False
@@ -104,7 +109,7 @@ class Table:
 
     def keep(self, rows: Mask) -> "Table":
         """Return the table restricted to the rows where `rows` is true, in the same order."""
-        return replace(
+        kept = replace(
             self,
             positions=self.positions[rows],
             original=self.original.take(rows),
@@ -113,6 +118,15 @@ class Table:
             detectors={name: found.take(rows) for name, found in self.detectors.items()},
             cluster=None if self.cluster is None else self.cluster[rows],
         )
+        if kept.cluster_found and kept.cluster is not None and not enough_clusters(kept.cluster):
+            return replace(kept, cluster=None, cluster_column=None, cluster_found=False)
+        return kept
+
+
+def enough_clusters(labels: Ints) -> bool:
+    """Whether groups are many and even enough to be the units of an interval, as a few shared instructions are not."""
+    shares = np.bincount(labels, minlength=1) / max(len(labels), 1)
+    return bool(shares.max() <= _LARGEST_CLUSTER and np.square(shares).sum() <= 1 / _FEWEST_CLUSTERS + 1e-12)
 
 
 def _read_frame(table: Table) -> pd.DataFrame:

@@ -15,10 +15,11 @@ from rarscope.core.reading.assemble import Conditions, read_conditions, read_fra
 from rarscope.core.reading.names import ROLES
 from rarscope.core.reading.options import Options, Progress, Source, Upload
 from rarscope.core.reading.tables.checks import Check, check_table
-from rarscope.core.reading.tables.clusters import SHARED_STEM, cluster_choices, with_cluster
+from rarscope.core.reading.tables.clusters import NO_CLUSTER, SHARED_STEM, cluster_choices, with_cluster
 from rarscope.core.reading.unclear import Unclear
 
 __all__ = [
+    "NO_CLUSTER",
     "ROLES",
     "SHARED_STEM",
     "Check",

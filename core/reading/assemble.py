@@ -65,7 +65,8 @@ def read_table(
         k: Samples a side, for a file without sample lists. "none" says that rewards are scores, not counts.
         scale: The lowest and the highest grade, such as (0, 10).
         gate: Skip the rows whose student reward is above this.
-        cluster: A column whose equal values mark questions that are not independent.
+        cluster: A column whose equal values mark questions that are not independent. By default a theory or passage
+            that questions share is found and applied; "none" turns that off.
         teacher: The teacher's run, paired by id. `source` is then the student's.
         scores: A file of detector scores, joined by id.
         remeasured: Fresh samples on both sides, joined by id: one file, or a list of the student's and teacher's runs.

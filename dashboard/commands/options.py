@@ -77,7 +77,11 @@ _OPTIONS = (
     click.option(
         "--as-measured", is_flag=True, help="Leave the corrections out of charts, rankings and verdicts. JSON has both."
     ),
-    click.option("--cluster", metavar="COLUMN", help="Questions with equal values here are not independent."),
+    click.option(
+        "--cluster",
+        metavar="COLUMN",
+        help="Questions with equal values here are not independent; or none. Default: a shared theory or passage.",
+    ),
     click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Keep only this slice. Repeatable."),
     click.option("--gate", type=float, metavar="G", help="Skip rows with a student reward above G. Default: inferred."),
     click.option(

@@ -9,7 +9,7 @@ from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
 from rarscope.core.reading.names import SIDES
 from rarscope.core.reading.sheet import Sheet
-from rarscope.core.reading.tables.clusters import suggest_cluster
+from rarscope.core.reading.tables.clusters import with_found_cluster
 from rarscope.core.reading.tables.new_rewrite import read_new_rewrite
 from rarscope.core.reading.tables.outcomes import read_outcomes, require_labelled
 from rarscope.core.reading.tables.scores import find_detectors
@@ -34,7 +34,7 @@ def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
         rebuilt = side in sheet.rebuilt
         counted = lists is not None and lists.binary and not sheet.scores_only
         samples.append(SampleLists(lists.values, lists.offsets, rebuilt) if lists and counted else None)
-    return Table(
+    table = Table(
         name=sheet.name,
         digest=reading.files[0].digest,
         frame=frame,
@@ -50,13 +50,13 @@ def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
         no_counts_reason=outcomes.no_counts_reason,
         gate=gate,
         gate_inferred=gate_inferred,
-        suggested_cluster=suggest_cluster(frame, sheet.roles.get("question")),
         preselected=preselected,
         simulated=is_simulated(sheet),
         notices=tuple(sheet.notices),
         heldout_spent=spent_heldout(preselected or ""),
         reading=reading,
     )
+    return with_found_cluster(table)
 
 
 def _preselected(sheet: Sheet) -> str | None:

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from rarscope.core.data.arrays import Ints
 from rarscope.core.data.cache import memoized
-from rarscope.core.data.table import Table
+from rarscope.core.data.table import Table, enough_clusters
 from rarscope.core.reading import cells, names
 
 SHARED_STEM = "(shared question stem)"
+NO_CLUSTER = "none"
 
 _SHARED = re.compile(r"(^|_)(theory|passage|context|story|document|article|paragraph|cluster)(_(id|text|name))?$")
 _STEM_CHARACTERS = 120
@@ -19,9 +21,30 @@ _SAMPLE_ROWS = 20_000
 
 
 def with_cluster(table: Table, column: str | None) -> Table:
-    """The table with intervals clustered by `column`, or unclustered for None. A row with no value stands alone."""
-    if column is None:
-        return replace(table, cluster=None, cluster_column=None)
+    """Return the table clustered by `column`, by the suggested one for None, or not at all for "none"."""
+    name = column or table.suggested_cluster
+    if name is None or name.lower() == NO_CLUSTER:
+        return replace(table, cluster=None, cluster_column=None, cluster_found=False)
+    if column is None and table.cluster_found:
+        return table
+    return replace(table, cluster=_labels(table, name), cluster_column=name, cluster_found=column is None)
+
+
+def with_found_cluster(table: Table) -> Table:
+    """Return the table clustered by the first column that is named like a passage and has many groups, or by stems."""
+    frame, question = table.frame, table.roles.get("question")
+    shared = [name for name in frame.columns if _SHARED.search(cells.slug(name)) and _groups(frame[name])]
+    shared.sort(key=lambda name: (not names.is_id(name), name))
+    if not shared and question and _share_stems(frame[question]):
+        shared = [SHARED_STEM]
+    for name in shared:
+        if enough_clusters(labels := _labels(table, name)):
+            return replace(table, cluster=labels, cluster_column=name, cluster_found=True, suggested_cluster=name)
+    return table
+
+
+def _labels(table: Table, column: str) -> Ints:
+    """Number the groups in an order that does not depend on the rows'. A row with no value stands alone."""
     derived = column == SHARED_STEM and column not in table.frame.columns and "question" in table.roles
     values = _stems(table.column(table.roles["question"])) if derived else table.column(column)
     if not cells.is_number(values):
@@ -32,7 +55,7 @@ def with_cluster(table: Table, column: str | None) -> Table:
     if len(alone) and "id" in table.roles:
         alone = alone[np.argsort(table.column(table.roles["id"]).iloc[alone].fillna("").to_numpy(), kind="stable")]
     codes[alone] = len(distinct) + np.arange(len(alone))
-    return replace(table, cluster=codes.astype(np.int32), cluster_column=column)
+    return codes.astype(np.int32)
 
 
 @memoized()
@@ -50,18 +73,12 @@ def cluster_choices(table: Table) -> list[str]:
     return choices
 
 
-def suggest_cluster(frame: pd.DataFrame, question: str | None) -> str | None:
-    shared = [name for name in frame.columns if _SHARED.search(cells.slug(name))]
-    for name in sorted(shared, key=lambda name: (not names.is_id(name), name)):
-        if _groups(frame[name]):
-            return name
-    if question is None or shared or not cells.is_text(frame[question]):
-        return None
-    sample = frame[question].head(_SAMPLE_ROWS)
+def _share_stems(questions: pd.Series) -> bool:
+    if not cells.is_text(questions):
+        return False
+    sample = questions.head(_SAMPLE_ROWS)
     sizes = _stems(sample).value_counts()
-    # One stem on a large share of the rows is a prompt template, not a passage.
-    evident = len(sizes) > 1 and sizes[sizes > 1].sum() >= 0.2 * len(sample) and sizes.max() <= 0.5 * len(sample)
-    return SHARED_STEM if evident else None
+    return bool(sizes[sizes > 1].sum() >= 0.2 * len(sample))
 
 
 def _groups(column: pd.Series) -> bool:

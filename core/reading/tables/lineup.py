@@ -25,7 +25,7 @@ from rarscope.core.reading.options import Options
 from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.tables import joins
 from rarscope.core.reading.tables.build import is_simulated
-from rarscope.core.reading.tables.clusters import suggest_cluster
+from rarscope.core.reading.tables.clusters import with_found_cluster
 from rarscope.core.reading.tables.outcomes import read_side
 from rarscope.core.reading.tables.skips import stated_skips
 
@@ -231,14 +231,14 @@ def _agreed(columns: Sequence[pd.Series], *, may_differ: bool) -> pd.Series | No
 
 
 def _table(questions: Sheet, rewards: Floats, files: tuple[FileRead, ...], notices: Sequence[Notice]) -> Table:
-    return Table(
+    table = Table(
         name=questions.name,
         digest=files[0].digest,
         frame=questions.frame,
         positions=np.arange(len(questions.frame)),
         original=Measurement.from_rewards(rewards[0], rewards[1]),
         roles=questions.roles,
-        suggested_cluster=suggest_cluster(questions.frame, questions.roles.get("question")),
         simulated=is_simulated(questions),
         notices=tuple(dict.fromkeys(notices)),
     )
+    return with_found_cluster(table)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core.export import export_bytes
-from rarscope.core.reading import Unclear, check_table, read_table
+from rarscope.core.reading import Unclear, check_table, cluster_choices, read_table
 from tests.core.reading.helpers import automatic, codes, jsonl_text, mean, question, read, refusal, upload
 
 CASES = Path(__file__).parent / "fixtures" / "cases"
@@ -177,7 +177,7 @@ def test_inspect_metadata_gives_detectors_and_clusters():
     ]
     table = pair(inspect, samples, samples)
     assert {"entropy", "probe.p"} <= set(automatic(table))
-    assert (table.suggested_cluster, set(table.original.counts.student_k)) == ("theory_id", {1})
+    assert (cluster_choices(table)[0], set(table.original.counts.student_k)) == ("theory_id", {1})
 
 
 @pytest.mark.parametrize(("seed", "epochs", "expected"), [(0, 2, True), (None, 2, False), (0, 1, False)])

@@ -215,15 +215,26 @@ def test_simulated_needs_every_row():
     assert not read([row | {"simulated": row["id"] != "003"} for row in ROWS]).simulated
 
 
-def test_clusters_are_suggested_not_applied_and_ignore_row_order():
+def test_a_given_cluster_ignores_row_order():
     theories = ["b", None, "a", "b", None]
     rows = [{"id": f"q{place}", "delta": 0.5, "theory_id": theory} for place, theory in enumerate(theories)]
     table = read(rows)
-    assert (table.suggested_cluster, table.cluster, cluster_choices(table)) == ("theory_id", None, ["theory_id"])
+    assert (table.cluster, cluster_choices(table)) == (None, ["theory_id"])
     assert with_cluster(table, "theory_id").cluster.tolist() == [1, 2, 0, 1, 3]
     assert read(rows[::-1], cluster="theory_id").cluster.tolist() == [3, 1, 0, 2, 1]
-    assert with_cluster(read(rows, cluster="theory_id"), None).cluster is None
     assert "no column 'book'" in refusal(rows, cluster="book")
+
+
+def test_many_groups_are_clustered_by_default_and_a_handful_are_not():
+    def rows(groups):
+        return [{"id": f"q{n}", "delta": 0.5, "context": f"c{n % groups}"} for n in range(60)]
+
+    table = read(rows(20))
+    assert (table.cluster_column, table.cluster_found, len(set(table.cluster))) == ("context", True, 20)
+    assert not read(rows(20), cluster="context").cluster_found
+    assert read(rows(20), cluster="none").cluster is None
+    assert read(rows(20), where={"context": ["c1", "c2"]}).cluster is None
+    assert read(rows(5)).cluster is None
 
 
 def test_a_shared_stem_recovers_real_theories(real_data):
