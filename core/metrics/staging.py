@@ -78,3 +78,9 @@ def _expected_improvement(posterior: Posterior, cut: float) -> Floats:
     change = posterior.variance / np.sqrt(posterior.variance + posterior.sample_variance / (2 * _STEP) + 1e-12) + 1e-12
     z = np.abs(posterior.delta - cut) / change
     return change * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * special.ndtr(-z))
+
+
+def predicted_gain(counts: Counts, *, keep: int) -> float:
+    """Return the predicted true mean delta of the best `keep` rows so far, as an accuracy. Some row needs a teacher."""
+    model = fit_model(counts)
+    return float(np.sort(model.posterior.delta[model.patterns.of_row][counts.teacher_k > 0])[-keep:].mean())
