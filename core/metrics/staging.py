@@ -9,19 +9,31 @@ import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.errors import RarscopeError, require_given_numbers
 from rarscope.core.data.measurement import Counts
-from rarscope.core.metrics.empirical_bayes import LARGEST_K, Posterior, fit_model
+from rarscope.core.metrics.empirical_bayes import LARGEST_K, fit_model
 
 _FEWEST_FIRST = 2  # With one sample a side, the model cannot tell noise from effect.
-_FIRST = 4
-_STEP = 8
-_ROUNDS = 12
+FEWEST_PER_QUESTION = 2 * _FEWEST_FIRST + 1
+_FIRST_SHARE = 0.3  # The first round's samples take about this share of the budget.
+_SMALLEST_STEP = 4
+_LOOK_AHEAD = 16  # One step seldom moves a row across the cut, so its worth is judged over a longer run of samples.
+_ROUND_SHARE = 1 / 5  # A round spends this share of what is left,
+_SMALLEST_ROUND = 1 / 40  # or this share of the whole budget if that is more.
+NOT_WORTH_A_ROUND = 1 / 500
+_TINY = 1e-12
 
 
 def generations_in(counts: Counts) -> int:
     """Return the generations behind these counts: every sample, and one rewrite for each row that has a teacher."""
     return int(counts.student_k.sum() + counts.teacher_k.sum() + np.count_nonzero(counts.teacher_k))
+
+
+def check_keep(keep: int, questions: int) -> None:
+    """Refuse a number of questions to keep that leaves nothing to choose."""
+    require_given_numbers(whole=True, keep=keep, questions=questions)
+    if not 0 < keep < questions:
+        raise RarscopeError(f"Cannot keep {keep:,} of {questions:,} questions. Keep at least one, and fewer than all.")
 
 
 def first_round_k(questions: int, *, keep: int, generations: int) -> int:
@@ -30,15 +42,19 @@ def first_round_k(questions: int, *, keep: int, generations: int) -> int:
     Raises:
         RarscopeError: If `keep` leaves nothing to choose, or `generations` cannot pay for a first round.
     """
-    if not 0 < keep < questions:
-        raise RarscopeError(f"Cannot keep {keep:,} of {questions:,} questions. Keep at least one, and fewer than all.")
-    least = questions * (2 * _FEWEST_FIRST + 1)
-    if generations < least:
+    check_keep(keep, questions)
+    require_given_numbers(whole=True, generations=generations)
+    if generations < (least := questions * FEWEST_PER_QUESTION):
         raise RarscopeError(
             f"{generations:,} generations are too few for {questions:,} questions: a first round of {_FEWEST_FIRST} "
             f"samples a side and a rewrite takes {least:,}. Allow more generations, or use fewer questions."
         )
-    return min(_FIRST, (generations // questions - 1) // 2)
+    return first_k_at(generations / questions)
+
+
+def first_k_at(per_question: float) -> int:
+    """The first round's samples a side, at this many generations a question."""
+    return int(np.clip(round(_FIRST_SHARE * per_question / 2), _FEWEST_FIRST, LARGEST_K))
 
 
 def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
@@ -53,7 +69,7 @@ def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
         generations: The budget of the whole run, rewrites and `counts` included. No round goes past it.
 
     >>> nothing = np.zeros(3, dtype=int)
-    >>> next_round(Counts(nothing, nothing, nothing, nothing), keep=1, generations=90).tolist()
+    >>> next_round(Counts(nothing, nothing, nothing, nothing), keep=1, generations=81).tolist()
     [4, 4, 4]
     """
     first = first_round_k(len(counts), keep=keep, generations=generations)
@@ -61,26 +77,62 @@ def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
     unsampled = counts.student_k == 0
     if unsampled.any():
         return first * (unsampled & (np.cumsum(unsampled) * (2 * first + 1) <= left))
+    more, rows = np.zeros(len(counts), dtype=np.int64), np.flatnonzero(counts.teacher_k)
+    if left <= NOT_WORTH_A_ROUND * generations or len(rows) <= keep:
+        return more
     model = fit_model(counts)
-    has_teacher = counts.teacher_k > 0
-    cut = np.sort(np.where(has_teacher, model.posterior.delta[model.patterns.of_row], -1))[-keep]
-    worth = _expected_improvement(model.posterior, cut)[model.patterns.of_row]
-    open_rows = np.flatnonzero(has_teacher & (np.maximum(counts.student_k, counts.teacher_k) + _STEP <= LARGEST_K))
-    affordable = max(0, min(left, max(generations // _ROUNDS, 2 * _STEP)) // (2 * _STEP))
-    k = np.zeros(len(counts), dtype=np.int64)
-    k[open_rows[np.argsort(-worth[open_rows], kind="stable")[:affordable]]] = _STEP
-    return k
-
-
-def _expected_improvement(posterior: Posterior, cut: float) -> Floats:
-    """What more samples of a row should add to the kept rows' total true delta, by moving it across `cut`."""
-    # This is the standard deviation of the change in the posterior mean, were everything normal.
-    change = posterior.variance / np.sqrt(posterior.variance + posterior.sample_variance / (2 * _STEP) + 1e-12) + 1e-12
-    z = np.abs(posterior.delta - cut) / change
-    return change * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * special.ndtr(-z))
+    posterior, pattern = model.posterior, model.patterns.of_row[rows]
+    beliefs = np.array([posterior.delta, posterior.variance, posterior.sample_variance])[:, pattern]
+    k = np.maximum(counts.student_k, counts.teacher_k)[rows]
+    share = shares_to_sample(beliefs, k, np.ones(len(rows)), keep, round_size(left, generations), LARGEST_K)
+    # The row at the edge of the round is sampled whole if the budget allows, so that a small round is never empty.
+    step = step_after(k)
+    more[rows] = step * (share > 0 if 2 * step @ (share > 0) <= left else share == 1)
+    return more
 
 
 def predicted_gain(counts: Counts, *, keep: int) -> float:
     """Return the predicted true mean delta of the best `keep` rows so far, as an accuracy. Some row needs a teacher."""
     model = fit_model(counts)
     return float(np.sort(model.posterior.delta[model.patterns.of_row][counts.teacher_k > 0])[-keep:].mean())
+
+
+def step_after(k: Ints) -> Ints:
+    """The samples a side to add to a row that has k. Steps grow, so that a dozen rounds can go deep on a few rows."""
+    return np.maximum(k.astype(np.int64) // 2, _SMALLEST_STEP)
+
+
+def round_size(left: float, generations: float) -> float:
+    """The generations to spend on the next round."""
+    return min(left, max(_ROUND_SHARE * left, _SMALLEST_ROUND * generations))
+
+
+def shares_to_sample(beliefs: Floats, k: Ints, rows: Floats, keep: float, spend: float, largest_k: int) -> Floats:
+    """Return the share of each group of like rows that gets another step, by expected improvement per sample.
+
+    Args:
+        beliefs: Each group's posterior mean delta, its variance, and the variance of one fresh pair of samples.
+        k: Its samples a side so far.
+        rows: The number of rows in it, which need not be whole.
+        keep: The number of rows that will be kept.
+        spend: The generations that the round may take.
+        largest_k: No step takes a row past this.
+    """
+    delta, variance, sample_variance = beliefs
+    cut = delta[best_shares(delta, rows, keep) > 0].min()
+    ahead, step = k + _LOOK_AHEAD, step_after(k)
+    # This is the standard deviation of the change in the posterior mean after those samples, were everything normal.
+    change = variance / np.sqrt(variance + sample_variance / ahead + _TINY) + _TINY
+    z = np.abs(delta - cut) / change
+    improvement = change * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * special.ndtr(-z))
+    shares, has_room = np.zeros(len(k)), k + step <= largest_k
+    shares[has_room] = best_shares((improvement / ahead)[has_room], (2 * step * rows)[has_room], spend)
+    return shares
+
+
+def best_shares(score: Floats, size: Floats, total: float) -> Floats:
+    """Return the share of each group that is taken when the best scores are taken first, up to `total` in size."""
+    order = np.argsort(-score, kind="stable")
+    before = np.empty(len(order))
+    before[order] = np.cumsum(size[order]) - size[order]
+    return np.clip((total - before) / size, 0, 1)
