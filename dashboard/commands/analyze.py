@@ -21,4 +21,4 @@ def analyze(inputs: Inputs, choices: Choices, as_json: bool) -> None:
     if as_json:
         analysis.write_json(sys.stdout, selection)
     else:
-        click.echo(printable(render_text(analysis, selection)))
+        click.echo(printable(render_text(analysis, selection, choices)))

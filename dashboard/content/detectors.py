@@ -77,6 +77,9 @@ class DetectorsSection(Section):
     def key_table(self) -> TextTable | None:
         return self.leaderboard() if self.analysis.detectors else None
 
+    def further_tables(self) -> list[TextTable]:
+        return [routing] if len((routing := self.routing()).frame) else []
+
     def leaderboard(self, standings: Sequence[Standing] | None = None) -> TextTable:
         """Of every detector, unless some are given."""
         analysis = self.analysis

@@ -10,7 +10,6 @@ from rarscope.core.results.selection import Selection
 from rarscope.core.text import cautions, verdicts
 from rarscope.dashboard.charts import payoff as charts
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.section import (
     Readout,
     Section,
@@ -32,10 +31,6 @@ class PayoffSection(SelectionSection):
     def verdict(self) -> str:
         verdict = verdicts.payoff_verdict(self.selection, corrected=self.analysis.corrected)
         return self.analysis.table.reading.in_own_names(verdict)
-
-    def remarks(self) -> list[str]:
-        best = best_threshold_section(self.analysis, self.selection)
-        return [each.verdict() for each in (accuracy_section(self.analysis, self.selection), best) if each]
 
     def readouts(self) -> list[Readout]:
         selection = self.selection
@@ -59,9 +54,7 @@ class PayoffSection(SelectionSection):
         return cautions.selection_cautions(self.selection, corrected=self.analysis.corrected)
 
     def charts(self) -> list[Chart]:
-        accuracy = accuracy_section(self.analysis, self.selection)
-        drawn = [chart.marking(self.selection) for chart in (self.by_threshold(), self.by_fraction())]
-        return drawn + (accuracy.charts() if accuracy else [])
+        return [chart.marking(self.selection) for chart in (self.by_threshold(), self.by_fraction())]
 
     def by_threshold(self) -> Chart:
         return charts.by_threshold(self.selection.rule, self.analysis.cost, corrected=self.analysis.corrected)

@@ -75,6 +75,14 @@ class Section(ABC):
         """The table that stands for the section in a terminal. Without one, the readouts do."""
         return None
 
+    def further_tables(self) -> list[TextTable]:
+        """Those of its other tables that a terminal prints too."""
+        return []
+
+    def method(self) -> str:
+        """What was done, as sentences for a paper's methods paragraph."""
+        return ""
+
 
 @dataclass(frozen=True, eq=False)
 class SelectionSection(Section):

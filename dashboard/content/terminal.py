@@ -10,53 +10,33 @@ from rarscope.core.data.table import Table
 from rarscope.core.results.rules import not_scored
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.detectors import some_of
-from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.conditions import ConditionsSection
-from rarscope.dashboard.content.curse import CurseSection
-from rarscope.dashboard.content.deltas import DeltasSection
-from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.file import conditions_line, samples_line
-from rarscope.dashboard.content.learning import LearnSection, learn_section
-from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
+from rarscope.dashboard.content.learning import LearnSection
 from rarscope.dashboard.content.section import Section, TextTable
+from rarscope.dashboard.content.sections import sections_of
+from rarscope.dashboard.state.choices import Choices
 
 _WIDTH = 110
 
 
-def render_text(analysis: Analysis, selection: Selection | None) -> str:
+def render_text(analysis: Analysis, selection: Selection | None, choices: Choices) -> str:
     table = analysis.table
-    sections: list[Section | None] = [
-        DeltasSection(analysis),
-        DetectorsSection(analysis),
-        learn_section(analysis),
-        None if selection is None else PayoffSection(analysis, selection),
-        accuracy_section(analysis, selection),
-        best_threshold_section(analysis, selection),
-        None if selection is None else CurseSection(analysis, selection),
-    ]
-    lines = [f"{_title(table)}: {count(len(table))}. {samples_line(analysis.labelled)}"]
-    lines.append(conditions_line(table))
-    for section in filter(None, sections):
+    lines = [f"{_title(table)}: {count(len(table))}. {samples_line(analysis.labelled)}", conditions_line(table)]
+    for section in sections_of(analysis, selection, choices):
         lines += section_lines(section)
-        if isinstance(section, DetectorsSection):
-            lines += _detector_details(section)
+    if names := [
+        each.name for each in not_scored(analysis.labelled, analysis.detectors) if each.name not in table.roles.values()
+    ]:
+        lines += ["", _wrapped(f"Not scored: {some_of(names)}. Add one with --detector.")]
     if selection is None:
-        lines += _heading(CurseSection.title, "Make a selection to see it, such as --by delta --threshold 0.25.")
+        lines += _heading("Winner's curse", "Make a selection to see it, such as --by delta --threshold 0.25.")
     return "\n".join([*lines, *caution_lines(analysis.warnings(selection))])
 
 
 def _title(table: Table) -> str:
     only = f", where {kept}" if (kept := table.reading.rows_kept) else ""
     return f"{table.name}{' (simulated)' * table.simulated}{only}"
-
-
-def _detector_details(section: DetectorsSection) -> Iterator[str]:
-    if len((routing := section.routing()).frame):
-        yield from ("", *_table_lines(routing))
-    analysis = section.analysis
-    roles = analysis.table.roles.values()
-    if names := [each.name for each in not_scored(analysis.labelled, analysis.detectors) if each.name not in roles]:
-        yield from ("", _wrapped(f"Not scored: {some_of(names)}. Add one with --detector."))
 
 
 def render_conditions(section: ConditionsSection) -> str:
@@ -80,6 +60,8 @@ def section_lines(section: Section) -> Iterator[str]:
         yield from _table_lines(table)
     else:
         yield from _aligned([(entry.label, entry.value, entry.note) for entry in section.readouts()])
+    for table in section.further_tables():
+        yield from ("", *_table_lines(table))
 
 
 def learn_lines(section: LearnSection) -> Iterator[str]:

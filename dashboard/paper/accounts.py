@@ -86,7 +86,7 @@ def gate_correction(analysis: Analysis, *, applied: bool) -> str:
 @singledispatch
 def account_of(section: Section) -> Account:
     """A section that says nothing more about itself is taken to rest on the labelled rows."""
-    return Account(rows_of(section.analysis))
+    return Account(rows_of(section.analysis), method=section.method())
 
 
 @account_of.register

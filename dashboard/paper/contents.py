@@ -13,7 +13,7 @@ import pandas as pd
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError, require_given_numbers
 from rarscope.core.export import export_bytes, write_atomically
-from rarscope.core.reading import Source
+from rarscope.core.reading import NO_CLUSTER, Source
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.gravity import by_gravity
 from rarscope.dashboard.content import latex, markup
@@ -191,7 +191,9 @@ def _choices_behind(analysis: Analysis) -> Choices:
     """The settings that bear on a comparison of conditions, as the analysed table records them."""
     table = analysis.table
     where = tuple(f"{column}={value}" for column, values in table.reading.slices.items() for value in values)
-    return Choices(cluster=table.cluster_column, where=where, gate=table.gate, samples=analysis.labelled.samples)
+    return Choices(
+        cluster=table.cluster_column or NO_CLUSTER, where=where, gate=table.gate, samples=analysis.labelled.samples
+    )
 
 
 def _find(name: str, named: Mapping[str, Found]) -> Found:

@@ -15,6 +15,7 @@ from rarscope.dashboard.state.view import LeftOut, View
 Query = dict[str, list[str]]
 _DIGITS = 12
 _ROLES = tuple(field.name for field in fields(Inputs))
+_PREFERENCE = "show_"  # This begins the key of a setting that only a page cares about.
 _MOST_BYTES_KEPT = 200_000_000
 
 
@@ -30,14 +31,20 @@ class Link:
     query: Query
     files: tuple[WantedFile, ...]  # With no main file among them, the link applies to whichever is open.
     choices: Choices
+    preferences: dict[str, str]
     unread: tuple[LeftOut, ...]
 
     @classmethod
     def from_query(cls, query: Query) -> "Link":
         last = {name: values[-1] for name, values in query.items() if values}
         files = tuple(WantedFile(role, last[role], last.get(f"{role}_name")) for role in _ROLES if role in last)
-        settings = {name: values for name, values in query.items() if name.removesuffix("_name") not in _ROLES}
-        return cls(query, files, Choices.from_query(query), tuple(_unread(settings)))
+        preferred = {key.removeprefix(_PREFERENCE): last[key] for key in last if key.startswith(_PREFERENCE)}
+        settings = {
+            key: values
+            for key, values in query.items()
+            if key.removesuffix("_name") not in _ROLES and not key.startswith(_PREFERENCE)
+        }
+        return cls(query, files, Choices.from_query(query), preferred, tuple(_unread(settings)))
 
 
 def _unread(settings: Mapping[str, list[str]]) -> Iterable[LeftOut]:
@@ -57,11 +64,11 @@ def files_of(view: View) -> list[WantedFile]:
     ]
 
 
-def query_of(view: View) -> Query:
+def query_of(view: View, preferences: Mapping[str, str]) -> Query:
     query: Query = {}
     for file in files_of(view):
         query |= {file.role: [file.digest], f"{file.role}_name": [file.name or ""]}
-    return query | view.choices.to_query()
+    return query | view.choices.to_query() | {_PREFERENCE + name: [text] for name, text in preferences.items()}
 
 
 def short_digest(file: File) -> str | None:

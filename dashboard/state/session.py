@@ -43,6 +43,7 @@ class Session:
 
     Attributes:
         view: What is on the page.
+        preferences: The settings that only a page cares about, as a link writes them.
         query: What the URL should hold.
         question: What the last request needs to be told.
         error: Why the last request was refused.
@@ -54,6 +55,7 @@ class Session:
     def __init__(self, start: Start, query: Query) -> None:
         self.start = start
         self.view, _ = nearest_view(start.inputs, start.choices, start.table)
+        self.preferences: dict[str, str] = {}
         self.query: Query = {}
         self.request: Request | None = None
         self.question: Question | None = None
@@ -72,12 +74,15 @@ class Session:
     def select(self, by: str, **amount: Any) -> None:
         self.change(**vars((self.request or self.view).choices.selecting(by, **amount)))
 
+    def prefer(self, name: str, text: str | None) -> None:
+        """None puts the preference back to its default."""
+        self.preferences = {key: value for key, value in (self.preferences | {name: text}).items() if value is not None}
+        self.change()
+
     def open(self, inputs: Inputs) -> None:
-        """How the last file was read says nothing of this one; the other choices stay where they still apply."""
+        """How the last file was read and filtered says nothing of this one. Other choices stay where they apply."""
         if not self._taken_by_link(inputs.file):
-            early = pipeline.applied_when_read(self.view.table, self.view.choices)
-            slices = tuple(entry for entry in self.view.choices.where if entry not in early)
-            self.request = Request(inputs, replace(self.view.choices.unread(), where=slices))
+            self.request = Request(inputs, replace(self.view.choices.unread(), where=()))
 
     def attach(self, **files: Any) -> None:
         if not any(file and self._taken_by_link(file) for file in files.values()):
@@ -147,6 +152,8 @@ class Session:
 
     def _arrive(self, request: Request, view: View, left_out: list[LeftOut]) -> None:
         link, whole = request.link, not self.missing_files
+        if link or view.inputs.file is not self.view.inputs.file:
+            self.preferences = link.preferences if link else {}
         self.view, self.link, self.cause = view, None, None
         self.left_out = [*link.unread, *left_out] if link else []
         self._recent.add_those_of(view)
@@ -154,7 +161,7 @@ class Session:
             self.query = link.query  # Rewriting it would put a second entry for one view in the history.
         else:
             is_start = view.table is self.start.table and view.choices == self.start.choices
-            self.query = {} if is_start else query_of(view)
+            self.query = {} if is_start and not self.preferences else query_of(view, self.preferences)
 
     def _carry_out(self, request: Request, progress: Progress | None) -> tuple[View, list[LeftOut]]:
         view, inputs, choices = self.view, request.inputs, request.choices

@@ -10,7 +10,8 @@ from rarscope.core.text.conditions import choice_cautions, ranking_cautions
 from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.conditions import ConditionsSection, conditions_section
 from rarscope.dashboard.state.session import Request
-from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets import bind, ui
+from rarscope.dashboard.widgets.bind import Setting
 
 
 def page() -> None:
@@ -21,9 +22,7 @@ def page() -> None:
         "look at one pair of them.",
     )
     section = conditions_section(view.analysis, view.choices)
-    if section is None:
-        ui.answer("This file has two conditions, which the Deltas page compares. This page needs three or more.")
-        return
+    assert section is not None
     ranking(section)
     per_question(section)
     same_questions(section)
@@ -64,8 +63,8 @@ def ranking(section: ConditionsSection) -> None:
         )
         ui.chart(section.difference_chart((student, teacher)), key, on_select=clicked, selection_mode="points")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Student", names, width=260, **ui.bound("student", student, lambda new: choose_pair(new, teacher)))
-        st.selectbox("Teacher", names, width=260, **ui.bound("teacher", teacher, lambda new: choose_pair(student, new)))
+        bind.select("Student", names, Setting("student", student, lambda new: choose_pair(new, teacher)), width=260)
+        bind.select("Teacher", names, Setting("teacher", teacher, lambda new: choose_pair(student, new)), width=260)
         st.page_link(
             "views/deltas.py",
             label="See this pair's deltas",
@@ -97,7 +96,8 @@ def same_questions(section: ConditionsSection) -> None:
     )
     others = [name for name in section.results.accuracies if name != section.baseline]
     if len(others) > MOST_CORRELATED:
-        among = st.multiselect("Interventions", others, others[:MOST_CORRELATED], max_selections=MOST_CORRELATED)
+        chosen = bind.preference("interventions", others[:MOST_CORRELATED])
+        among = bind.several("Interventions", others, chosen, max_selections=MOST_CORRELATED)
         section = replace(section, among=tuple(among))
     ui.answer(section.correlation_verdict())
     if (chart := section.correlation_chart()) is not None:

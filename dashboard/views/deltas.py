@@ -1,14 +1,12 @@
 """Does it help, and how much of the spread is noise?"""
 
-import streamlit as st
-
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.results.deltas import true_deltas_of
 from rarscope.core.results.slices import selects_on_outcome, slice_columns, slice_means
 from rarscope.core.text.wording import points
 from rarscope.dashboard.charts import deltas as charts
 from rarscope.dashboard.content.deltas import DeltasSection
-from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets import bind, ui
 
 
 def page() -> None:
@@ -23,7 +21,7 @@ def page() -> None:
     ui.chart(section.histogram(), "deltas")
     ui.cautions(section.cautions())
     tabs = {"Counts": counts, "True deltas": without_noise, "Student against teacher": rewards, "By slice": by_slice}
-    ui.tabs("deltas-tab", tabs, section)
+    bind.tabs("deltas_tab", tabs, section)
 
 
 def counts(section: DeltasSection) -> None:
@@ -61,12 +59,9 @@ def by_slice(section: DeltasSection) -> None:
     if not (columns := slice_columns(labelled.table)):
         ui.note("Add a column such as depth, gold answer or task to compare slices.")
         return
-    fair = next((place for place, column in enumerate(columns) if not selects_on_outcome(labelled, column)), None)
+    fair = next((column for column in columns if not selects_on_outcome(labelled, column)), columns[0])
     hint = "To narrow every page to some slices, use Filter in the sidebar."
-    column = st.selectbox("Slice by", columns, fair, key="slice-by", persist_state="session", width=280, help=hint)
-    if column is None:
-        ui.note("Every column here comes from the graded samples. Add one such as depth or task to compare fairly.")
-        return
+    column = bind.select("Slice by", columns, bind.preference("slice", fair), width=280, help=hint)
     try:
         slices = slice_means(labelled, column)
     except RarscopeError as error:

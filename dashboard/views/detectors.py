@@ -7,7 +7,7 @@ import streamlit as st
 from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.detectors import MOST_SHOWN, DetectorsSection
 from rarscope.dashboard.content.track import oracle_stop, oracle_track
-from rarscope.dashboard.widgets import origins, ui
+from rarscope.dashboard.widgets import bind, origins, ui
 from rarscope.dashboard.widgets.slider import slider
 
 
@@ -33,8 +33,13 @@ def page() -> None:
 def searched(section: DetectorsSection) -> DetectorsSection:
     with st.container(horizontal=True, vertical_alignment="center"):
         label = "Find a detector"
-        search = st.text_input(
-            label, placeholder=label, label_visibility="collapsed", icon=":material/search:", width=260
+        search = bind.text(
+            label,
+            bind.preference("detector_search", ""),
+            placeholder=label,
+            label_visibility="collapsed",
+            icon=":material/search:",
+            width=260,
         )
         section = replace(section, search=search)
         ui.paragraph("note", *section.remarks())
@@ -85,17 +90,8 @@ def leaderboard(section: DetectorsSection) -> None:
     ui.table(table.frame)
     ui.note(table.caption)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.number_input(
-            "Oracle fraction for AUC (%)",
-            step=5.0,
-            format="%g",
-            width=200,
-            **ui.choice(
-                "oracle_fraction",
-                round(100 * section.analysis.oracle_fraction, 10),
-                lambda share: round(min(max(share, 0.01), 99.99) / 100, 12),
-            ),
-        )
+        share = bind.choice("oracle_fraction").times(100)
+        bind.number("Oracle fraction for AUC (%)", share, within=(0.01, 99.99), step=5.0, width=200)
         # The files list every detector, shown or not.
         ui.download(
             "Markdown", lambda: markup.to_markdown(section.leaderboard().frame, table.caption), "leaderboard.md"

@@ -4,24 +4,27 @@ from functools import partial
 
 import streamlit as st
 
+from rarscope.core.results.accuracy import cost_columns
 from rarscope.core.text.cautions import sharing_cautions
-from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.wording import percent
+from rarscope.dashboard.charts.style import told_apart
 from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
 from rarscope.dashboard.state.session import View
-from rarscope.dashboard.widgets import selector, target, ui
+from rarscope.dashboard.widgets import bind, selector, ui
 
-_SHOWN = ("Gain in points", "Accuracy and cost")
+_SHOWN = {"gain": "Gain in points", "accuracy": "Accuracy and cost"}
 
 
 def page() -> None:
+    view, shown = ui.view(), "gain"
     # The switch shares the title's line, which keeps both charts in a 768-pixel window.
     with st.container(horizontal=True, vertical_alignment="bottom"):
         heading()
-    selector.explore(at_threshold)
-    best_threshold(ui.view())
-    set_by_target(ui.view())
+        if view.analysis.accuracy is not None:
+            shown = bind.segments("Show", _SHOWN, bind.preference("payoff", "gain"), label_visibility="collapsed")
+    at_threshold(view, shown)
+    costs(view)
+    best_threshold(view)
 
 
 def heading() -> None:
@@ -32,23 +35,13 @@ def heading() -> None:
         "thresholds at once. The hindsight oracle ranks rows by their measured deltas, luck included, so nothing can "
         "reach it. The noise ceiling is what a detector that knew every true delta would gain.",
     )
-    if ui.view().analysis.accuracy is not None:
-        st.segmented_control(
-            "Show",
-            _SHOWN,
-            default=_SHOWN[0],
-            required=True,
-            key="payoff-as",
-            persist_state="session",
-            label_visibility="collapsed",
-        )
 
 
-def at_threshold(view: View) -> None:
+def at_threshold(view: View, shown: str) -> None:
     analysis = view.analysis
     section = PayoffSection(analysis, view.selection)
     accuracy = accuracy_section(analysis, view.selection)
-    if accuracy is not None and st.session_state.get("payoff-as") == _SHOWN[1]:
+    if accuracy is not None and shown == "accuracy":
         selector.live_section(accuracy, {"payoff": section.by_threshold, "accuracy": accuracy.by_spend})
     else:
         selector.live_section(section, {"payoff": section.by_threshold, "payoff-detectors": section.by_fraction})
@@ -67,15 +60,25 @@ def best_threshold(view: View) -> None:
         st.button("Use this threshold", on_click=use)
 
 
-def set_by_target(view: View) -> None:
-    """A rule on the outcome needs the teacher on every row, so a target is met with a detector where one will do."""
-    usable = view.analysis.leaderboard.best_for_routing
-    by = view.selection.by if view.selection.rule.is_detector or usable is None else usable.name
-    ui.heading("Or meet a target", "The threshold is chosen on these rows, so its gain is slightly optimistic.")
-    met = view.choices.recover is not None or view.choices.spend is not None
-    kept = f"{kept_by(view.selection)}, which keeps {percent(view.selection.fraction)} of the rows"
-    ui.note(f"The target is met by {kept}." if met else f"This sets the threshold on {by}.")
-    target.target_controls(by)
+def costs(view: View) -> None:
+    with st.container(horizontal=True):
+        bind.number(
+            "Cost of a call (points)",
+            bind.choice("cost").times(100),
+            within=(0, 100),
+            step=0.5,
+            width=220,
+            help="What using the teacher on one question costs you, in accuracy points. It is taken off each kept row.",
+        )
+        if columns := list(dict.fromkeys(filter(None, [*cost_columns(view.table), view.choices.cost_column]))):
+            bind.select(
+                "Measure spend in",
+                {None: "Calls", **told_apart(tuple(columns))},
+                bind.choice("cost_column"),
+                width=260,
+                help="A column with each row's cost of using the teacher, in your own unit, such as tokens or dollars.",
+            )
+    ui.refusal("cost")
 
 
 page()

@@ -11,7 +11,7 @@ from rarscope.core.text import verdicts
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.questions import ids_needed
 from rarscope.dashboard.state.session import View
-from rarscope.dashboard.widgets import intake, selector, ui
+from rarscope.dashboard.widgets import bind, intake, selector, ui
 
 
 def page() -> None:
@@ -21,9 +21,8 @@ def page() -> None:
         "curse. Drag the threshold on the chart or under it, or use the arrow keys.",
     )
     tabs = {"Held-out samples": retest, "Compare rules at this budget": compare, "Plan a re-measurement": plan}
-    # Only the first tab does not depend on the threshold.
-    selector.explore(at_threshold, alone=tabs.get(st.session_state.get("curse-tab", ""), retest) is retest)
-    ui.tabs("curse-tab", tabs, CurseSection(ui.view().analysis, ui.view().selection))
+    at_threshold(ui.view())
+    bind.tabs("curse_tab", tabs, CurseSection(ui.view().analysis, ui.view().selection))
 
 
 def at_threshold(view: View) -> None:
@@ -67,34 +66,18 @@ def compare(section: CurseSection) -> None:
 
 
 def plan(section: CurseSection) -> None:
-    goal_column, amount_column, _ = st.columns([2, 2, 2])
-    goal = goal_column.radio(
-        "Aim for", ["A precision", "A power"], horizontal=True, key="plan-goal", persist_state="session"
-    )
-    if goal == "A precision":
-        # Until the user types a margin, it follows the selection, so that it can always be reached.
-        typed = st.session_state.get("plan-margin-typed")
-        margin = amount_column.number_input(
-            "Margin (± points)",
-            0.01,
-            100.0,
-            step=0.5,
-            help="Half the width of the held-out mean's 95% interval.",
-            **ui.bound("plan-margin", typed or reachable_margin(section), remember_margin),
-        )
-        wanted = {"margin": margin / 100}
-    else:
-        power = amount_column.number_input(
-            "Power (%)",
-            50,
-            99,
-            80,
-            5,
-            key="plan-power",
-            persist_state="session",
-            help="The chance that the held-out interval excludes zero, allowing for the prediction's own error.",
-        )
-        wanted = {"power": power / 100}
+    with st.container(horizontal=True):
+        goal = bind.segments("Aim for", {"margin": "A precision", "power": "A power"}, bind.preference("aim", "margin"))
+        if goal == "margin":
+            # Until the user types a margin, it follows the selection, so that it can always be reached.
+            margin, help = bind.preference("margin", reachable_margin(section)), "Half the width of the 95% interval."
+            amount = bind.number("Margin (± points)", margin, within=(0.01, 100), step=0.5, help=help, width=220)
+        else:
+            help = "The chance that the held-out interval excludes zero, allowing for the prediction's own error."
+            amount = bind.number(
+                "Power (%)", bind.preference("power", 80), within=(50, 99), step=5, help=help, width=220
+            )
+    wanted = {goal: amount / 100}
     try:
         ui.answer(
             verdicts.plan_verdict(section.analysis.plan(section.selection, **wanted), for_power="power" in wanted)
@@ -116,10 +99,6 @@ def reachable_margin(section: CurseSection) -> float:
     except RarscopeError:
         smallest = 0.0
     return min(max(2.0, float(math.ceil(1.5 * smallest))), 100.0)
-
-
-def remember_margin(margin: float) -> None:
-    st.session_state["plan-margin-typed"] = margin
 
 
 page()

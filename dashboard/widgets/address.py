@@ -1,6 +1,9 @@
 """The URL and the browser's history, and what to say when a link cannot be followed as it stands."""
 
 import html
+import json
+from urllib.parse import urlencode
+from uuid import uuid4
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -11,6 +14,10 @@ from rarscope.dashboard.state.link import Query, WantedFile
 from rarscope.dashboard.state.session import Session
 from rarscope.dashboard.widgets import ui
 
+_GO = """<script>/* {once} */
+history.pushState(null, "", new URL({address}, location.href));
+dispatchEvent(new PopStateEvent("popstate"));
+</script>"""
 _PARTS = {"teacher": "the teacher's run", "scores": "the detector scores", "remeasured": "the fresh samples"}
 
 
@@ -38,13 +45,22 @@ def keep() -> None:
         st.query_params.from_dict(ui.session().query)
 
 
+def go_to(path: str) -> None:
+    """Move to another page and to the session's query at once.
+
+    `st.switch_page` does the two in turn, which leaves an entry in the history for a view that was never shown.
+    """
+    address = json.dumps(f"./{path}?{urlencode(ui.session().query, doseq=True)}")
+    st.html(_GO.format(once=uuid4().hex, address=address), unsafe_allow_javascript=True)
+
+
 def messages() -> None:
     session = ui.session()
     if (missing := session.missing_files) and not session.question:
         them = "it" if len(missing) == 1 else "them"
         ui.paragraph(
             "caution",
-            f"This link is waiting for {listed([_described(file) for file in missing])}. Drop {them} in the sidebar to "
+            f"This link is waiting for {listed([_described(file) for file in missing])}. Drop {them} here to "
             f"restore its view. Until then this is {session.view.table.name}.",
         )
         st.button(f"Go on without {them}", on_click=session.go_on, type="tertiary")

@@ -8,7 +8,7 @@ from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.rules import not_scored
 from rarscope.core.text.detectors import origin_in_words
 from rarscope.dashboard.state.pipeline import origins_of
-from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets import bind, ui
 
 _OPTIONS = {
     "unknown": "I don't know",
@@ -35,8 +35,8 @@ def origin_controls(results: list[DetectorResult]) -> None:
     for first in range(0, len(results), _PER_ROW):
         for place, result in zip(st.columns(_PER_ROW), results[first : first + _PER_ROW], strict=False):
             with place, st.container(gap="xxsmall"):
-                shown = ui.bound(f"origin-{result.name}", result.origin, partial(_declare, result.name))
-                st.selectbox(ui.code_span(result.name), list(_OPTIONS), format_func=_OPTIONS.__getitem__, **shown)
+                shown = bind.Setting(f"origin-{result.name}", result.origin, partial(_declare, result.name))
+                bind.select(ui.code_span(result.name), _OPTIONS, shown)
                 if said := origin_in_words(result):
                     ui.note(said)
 

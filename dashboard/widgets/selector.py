@@ -1,7 +1,7 @@
 """The one selection that every page shares: its rule, and its threshold by dragging, by the keys or by typing."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import cast, get_args
 from weakref import WeakKeyDictionary
 
 import streamlit as st
@@ -9,14 +9,28 @@ from streamlit.delta_generator import DeltaGenerator
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.results.cuts import Way, amount_for, scale_of
+from rarscope.core.results.selection import Selection
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.charts.style import told_apart
 from rarscope.dashboard.content.section import SelectionSection
 from rarscope.dashboard.content.track import Track, threshold_stop, threshold_track
 from rarscope.dashboard.state.session import View
-from rarscope.dashboard.widgets import address, ui
+from rarscope.dashboard.widgets import bind, ui
+from rarscope.dashboard.widgets.bind import Setting
 from rarscope.dashboard.widgets.slider import slider
 
-_WAYS = {"threshold": "Score", "fraction": "Fraction", "rows": "Rows"}
+_WAYS = {
+    "threshold": "A threshold",
+    "fraction": "A share of the rows",
+    "rows": "A number of rows",
+    "recover": "A share of the gain",
+    "spend": "A spend",
+}
+_WAY_HELP = (
+    "A share of the gain finds the cheapest threshold that should keep that much of what always using the teacher "
+    "gains. A spend finds the most accurate threshold within it."
+)
+_USUAL_SHARE_OF_GAIN = 0.8
 _TESTS = {"fisher": "fisher (exact test)", "bonferroni": "bonferroni (test)", "bh": "bh (Benjamini-Hochberg test)"}
 _RULE_HELP = (
     "delta: the measured delta. posterior: the model's estimate of the true delta. fisher, bonferroni, bh: a "
@@ -26,28 +40,9 @@ _RULE_HELP = (
 _TRACKS: WeakKeyDictionary[Analysis, dict[str, Track]] = WeakKeyDictionary()
 
 
-def way() -> Way:
-    choices = ui.view().choices
-    return "fraction" if choices.fraction is not None else "rows" if choices.rows is not None else "threshold"
-
-
-def explore(draw: Callable[[View], None], *, alone: bool = True) -> None:
-    """Draw what depends on the threshold. If nothing else does, `alone`, a move redraws this part only."""
-
-    def outside() -> tuple[object, ...]:
-        session = ui.session()
-        return session.view.selection.by, session.error, session.question, session.link, session.left_out
-
-    def part() -> None:
-        if ui.session().request is not None:  # only on a rerun of this part, as the entry script settles the others
-            before = outside()
-            ui.session().settle()
-            if outside() != before:
-                st.rerun()
-            address.keep()
-        draw(ui.view())
-
-    (st.fragment(part) if alone else part)()
+def _way() -> str:
+    """The amount of `Choices` that sets the selection."""
+    return next(iter(ui.view().choices.amount), "threshold")
 
 
 def live_section(section: SelectionSection, charts: Mapping[str, Callable[[], Chart]]) -> None:
@@ -78,7 +73,8 @@ def live_answer(text: str) -> None:
 
 
 def threshold_slider(section: SelectionSection, charts: Mapping[str, Chart]) -> None:
-    session, by, given_as = ui.session(), section.selection.by, way()
+    session, by = ui.session(), section.selection.by
+    given_as = cast(Way, _way() if _way() in get_args(Way) else "threshold")  # A drag replaces a target.
     charts = {name: chart for name, chart in charts.items() if chart.marks}
     subject = repr((by, given_as, section.selection.rule.ranking.lower))
     tracks, key = _TRACKS.setdefault(section.analysis, {}), repr((section.title, subject, *charts))
@@ -92,47 +88,50 @@ def threshold_slider(section: SelectionSection, charts: Mapping[str, Chart]) -> 
 
 
 def controls() -> None:
+    """The rule, the kind of amount that sets the selection, and that amount."""
     view, session = ui.view(), ui.session()
-    by, given_as = view.selection.by, way()
+    by, way = view.selection.by, _way()
 
     def change_rule(other: str) -> None:
-        session.select(other, fraction=session.view.choices.fraction, rows=session.view.choices.rows)
+        session.select(other, **session.view.choices.amount | {"threshold": None})
 
-    def change_way(other: Way) -> None:
-        selection = session.view.selection
-        session.select(by, **{other: amount_for(selection.rule, max(selection.groups, 1), other)})
+    def change_way(other: str) -> None:
+        session.select(by, **{other: _first_amount(session.view.selection, other)})
 
-    rule_column, way_column, typed_column = st.columns([3, 2, 3])
-    rule_column.selectbox(
-        "Select by",
-        list(dict.fromkeys([*view.analysis.rule_names, by])),
-        format_func=lambda name: _TESTS.get(name, name),
-        help=_RULE_HELP,
-        **ui.bound("by", by, change_rule),
-    )
-    way_column.selectbox(
-        "Given as", list(_WAYS), format_func=_WAYS.__getitem__, **ui.bound("way", given_as, change_way)
-    )
-    label, value, unit, options = _amount(view, given_as)
-
-    def change_amount(typed: float | None) -> None:
-        if typed is not None:
-            session.select(by, **{given_as: typed if unit == 1 else float(f"{typed / unit:.12g}")})
-
-    # A box for another quantity must be a new widget, or it would report the old one's value.
-    shown = value if unit == 1 else float(f"{unit * value:.12g}")
-    typed_column.number_input(label, **options, **ui.bound(f"typed-{given_as}-{by}", shown, change_amount))
-    ui.refusal("by", "way", "typed-")
+    rule_place, way_place, amount_place = st.columns(3)
+    rules = told_apart(tuple(dict.fromkeys([*view.analysis.rule_names, by])))
+    with rule_place:
+        labels = {name: _TESTS.get(name, label) for name, label in rules.items()}
+        bind.select("Select by", labels, Setting("by", by, change_rule), help=_RULE_HELP)
+    with way_place:
+        bind.select("Set by", _WAYS, Setting("way", way, change_way), help=_WAY_HELP)
+    with amount_place:
+        value = view.choices.amount.get(way, view.selection.threshold)
+        _amount_box(view, way, Setting(f"amount-{way}", value, lambda typed: session.select(by, **{way: typed})))
+    ui.refusal("by", "way", "amount-")
 
 
-def _amount(view: View, given_as: Way) -> tuple[str, Any, int, dict[str, Any]]:
-    """The box's label, the stored value, the shown units in one stored unit, and the box's other arguments."""
-    rule, threshold = view.selection.rule, view.selection.threshold
-    if given_as == "fraction":
-        return "Keep at most (%)", view.choices.fraction, 100, {"max_value": 100.0, "step": 1.0, "format": "%g"}
-    if given_as == "rows":
-        return "Keep at most (rows)", view.choices.rows, 1, {"min_value": 1}
-    if rule.is_test:
-        return "Keep p below", threshold, 1, {"step": 0.01, "format": "%g"}
-    label = f"Keep at or {'below' if rule.ranking.lower else 'above'}{' (points)' * rule.on_deltas}"
-    return label, threshold, rule.unit, {"step": rule.unit * scale_of(rule).step(50), "format": "%g"}
+def _first_amount(selection: Selection, way: str) -> float:
+    """An amount of another kind that keeps about the same rows."""
+    if way == "recover":
+        return _USUAL_SHARE_OF_GAIN
+    if way == "spend":
+        return float(f"{1.01 * (selection.spend or max(selection.fraction, 0.01)):.2g}")
+    return amount_for(selection.rule, max(selection.groups, 1), cast(Way, way))
+
+
+def _amount_box(view: View, way: str, amount: Setting) -> None:
+    rule, column = view.selection.rule, view.choices.cost_column
+    shares = {"fraction": "Keep at most (%)", "recover": "Share of the gain (%)", "spend": "Share of the calls (%)"}
+    if way == "spend" and column:
+        bind.number("Spend per labelled question", amount)
+    elif way in shares:
+        bind.number(shares[way], amount.times(100), within=(0, 100), step=5.0)
+    elif way == "rows":
+        bind.number("Keep at most (rows)", amount)
+    elif rule.is_test:
+        bind.number("Keep p below", amount, step=0.01)
+    else:
+        label = f"Keep at or {'below' if rule.ranking.lower else 'above'}{' (points)' * rule.on_deltas}"
+        shown = amount.times(rule.unit) if rule.on_deltas else amount
+        bind.number(label, shown, step=float(rule.unit * scale_of(rule).step(50)))

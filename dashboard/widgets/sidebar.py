@@ -1,19 +1,22 @@
 """What every page shares: the drop zone, the file, the settings and the report."""
 
 import html
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count
-from rarscope.core.reading import cluster_choices
+from rarscope.core.reading import NO_CLUSTER, cluster_choices
 from rarscope.core.results.slices import slice_columns, slice_labels
+from rarscope.dashboard.charts.style import told_apart
 from rarscope.dashboard.content.file import conditions_line, samples_line
 from rarscope.dashboard.content.report import render_report
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.pipeline import Inputs, applied_when_read, filters
-from rarscope.dashboard.widgets import intake, ui
+from rarscope.dashboard.widgets import bind, intake, ui
+from rarscope.dashboard.widgets.bind import Setting
 
 _SAMPLES = {"original": "Original", "heldout": "Held-out", "pooled": "Pooled"}
 _MOST_CHIPS = 20
@@ -43,48 +46,25 @@ def file_card() -> None:
 
 def settings() -> None:
     view = ui.view()
-    choices = view.choices
     _detectors()
     _filter()
     ui.refusal("detector", "lower", "where-")
-    st.toggle(
-        "Show as measured",
-        help="Leave out the corrections for the gate, for shared noise and for selection, as a plain analysis would.",
-        **ui.choice("as_measured", choices.as_measured),
-    )
-    st.number_input(
-        "Cost per row (points)",
-        0.0,
-        100.0,
-        step=0.5,
-        help=(
-            "What using the teacher on one question costs, in accuracy points. It is taken off every kept row's delta."
-        ),
-        **ui.choice("cost", round(100 * choices.cost, 10), lambda cost: round(cost / 100, 12)),
-    )
-    columns = cluster_choices(view.table)
-    if columns or choices.cluster:
-        suggested = view.table.suggested_cluster
-        st.selectbox(
+    if columns := list(dict.fromkeys(filter(None, [*cluster_choices(view.table), view.analysis.table.cluster_column]))):
+        bind.select(
             "Cluster by",
-            list(dict.fromkeys([None, *columns, choices.cluster])),
-            format_func=lambda name: "Nothing" if name is None else name + " (suggested)" * (name == suggested),
-            help=(
-                "Questions that share a theory or passage are not independent. Clustering allows for it in every "
-                "interval."
-            ),
-            placeholder="Nothing",
-            **ui.choice("cluster", choices.cluster),
+            {NO_CLUSTER: "Nothing", **told_apart(tuple(columns))},
+            replace(bind.choice("cluster"), value=view.analysis.table.cluster_column),
+            help="Questions that share a theory or passage are not independent. Every interval allows for that.",
         )
     if view.table.heldout is not None:
-        st.selectbox(
-            "Samples",
-            list(_SAMPLES),
-            format_func=_SAMPLES.__getitem__,
-            help="Held-out samples score a detector fairly, even one that was computed from the original samples.",
-            **ui.choice("samples", choices.samples),
-        )
-    ui.refusal("cost", "cluster", "samples")
+        help = "Held-out samples score a detector fairly, even one that was computed from the original samples."
+        bind.select("Samples", _SAMPLES, bind.choice("samples"), help=help)
+    bind.toggle(
+        "Show as measured",
+        bind.choice("as_measured"),
+        help="Leave out the corrections for the gate, for shared noise and for selection, as a plain analysis would.",
+    )
+    ui.refusal("cluster", "samples")
 
 
 def _detectors() -> None:
@@ -114,14 +94,14 @@ def _detectors() -> None:
     ):
         shown = [] if many and view.choices.detector is None else list(analysis.detectors)
         placeholder = "All of them. Type to find one." if many else "None"
-        st.multiselect("Compare", offered, placeholder=placeholder, width=380, **ui.bound("detector", shown, show))
-        st.multiselect(
+        bind.several("Compare", offered, Setting("detector", shown, show), placeholder=placeholder, width=380)
+        bind.several(
             "Lower is better",
             analysis.detectors,
+            Setting("lower", view.choices.lower, flip),
             placeholder="None",
             help="The detectors for which a lower score predicts more gain.",
             width=380,
-            **ui.bound("lower", list(view.choices.lower), flip),
         )
 
 
@@ -137,23 +117,23 @@ def _filter() -> None:
     with st.popover(
         f"Filter ({'on' if active else 'off'})", width="stretch", icon=":material/filter_alt:", key="filter"
     ):
-        columns = slice_columns(view.analysis.table)
-        further = st.selectbox("Column", columns, index=None, placeholder="Choose a column", width=320)
+        columns = {"": "Choose a column", **told_apart(tuple(slice_columns(view.analysis.table)))}
+        further = bind.select("Column", columns, bind.preference("filter", ""), width=320)
         for column in dict.fromkeys(filter(None, [*active, further])):
             try:
                 slices = list(slice_labels(view.table, column).categories)
             except RarscopeError as error:
                 ui.paragraph("error", str(error))
                 continue
-            kept = ui.bound(f"where-{column}", active.get(column, []), partial(keep, column))
-            st.multiselect(f"Keep rows where {ui.code_span(column)} is", slices, placeholder="Anything", **kept)
+            kept = Setting(f"where-{column}", active.get(column, []), partial(keep, column))
+            bind.several(f"Keep rows where {ui.code_span(column)} is", slices, kept, placeholder="Anything")
 
 
 def report_button() -> None:
     session = ui.session()
 
     def render() -> str:
-        view = session.view  # when pressed: the threshold may have moved without this button being drawn again
+        view = session.view
         return render_report(view.inputs, view.choices, view.analysis, view.selection)
 
     ui.download(

@@ -4,11 +4,11 @@ Streamlit's own labels, captions and alerts render Markdown and fetch images, so
 """
 
 import html
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from uuid import uuid4
 
 import pandas as pd
@@ -21,13 +21,12 @@ from rarscope.dashboard.content import markup
 from rarscope.dashboard.content.section import Readout
 from rarscope.dashboard.state.session import Session, View
 
-Shown = TypeVar("Shown")
 # The button may be drawn after this runs, and this may run again if it is drawn anew.
 _PRESS = """<script>(function press() {
     const place = document.querySelector(".st-key-KEY"), button = place?.querySelector("button");
-    if (!place || window.lastDownload === "KEY") return;
+    if (!place || (window.downloads ??= new Set()).has("KEY")) return;
     if (!button) return setTimeout(press, 30);
-    window.lastDownload = "KEY";
+    window.downloads.add("KEY");
     button.click();
 })();</script>"""
 
@@ -137,14 +136,6 @@ def _chart_data(drawn: Chart, name: str) -> None:
     download("Chart data", make, f"{file_stem(name)}.csv", key=f"data-{name}", type="tertiary")
 
 
-def tabs(key: str, draws: Mapping[str, Callable[[Shown], None]], shown: Shown) -> None:
-    """Tabs that each draw something of `shown`. Only the open one is computed."""
-    for tab, draw in zip(st.tabs(list(draws), key=key, on_change="rerun"), draws.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw(shown)
-
-
 def download(label: str, make: Callable[[], bytes | str], file_name: str, **options: Any) -> None:
     """A button that saves a file, which is made when it is pressed and not on every rerun.
 
@@ -153,18 +144,19 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, **opti
     """
     with st.container(width=options.get("width", "content"), gap=None):
         if st.button(label, icon=":material/download:", **options):
-            start_download(make, file_name)
+            start_download(make, file_name, uuid4().hex)
 
 
-def start_download(make: Callable[[], bytes | str], file_name: str) -> None:
-    key = f"unseen-{uuid4().hex}"
+def start_download(make: Callable[[], bytes | str], file_name: str, id: str) -> None:
+    """The browser saves the file once for each `id`, however often this is drawn."""
+    key = f"unseen-{id}"
     with st.container(key=key):
         st.download_button("Save", make, file_name, on_click="ignore", key=f"file-{key}")
         st.html(_PRESS.replace("KEY", key), unsafe_allow_javascript=True)
 
 
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
-    """Arguments that make a widget show `value` and report a change. The session, not the widget, owns the value.
+    """Superseded by `bind`. Arguments that make a widget show `value` and report a change.
 
     Streamlit keeps the callbacks of widgets that have left the page, so `changed` must not hold on to any results.
     """

@@ -27,9 +27,9 @@ def tab(browser, server, tmp_path_factory):
     tab.close()
 
 
-def select_by(tab, page, by, given_as="Score"):
+def select_by(tab, page, by, given_as="A threshold"):
     tab.visit(page)
-    for label, option in (("Select by", by), ("Given as", given_as)):
+    for label, option in (("Select by", by), ("Set by", given_as)):
         if tab.page.get_by_role("combobox", name=label).input_value() != option:
             tab.choose(label, option)
 
@@ -76,7 +76,7 @@ def test_figures_follow_a_drag_without_the_server_which_then_confirms_them(tab):
 
 
 def test_a_fraction_or_a_number_of_rows_is_set_on_the_detectors_chart(tab):
-    for given_as, amount in (("Fraction", {"fraction": 0.3}), ("Rows", {"rows": 540})):
+    for given_as, amount in (("A share of the rows", {"fraction": 0.3}), ("A number of rows", {"rows": 540})):
         select_by(tab, "Payoff", "probe", given_as)
         tab.click_curve("payoff-detectors", 100 * ANALYSIS.select("probe", **amount).fraction)
         assert {name: in_url(tab, name) for name in amount} == amount

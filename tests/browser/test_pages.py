@@ -56,7 +56,7 @@ def test_names_and_cells_stay_text(tab, tmp_path):
         expect(tab.chart("leaderboard")).to_contain_text(name)
         expect(tab.chart("auc").locator(".infolayer .legend")).to_contain_text(name)
         expect(tab.main.locator(".rs-table").first).to_contain_text(name)
-        expect(tab.page.locator(".st-key-detector")).to_contain_text(name)
+        expect(tab.page.locator('[class*="st-key-detector--"]')).to_contain_text(name)
     tab.page.keyboard.press("Escape")
     tab.hover_curve("auc", 30)
     for name in names:

@@ -18,6 +18,7 @@ from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
 from rarscope.dashboard.state.session import Session
 from tests.core.conditions_builders import drawn_grades, long_frame
+from tests.dashboard.controls import control
 
 APP = Path(startup.__file__).parents[1] / "app.py"
 GRADES = drawn_grades(60)
@@ -137,9 +138,9 @@ def test_one_pairs_fresh_samples_are_not_given_to_another(page_on):
     fresh = long_frame(drawn_grades(60, seed=1)[:2], ("student", "teacher"))
     app = page_on(FRAME, remeasured=upload(fresh))
     assert app.session_state["session"].view.table.heldout is not None
-    table = app.selectbox("teacher").select("steps").run().session_state["session"].view.table
+    table = control(app, "teacher").select("steps").run().session_state["session"].view.table
     assert (table.reading.pair, table.heldout) == (("bare", "steps"), None)
-    swapped = app.selectbox("student").select("steps").run().session_state["session"].view.table
+    swapped = control(app, "student").select("steps").run().session_state["session"].view.table
     assert swapped.reading.pair == ("steps", "bare")
 
 

@@ -15,12 +15,13 @@ from rarscope.dashboard.content.report import render_report
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, load
+from tests.dashboard.controls import control, prefer
 
 APP = Path(startup.__file__).parents[1] / "app.py"
 PAGES = ("deltas", "payoff", "detectors", "winners_curse", "learn", "questions", "data")
 SECTIONS = (
-    ("deltas", "deltas-tab", ("True deltas", "Student against teacher", "By slice")),
-    ("winners_curse", "curse-tab", ("Compare rules at this budget", "Plan a re-measurement")),
+    ("deltas", "deltas_tab", ("True deltas", "Student against teacher", "By slice")),
+    ("winners_curse", "curse_tab", ("Compare rules at this budget", "Plan a re-measurement")),
 )
 
 
@@ -78,7 +79,7 @@ def test_every_page_and_the_report_draw(app_on, name):
     for page, key, tabs in SECTIONS:
         text_of(app, page)
         for tab in tabs:
-            app.session_state[key] = tab
+            prefer(app, key, tab)
             text_of(app, page)
             assert next(drawn for drawn in app.tabs if drawn.label == tab).children
     session = app.session_state["session"]
@@ -167,10 +168,9 @@ def test_a_file_that_pages_have_shown_is_freed_without_the_garbage_collector(app
 def test_the_plan_opens_on_a_margin_that_can_be_reached_and_keeps_a_typed_one(app_on):
     app = app_on("winners only")
     text_of(app, "winners_curse")
-    app.session_state["curse-tab"] = "Plan a re-measurement"
+    prefer(app, "curse_tab", "Plan a re-measurement")
     assert "fresh samples a side" in text_of(app, "winners_curse")
-    app.number_input(key="plan-margin").set_value(2.0)
-    app.session_state["curse-tab"] = "Plan a re-measurement"
+    control(app, "margin").set_value(2.0)
     assert "No number of samples reaches ±2.00" in text_of(app, "winners_curse")
 
 
@@ -182,7 +182,7 @@ def test_a_file_without_ids_says_so_before_the_export(app_on):
 def test_a_refusal_is_shown_once_by_its_widget_or_else_floats(app_on):
     app = app_on("winners only", by="delta", fraction=0.2)
     text_of(app, "payoff")
-    app.number_input(key="typed-fraction-delta").set_value(0.0)
+    control(app, "amount-fraction").set_value(0.0)
     assert text_of(app, "payoff").count("The fraction is 0") == 1
     app.session_state["session"].cause = None
     assert text_of(app, "payoff").count("The fraction is 0") == 1
@@ -199,9 +199,9 @@ def test_what_a_second_file_left_out_is_said_beside_it(app_on):
 
 def test_by_slice_opens_on_a_column_that_it_does_not_warn_against(app_on):
     app = app_on("outcomes first")
-    app.session_state["deltas-tab"] = "By slice"
+    prefer(app, "deltas_tab", "By slice")
     assert "is itself a selection" not in text_of(app, "deltas")
-    assert (app.selectbox(key="slice-by").options[0], app.selectbox(key="slice-by").value) == (
+    assert (control(app, "slice").options[0], control(app, "slice").value) == (
         "student_reward",
         "topic",
     )
