@@ -9,12 +9,10 @@ import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.errors import RarscopeError, require_given_numbers
+from rarscope.core.data.budget_limits import FEWEST_FIRST, check_generations, check_keep
 from rarscope.core.data.measurement import Counts
 from rarscope.core.metrics.empirical_bayes import LARGEST_K, fit_model
 
-_FEWEST_FIRST = 2  # With one sample a side, the model cannot tell noise from effect.
-FEWEST_PER_QUESTION = 2 * _FEWEST_FIRST + 1
 _FIRST_SHARE = 0.3  # The first round's samples take about this share of the budget.
 _SMALLEST_STEP = 4
 _LOOK_AHEAD = 16  # One step seldom moves a row across the cut, so its worth is judged over a longer run of samples.
@@ -29,13 +27,6 @@ def generations_in(counts: Counts) -> int:
     return int(counts.student_k.sum() + counts.teacher_k.sum() + np.count_nonzero(counts.teacher_k))
 
 
-def check_keep(keep: int, questions: int) -> None:
-    """Refuse a number of questions to keep that leaves nothing to choose."""
-    require_given_numbers(whole=True, keep=keep, questions=questions)
-    if not 0 < keep < questions:
-        raise RarscopeError(f"Cannot keep {keep:,} of {questions:,} questions. Keep at least one, and fewer than all.")
-
-
 def first_round_k(questions: int, *, keep: int, generations: int) -> int:
     """Return the samples a side that every question gets in the first round.
 
@@ -43,18 +34,13 @@ def first_round_k(questions: int, *, keep: int, generations: int) -> int:
         RarscopeError: If `keep` leaves nothing to choose, or `generations` cannot pay for a first round.
     """
     check_keep(keep, questions)
-    require_given_numbers(whole=True, generations=generations)
-    if generations < (least := questions * FEWEST_PER_QUESTION):
-        raise RarscopeError(
-            f"{generations:,} generations are too few for {questions:,} questions: a first round of {_FEWEST_FIRST} "
-            f"samples a side and a rewrite takes {least:,}. Allow more generations, or use fewer questions."
-        )
+    check_generations(generations, questions)
     return first_k_at(generations / questions)
 
 
 def first_k_at(per_question: float) -> int:
     """The first round's samples a side, at this many generations a question."""
-    return int(np.clip(round(_FIRST_SHARE * per_question / 2), _FEWEST_FIRST, LARGEST_K))
+    return int(np.clip(round(_FIRST_SHARE * per_question / 2), FEWEST_FIRST, LARGEST_K))
 
 
 def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
