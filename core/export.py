@@ -6,10 +6,9 @@ import json
 import math
 import os
 import re
-import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.writing import write_whole
 from rarscope.core.learn.saved import SavedDetector
 from rarscope.core.reading import Source, cells
 from rarscope.core.reading.files.delimited import FORMULA_START
@@ -65,43 +65,18 @@ def save_detector(detector: SavedDetector, path: str | os.PathLike[str]) -> None
     write_atomically(path, detector.to_json().encode(), inputs=())
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes, *, inputs: Sequence[Source | None]) -> None:
+def write_atomically(
+    path: str | os.PathLike[str], data: bytes | Iterable[bytes], *, inputs: Sequence[Source | None]
+) -> None:
     """Write all of `data` to `path` or leave it as it was. Refuses a path that is, or links to, one of `inputs`."""
     target = Path(os.path.realpath(os.path.expanduser(path)))
-    scratch = target.parent / f".rarscope-{secrets.token_hex(8)}.tmp"
     try:
         _refuse_inputs(path, target, inputs)
         if target.exists() and not target.is_file():
             raise RarscopeError(f"{path} is not a regular file. Give the name of a file to write.")
-        try:
-            if not _write_unnamed(scratch, data):
-                with scratch.open("xb") as stream:
-                    _write_through(stream, data)
-            if target.exists():
-                scratch.chmod(target.stat().st_mode)
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+        write_whole(target, [data] if isinstance(data, bytes) else data)
     except OSError as error:
         raise RarscopeError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-
-
-def _write_unnamed(scratch: Path, data: bytes) -> bool:
-    """Name the file only once it is whole, so that a killed process leaves nothing. Only Linux can do so."""
-    try:
-        with open(os.open(scratch.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as stream:
-            _write_through(stream, data)
-            # Python follows the link only if it is given a folder's descriptor, which an absolute path then ignores.
-            os.link(f"/proc/self/fd/{stream.fileno()}", scratch, src_dir_fd=stream.fileno())
-    except (AttributeError, OSError):
-        return False
-    return True
-
-
-def _write_through(stream: IO[bytes], data: bytes) -> None:
-    stream.write(data)
-    stream.flush()
-    os.fsync(stream.fileno())
 
 
 def _refuse_inputs(path: str | os.PathLike[str], target: Path, inputs: Sequence[Source | None]) -> None:

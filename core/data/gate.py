@@ -76,6 +76,7 @@ def with_gate(table: Table, gate: float) -> Table:
         raise RarscopeError(f"A gate of {gate:g} skips every row of {table.name}. Raise it.")
     heldout, new_rewrite = (later and later.without_teacher(stopped) for later in (table.heldout, table.new_rewrite))
     original = table.original.without_teacher(stopped)
+    table = replace(table, selection=table.selection and table.selection.without_teacher(stopped))
     notices = tuple(notice for notice in table.notices if notice.code != "gate_possible")  # The user has answered it.
     table = replace(table, original=original, heldout=heldout, new_rewrite=new_rewrite)
     return replace(table, gate=gate, gate_inferred=False, notices=notices)

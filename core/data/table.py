@@ -1,25 +1,47 @@
 """The validated, immutable table that every statistic starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from immutabledict import immutabledict
 
-from rarscope.core.data.arrays import Ints, Mask, freeze
+from rarscope.core.data.arrays import Floats, Ints, Mask, freeze
 from rarscope.core.data.cache import lazy
-from rarscope.core.data.conditions import ConditionTable
 from rarscope.core.data.detector import Detector
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.data.reading import Reading
 
+FEWEST_CONDITIONS = 3
 _FEWEST_CLUSTERS = 8  # Groups of unequal size count for less, by Kish's effective number.
 _LARGEST_CLUSTER = 0.25
 
 
-@dataclass(frozen=True, eq=False)
+class Texts(Protocol):
+    """The model's answers, which no statistic needs, and which are therefore fetched only when asked for."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    def fetch(self, positions: Ints) -> Iterator[dict[str, Any]]: ...
+
+
+class _CopiedFrame:
+    """A DataFrame cannot be frozen, so each reader gets a shallow copy: pandas copies the data if it is written to."""
+
+    def __get__(self, table: "Table | None", kind: type) -> pd.DataFrame:
+        if table is None:
+            raise AttributeError("frame")  # This tells `dataclass` that the field has no default.
+        return vars(table)["_frame"].copy(deep=False)
+
+    def __set__(self, table: "Table", frame: pd.DataFrame) -> None:
+        vars(table)["_frame"] = frame.copy(deep=False)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Table:
     """A validated file with one row for each question. Build it with `read_table`; nothing in it can be changed.
 
@@ -52,11 +74,14 @@ class Table:
         new_rewrite: Later samples whose teacher saw a new rewrite, if any. They are never part of `heldout`.
         reading: How the files were read: their shape, the graded columns and the names of the two conditions.
         conditions: All the conditions of a source that has three or more. No filter on this table narrows them.
+        selection: All the samples that took part in selecting, the first round included, where a `k_selection`
+            column says that some rows had more than the first round. They are never part of `heldout`.
+        stored_texts: Where the model's answers are. Read them with `texts`.
     """
 
     name: str
     digest: str
-    frame: pd.DataFrame
+    frame: _CopiedFrame = _CopiedFrame()
     positions: Ints
     original: Measurement
     heldout: Measurement | None = None
@@ -78,7 +103,9 @@ class Table:
     heldout_spent: bool = False
     new_rewrite: Measurement | None = None
     reading: Reading = field(default_factory=Reading)
-    conditions: ConditionTable | None = None
+    conditions: "ConditionTable | None" = None
+    selection: Measurement | None = None
+    stored_texts: Texts | None = None
 
     def __post_init__(self) -> None:
         freeze(self.positions, self.cluster)
@@ -107,6 +134,24 @@ class Table:
         column = frame[name]
         return (column if len(column) == len(self) else column.iloc[self.positions]).reset_index(drop=True)
 
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The keys that `texts` gives, such as `teacher_texts`. They are not columns of `frame`."""
+        return self.stored_texts.columns if self.stored_texts else ()
+
+    def texts(self, rows: Ints) -> Iterator[dict[str, Any]]:
+        """Yield the model's answers on each of these rows, in the order asked for.
+
+        Args:
+            rows: Row numbers of this table, from 0.
+
+        Yields:
+            A value for each of `text_columns`. `student_texts` and `teacher_texts` are lists in the order of the
+            grades, or None where a row has none.
+        """
+        positions = self.positions[rows]
+        return self.stored_texts.fetch(positions) if self.stored_texts else ({} for _ in positions)
+
     def keep(self, rows: Mask) -> "Table":
         """Return the table restricted to the rows where `rows` is true, in the same order."""
         kept = replace(
@@ -114,6 +159,7 @@ class Table:
             positions=self.positions[rows],
             original=self.original.take(rows),
             heldout=None if self.heldout is None else self.heldout.take(rows),
+            selection=self.selection and self.selection.take(rows),
             new_rewrite=None if self.new_rewrite is None else self.new_rewrite.take(rows),
             detectors={name: found.take(rows) for name, found in self.detectors.items()},
             cluster=None if self.cluster is None else self.cluster[rows],
@@ -123,20 +169,54 @@ class Table:
         return kept
 
 
+@dataclass(frozen=True, eq=False)
+class ConditionTable:
+    """Every condition of a source. Arrays are conditions by questions, and nothing in it can be changed.
+
+    Attributes:
+        names: The conditions, in the file's order.
+        questions: A row for each question that any condition has, in order of id, with the columns that describe it.
+            Its student and teacher are the first two conditions. It is what is filtered and clustered.
+        rewards: The share of the original samples that are right, NaN where a condition lacks a question.
+        k: The number of those samples. It is 0 where there are none, or where the reward is no count of right answers.
+        later: The rewards on later samples, NaN where there are none. None if no condition has any.
+        lists: Each condition's grades in stored order, where the file lists them.
+        list_rows: Where each question is in its condition's `lists`.
+        no_counts_reason: Why some condition's rewards are not known to be counts, and what would allow it.
+        all_remeasured: Whether a second file gave fresh samples to every condition, and not just to a pair.
+    """
+
+    names: tuple[str, ...]
+    questions: Table
+    rewards: Floats
+    k: Ints
+    later: Floats | None = None
+    lists: tuple[SampleLists | None, ...] = ()
+    list_rows: Ints | None = None
+    no_counts_reason: str | None = None
+    all_remeasured: bool = False
+
+    def __post_init__(self) -> None:
+        freeze(self.rewards, self.k, self.later, self.list_rows)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.names)} conditions of {self.questions.name!r} on {len(self.questions):,} questions>"
+
+    @lazy
+    def correct(self) -> Ints:
+        """The right answers out of `k`."""
+        return np.rint(np.nan_to_num(self.rewards) * self.k).astype(np.int32)
+
+    def on(self, questions: Table) -> "ConditionTable":
+        """Return the results on a clustered or filtered copy of all the `questions`."""
+        rows: Ints | slice = slice(None) if len(questions) == len(self.questions) else questions.positions
+        arrays = {name: getattr(self, name) for name in ("rewards", "k", "later", "list_rows")}
+        return replace(
+            self, questions=questions, **{name: each[:, rows] for name, each in arrays.items() if each is not None}
+        )
+
+
 def enough_clusters(labels: Ints) -> bool:
     """Whether groups are many and even enough to be the units of an interval, as a few shared instructions are not."""
     shares = np.bincount(labels, minlength=1) / max(len(labels), 1)
     return bool(shares.max() <= _LARGEST_CLUSTER and np.square(shares).sum() <= 1 / _FEWEST_CLUSTERS + 1e-12)
-
-
-def _read_frame(table: Table) -> pd.DataFrame:
-    return vars(table)["_frame"].copy(deep=False)
-
-
-def _store_frame(table: Table, frame: pd.DataFrame) -> None:
-    vars(table)["_frame"] = frame.copy(deep=False)
-
-
-# A DataFrame cannot be frozen, so each reader gets a shallow copy: pandas copies the data only if it is written to.
-# The property is attached here because inside the class `dataclass` would take it for the field's default.
-Table.frame = property(_read_frame, _store_frame)  # type: ignore[assignment]

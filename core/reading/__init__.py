@@ -14,7 +14,7 @@ comes back as `Options`. The other modules here are what the steps share.
 from rarscope.core.reading.assemble import Conditions, read_conditions, read_frame, read_table
 from rarscope.core.reading.names import ROLES
 from rarscope.core.reading.options import Options, Progress, Source, Upload
-from rarscope.core.reading.tables.checks import Check, check_table
+from rarscope.core.reading.tables.checks import Check, check_table, numbers_in
 from rarscope.core.reading.tables.clusters import NO_CLUSTER, SHARED_STEM, cluster_choices, with_cluster
 from rarscope.core.reading.unclear import Unclear
 
@@ -31,6 +31,7 @@ __all__ = [
     "Upload",
     "check_table",
     "cluster_choices",
+    "numbers_in",
     "read_conditions",
     "read_frame",
     "read_table",

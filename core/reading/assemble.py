@@ -11,7 +11,7 @@ import pandas as pd
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.gate import with_gate
-from rarscope.core.data.reading import FileRead
+from rarscope.core.data.reading import FileRead, Reading
 from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
 from rarscope.core.reading.columns import groups
@@ -35,7 +35,9 @@ def read_frame(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
     """Any supported source as a tidy frame, with no roles demanded. Ids, questions and answers stay as typed."""
     sheet = load(source, Request(encoding=Options.checked(encoding=encoding).encoding))
     settle_types(sheet)
-    return sheet.frame.reset_index(drop=True)
+    frame = sheet.frame.reset_index(drop=True)
+    frame.attrs["notices"] = tuple(sheet.notices)
+    return frame
 
 
 def read_table(
@@ -53,6 +55,7 @@ def read_table(
     remeasured: Source | None = None,
     metric: str | None = None,
     encoding: str | None = None,
+    outcomes: bool = True,
     progress: Progress | None = None,
 ) -> Table:
     """Read and validate a student's and a teacher's results.
@@ -72,6 +75,7 @@ def read_table(
         remeasured: Fresh samples on both sides, joined by id: one file, or a list of the student's and teacher's runs.
         metric: The scorer, metric or filter to take from a harness log that has several.
         encoding: The encoding of text files, if it is not detected right.
+        outcomes: False also accepts questions that have no results, or only the student's.
         progress: Called with the fraction done and what is being done.
 
     Raises:
@@ -83,10 +87,19 @@ def read_table(
     check_names(cluster=cluster)
     if len(options.conditions) > 2:
         raise RarscopeError(f"The pair is {pair!r}. Give two names, the student's first.")
-    conditions = read_conditions(
-        source, options, teacher=teacher, scores=scores, remeasured=remeasured, progress=progress
-    )
-    table = _keep_questions(conditions.table(gate=gate), options.where)
+    try:
+        table = read_conditions(
+            source, options, teacher=teacher, scores=scores, remeasured=remeasured, progress=progress
+        ).table(gate=gate)
+    except RarscopeError:
+        if outcomes or teacher is not None:
+            raise
+        opener = _Opener({"source": source}, options, lambda fraction, message: None)
+        sheet = opener.open("source", options.columns)
+        sheet.presets = {"unlabelled": "yes"}
+        table = build_table(sheet, Reading(files=tuple(opener.opened)), options.k)
+        table = replace(table, notices=tuple(each for each in table.notices if each.code != "unexplained_skips"))
+    table = _keep_questions(table, options.where)
     if cluster:
         table = with_cluster(table, find_column(table.frame, cluster) or cluster)
     if progress:

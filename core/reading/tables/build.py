@@ -1,7 +1,14 @@
 """From a sheet with one row a question to the validated table."""
 
-import numpy as np
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from rarscope.core.data.arrays import Ints
 from rarscope.core.data.export_record import spent_heldout
 from rarscope.core.data.measurement import SampleLists
 from rarscope.core.data.reading import Reading
@@ -16,15 +23,34 @@ from rarscope.core.reading.tables.scores import find_detectors
 from rarscope.core.reading.tables.skips import settle_gate, stated_skips
 
 
+@dataclass(frozen=True, eq=False)
+class _HeldTexts:
+    frame: pd.DataFrame
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.frame.columns)
+
+    def fetch(self, positions: Ints) -> Iterator[dict[str, Any]]:
+        return ({name: _listed(column.iloc[at]) for name, column in self.frame.items()} for at in positions)
+
+
+def _listed(cell: Any) -> list[str] | None:
+    return json.loads(cell) if isinstance(cell, str) else cell if isinstance(cell, list) else None
+
+
 def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
     _note_duplicate_ids(sheet)
     _note_unread_samples(sheet)
     skipped = stated_skips(sheet)
     cells.hand_back_memory()
     outcomes = read_outcomes(sheet, k, skipped)
-    require_labelled(sheet, outcomes.original, skipped)
+    if not sheet.presets.get("unlabelled"):
+        require_labelled(sheet, outcomes.original, skipped)
     preselected = _preselected(sheet)
-    gate, gate_inferred = settle_gate(sheet, outcomes.original, may_infer=preselected is None)
+    gate, gate_inferred = settle_gate(
+        sheet, outcomes.original, may_infer=preselected is None and "unlabelled" not in sheet.presets
+    )
     detectors = find_detectors(sheet, outcomes.original)
     frame = sheet.frame.reset_index(drop=True)
     samples: list[SampleLists | None] = []
@@ -34,7 +60,10 @@ def build_table(sheet: Sheet, reading: Reading, k: int | None) -> Table:
         rebuilt = side in sheet.rebuilt
         counted = lists is not None and lists.binary and not sheet.scores_only
         samples.append(SampleLists(lists.values, lists.offsets, rebuilt) if lists and counted else None)
+    texts = [name for name in frame if name.endswith("_texts")]
     table = Table(
+        selection=outcomes.selection,
+        stored_texts=_HeldTexts(frame[texts]),
         name=sheet.name,
         digest=reading.files[0].digest,
         frame=frame,

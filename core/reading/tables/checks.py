@@ -90,6 +90,11 @@ def _ids(table: Table) -> Check:
     return _from_notices(table, "Duplicate ids", ("duplicate_ids",), lacking=lacking, fine="No id appears twice.")
 
 
+def numbers_in(table: Table, column: str) -> Floats:
+    """Return every finite number in a column of numbers or of lists of them; none if there is no such column."""
+    return _values(_find(table, column))
+
+
 def _find(table: Table, *names: str) -> pd.Series | None:
     columns = {cells.slug(column): column for column in table.frame.columns}
     return next((table.column(columns[name]) for name in names if name in columns), None)

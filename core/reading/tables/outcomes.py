@@ -25,6 +25,7 @@ class Outcomes:
     lists: tuple[Lists | None, Lists | None] = (None, None)
     k_inferred: bool = False
     no_counts_reason: str | None = None
+    selection: Measurement | None = None
 
 
 @dataclass(eq=False)
@@ -37,12 +38,13 @@ class _Side:
     lists: Lists | None = None
     boundary: Ints | None = None  # how much of each list is original
     k_inferred: bool = False
+    selected: Ints | None = None  # how much of each list took part in selecting
 
     @property
     def later_k(self) -> Ints:
-        if self.lists is None or self.boundary is None:
+        if self.lists is None or self.selected is None:
             return np.zeros(len(self.reward), np.int32)
-        return self.lists.lengths - self.boundary
+        return self.lists.lengths - self.selected
 
 
 def read_outcomes(sheet: Sheet, k: int | None, skipped: Mask) -> Outcomes:
@@ -66,7 +68,19 @@ def read_outcomes(sheet: Sheet, k: int | None, skipped: Mask) -> Outcomes:
         (student.lists, teacher.lists),
         k_inferred=counts is not None and (student.k_inferred or teacher.k_inferred),
         no_counts_reason=reason,
+        selection=_selection(student, teacher, counts),
     )
+
+
+def _selection(student: _Side, teacher: _Side, counts: Counts | None) -> Measurement | None:
+    columns = []
+    for side in (student, teacher):
+        if counts is None or side.lists is None or side.selected is None:
+            return None
+        columns += [side.lists.sum_of_first(side.selected), side.selected]
+    staged = (counts.teacher_k > 0) & (columns[1] > 0) & (columns[3] > 0)
+    found = Counts(*(np.where(staged, a, b).astype(np.int32) for a, b in zip(columns, counts.columns, strict=True)))
+    return Measurement.from_counts(found) if (found.student_k > counts.student_k).any() else None
 
 
 def stated_fractions(sheet: Sheet, role: str) -> Floats | None:
@@ -142,7 +156,12 @@ def _use_lists(sheet: Sheet, side: _Side, stated_boundary: Floats, k: int | None
     side.lists = lists = sheet.grades(column)
     listed = lists.lengths > 0
     sheet.refuse(column, listed & (stated_boundary == 0), "has no original samples: k_original is 0. Correct it.")
+    selected = _first_counts(sheet, "k_selection")
+    if "k_original" not in sheet.roles:
+        stated_boundary = np.fmin(stated_boundary, np.fmin.reduce(selected))
+    sheet.refuse(sheet.roles.get("k_selection", ""), selected < stated_boundary, "is below k_original. Correct it.")
     side.boundary = boundary = np.fmin(stated_boundary, lists.lengths).astype(np.int32)
+    side.selected = np.minimum(np.fmax(selected, boundary), lists.lengths).astype(np.int32)
     if (short := listed & (stated_boundary > lists.lengths)).any():
         message = f"'{column}' is shorter than k_original on {sheet.rows_label(short)}. The samples there were used."
         sheet.note("short_lists", message)
@@ -305,8 +324,8 @@ def _heldout(sheet: Sheet, student: _Side, teacher: _Side, labelled: Mask) -> Me
     columns = []
     for side, k in zip(sides, later_k, strict=True):
         assert side.lists is not None
-        assert side.boundary is not None
-        later = side.lists.sum_of_first(side.lists.lengths) - side.lists.sum_of_first(side.boundary)
+        assert side.selected is not None
+        later = side.lists.sum_of_first(side.lists.lengths) - side.lists.sum_of_first(side.selected)
         columns += [later * both, k * both]
     if not sheet.scores_only and all(side.lists is not None and side.lists.binary for side in sides):
         return Measurement.from_counts(Counts(*(column.astype(np.int32) for column in columns)))

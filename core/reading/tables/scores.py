@@ -16,7 +16,7 @@ from rarscope.core.reading.tables.per_sample import per_sample_columns, per_samp
 # A name that begins with one of these words presets the teacher's origin. No other name says where a score came from.
 _TEACHER_PREFIXES = ("teacher", "delta")
 _REWRITE = re.compile(r"rewrit|rephras")
-_TEXT_ROLES = ("id", "skipped_reason", "question", "rewrite", "student_samples", "teacher_samples")
+_TEXT_ROLES = ("id", "k_selection", "skipped_reason", "question", "rewrite", "student_samples", "teacher_samples")
 _SETTINGS = {
     "seed",
     "gate",

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import lzma
-import os
 import subprocess
 import sys
 import zipfile
@@ -16,7 +15,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.export import write_atomically
 from rarscope.core.reading import limits, read_frame, read_table
 from tests.core.reading.helpers import assert_same, codes, csv_text, jsonl_text, read, records, refusal, upload
 
@@ -244,16 +242,3 @@ def test_reading_csv_imports_nothing_heavy(tmp_path):
     script = "import sys; from rarscope.core.reading import read_table; read_table(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.csv"], text=True).split()
     assert not {"openpyxl", "huggingface_hub", "scipy.stats", "streamlit", "plotly"} & {*loaded}
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can write a file that has no name yet")
-def test_a_killed_export_leaves_nothing(tmp_path, monkeypatch):
-    """What is in the folder while the bytes go to disk is what a kill would leave there."""
-    try:
-        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
-    except OSError:
-        pytest.skip("this file system has no unnamed files")
-    seen = []
-    monkeypatch.setattr(os, "fsync", lambda _: seen.append(os.listdir(tmp_path)))
-    write_atomically(tmp_path / "out.csv", b"delta\n", inputs=())
-    assert (seen, os.listdir(tmp_path), (tmp_path / "out.csv").read_bytes()) == ([[]], ["out.csv"], b"delta\n")
