@@ -68,6 +68,7 @@ class Vectors:
         place: For each row of the table's frame, its row in those, or -1 if it has none.
         width: The size that the first rows share, or 0 if they differ or have not been looked at.
         columns: The table's columns that they are made of. There are none if they come from a file of their own.
+        are_scores: Whether those columns are detectors too, as a probe on each layer is.
         origin: The graded samples that they were computed from, if the user has said.
     """
 
@@ -75,6 +76,7 @@ class Vectors:
     place: Ints = field(repr=False)
     width: int = 0
     columns: tuple[str, ...] = ()
+    are_scores: bool = False
     origin: Origin | None = None
 
     def open(self, name: str, rows: Ints, needed: Mask) -> dict[int, Layer]:

@@ -17,10 +17,11 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from rarscope.core.data.cache import memoized
+from rarscope.core.data.detector import Origin
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
-from rarscope.core.data.vectors import Rows, Vectors, numbered
+from rarscope.core.data.vectors import MOST_LAYERS, Rows, Vectors, numbered
 from rarscope.core.reading import cells
 from rarscope.core.reading.files.sources import File, digest_of, locate
 from rarscope.core.reading.options import Source
@@ -37,6 +38,14 @@ _DAMAGE = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.Arr
 def vectors_of(table: Table) -> dict[str, Vectors]:
     """All of a table's vectors, by name."""
     return vectors_in(table.frame.drop(columns=list(table.roles.values()), errors="ignore")) | dict(table.vectors)
+
+
+def with_vector_origins(table: Table, origins: Mapping[str, Origin]) -> Table:
+    """The table with the origins of those names that are vectors declared. All of those are then in `table.vectors`."""
+    named = (each for each in vectors_of(table).items() if each[0] in origins and not each[1].are_scores)
+    return replace(
+        table, vectors={**table.vectors, **{name: replace(each, origin=origins[name]) for name, each in named}}
+    )
 
 
 def with_vectors(table: Table, source: Source | None) -> Table:
@@ -57,7 +66,8 @@ def vectors_in(frame: pd.DataFrame) -> dict[str, Vectors]:
     found = _with_families(found)
     for name, members in numbered(map(str, frame.select_dtypes("number").columns)).items():
         columns = tuple(members.values())
-        found[name] = Vectors({0: partial(_side_by_side, frame[list(columns)])}, place, len(columns), columns)
+        rows = partial(_side_by_side, frame[list(columns)])
+        found[name] = Vectors({0: rows}, place, len(columns), columns, are_scores=len(columns) <= MOST_LAYERS)
     return found
 
 
