@@ -1,11 +1,10 @@
 """Empirical Bayes: estimate each question's true delta by learning, from all questions, how true rates are spread.
 
-The prior is a free-form distribution on a grid of (true student rate, true teacher rate), and each side's count is
-binomial. This is the nonparametric maximum-likelihood mixture of Kiefer and Wolfowitz (1956), fitted by EM as in
-Laird (1978), and smoothed only by stopping early. It needs independent samples and k of 2 or more.
+The prior is a distribution on a grid of (true student rate, true teacher rate), and each side's count is binomial.
+`priors` fits it. This needs independent samples and k of 2 or more.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -14,14 +13,13 @@ from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.gate import largest_passing_count
 from rarscope.core.data.measurement import Counts
 from rarscope.core.data.patterns import CountPatterns, count_patterns, distinct
+from rarscope.core.metrics.priors import GRID_POINTS, TINY, averaged_priors, free_prior
+from rarscope.core.metrics.seed import SEED
 
 LARGEST_K = 2048  # Past it the grid is coarser than the noise, and there is next to nothing to shrink.
-_FEWEST_GRID_POINTS = 41
 _EXACT_OUTCOMES = 140  # A side with more distinct (correct, k) than this is pooled into bins for the fit.
-_STEPS = 100  # With momentum, these go as far as some 1,200 plain steps.
-_FEWEST_STEPS = 12
+_FOLDS = 5
 _PATTERNS_AT_ONCE = 20_000
-_TINY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +78,16 @@ class Model:
         rates: The grid of true rates, the same for both sides.
         prior: The probability of each pair of rates, student by teacher.
         posterior: The posterior of each of `patterns`.
+        fold_frequency: The number of rows in each fold, as folds by patterns.
+        fold_priors: The prior fitted without each fold.
     """
 
     patterns: CountPatterns
     rates: Floats
     prior: Floats
     posterior: Posterior
+    fold_frequency: Ints
+    fold_priors: Floats
     _likelihood: _Likelihood
 
     @property
@@ -96,18 +98,39 @@ class Model:
     @property
     def student_rate(self) -> Floats:
         """For each pattern, the expected true student rate given the student's count alone."""
-        student, marginal = self._likelihood.student, self.prior.sum(axis=1) + _TINY
+        student, marginal = self._likelihood.student, self.prior.sum(axis=1) + TINY
         return (student.exact @ (marginal * self.rates) / (student.exact @ marginal))[student.outcome]
 
-    def posterior_of(self, counts: Counts) -> Posterior:
+    def fold_of_row(self, clusters: Ints | None, pattern_of_row: Ints) -> Ints:
+        """Deal the rows into their folds. `pattern_of_row` must hold either all of a pattern's rows or none."""
+        present = np.unique(pattern_of_row)
+        fold = np.empty(len(pattern_of_row), dtype=np.int32)
+        order = np.lexsort((pattern_of_row,) if clusters is None else (clusters, pattern_of_row))
+        fold[order] = np.repeat(np.tile(np.arange(_FOLDS), len(present)), self.fold_frequency.T[present].ravel())
+        return fold
+
+    def posterior_of(self, counts: Counts, without_fold: int | None = None) -> Posterior:
         """Return the posterior of other counts, which no gate has seen. Pass distinct patterns for speed."""
-        return _posterior(self.prior, self.rates, _likelihood(counts, self.rates, None))
+        prior = self.prior if without_fold is None else self.fold_priors[without_fold]
+        return _posterior(prior, self.rates, _likelihood(counts, self.rates, None))
+
+    def refitted(self, pattern_weights: Floats, truncation: Truncation | None, steps: int) -> list["Model"]:
+        """Return a model for each of several sets of rows, whose prior has moved `steps` steps to fit that set.
+
+        `pattern_weights` is sets by patterns. The fits start from the posterior of all the sets together. Pass the
+        `truncation` if the sets hold only rows that passed a gate. The models' `posterior` is still the pooled one.
+        """
+        likelihood = _likelihood(self.patterns.counts, self.rates, truncation)
+        shares = np.stack([likelihood.binned(each / each.sum()) for each in pattern_weights])
+        start = self.mass_of(pattern_weights.sum(axis=0))
+        priors = free_prior(likelihood.student.pooled, likelihood.teacher.pooled, start, shares, steps)
+        return [replace(self, prior=prior, _likelihood=likelihood) for prior in priors]
 
     def mass_of(self, pattern_weights: Floats) -> Floats:
         """Return the posterior over the grid, summed over rows: `pattern_weights` of them from each pattern."""
         student, teacher = self._likelihood.student.pooled, self._likelihood.teacher.pooled
         marginal = student @ self.prior @ teacher.T
-        return self.prior * (student.T @ (self._likelihood.binned(pattern_weights) / (marginal + _TINY)) @ teacher)
+        return self.prior * (student.T @ (self._likelihood.binned(pattern_weights) / (marginal + TINY)) @ teacher)
 
 
 def fit_model(counts: Counts, truncation: Truncation | None = None) -> Model:
@@ -119,42 +142,28 @@ def fit_model(counts: Counts, truncation: Truncation | None = None) -> Model:
     patterns = count_patterns(counts)
     largest_k = max(counts.student_k.max(), counts.teacher_k.max())
     # On the arcsine scale binomial noise is 1 / (2 sqrt(k)) everywhere, and this spacing keeps up with it.
-    points = max(_FEWEST_GRID_POINTS, int(np.ceil(np.pi * np.sqrt(largest_k))) + 1)
+    points = max(GRID_POINTS, int(np.ceil(np.pi * np.sqrt(largest_k))) + 1)
     rates = np.sin(np.linspace(0, np.pi / 2, points)) ** 2
     likelihood = _likelihood(patterns.counts, rates, truncation)
-    start = np.ones((points, points))
+    start = np.ones(points)
     if truncation is not None:
-        start *= truncation.chance_of_passing(patterns.counts.student_k.max(keepdims=True), rates).T + _TINY
-    prior = _fit_prior(likelihood, start, likelihood.binned(patterns.frequency))
-    return Model(patterns, rates, prior, _posterior(prior, rates, likelihood), likelihood)
+        start = truncation.chance_of_passing(patterns.counts.student_k.max(keepdims=True), rates)[0] + TINY
+    # Patterns are dealt into folds, not rows, so that the order of the rows cannot matter.
+    folds = np.random.default_rng(SEED).multinomial(patterns.frequency, np.full(_FOLDS, 1 / _FOLDS)).T
+    binned = np.stack([likelihood.binned(fold) for fold in folds])
+    priors = averaged_priors(likelihood.student.pooled, likelihood.teacher.pooled, start, binned)
+    return Model(patterns, rates, priors[-1], _posterior(priors[-1], rates, likelihood), folds, priors[:-1], likelihood)
 
 
 def _delta_grid(rates: Floats) -> Floats:
     return rates[None, :] - rates[:, None]
 
 
-def _fit_prior(likelihood: _Likelihood, start: Floats, binned: Floats) -> Floats:
-    """Run EM with Nesterov momentum on the log prior.
-
-    The number of steps is fixed, not run to convergence: the exact optimum is a few spikes and predicts no better.
-    """
-    student, teacher = likelihood.student.pooled, likelihood.teacher.pooled
-    shares = binned / binned.sum()
-    fitted = ahead = np.log(start / start.sum())
-    # A finer grid has more weights to overfit, and its sharper likelihoods converge sooner.
-    for step in range(max(_FEWEST_STEPS, round(_STEPS * (_FEWEST_GRID_POINTS / len(start)) ** 2))):
-        prior = np.exp(ahead)
-        prior *= student.T @ (shares / (student @ prior @ teacher.T + _TINY)) @ teacher
-        previous, fitted = fitted, np.log(prior + _TINY)
-        ahead = fitted + step / (step + 3) * np.clip(fitted - previous, -1, 1)
-    return prior
-
-
 def _posterior(prior: Floats, rates: Floats, likelihood: _Likelihood) -> Posterior:
     student, teacher = likelihood.student, likelihood.teacher
     true_delta, spread = _delta_grid(rates), rates * (1 - rates)
     quantities: list[Floats | Mask | float] = [1.0, true_delta, true_delta**2, true_delta > 0, spread[:, None] + spread]
-    by_student = [student.exact @ ((prior + _TINY) * quantity) for quantity in quantities]
+    by_student = [student.exact @ ((prior + TINY) * quantity) for quantity in quantities]
     sums = np.empty((len(quantities), len(student.outcome)))
     for first in range(0, sums.shape[1], _PATTERNS_AT_ONCE):
         block = slice(first, first + _PATTERNS_AT_ONCE)
@@ -174,9 +183,9 @@ def _side(correct: Ints, k: Ints, rates: Floats, truncation: Truncation | None) 
     correct, k = correct[example], k[example]
     log = special.xlogy(correct[:, None], rates) + special.xlogy((k - correct)[:, None], 1 - rates)
     if truncation is not None:
-        log -= np.log(truncation.chance_of_passing(k, rates) + _TINY)
+        log -= np.log(truncation.chance_of_passing(k, rates) + TINY)
     exact = np.exp(log - log.max(axis=1, keepdims=True))
-    exact[exact < _TINY] = 0  # Products that underflow are many times slower to compute.
+    exact[exact < TINY] = 0  # Products that underflow are many times slower to compute.
     if len(example) <= _EXACT_OUTCOMES:
         return _Side(outcome, exact, outcome, exact)
     # Bins half a standard error wide, within a doubling of k, lose about 2% of the information.
