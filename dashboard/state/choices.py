@@ -33,7 +33,8 @@ class Choices:
     origin: tuple[str, ...] = ()  # each NAME=ORIGIN
     learn: bool = False  # whether to add the detector `learned`
     use: tuple[str, ...] = ()  # its inputs, if not the usual ones
-    lower: tuple[str, ...] = ()
+    lower: tuple[str, ...] = ()  # detectors whose direction is pinned; the data choose the others'
+    higher: tuple[str, ...] = ()
     cost: float = 0.0
     cost_column: str | None = None
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION
@@ -124,7 +125,7 @@ def parse_k(text: str) -> int | str:
 
 
 PARSERS: dict[str, Callable[[list[str]], Any]] = {
-    **dict.fromkeys(("column", "condition", "where", "detector", "origin", "use", "lower"), _each),
+    **dict.fromkeys(("column", "condition", "where", "detector", "origin", "use", "lower", "higher"), _each),
     **dict.fromkeys(("metric", "encoding", "cluster", "samples", "cost_column", "by"), _last(str)),
     **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction", "recover", "spend"), _last(float)),
     "rows": _last(int),
