@@ -6,7 +6,9 @@ from typing import Any, TextIO
 
 import pandas as pd
 
+from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import Notice, RarscopeError, require_given_numbers, require_numbers
+from rarscope.core.data.names import matching
 from rarscope.core.data.table import Table
 from rarscope.core.learn.inputs import LEARNED, choose_inputs, usual_inputs
 from rarscope.core.learn.learned import Learned, learn, learned_in, with_learned
@@ -26,7 +28,6 @@ from rarscope.core.results.questions import export_frame
 from rarscope.core.results.retest import CurseCurve, curse_curve, plan_retest
 from rarscope.core.results.rules import (
     OUTCOME_RULES,
-    DetectorChoice,
     Rule,
     check_detector,
     default_detectors,
@@ -46,6 +47,7 @@ def analyze(
     *,
     detectors: Iterable[str] | None = None,
     lower: Iterable[str] = (),
+    higher: Iterable[str] = (),
     cost: float = 0.0,
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION,
     samples: str = "original",
@@ -56,13 +58,15 @@ def analyze(
 
     Args:
         source: The annotations, with one row for each question.
-        detectors: The columns to score. By default, every detector that is found or built in.
-        lower: Detectors for which a lower score predicts more gain.
+        detectors: The columns to score. By default, every detector that is found or built in. Here and below, a
+            name may be a pattern, such as `layer_*`.
+        lower: Detectors for which a lower score predicts more gain, whatever the data say.
+        higher: Those for which a higher one does. Any other is turned round where it is reliably better so.
         cost: What using the teacher on one row costs, as an accuracy: 0.02 is two points.
         oracle_fraction: The share of rows, by delta, that AUC counts as positives.
         samples: The samples that every figure rests on: `original`, `heldout` or `pooled`.
         origins: The graded samples that each detector was computed from: `independent` (none), `student` or
-            `teacher`. A detector that is not listed must beat random whether or not it shares the student's luck.
+            `teacher`. One that is not listed is judged on held-out samples, or else under both readings.
         cost_column: The column of each row's cost of using the teacher, in your own unit.
 
     Raises:
@@ -75,17 +79,18 @@ def analyze(
     """
     table = source if isinstance(source, Table) else read_table(source)
     store = ResultStore(with_origins(table, origins or {}), samples)
-    lower = _names(lower)
-    chosen = default_detectors(store.labelled) if detectors is None else _names(detectors)
+    names = store.labelled.table.detectors
+    lower, higher = matching(lower, names), matching(higher, names)
+    chosen = default_detectors(store.labelled) if detectors is None else matching(detectors, names)
     return Analysis(
-        store, tuple(dict.fromkeys((*chosen, *lower))), frozenset(lower), cost, oracle_fraction, cost_column=cost_column
+        store,
+        tuple(dict.fromkeys((*chosen, *lower, *higher))),
+        frozenset(lower),
+        cost,
+        oracle_fraction,
+        cost_column=cost_column,
+        higher=frozenset(higher),
     )
-
-
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    if not isinstance(names, Iterable):
-        raise RarscopeError(f"Detectors are named by text, or a list of it; got {names!r}.")
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +107,7 @@ class Analysis:
         oracle_fraction: The share of rows, by delta, that AUC counts as positives.
         corrected: Whether rankings, curves and verdicts use the corrections that apply.
         cost_column: The column of each row's cost of using the teacher, in the user's own unit.
+        higher: The detectors that are never turned round.
     """
 
     evidence: ResultStore
@@ -111,6 +117,7 @@ class Analysis:
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION
     corrected: bool = True
     cost_column: str | None = None
+    higher: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         require_given_numbers(cost=self.cost, oracle_fraction=self.oracle_fraction)
@@ -118,6 +125,8 @@ class Analysis:
             raise RarscopeError(f"The cost is {self.cost:g}; give it as an accuracy from 0 to 1: 0.02 is two points.")
         if not 0 < self.oracle_fraction < 1:
             raise RarscopeError(f"The oracle fraction is {self.oracle_fraction:g}; it must lie between 0 and 1.")
+        if both := self.lower & self.higher:
+            raise RarscopeError(f"Both lower and higher are said to be better for '{min(both)}'. Choose one.")
         for name in self.detectors:
             check_detector(self.labelled, name)
         if self.cost_column is not None:
@@ -156,17 +165,24 @@ class Analysis:
         return ceiling_of(self.labelled)
 
     def detector(self, name: str) -> DetectorResult:
-        """Return one detector's figures."""
-        return self.evidence.detector(self._choice(name))
+        """Return one detector's figures, in the direction given: a higher score is better unless it is in `lower`."""
+        return self.evidence.detector(name, name in self.lower)
+
+    @lazy
+    def reversed(self) -> frozenset[str]:
+        """The detectors that the leaderboard turns round, since a lower score reliably predicts more gain."""
+        given = self.evidence.leaderboard(self.detectors, self.lower, True).standings
+        return frozenset(entry.name for entry in given if entry.better_reversed) - self.lower - self.higher - {LEARNED}
 
     @property
     def leaderboard(self) -> Leaderboard:
-        """The detectors in order of QINI, with the tests against random and against each other."""
-        return self.evidence.leaderboard(self._choices, self.corrected)
+        """The detectors in order of QINI, each in its better direction, tested against random and each other."""
+        return self.evidence.leaderboard(self.detectors, self.lower | self.reversed, self.corrected)
 
     def best_threshold(self, name: str) -> BestThreshold:
-        """Return the detector's best threshold, with its payoff in sample and cross-validated."""
-        return self.detector(name).rule.evaluation(self.corrected).best_threshold(self.cost)
+        """Return the detector's best threshold in the direction given, and its cross-validated payoff."""
+        check_detector(self.labelled, name)
+        return self.rule(name).evaluation(self.corrected).best_threshold(self.cost)
 
     @property
     def rule_names(self) -> list[str]:
@@ -174,13 +190,14 @@ class Analysis:
         outcomes = [name for name in OUTCOME_RULES if not why_unavailable(self.labelled, name)]
         return outcomes + [name for name in self.detectors if name not in OUTCOME_RULES]
 
-    def rule(self, by: str) -> Rule:
-        """Return the ranking behind one of `rule_names`. Its contents are internal."""
+    def rule(self, by: str, *, as_ranked: bool = False) -> Rule:
+        """Return the ranking behind one of `rule_names`, in the direction given or else in the leaderboard's."""
         if by in OUTCOME_RULES:
             return self.evidence.outcome_rule(by)
         if by not in self.table.detectors:
             raise RarscopeError(f"Cannot select by '{by}'. Choose one of: {', '.join(self.rule_names)}.")
-        return self.detector(by).rule
+        ranked = self.showing(by).leaderboard.rule(by)
+        return ranked if as_ranked or ranked.ranking.lower == (by in self.lower) else self.detector(by).rule
 
     def select(
         self,
@@ -195,11 +212,13 @@ class Analysis:
         """Select by `delta`, `posterior`, a detector, or the level of `fisher`, `bonferroni` or `bh`.
 
         Give a threshold, or a budget as a fraction or a number of rows. A threshold never splits a tie, so a
-        selection may fall short of its budget. Or give a target: `recover=0.8` takes the cheapest threshold that gains
-        80% of what always using the teacher gains, and `spend` takes the most accurate one that spends no more than
-        that per labelled question. Without a cost column, `spend` is a share of the calls.
+        selection may fall short of its budget. These keep a detector's highest scores, unless it is in `lower`.
+
+        Or give a target, which takes the detector in the leaderboard's direction. `recover=0.8` takes the cheapest
+        threshold that can be relied on for 80% of what always using the teacher gains. `spend` takes the most accurate
+        one that spends no more than that per labelled question, which without a cost column is a share of the calls.
         """
-        rule = self.rule(by)
+        rule = self.rule(by, as_ranked=recover is not None or spend is not None)
         if recover is not None or spend is not None:
             require_numbers(recover=recover, spend=spend)
             if sum(given is not None for given in (threshold, fraction, rows, recover, spend)) > 1:
@@ -214,7 +233,8 @@ class Analysis:
 
     def first_selection(self, by: str) -> Selection:
         """Return somewhere to start exploring: a test at 5%, a delta of 0.25 or more, or else the top fifth."""
-        return self.select(by, starting_threshold(self.rule(by)))
+        rule = self.rule(by, as_ranked=True)
+        return Selection(rule, starting_threshold(rule), self.cost, cost_column=self.cost_column)
 
     def curse_curve(self, by: str) -> CurseCurve:
         """Return what selections by this rule measured, should deliver and did deliver, across its thresholds."""
@@ -223,7 +243,7 @@ class Analysis:
     def compare_rules(self, rows: int) -> list[RuleAtBudget]:
         """Return what each rule's top `rows` rows measured, are predicted to deliver, and did deliver."""
         # The adjusted tests rank rows as Fisher's does, so they would repeat its line.
-        rules = tuple(self.rule(name) for name in self.rule_names if name not in ("bonferroni", "bh"))
+        rules = tuple(self.rule(name, as_ranked=True) for name in self.rule_names if name not in ("bonferroni", "bh"))
         return self.evidence.at_budget(rules, rows)
 
     def plan(self, selection: Selection, *, margin: float | None = None, power: float | None = None) -> Plan:
@@ -250,7 +270,9 @@ class Analysis:
         Raises:
             RarscopeError: If an input holds the outcome or is of undeclared origin, or there are too few rows.
         """
-        inputs = choose_inputs(self.table, usual_inputs(self.table, self.detectors) if use is None else _names(use))
+        inputs = choose_inputs(
+            self.table, usual_inputs(self.table, self.detectors) if use is None else matching(use, ())
+        )
         store = ResultStore(with_learned(self.table, learn(self.table, inputs)), self.labelled.samples)
         return replace(self, evidence=store).showing(LEARNED)
 
@@ -261,7 +283,7 @@ class Analysis:
 
     def showing(self, name: str) -> "Analysis":
         """Return the same analysis with this detector among those that are compared."""
-        return replace(self, detectors=tuple(dict.fromkeys((*self.detectors, name))))
+        return self if name in self.detectors else replace(self, detectors=(*self.detectors, name))
 
     def to_detector(self, selection: Selection | None = None) -> SavedDetector:
         """Return a selection by a detector as a rule for new questions, to save or to apply.
@@ -273,7 +295,9 @@ class Analysis:
         selection = selection or self.select(LEARNED, self.cost)
         if not selection.rule.is_detector:
             raise RarscopeError(f"New questions have no {selection.by}. Select by a detector.")
-        return detector_of(selection, replace(self.showing(selection.by), corrected=True).leaderboard)
+        shown = self.showing(selection.by)
+        lower = (shown.lower | shown.reversed) - {selection.by} | ({selection.by} if selection.lower else set())
+        return detector_of(selection, self.evidence.leaderboard(shown.detectors, lower, True))
 
     def warnings(self, selection: Selection | None = None) -> list[Notice]:
         """Return every caution that applies. Each has a stable `code` and a `message`."""
@@ -290,11 +314,7 @@ class Analysis:
         file.write("\n")
 
     def _summary(self, selection: Selection | None) -> dict[str, Any]:
-        return summary_of(self.evidence, self._choices, selection, cost=self.cost, oracle_fraction=self.oracle_fraction)
-
-    def _choice(self, name: str) -> DetectorChoice:
-        return DetectorChoice(name, lower=name in self.lower)
-
-    @property
-    def _choices(self) -> tuple[DetectorChoice, ...]:
-        return tuple(map(self._choice, self.detectors))
+        board = replace(self, corrected=True).leaderboard
+        return summary_of(
+            self.evidence, board, self.lower, selection, cost=self.cost, oracle_fraction=self.oracle_fraction
+        )

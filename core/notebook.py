@@ -55,8 +55,8 @@ def _leaderboard(board: Leaderboard) -> str:
     if not board.results:
         return f"<p>{escape(detectors_verdict(board))}</p>"
     rows = (
-        {"name": entry.name, "qini": entry.performance.qini, "autoc": entry.performance.autoc}
-        | {name: getattr(entry, name) for name in ("if_shared", "beats_random", "inflated")}
+        {"name": entry.name, "qini": entry.qini, "autoc": entry.performance.autoc}
+        | {name: getattr(entry, name) for name in ("beats_random", "inflated")}
         for entry in board.standings
     )
     return _sentence(detectors_verdict(board), board.results[0].rule.labelled) + _rows(rows)

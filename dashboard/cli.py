@@ -1,7 +1,5 @@
 """The `rarscope` command."""
 
-import atexit
-import gc
 from typing import Any
 
 import click
@@ -15,9 +13,6 @@ from rarscope.dashboard.commands.learning import apply, learn
 from rarscope.dashboard.commands.options import printable
 from rarscope.dashboard.commands.serve import dashboard
 from rarscope.dashboard.commands.write import report, select, simulate
-
-# On the way out Python would search every imported library for garbage, which takes a quarter of a second.
-atexit.register(gc.freeze)
 
 
 class _PlainErrors(click.Group):

@@ -15,7 +15,7 @@ from rarscope.core.reading.lists import holds_lists
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import follows_the_outcome
-from rarscope.core.results.rules import DetectorChoice, scorable_detectors
+from rarscope.core.results.rules import scorable_detectors
 from rarscope.core.results.store import ResultStore
 
 LEARNED = "learned"
@@ -149,7 +149,7 @@ def _score(results: ResultStore, name: str) -> Offer | str:
     table = results.labelled.table
     if name not in scorable_detectors(results.labelled):
         return "it has no value on any labelled row."
-    detector, result = table.detectors[name], results.detector(DetectorChoice(name))
+    detector, result = table.detectors[name], results.detector(name, False)
     if result.rule.ranking.n_groups < 2:
         return "it is the same on every labelled row."
     if result.origin == "teacher":

@@ -30,16 +30,17 @@ class AucCurve:
 def auc_curve(detector: Ranking, oracle: Ranking) -> AucCurve:
     """Return the detector's AUC at up to 200 cuts of `oracle`, which ranks the same rows by their deltas.
 
-    With P positives whose midranks sum to R, and N negatives, the AUC is the Mann-Whitney statistic
-    (R - P (P + 1) / 2) / (P N). One cumulative sum gives R at every cut. The last cut has no negatives, so no AUC.
+    One cumulative sum gives the positives' ranks at every cut. The last cut has no negatives, so no AUC.
     """
-    n = len(detector)
-    midrank = n - detector.kept + (detector.sizes + 1) / 2
-    rank_sum = np.cumsum(np.bincount(oracle.group, midrank[detector.group]))
+    rank_sum = np.cumsum(np.bincount(oracle.group, detector.midranks[detector.group]))
     cuts = oracle.spread(CURVE_POINTS)[:-1]
-    positives = oracle.kept[cuts].astype(np.float64)
-    auc = (rank_sum[cuts] - positives * (positives + 1) / 2) / (positives * (n - positives))
-    return AucCurve(positives / n, oracle.scores(cuts), auc)
+    positives, n = oracle.kept[cuts].astype(np.float64), len(detector)
+    return AucCurve(positives / n, oracle.scores(cuts), mann_whitney(rank_sum[cuts], positives, n))
+
+
+def mann_whitney(rank_sum: Floats, positives: Floats, n: int) -> Floats:
+    """Return the AUC of `positives` rows among `n`, whose midranks by ascending score add up to `rank_sum`."""
+    return (rank_sum - positives * (positives + 1) / 2) / (positives * (n - positives))
 
 
 @dataclass(frozen=True)

@@ -26,15 +26,21 @@ class Estimate:
     """A figure with its uncertainty. Deltas and payoffs are accuracies, so 0.1 is ten points.
 
     Attributes:
-        value: The point estimate.
+        value: The point estimate. It is NaN where there are `readings` instead.
         se: Its standard error, or None where a single row or cluster is all there is, or the value is fixed by design.
         low: The lower end of the 95% interval, or None where there is no interval.
         high: The upper end.
         degrees_of_freedom: Those of the t distribution behind the interval.
+        readings: Where the figure depends on a score's undeclared origin, its value if the score is independent and
+            that if it shares the student's luck. The interval spans both.
+
+    It converts and formats as its value.
 
     >>> gain = Estimate.with_se(0.1, 0.02, degrees_of_freedom=99)
     >>> round(gain.low, 3), round(gain.high, 3), gain.above_zero
     (0.06, 0.14, True)
+    >>> float(gain), f"{gain:+.1%}"
+    (0.1, '+10.0%')
     """
 
     value: float
@@ -42,6 +48,18 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     degrees_of_freedom: float | None = None
+    readings: tuple[float, float] | None = None
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        """Both `readings`, or else the one value."""
+        return self.readings or (self.value,)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __format__(self, spec: str) -> str:
+        return " to ".join(format(value, spec) for value in sorted(self.values)) if spec else str(self)
 
     @classmethod
     def with_se(cls, value: float, se: float, degrees_of_freedom: float) -> "Estimate":
@@ -182,7 +200,9 @@ def from_influence(
     return from_squares(value, variance_factor * float(totals @ totals), units, within)
 
 
-def mean_of(values: Floats, clusters: Ints | None = None, weights: Floats | None = None) -> Estimate | None:
+def mean_of(
+    values: Floats, clusters: Ints | None = None, weights: Floats | None = None, variance_factor: float = 1.0
+) -> Estimate | None:
     """Return the weighted mean with its interval, or None if there are no rows.
 
     Rows of weight zero are absent, so their values may be NaN. Without clusters or weights this is the usual
@@ -196,7 +216,7 @@ def mean_of(values: Floats, clusters: Ints | None = None, weights: Floats | None
         if not len(values):
             return None
         mean = values.mean()
-        return from_influence(mean, (values - mean) / len(values), clusters)
+        return from_influence(mean, (values - mean) / len(values), clusters, variance_factor=variance_factor)
     present = np.flatnonzero(weights > 0)
     if not len(present):
         return None
@@ -204,7 +224,11 @@ def mean_of(values: Floats, clusters: Ints | None = None, weights: Floats | None
     values = values[present]
     mean = shares @ values
     return from_influence(
-        mean, shares * (values - mean), None if clusters is None else clusters[present], weight=shares
+        mean,
+        shares * (values - mean),
+        None if clusters is None else clusters[present],
+        weight=shares,
+        variance_factor=variance_factor,
     )
 
 

@@ -88,6 +88,11 @@ class PayoffGrid:
     covariance: Floats
     degrees_of_freedom: float
 
+    def se_beyond(self, share: float) -> Floats:
+        """Return the standard error of each payoff minus this share of the payoff of keeping every row."""
+        variance = np.diag(self.covariance) - 2 * share * self.covariance[-1] + share**2 * self.covariance[-1, -1]
+        return np.sqrt(np.maximum(variance, 0))
+
 
 def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
     """Return the payoffs of up to 50 evenly spread thresholds, with their covariance from influence functions.

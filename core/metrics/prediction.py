@@ -1,6 +1,6 @@
 """What rows selected by their own counts will deliver, estimated without a model by leaving a sample out of each side.
 
-The model's estimate is more precise, but with little or no effect it runs high, and its own interval cannot show that.
+The model's estimate is more precise, but it leans on its prior, and its own interval cannot show how far.
 This one needs no prior, so its interval holds at any file size.
 """
 

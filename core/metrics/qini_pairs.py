@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
-from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.metrics.estimate import Estimate, degrees_of_freedom_of, from_squares, unit_totals
 from rarscope.core.metrics.qini import DIFFERENCE_RANGE, RankWeightedEffect, qini_difference
 
@@ -51,10 +52,7 @@ def qini_pairs(effects: Sequence[RankWeightedEffect], clusters: Ints | None) -> 
     totals = [
         each.stored_influence if clusters is None else unit_totals(each.qini_influence, clusters) for each in effects
     ]
-    products, step = np.zeros((len(effects), len(effects))), max(_ENTRIES_AT_ONCE // len(effects), 1)
-    for first in range(0, len(totals[0]), step):
-        block = np.stack([each[first : first + step] for each in totals], dtype=np.float64)
-        products += block @ block.T
+    products = _products(totals)
     own, factor = products.diagonal().copy(), np.array([effect.variance_factor for effect in effects])
     squares = products  # They are overwritten a line at a time, since hundreds of effects make a large matrix.
     for a, line in enumerate(squares):
@@ -63,3 +61,24 @@ def qini_pairs(effects: Sequence[RankWeightedEffect], clusters: Ints | None) -> 
         line *= np.maximum(factor[a], factor)
     units = degrees_of_freedom_of(None, clusters, len(effects[0].stored_influence)) + 1
     return QiniPairs(effects, clusters, np.array([effect.qini.value for effect in effects]), squares, units)
+
+
+def qini_covariance(
+    effects: Sequence[RankWeightedEffect], has_score: Sequence[Mask | None], clusters: Ints | None
+) -> Floats:
+    """Return the covariance matrix of these QINIs. Each rests on the rows that it scores, or with None on all."""
+    totals = []
+    for effect, rows in zip(effects, has_score, strict=True):
+        influence = effect.qini_influence
+        if rows is not None:
+            influence = np.bincount(np.flatnonzero(rows), influence, len(rows)).astype(np.float64)
+        totals.append((unit_totals(influence, clusters) * np.sqrt(effect.variance_factor)).astype(np.float32))
+    return _products(totals)
+
+
+def _products(totals: Sequence[NDArray[np.floating]]) -> Floats:
+    products, step = np.zeros((len(totals), len(totals))), max(_ENTRIES_AT_ONCE // len(totals), 1)
+    for first in range(0, len(totals[0]), step):
+        block = np.stack([each[first : first + step] for each in totals], dtype=np.float64)
+        products += block @ block.T
+    return products

@@ -23,6 +23,7 @@ class WeightedDeltas:
 
     delta: Floats
     weight: Floats
+    variance_factor: float = 1.0  # It is above 1 where the deltas rest on an estimate that other rows supply.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,14 @@ class RankedDeltas:
         net = tuple(replace(seen, delta=net_gain(seen.delta, cost)) for seen in self.observations)
         least, most = self.delta_range
         return replace(self, observations=net, delta_range=(float(np.min(net_gain(least, cost))), most))
+
+    def less_qini(self, qini: float) -> "RankedDeltas":
+        """Return these deltas tilted against the ranking, so that QINI falls by `qini` and their mean stays."""
+        share = self.sum_by_group(lambda seen: seen.weight) / self.total_weight
+        height = 0.5 - np.cumsum(share) + share / 2
+        tilt = qini * height / (share @ height**2)
+        tilted = tuple(replace(seen, delta=seen.delta - tilt[seen.group]) for seen in self.observations)
+        return replace(self, observations=tilted)
 
     def total(self, of: Callable[[Observations], Floats]) -> Floats:
         """Add up the arrays that `of` gives for each set of observations."""

@@ -59,6 +59,20 @@ class Ranking:
         return np.diff(self.kept, prepend=0)
 
     @property
+    def midranks(self) -> Floats:
+        """Each group's mean rank, counting from 1 for the worst row."""
+        return len(self) - self.kept + (self.sizes + 1) / 2
+
+    def bins(self, most: int) -> Ints:
+        """Return each group's bin, where up to `most` bins hold about as many rows each and split no tie."""
+        return ((self.kept - self.sizes / 2) * most / len(self)).astype(np.int64)
+
+    def reversed(self) -> "Ranking":
+        """Return the ranking in the other direction, without sorting again."""
+        kept = np.cumsum(self.sizes[::-1], dtype=np.int32)
+        return Ranking(self.n_groups - 1 - self.group, -self.levels[::-1], kept, not self.lower)
+
+    @property
     def _sign(self) -> float:
         return -1.0 if self.lower else 1.0
 

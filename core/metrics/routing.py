@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from rarscope.core.data.arrays import Floats
-from rarscope.core.metrics.estimate import Estimate, critical_t, from_influence
+from rarscope.core.metrics.estimate import LEVEL, Estimate, critical_t, from_influence
 from rarscope.core.metrics.payoff import PayoffGrid, payoff_at_every_cut, payoff_grid
 from rarscope.core.metrics.qini import RankWeightedEffect
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
@@ -47,13 +48,31 @@ def routing_measures(deltas: RankedDeltas, effect: RankWeightedEffect) -> Routin
     return Routing(apgr, *(_cpt(fraction, payoff, grid, share) for share in (0.5, 0.8)))
 
 
+def surely_recovering(deltas: RankedDeltas, share: float, whole: float | None = None) -> int:
+    """Return the fewest tie groups that recover `share` of the whole gain on new rows too, or 0 if none does.
+
+    The first cut to reach its goal on these rows would fall short on new ones half the time. So this is the first at
+    which the one-sided 95% lower bound of (payoff - share × whole) reaches zero.
+
+    Args:
+        deltas: The ranking and its deltas, at no cost.
+        share: The share to recover, above 0 and at most 1.
+        whole: The whole gain, if it is not the payoff of keeping every ranked row.
+    """
+    payoff, grid = payoff_at_every_cut(deltas), payoff_grid(deltas)
+    if grid is None:
+        return 0
+    margin = special.stdtrit(grid.degrees_of_freedom, 1 - LEVEL) * grid.se_beyond(share)
+    lower_bound = payoff - np.interp(deltas.ranking.kept, grid.n_selected, margin)
+    enough = lower_bound >= share * (payoff[-1] if whole is None else whole) - 1e-9
+    return int(enough.argmax()) + 1 if enough.any() else 0
+
+
 def _cpt(fraction: Floats, payoff: Floats, grid: PayoffGrid, share: float) -> Estimate:
     """The interval runs from where the payoff may first have reached its goal to where it surely has."""
     goal = share * payoff[-1]
     value = _first_reaching(fraction, payoff, goal)
-    covariance = grid.covariance
-    variance = np.diag(covariance) - 2 * share * covariance[-1] + share**2 * covariance[-1, -1]
-    margin = critical_t(grid.degrees_of_freedom) * np.sqrt(np.maximum(variance, 0))
+    margin = critical_t(grid.degrees_of_freedom) * grid.se_beyond(share)
     grid_fraction = grid.n_selected / grid.n_selected[-1]
     low, high = (_first_reaching(grid_fraction, grid.payoff + side * margin, goal) for side in (1, -1))
     low, high = min(low, value), max(high, value)

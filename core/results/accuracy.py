@@ -15,7 +15,8 @@ from rarscope.core.data.phrases import count
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import Estimate, mean_of
 from rarscope.core.metrics.payoff import payoff_at_every_cut
-from rarscope.core.metrics.spend import best_within, fewest_recovering, rank_by_value_for_money, spend_at_every_cut
+from rarscope.core.metrics.routing import surely_recovering
+from rarscope.core.metrics.spend import best_within, rank_by_value_for_money, spend_at_every_cut
 from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.evaluation import Basis, RankedRows
 from rarscope.core.results.labelled import LabelledRows
@@ -29,12 +30,15 @@ class Accuracy:
     Attributes:
         student: The student's mean reward over the labelled rows, as measured.
         teacher: The teacher's.
+        corrected_student: The student's without the bad luck that a gate keeps: the teacher's less the corrected mean
+            delta. It is the measured one where there is no correction.
         never: The student's mean reward over all `n` questions, which is the accuracy of never using the teacher.
         n: The labelled rows, and the skipped rows that have a student reward. Skipped rows keep that reward.
     """
 
     student: Estimate
     teacher: Estimate
+    corrected_student: float
     never: float
     n: int
 
@@ -49,9 +53,10 @@ def accuracy_of(labelled: LabelledRows) -> Accuracy | None:
     # A skipped row has first-round samples only, and those cannot be mixed with the labelled rows' later ones.
     if labelled.samples == "original" and (first_round := labelled.table.original.student) is not None:
         everyone = first_round[~np.isnan(first_round)]
-    return Accuracy(
-        mean_reward(labelled, student), mean_reward(labelled, teacher), float(everyone.mean()), len(everyone)
-    )
+    gain = distribution_of(labelled).shown_mean(corrected=True)[0].value
+    corrected = float(np.clip(teacher.mean() - gain, 0.0, 1.0))
+    sides = mean_reward(labelled, student), mean_reward(labelled, teacher)
+    return Accuracy(*sides, corrected, float(everyone.mean()), len(everyone))
 
 
 def mean_reward(labelled: LabelledRows, rewards: Floats) -> Estimate:
@@ -97,11 +102,8 @@ def never_accuracy(labelled: LabelledRows, basis: Basis) -> float:
     """The accuracy of never using the teacher, to which a payoff on this basis can be added."""
     accuracy = accuracy_of(labelled)
     assert accuracy is not None
-    mean = distribution_of(labelled).corrected_mean
-    if basis.as_measured or labelled.gate is None or mean is None or accuracy.n > len(labelled):
-        return accuracy.never
-    # Rows pass a gate partly by bad luck, and here no skipped rows balance it. The teacher's reward has no such bias.
-    return float(np.clip(accuracy.teacher.value - mean.value, 0.0, 1.0))
+    # Rows pass a gate partly by bad luck, which only the skipped rows can balance.
+    return accuracy.never if basis.as_measured or accuracy.n > len(labelled) else accuracy.corrected_student
 
 
 def accuracy_after(rule: Rule, payoff: Floats | float, basis: Basis) -> Floats:
@@ -135,46 +137,51 @@ class AccuracyReferences:
     oracle: AccuracyCurve
 
 
-def always_accuracy(by_delta: Rule, *, corrected: bool) -> float:
-    """The accuracy over all questions when every labelled one gets the teacher."""
-    mean, basis = distribution_of(by_delta.labelled).shown_mean(corrected=corrected)
-    return float(accuracy_after(by_delta, mean.value, basis))
+def whole_gain(rule: Rule, *, corrected: bool) -> tuple[Estimate, Basis]:
+    """The gain of using the teacher on every labelled row, on the same samples as the rule's own payoffs."""
+    evaluation = rule.evaluation(corrected).readings[0]
+    own = evaluation.mean(rule.ranking.n_groups) if rule.is_detector and not rule.unscored else None
+    if own is None:
+        return distribution_of(rule.labelled).shown_mean(corrected=not evaluation.basis.as_measured)
+    return own, evaluation.basis
+
+
+def always_accuracy(rule: Rule, *, corrected: bool) -> float:
+    """The accuracy over all questions when every labelled one gets the teacher, to set beside the rule's."""
+    gain, basis = whole_gain(rule, corrected=corrected)
+    return float(accuracy_after(rule, gain.value * len(rule.labelled) / len(rule.ranking), basis))
 
 
 @memoized(keep=2)
-def accuracy_references(by_delta: Rule, cost_column: str | None, *, corrected: bool) -> AccuracyReferences:
-    labelled, oracle = by_delta.labelled, by_delta
+def accuracy_references(rule: Rule, cost_column: str | None, *, corrected: bool) -> AccuracyReferences:
+    labelled = rule.labelled
+    oracle = Rule("delta", RankedRows(labelled, labelled.delta_ranking))
     if cost_column is not None:
         oracle = Rule(
             "delta", RankedRows(labelled, rank_by_value_for_money(labelled.delta, costs_of(labelled, cost_column)))
         )
     hindsight = accuracy_curve(oracle, cost_column, corrected=False)
-    mean, basis = distribution_of(labelled).shown_mean(corrected=corrected)
-    ends = accuracy_after(by_delta, np.array([0.0, mean.value]), basis)
+    never = never_accuracy(labelled, rule.evaluation(corrected).basis)
+    ends = np.array([never, always_accuracy(rule, corrected=corrected)])
     return AccuracyReferences(cost_column, AccuracyCurve(hindsight.spend[[0, -1]], ends), hindsight)
 
 
 def threshold_to_recover(rule: Rule, share: float, *, corrected: bool) -> float:
-    """The tightest threshold that gains this share of what using the teacher on every labelled row gains."""
+    """The tightest threshold that can be relied on to recover this share of the whole gain, under every reading."""
     if not 0 < share <= 1:
         raise RarscopeError(f"The share to recover is {share:g}; it must be above 0 and at most 1, such as 0.8.")
-    evaluation = rule.evaluation(corrected)
-    always = evaluation.mean(rule.ranking.n_groups)
-    if rule.unscored:
-        always, _ = distribution_of(rule.labelled).shown_mean(corrected=not evaluation.basis.as_measured)
-    if always is None or not always.above_zero:
+    always, _ = whole_gain(rule, corrected=corrected)
+    if not always.above_zero:
         raise RarscopeError(
             "Always using the teacher is not clearly better than never, so there is no gain to recover a share of. "
             "Set a spend instead."
         )
-    payoff = payoff_at_every_cut(evaluation.deltas)
-    whole = always.value * len(rule.labelled) / len(rule.ranking) if rule.unscored else payoff[-1]
-    if not (groups := fewest_recovering(payoff, share * whole)):
-        raise RarscopeError(
-            f"No threshold on {rule.name} recovers {100 * share:g}% of the gain, since it has no score on "
-            f"{count(rule.unscored, 'labelled row')}. The most is {max(payoff.max(), 0) / whole:.1%}."
-        )
-    return rule.threshold_for(groups)
+    whole = always.value * len(rule.labelled) / len(rule.ranking) if rule.unscored else None
+    groups = [surely_recovering(each.deltas, share, whole) for each in rule.evaluation(corrected).readings]
+    if not groups[0]:
+        why = f", since it has no score on {count(rule.unscored, 'labelled row')}" if rule.unscored else ""
+        raise RarscopeError(f"No threshold on {rule.name} is sure to recover {100 * share:g}% of the gain{why}.")
+    return rule.threshold_for(max(groups) if all(groups) else rule.ranking.n_groups)
 
 
 def threshold_within(rule: Rule, budget: float, cost_column: str | None, *, corrected: bool) -> float:

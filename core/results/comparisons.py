@@ -45,7 +45,7 @@ class _OnSameRows:
     """Rules that rank the same rows, named by their place among them."""
 
     def __init__(self, rules: Sequence[Rule], corrected: bool) -> None:
-        readings = [[reading.effect for reading in rule.readings(corrected)] for rule in rules]
+        readings = [[reading.effect for reading in rule.evaluation(corrected).readings] for rule in rules]
         self.n = len(rules[0].ranking)
         self._pairs = qini_pairs([effect for each in readings for effect in each], rules[0].ranked.clusters)
         # The places among all those effects of each rule's listed reading, of its lowest and of its highest.

@@ -13,7 +13,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.metrics.correlation import correlation
 from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
 from rarscope.core.metrics.paired import best_first, cross_validated_mean, paired_differences
-from rarscope.core.reading import with_cluster
+from rarscope.core.reading import NO_CLUSTER, with_cluster
 from rarscope.core.results.conditions_checks import CheckedConditions
 from rarscope.core.results.conditions_choice import BestPerQuestion, best_per_question, choice_by_fold, mean_accuracy
 from rarscope.core.results.slices import filter_table, slice_labels
@@ -181,7 +181,7 @@ def results_under(
     not_applied: tuple[str, ...],
 ) -> ConditionResults:
     """The results under a pair's settings. A column that only the pair has, such as its delta, is passed over."""
-    columns = {*table.questions.frame.columns, table.questions.suggested_cluster}
+    columns = {*table.questions.frame.columns, table.questions.suggested_cluster, NO_CLUSTER}
     usable = {
         column: values
         for column, values in slices

@@ -52,6 +52,7 @@ class Distribution:
         significance: The counts of significant rows. None without counts of samples.
         noise_only: What sampling noise alone would give, and the test against it. None where it cannot be known.
         assumed_k: The number of samples a side that these figures assume, in words, if the file did not state it.
+        cluster: The column whose groups the intervals treat as their units, if any.
         bins: The bins of the histograms.
         histogram: The number of rows in each bin.
         significant_histogram: The number of significant rows in each.
@@ -72,6 +73,7 @@ class Distribution:
     significance: Significance | None
     noise_only: NoiseOnly | None
     assumed_k: str | None
+    cluster: str | None
     bins: Bins
     histogram: Ints
     significant_histogram: Ints | None
@@ -98,7 +100,11 @@ def distribution_of(labelled: LabelledRows) -> Distribution:
     assert mean is not None
     corrected: Estimate | None = mean
     if not labelled.unbiased:
-        corrected = None if ungated is None else mean_of(ungated.delta, labelled.clusters, ungated.weight)
+        corrected = (
+            None
+            if ungated is None
+            else mean_of(ungated.delta, labelled.clusters, ungated.weight, ungated.variance_factor)
+        )
     hits = None
     if patterns is not None and labelled.pattern_p_values is not None:
         hits = bins.histogram(patterns.counts.delta, patterns.frequency * significant(labelled.pattern_p_values, LEVEL))
@@ -119,6 +125,7 @@ def distribution_of(labelled: LabelledRows) -> Distribution:
         significance=_significance(labelled),
         noise_only=labelled.noise_only,
         assumed_k=labelled.assumed_k,
+        cluster=table.cluster_column,
         bins=bins,
         histogram=bins.histogram(labelled.delta_ranking.levels, labelled.delta_ranking.sizes),
         significant_histogram=hits,

@@ -1,14 +1,19 @@
 """One detector's figures. They never depend on which other detectors are present."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from rarscope.core.data.arrays import Floats
 from rarscope.core.data.cache import lazy, memoized
 from rarscope.core.metrics.auc import AucAt, AucCurve, auc_at, auc_curve
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.qini import oracle_share
 from rarscope.core.metrics.routing import Routing
+from rarscope.core.metrics.true_auc import SCORE_BINS, noise_only_auc, true_auc_curve
 from rarscope.core.results.evaluation import Basis, Evaluation
 from rarscope.core.results.origins import SharedNoise
+from rarscope.core.results.readings import either
 from rarscope.core.results.rules import Rule
 
 
@@ -76,6 +81,16 @@ class DetectorResult:
         return self.noise.settled_by == "user"
 
     @property
+    def judged_on(self) -> str:
+        """The samples that its corrected figures rest on: `original`, `heldout` or `pooled`."""
+        return "heldout" if self.rule.judged_on_heldout else self.rule.labelled.samples
+
+    @property
+    def depends_on_origin(self) -> bool:
+        """Whether its QINI differs, by more than its noise, between the two readings of an undeclared origin."""
+        return self.rule.evaluation(True).qini.readings is not None
+
+    @property
     def qini_if_shared(self) -> Estimate | None:
         """Its QINI if it shares the student's luck. None if it is known not to, or if there is no model."""
         if self.rule.if_shared is None or self.noise.origin == "teacher":
@@ -108,15 +123,15 @@ class DetectorResult:
 
     def performance(self, *, corrected: bool) -> Performance:
         """Return its corrected performance if that is asked for and possible, else the measured one."""
-        return self._performance(self.rule.readings(corrected)[0])
+        return self._performance(self.rule.evaluation(corrected).readings[0])
 
     def routing(self, *, corrected: bool) -> Routing | None:
         """Return APGR and CPT, or None unless the mean delta is clearly above zero."""
-        return self.rule.readings(corrected)[0].routing
+        return self.rule.evaluation(corrected).readings[0].routing
 
     @memoized(keep=4)
     def auc(self, oracle_fraction: float) -> AucAt:
-        """Return its AUC for finding this top share of rows by delta. It is always as measured."""
+        """Return its AUC for finding this top share of rows by delta. It is as measured."""
         ranked = self.rule.ranked
         return auc_at(ranked.ranking, self.oracle.ranking, oracle_fraction, ranked.clusters, ranked.variance_factor)
 
@@ -124,6 +139,56 @@ class DetectorResult:
     def auc_curve(self) -> AucCurve:
         """Its AUC at every oracle fraction."""
         return auc_curve(self.rule.ranking, self.oracle.ranking)
+
+    def corrected_auc(self, oracle_fraction: float) -> Estimate | None:
+        """Return its AUC for finding exactly this top share of rows by their true deltas. It has no interval.
+
+        It is None without the noise model, for an inflated score, and where the deltas look like noise alone.
+        """
+        if self.corrected_auc_curve is None:
+            return None
+        curves = [self.corrected_auc_curve, *([self._true_auc_curve(1)] if self.depends_on_origin else [])]
+        found = [Estimate(float(np.interp(oracle_fraction, curve.fraction, curve.auc))) for curve in curves]
+        return either(found[0], found[-1])
+
+    @lazy
+    def corrected_auc_curve(self) -> AucCurve | None:
+        """The same at every oracle fraction. For a score of unknown origin it is the reading as independent."""
+        rule, labelled = self.rule, self.rule.labelled
+        judge = labelled.later if rule.judged_on_heldout else labelled
+        if rule.corrected is None or labelled.nothing_to_find or judge.gate_is_zero or judge.model is None:
+            return None
+        return self._true_auc_curve(SCORE_BINS if rule.is_independent or rule.judged_on_heldout else 1)
+
+    @memoized(keep=2)
+    def _true_auc_curve(self, bins: int) -> AucCurve:
+        ranked = self.rule.ranked
+        judge, rows = ranked.labelled, ranked.take(ranked.labelled.indices)
+        ranking = ranked.ranking
+        if self.rule.judged_on_heldout:
+            judge, again = judge.later, judge.remeasured[rows]
+            ranking, rows = ranking.restrict(again), rows[again]
+        assert judge.model is not None
+        pattern = judge.model_pattern[np.searchsorted(judge.indices, rows)]
+        return true_auc_curve(judge.model, judge.truncation, pattern, ranking, bins)
+
+    def auc_noise_only(self, oracle_fraction: float) -> float | None:
+        """Return the measured AUC that noise alone would give it, where the deltas look like noise alone."""
+        found = self._noise_only_auc(np.array([self.auc(oracle_fraction).smallest_delta]))
+        return None if found is None or np.isnan(found[0]) else float(found[0])
+
+    @lazy
+    def noise_only_auc_curve(self) -> AucCurve | None:
+        """The same at each oracle fraction of `auc_curve`."""
+        found = self._noise_only_auc(self.auc_curve.smallest_delta)
+        return None if found is None else replace(self.auc_curve, auc=found)
+
+    def _noise_only_auc(self, smallest_delta: Floats) -> Floats | None:
+        ranked, labelled = self.rule.ranked, self.rule.labelled
+        patterns = labelled.patterns if labelled.noise_only and labelled.nothing_to_find else None
+        if patterns is None or not self.rule.is_independent:
+            return None
+        return noise_only_auc(patterns, labelled.gate, ranked.take(patterns.of_row), ranked.ranking, smallest_delta)
 
     @lazy
     def oracle(self) -> Rule:

@@ -65,10 +65,11 @@ class RankedRows:
     def against(self, deltas: WeightedDeltas) -> RankedDeltas:
         """Pair the ranking with one weighted delta for each labelled row."""
         seen = Observations(self.ranking.group, self.take(deltas.delta), self.take(deltas.weight))
-        return self.observed((seen,))
+        return self.observed((seen,), deltas.variance_factor)
 
-    def observed(self, observations: tuple[Observations, ...]) -> RankedDeltas:
-        return RankedDeltas(self.ranking, observations, self.clusters, variance_factor=self.variance_factor)
+    def observed(self, observations: tuple[Observations, ...], variance_factor: float = 1.0) -> RankedDeltas:
+        factor = self.variance_factor * variance_factor
+        return RankedDeltas(self.ranking, observations, self.clusters, variance_factor=factor)
 
     def restrict(self, rows: Mask) -> "RankedRows":
         """Keep only these of the labelled rows, all of which have a score."""
@@ -82,6 +83,15 @@ class Evaluation:
     ranked: RankedRows
     basis: Basis
     deltas: RankedDeltas
+
+    @property
+    def readings(self) -> tuple["Evaluation", ...]:
+        """The evaluations under all of which a claim must hold. The curves are those of the first."""
+        return (self,)
+
+    @property
+    def qini(self) -> Estimate:
+        return self.effect.qini
 
     @lazy
     def effect(self) -> RankWeightedEffect:

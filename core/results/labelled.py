@@ -1,5 +1,7 @@
 """The labelled rows of a table on one choice of samples, and what can be assumed about them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
@@ -9,19 +11,24 @@ from rarscope.core.data.gate import largest_passing_count, passes, skips_look_ga
 from rarscope.core.data.measurement import Measurement
 from rarscope.core.data.patterns import CountPatterns, count_patterns
 from rarscope.core.data.table import Table
-from rarscope.core.metrics.assumptions import bottom_rows_missing
+from rarscope.core.metrics.assumptions import bottom_rows_missing, depends_on
 from rarscope.core.metrics.empirical_bayes import LARGEST_K, Model, Truncation, fit_model
-from rarscope.core.metrics.estimate import count_units
+from rarscope.core.metrics.estimate import count_units, mean_of
 from rarscope.core.metrics.fisher import fisher_p
 from rarscope.core.metrics.histogram import Bins, delta_bins
 from rarscope.core.metrics.left_out import Recounted, remove_gate_bias, replace_a_student_sample
 from rarscope.core.metrics.null_test import NoiseOnly, noise_only
 from rarscope.core.metrics.ranked_deltas import WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
+from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.results.samples import repetitions, without_repeats
 
 SAMPLES = ("original", "heldout", "pooled")
-SHARE_OF_COPIES = 0.95
+SHARE_OF_COPIES = _NEARLY_ALL = 0.95
+_CLEARLY_ABOVE_ZERO = 2.33  # In standard errors, this is a one-sided test at 1%.
+_FAIR_SAMPLE_LEVEL = 0.01
+_FEWEST_TO_JUDGE = 200  # A smaller sample of the rows would lose more power than a second reading does.
+_GATE_OF_ZERO_STEPS = 70
 _FLOOR = "The rows with the lowest student rewards seem to have been deleted."
 _REPEATED = "The samples repeat each other, so k is not what it seems."
 
@@ -70,6 +77,41 @@ class LabelledRows:
         # Where samples repeat, later ones that match the first are more copies, and no second look.
         copies = self.repetitions and np.count_nonzero(later == self.delta) >= SHARE_OF_COPIES * known.sum()
         return later if known.any() and not copies else None
+
+    @lazy
+    def heldout_can_judge(self) -> bool:
+        """Whether the re-measured rows are all the rows or a fair sample, so that they can judge a detector."""
+        if self.heldout_delta is None or sample_order_notices(self.table):
+            return False
+        enough = min(len(self) / 2, max(_FEWEST_TO_JUDGE, len(self) / 10))
+        outcomes = [each for each in (self.delta, np.abs(self.delta), self.measured.student) if each is not None]
+        return np.count_nonzero(~np.isnan(self.heldout_delta)) >= enough and self.remeasured_regardless_of(*outcomes)
+
+    def remeasured_regardless_of(self, *quantities: Floats, among: Mask | None = None) -> bool:
+        """Whether nearly all rows, or those `among` them, were re-measured, or else none of these chose which."""
+        again = self.remeasured[self.indices][slice(None) if among is None else among]
+        return again.mean() >= _NEARLY_ALL or (
+            again.any() and not depends_on(again, *quantities, level=_FAIR_SAMPLE_LEVEL)
+        )
+
+    @lazy
+    def later(self) -> "LabelledRows":
+        """The re-measured rows, on their held-out samples."""
+        return LabelledRows(self.table, "heldout")
+
+    @lazy
+    def nothing_to_find(self) -> bool:
+        """Whether the file was tested for any effect and shows none, so that a score's gain can only be a leak."""
+        if self.heldout_can_judge and self.heldout_delta is not None:
+            again = ~np.isnan(self.heldout_delta)
+            # With no effect a later delta has mean zero whatever the first was, and so has their product.
+            product = mean_of((self.delta * self.heldout_delta)[again])
+            if product is not None and product.value > _CLEARLY_ABOVE_ZERO * (product.se or np.inf):
+                return False
+        if self.gate_is_zero and self.ungated is not None:
+            mean = mean_of(self.ungated.delta, self.clusters, variance_factor=self.ungated.variance_factor)
+            return mean is not None and not (mean.above_zero or mean.below_zero)
+        return self.noise_only is not None and self.noise_only.finds_nothing
 
     @lazy
     def remeasured(self) -> Mask:
@@ -156,7 +198,7 @@ class LabelledRows:
     def noise_only(self) -> NoiseOnly | None:
         """What sampling noise alone would give, where that can be known."""
         # Behind a gate of no correct samples only one split is possible, so "noise" would just repeat the data.
-        return None if self.why_not_binomial or self.why_gate_stays else self._null
+        return None if self.why_not_binomial or self.gate_is_zero else self._null
 
     @lazy
     def _null(self) -> NoiseOnly | None:
@@ -186,11 +228,21 @@ class LabelledRows:
         gated = self.gate is not None or self._gate_is_unknown or self.floor_possible
         if not gated and not self.preselected and (self.samples != "pooled" or self.all_remeasured):
             return None
-        if self.why_not_binomial or self.patterns is None or self.gate is None:
-            return self.why_not_binomial
-        if (largest_passing_count(self.patterns.counts.student_k, self.gate) == 0).all():
+        if self.gate_is_zero and (self.why_no_model or not self._stopped.any()):
             return "Only rows with no correct student sample pass the gate. Re-measure both sides, or raise k."
-        return None
+        return self.why_not_binomial
+
+    @lazy
+    def gate_is_zero(self) -> bool:
+        """Whether only rows with no correct student sample pass the gate, so that no sample can be left out."""
+        if self.gate is None or self.patterns is None:
+            return False
+        return not largest_passing_count(self.patterns.counts.student_k, self.gate).any()
+
+    @property
+    def can_leave_out(self) -> bool:
+        """Whether a figure can be corrected by gating and ranking on all samples but one."""
+        return self.patterns is not None and not (self.why_not_binomial or self.why_gate_stays or self.gate_is_zero)
 
     @property
     def unbiased(self) -> bool:
@@ -208,7 +260,26 @@ class LabelledRows:
             return None
         if self.gate is None or self.measured.counts is None:
             return self.as_measured
-        return remove_gate_bias(self.measured.counts, self.gate)
+        return self.without_student_luck if self.gate_is_zero else remove_gate_bias(self.measured.counts, self.gate)
+
+    def ungated_within(self, part: Ints) -> WeightedDeltas | None:
+        """The same for comparing parts of the file. `part` numbers each row of the table's, or is -1 if unknown.
+
+        Behind a gate of zero the student's true rate is known only from the rows that were stopped. It differs between
+        an easy part and a hard one, so each part needs its own stopped rows.
+        """
+        model, ungated = self.model if self.gate_is_zero else None, self.ungated
+        if model is None or ungated is None or self.measured.teacher is None:
+            return ungated
+        known = part >= 0
+        if known[self._stopped].mean() < _NEARLY_ALL * known[self.indices].mean():
+            return None
+        part = np.unique(part[self._modelled], return_inverse=True)[1]
+        rows = np.zeros((part.max() + 1, len(model.patterns.frequency)))
+        np.add.at(rows, (part, model.patterns.of_row), 1)
+        rates = np.stack([each.student_rate for each in model.refitted(rows, None, _GATE_OF_ZERO_STEPS)])
+        own = rates[part[np.cumsum(self._modelled)[self.indices] - 1], self.model_pattern]
+        return replace(ungated, delta=self.measured.teacher - own)
 
     @lazy
     def recounted(self) -> tuple[Recounted, ...]:
@@ -236,12 +307,16 @@ class LabelledRows:
     @lazy
     def model(self) -> Model | None:
         """The empirical-Bayes model, fitted to these rows and to those that the gate stopped."""
-        counts, original = self._all_rows.counts, self.table.original.counts
+        counts = self._all_rows.counts
         if self.why_no_model or counts is None:
             return None
-        if self.gate is None or original is None or self._stopped.any():
-            return fit_model(counts.take(self._modelled))
-        return fit_model(counts.take(self._modelled), Truncation(self.gate, int(original.student_k.max())))
+        return fit_model(counts.take(self._modelled), None if self._stopped.any() else self.truncation)
+
+    @property
+    def truncation(self) -> Truncation | None:
+        """The gate, as the model needs it for a set of rows that all passed."""
+        original = self.table.original.counts
+        return None if self.gate is None or original is None else Truncation(self.gate, int(original.student_k.max()))
 
     @lazy
     def model_pattern(self) -> Ints:
@@ -261,9 +336,13 @@ class LabelledRows:
         """
         if self.model is None or self.measured.teacher is None:
             return None
-        return WeightedDeltas(
-            self.measured.teacher - self.model.student_rate[self.model_pattern], self.as_measured.weight
-        )
+        delta = self.measured.teacher - self.model.student_rate[self.model_pattern]
+        if not self.gate_is_zero:
+            return WeightedDeltas(delta, self.as_measured.weight)
+        # The student's rate here comes mostly from the rows with one correct sample, and each moves its sum by 1 / k.
+        seen = self.model.patterns
+        borrowed = seen.frequency @ ((seen.counts.student == 1) / seen.counts.student_k.astype(np.float64) ** 2)
+        return WeightedDeltas(delta, self.as_measured.weight, 1 + borrowed / max(len(delta) * delta.var(), 1e-9))
 
     @lazy
     def _gate_is_unknown(self) -> bool:

@@ -14,9 +14,9 @@ import pandas as pd
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.detector import ORIGINS, Origin
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.names import matching
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.assumptions import (
-    ALARM_LEVEL,
     depends_on,
     knows_the_students_luck,
     knows_the_teachers_luck,
@@ -28,11 +28,13 @@ from rarscope.core.metrics.ranked_deltas import WeightedDeltas
 from rarscope.core.results.evaluation import RankedRows
 
 # The sign that a score shares the noise of the samples that it is judged on. "independent" means that there is none.
-Source = Literal["independent", "student_count", "student_samples", "suspected", "confirmed", "teacher"]
+Source = Literal["independent", "student_count", "student_samples", "suspected", "teacher"]
 SettledBy = Literal["user", "construction", "name", "values"]
 
 _REPEATS_THAT_PROVE = 15  # These are rows beyond one for each reward. Fewer could agree by chance.
 _ROWS_TO_TEST = 30
+# These are in standard errors. Luck must be clear, unless a score fitted to these deltas would show no more than this.
+_CLEAR_LUCK, _LEAST_LUCK = 3.7, 2.0
 _MOST_ROWS_TESTED = 50_000  # The tests of values have all the power that they need by then.
 
 
@@ -62,7 +64,8 @@ def with_origins(table: Table, origins: Mapping[str, str]) -> Table:
     if not isinstance(origins, Mapping):
         raise RarscopeError(f"origins is {origins!r}. Map each detector to its origin: {{'probe': 'independent'}}.")
     detectors = dict(table.detectors)
-    for name, origin in origins.items():
+    declared = {name: origin for pattern, origin in origins.items() for name in matching(pattern, detectors)}
+    for name, origin in declared.items():
         if name not in detectors:
             known = ", ".join(other for other in detectors if detectors[other].automatic) or "none"
             raise RarscopeError(f"'{name}' is not a detector column of {table.name}. Its detectors are: {known}.")
@@ -101,15 +104,14 @@ def _on_original_samples(name: str, ranked: RankedRows, stated: SharedNoise) -> 
         return proved("student", "student_count", function)
     if _follows_ranking(ranked):
         return proved("teacher", "teacher")
+    if ranked.labelled.heldout_can_judge and stated.origin != "student":
+        seen, inflation = _seen_by_heldout(ranked, declared=stated.origin is not None)
+        if seen is not None:
+            return replace(proved(seen, "teacher" if seen == "teacher" else "student_samples"), inflation=inflation)
     if seen := _seen_by_test(name, ranked):
         seen = stated.origin or seen  # A test cannot tell the teacher's luck from a blend of the student's with ease.
         return proved(seen, "teacher" if seen == "teacher" else "suspected")
-    if stated.origin == "student":
-        return replace(stated, source="student_samples")
-    inflation = _inflation(ranked)
-    if inflation is not None and inflation.p_value is not None and inflation.p_value < ALARM_LEVEL:
-        return replace(stated, source="confirmed", inflation=inflation)
-    return stated
+    return replace(stated, source="student_samples") if stated.origin == "student" else stated
 
 
 def _seen_by_test(name: str, ranked: RankedRows) -> Origin | None:
@@ -181,11 +183,36 @@ def _as_function(student: Floats, scores: Floats) -> StudentFunction | None:
     return StudentFunction(np.asarray(rewards), highest) if alike else None
 
 
-def _inflation(ranked: RankedRows) -> Estimate | None:
-    """The direct test. It needs every row re-measured: among winners alone, any score would seem inflated."""
+def _seen_by_heldout(ranked: RankedRows, *, declared: bool) -> tuple[Origin | None, Estimate | None]:
+    """The samples whose luck the score knows, by its QINI on the original samples minus that on held-out ones.
+
+    Held-out samples judge a score from the student's samples fairly. But one that was fitted to the deltas has also
+    memorised part of these rows' true deltas, which would do nothing for new questions. The teacher's luck betrays it.
+    """
     labelled = ranked.labelled
-    later, ungated = labelled.heldout_delta, labelled.ungated
-    if later is None or ungated is None or not labelled.all_remeasured:
-        return None
-    deltas = ranked.against(WeightedDeltas(ungated.delta - later, ungated.weight))
-    return rank_weighted_effect(deltas).qini if deltas.total_weight else None
+    later, first, heldout = labelled.heldout_delta, labelled.ungated, labelled.table.heldout
+    if later is None or first is None or heldout is None or labelled.gate_is_zero:
+        return None, None
+    weight, later = first.weight * ~np.isnan(later), np.nan_to_num(later)
+    if not ranked.take(weight).any():
+        return None, None
+
+    def qini(delta: Floats) -> Estimate:
+        return rank_weighted_effect(ranked.against(WeightedDeltas(np.nan_to_num(delta), weight))).qini
+
+    luck = qini(first.delta - later)
+    if not luck.se or abs(luck.value) < _LEAST_LUCK * luck.se:
+        return None, None
+    gain, sign, needed = qini(later), np.sign(luck.value), _CLEAR_LUCK
+    if not declared and sign * gain.value > _LEAST_LUCK * (gain.se or np.inf):
+        noise_share = weight @ (first.delta - later) ** 2 / 2 / max(weight.sum() * first.delta.var(), 1e-12)
+        needed = min(noise_share * abs(gain.value + luck.value) / luck.se - _LEAST_LUCK, _CLEAR_LUCK)
+    if abs(luck.value) < needed * luck.se:
+        return None, None
+    if labelled.measured.teacher is None or heldout.teacher is None:
+        return "teacher", luck
+    # Half of a fitted score's luck is the teacher's, and none of a score from the student's samples.
+    of_teacher = qini(labelled.measured.teacher - heldout.teacher[labelled.indices])
+    if sign * of_teacher.value > min(abs(luck.value) / 5, _CLEAR_LUCK * (of_teacher.se or np.inf)):
+        return "teacher", luck
+    return ("student", luck) if abs(luck.value) >= _CLEAR_LUCK * luck.se else (None, None)

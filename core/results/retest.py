@@ -99,6 +99,8 @@ def _for_power(selection: Selection, variance: RetestVariance, power: float) -> 
     predicted = selection.predicted
     if predicted is None:
         raise RarscopeError(f"{selection.by} has no prediction to plan a power for. Plan for a margin instead.")
+    if predicted.readings:
+        raise RarscopeError(f"The prediction depends on where {selection.by} came from. Declare its origin first.")
     if not 0.5 <= power < 1:
         raise RarscopeError(f"The power is {power:g}; give a chance from 0.5 to below 1, such as 0.8.")
     if predicted.se is None or not (predicted.above_zero or predicted.below_zero):

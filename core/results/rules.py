@@ -1,15 +1,15 @@
 """A selection rule ranks the rows: by their own delta, by a test, by the model, or by a detector."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rarscope.core.data.arrays import Floats, Mask
+from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.cache import lazy, memoized
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.measurement import Counts, Measurement
-from rarscope.core.data.patterns import count_patterns
+from rarscope.core.data.patterns import CountPatterns, count_patterns, distinct
 from rarscope.core.metrics.assumptions import depends_on
 from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range
 from rarscope.core.metrics.fisher import TESTS, adjust, fisher_p
@@ -20,18 +20,27 @@ from rarscope.core.metrics.ranking import Ranking, rank
 from rarscope.core.results.evaluation import Basis, Evaluation, RankedRows
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import SharedNoise, shared_noise
-from rarscope.core.results.readings import TwoReadings, two_readings
+from rarscope.core.results.readings import TwoReadings
 
 OUTCOME_RULES = ("delta", "posterior", *TESTS)
+_PARTS_BEHIND_A_GATE_OF_ZERO = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """A ranking, and its evaluation on each kind of delta. `noise` is None for a rule on the outcome itself."""
+    """A ranking, and its evaluation on each kind of delta.
+
+    Attributes:
+        name: A detector, or one of `OUTCOME_RULES`.
+        ranked: The rows in its order.
+        noise: What is known of a detector's origin. It is None for a rule on the outcome itself.
+        optimism: The QINI that a detector owes to having been chosen among others, which `corrected` takes off.
+    """
 
     name: str
     ranked: RankedRows
     noise: SharedNoise | None = None
+    optimism: float = 0.0
 
     @property
     def labelled(self) -> LabelledRows:
@@ -75,10 +84,22 @@ class Rule:
         unknown = self.noise is not None and self.noise.origin is None
         return unknown and self.is_independent and self.labelled.samples != "heldout"
 
+    @lazy
+    def judged_on_heldout(self) -> bool:
+        """Whether held-out samples judge it. They do unless the original ones can do so with no doubt or bias."""
+        labelled, noise = self.labelled, self.noise
+        if noise is None or noise.source == "teacher" or not labelled.heldout_can_judge:
+            return False
+        if self.is_independent and not self.is_undeclared and not (labelled.why_gate_stays or labelled.gate_is_zero):
+            return False
+        return labelled.remeasured_regardless_of(self.ranking.midranks[self.ranking.group], among=self.ranked.has_score)
+
     @property
     def must_be_declared(self) -> bool:
-        """Whether it is undeclared, on a file so far from the assumptions that it has no second reading."""
-        return self.is_undeclared and self.labelled.breaks_assumptions
+        """Whether it is undeclared, on a file that has no second reading to offer or no effect for a score to find."""
+        if not self.is_undeclared:
+            return False
+        return self.labelled.nothing_to_find or (self.labelled.breaks_assumptions and not self.judged_on_heldout)
 
     def describe(self, threshold: float) -> str:
         name = f"{self.name} p" if self.is_test else self.name
@@ -98,13 +119,16 @@ class Rule:
     def restrict(self, rows: Mask) -> "Rule":
         return replace(self, ranked=self.ranked.restrict(rows))
 
+    def reversed(self) -> "Rule":
+        return Rule(self.name, replace(self.ranked, ranking=self.ranking.reversed()), self.noise)
+
     def evaluation(self, corrected: bool) -> Evaluation:
         """What to show: the corrected evaluation if it is asked for and possible, else the measured one."""
         return (self.corrected if corrected else None) or self.measured
 
     def inflated(self, *, corrected: bool) -> bool:
-        """Whether the payoff shown owes something to noise that the rule shares with the deltas."""
-        return not self.is_independent and self.evaluation(corrected).basis is Basis.BIASED
+        """Whether the payoff shown holds a bias: shared noise, or that of a gate that could not be corrected."""
+        return self.evaluation(corrected).basis is Basis.BIASED and (corrected or not self.is_independent)
 
     @lazy
     def measured(self) -> Evaluation:
@@ -113,7 +137,12 @@ class Rule:
 
     @lazy
     def corrected(self) -> Evaluation | None:
-        """The evaluation free of every known bias, or None if one cannot be removed.
+        """The evaluation free of every known bias, or None if one cannot be removed."""
+        return self._less_optimism(self.heldout) if self.judged_on_heldout else self.from_original
+
+    @lazy
+    def from_original(self) -> Evaluation | None:
+        """The same without a look at held-out samples, which is what predicts them.
 
         A detector is never judged on posterior deltas: shrinking would understate what it knows.
         """
@@ -122,22 +151,24 @@ class Rule:
             if posterior is None:
                 return None
             return Evaluation(self.ranked, Basis.PREDICTED, self.ranked.against(WeightedDeltas(posterior, weight)))
-        if self.noise.missing_by_result or self.noise.source in ("teacher", "suspected", "confirmed"):
+        if self.noise.missing_by_result or self.noise.source in ("teacher", "suspected"):
             return None
+        # A leader that was chosen on held-out samples owes nothing to the luck of these.
+        fair = (lambda same: same) if self.judged_on_heldout else self._less_optimism
         if self._left_out is not None:
-            return self._left_out
-        if self.if_shared is not None and self.if_independent is not None:
-            return two_readings(self.if_independent, self.if_shared, known_shared=not self.is_independent)
-        return self.if_independent if self.is_independent else None
+            return fair(self._left_out)
+        lead, other = fair(self.if_independent), fair(self.if_shared)
+        if lead is None or other is None:
+            return lead if self.is_independent else None
+        if not self.is_independent:
+            lead, other = other, lead
+        return TwoReadings(self.ranked, Basis.TWO_READINGS, lead.deltas, lead, other)
 
-    def readings(self, corrected: bool) -> tuple[Evaluation, ...]:
-        """The evaluations under all of which a claim must hold. The leaderboard lists the figures of the first."""
-        shown = self.evaluation(corrected)
-        if not isinstance(shown, TwoReadings):
-            return (shown,)
-        assert self.if_independent is not None
-        assert self.if_shared is not None
-        return (self.if_independent, self.if_shared) if self.is_independent else (self.if_shared, self.if_independent)
+    def _less_optimism(self, evaluation: Evaluation | None) -> Evaluation | None:
+        if evaluation is None or not self.optimism:
+            return evaluation
+        basis = Basis.CORRECTED if evaluation.basis.as_measured else evaluation.basis
+        return Evaluation(self.ranked, basis, evaluation.deltas.less_qini(self.optimism))
 
     @lazy
     def if_independent(self) -> Evaluation | None:
@@ -145,7 +176,17 @@ class Rule:
         if self.measured.basis is Basis.UNBIASED:
             return self.measured
         ungated = self.labelled.ungated
+        if self.labelled.gate_is_zero:
+            ungated = self.labelled.ungated_within(self._parts()) if self.is_independent else None
         return None if ungated is None else self._corrected(self.ranked.against(ungated))
+
+    def _parts(self) -> Ints:
+        """Divide all the table's rows by their score, so that each part holds about as many of the ranked ones."""
+        scores = self.labelled.table.detectors[self.name].scores
+        ranked = self.ranked.take(scores[self.labelled.indices])
+        shares = np.arange(1, _PARTS_BEHIND_A_GATE_OF_ZERO) / _PARTS_BEHIND_A_GATE_OF_ZERO
+        edges = np.unique(np.quantile(ranked, shares, method="lower"))
+        return np.where(np.isfinite(scores), np.searchsorted(edges, scores), -1)
 
     @lazy
     def if_shared(self) -> Evaluation | None:
@@ -159,7 +200,7 @@ class Rule:
     def _left_out(self) -> Evaluation | None:
         """The exact evaluation of a score that can be recomputed without one of the student's samples."""
         labelled, ranked, patterns = self.labelled, self.ranked, self.labelled.patterns
-        if patterns is None or labelled.samples != "original" or labelled.why_not_binomial or labelled.why_gate_stays:
+        if patterns is None or labelled.samples != "original" or not labelled.can_leave_out:
             return None
         pattern, recomputed = ranked.take(patterns.of_row), labelled.table.detectors[self.name].left_out
         if recomputed is not None:
@@ -235,11 +276,13 @@ class Rule:
 
     @lazy
     def _left_out_prediction(self) -> LeftOutPrediction | None:
-        labelled = self.labelled
-        if labelled.patterns is None or labelled.why_not_binomial or labelled.why_gate_stays:
+        labelled, score = self.labelled, self.score_of
+        if labelled.patterns is None or not labelled.can_leave_out:
             return None
-        lower = self.ranking.lower
-        return left_out_prediction(labelled.patterns, labelled.clusters, labelled.gate, self.score_of, lower=lower)
+        patterns = labelled.patterns
+        if self.name == "posterior":
+            patterns, score = _cross_fitted_posterior(labelled)
+        return left_out_prediction(patterns, labelled.clusters, labelled.gate, score, lower=self.ranking.lower)
 
     def score_of(self, counts: Counts) -> Floats:
         """Recompute the score from other counts, for a rule on the outcome or a function of the student's reward."""
@@ -261,6 +304,22 @@ class Rule:
             return self.ranking.n_groups
         passed_over = self.ranked.take(delta < delta[again].min())
         return int(self.ranking.group[passed_over].min(initial=self.ranking.n_groups))
+
+
+def _cross_fitted_posterior(labelled: LabelledRows) -> tuple[CountPatterns, Callable[[Counts], Floats]]:
+    """Split the patterns by fold, and score each with the prior that has not seen the samples that it leaves out."""
+    model, patterns = labelled.model, labelled.patterns
+    assert model is not None
+    assert patterns is not None
+    fold = model.fold_of_row(labelled.clusters, labelled.model_pattern)
+    of_row, example = distinct(fold, patterns.of_row)
+
+    def score(rest: Counts) -> Floats:
+        found = count_patterns(rest)
+        by_fold = np.stack([model.posterior_of(found.counts, each).delta for each in range(len(model.fold_priors))])
+        return by_fold[np.resize(fold[example], len(rest)), found.of_row]
+
+    return CountPatterns(patterns.counts.take(patterns.of_row[example]), np.bincount(of_row), of_row), score
 
 
 def why_unavailable(labelled: LabelledRows, name: str) -> str | None:
@@ -325,20 +384,12 @@ def check_detector(labelled: LabelledRows, name: str) -> None:
         raise RarscopeError(f"'{name}' {problem} of {table.name}. Its detectors are: {offered}.")
 
 
-@dataclass(frozen=True)
-class DetectorChoice:
-    """A detector, with what the user has said of it."""
-
-    name: str
-    lower: bool = False
-
-
-def detector_rule(labelled: LabelledRows, choice: DetectorChoice) -> Rule:
-    """Rank the rows that a detector scores."""
-    check_detector(labelled, choice.name)
-    detector = labelled.table.detectors[choice.name]
+def detector_rule(labelled: LabelledRows, name: str) -> Rule:
+    """Rank the rows that a detector scores, highest first."""
+    check_detector(labelled, name)
+    detector = labelled.table.detectors[name]
     scores = detector.scores[labelled.indices]
     has_score = np.isfinite(scores)
-    ranking = rank(scores[has_score], lower=choice.lower)
+    ranking = rank(scores[has_score])
     ranked = RankedRows(labelled, ranking, None if has_score.all() else has_score, detector.variance_factor)
-    return Rule(choice.name, ranked, shared_noise(choice.name, ranked))
+    return Rule(name, ranked, shared_noise(name, ranked))

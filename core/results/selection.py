@@ -1,6 +1,6 @@
 """The rows that a threshold keeps, and what they will really deliver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
 from rarscope.core.data.measurement import Measurement
 from rarscope.core.metrics.estimate import LEVEL, Estimate
 from rarscope.core.metrics.split_half import SplitHalf, split_half
-from rarscope.core.results.accuracy import accuracy_after, accuracy_of, mean_reward, spend_of
+from rarscope.core.results.accuracy import accuracy_after, accuracy_of, mean_reward, spend_of, whole_gain
 from rarscope.core.results.evaluation import Evaluation
 from rarscope.core.results.rules import Rule
 
@@ -49,6 +49,11 @@ class Selection:
         return self.rule.name
 
     @property
+    def lower(self) -> bool:
+        """Whether the lowest scores are the ones kept."""
+        return self.rule.ranking.lower
+
+    @property
     def description(self) -> str:
         """The rule and threshold in words, such as `delta ≥ 0.25`."""
         return self.rule.describe(self.threshold)
@@ -83,18 +88,14 @@ class Selection:
         """Their measured deltas less the cost, summed and divided by the number of scored rows."""
         return self.rule.measured.payoff(self.groups, self.cost)
 
-    @property
-    def predicted_value(self) -> float | None:
-        """`predicted` without its interval."""
-        return None if self.predicted is None else self.predicted.value
-
     @lazy
     def predicted(self) -> Estimate | None:
         """Their true mean delta, which fresh samples should show. It never sees held-out samples.
 
-        There is none where sampling noise cannot be told from effect, as with one sample a side.
+        There is none where sampling noise cannot be told from effect, as with one sample a side. Where it
+        depends on a score's undeclared origin, it has `readings` in place of a value.
         """
-        mean = None if self.rule.labelled.why_no_model else self._mean(self.rule.corrected)
+        mean = None if self.rule.labelled.why_no_model else self._mean(self.rule.from_original)
         return mean if mean is None or self.rule.is_detector else self.rule.predicted_mean(mean.value, self.fraction)
 
     @lazy
@@ -120,12 +121,35 @@ class Selection:
         return mean_reward(labelled, rewards)
 
     def overall_accuracy(self, *, corrected: bool = True) -> float | None:
-        """Return the accuracy over all questions, where skipped ones keep the student's, corrected where possible."""
+        """Return the accuracy over all questions, where skipped ones keep the student's, corrected where possible.
+
+        It is None where it depends on a score's undeclared origin.
+        """
+        found = self.overall_accuracies(corrected=corrected)
+        return found[0] if len(found) == 1 else None
+
+    def overall_accuracies(self, *, corrected: bool = True) -> list[float]:
+        """Return the same as a list: of one value, or of the lower and the higher where it depends on an origin."""
         evaluation = self.rule.evaluation(corrected)
         payoff = evaluation.payoff(self.groups, 0.0)
         if payoff is None or accuracy_of(self.rule.labelled) is None:
-            return None
-        return float(accuracy_after(self.rule, payoff.value, evaluation.basis))
+            return []
+        return [float(accuracy_after(self.rule, value, evaluation.basis)) for value in sorted(payoff.values)]
+
+    def recovered(self, *, corrected: bool = True) -> list[float]:
+        """Return the share of the whole gain that it is expected to recover, likewise. Empty if there is no gain."""
+        rule = self.rule
+        whole, _ = whole_gain(rule, corrected=corrected)
+        payoff = rule.evaluation(corrected).payoff(self.groups, 0.0)
+        if payoff is None or not whole.above_zero:
+            return []
+        return [value * len(rule.ranking) / len(rule.labelled) / whole.value for value in sorted(payoff.values)]
+
+    def at(
+        self, threshold: float | None = None, *, fraction: float | None = None, rows: int | None = None
+    ) -> "Selection":
+        """Return a selection of another size by the same rule, in the same direction."""
+        return replace(select(self.rule, self.cost, threshold, fraction, rows), cost_column=self.cost_column)
 
     @property
     def spend(self) -> float | None:
@@ -142,12 +166,6 @@ class Selection:
         """
         labelled = self.rule.labelled
         return len(self.rule.ranking) / len(labelled.table) if len(labelled) == labelled.table.labelled.sum() else None
-
-    @property
-    def corrected_fraction(self) -> float | None:
-        """The share of the weight that the kept rows carry, by which a corrected mean becomes a corrected payoff."""
-        corrected = self.rule.corrected
-        return None if corrected is None else corrected.weight(self.groups) / corrected.deltas.total_weight
 
     @lazy
     def split_half(self) -> Estimate | None:

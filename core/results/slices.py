@@ -170,12 +170,16 @@ class Slice:
 def slice_means(labelled: LabelledRows, column: str) -> list[Slice]:
     labels = slice_labels(labelled.table, column)
     codes = labels.codes[labelled.indices]
-    ungated = None if selects_on_outcome(labelled, column) else labelled.ungated
+    ungated = None if selects_on_outcome(labelled, column) else labelled.ungated_within(labels.codes)
     found = []
     for code, label in enumerate(labels.categories):
         rows = np.flatnonzero(codes == code)
         clusters = None if labelled.clusters is None else labelled.clusters[rows]
-        corrected = None if ungated is None else mean_of(ungated.delta[rows], clusters, ungated.weight[rows])
+        corrected = (
+            None
+            if ungated is None
+            else mean_of(ungated.delta[rows], clusters, ungated.weight[rows], ungated.variance_factor)
+        )
         if mean := mean_of(labelled.delta[rows], clusters):
             found.append(Slice(label, len(rows), mean, corrected))
     return found

@@ -7,13 +7,14 @@ from rarscope.core.data.table import Table
 from rarscope.core.metrics.ceiling import NoiseCeiling
 from rarscope.core.metrics.payoff import PayoffCurve
 from rarscope.core.metrics.ranked_deltas import net_gain
+from rarscope.core.results.accuracy import whole_gain
 from rarscope.core.results.budget import RuleAtBudget, compare_at_budget
-from rarscope.core.results.deltas import ceiling_of, distribution_of
+from rarscope.core.results.deltas import ceiling_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.parallel import for_each
-from rarscope.core.results.rules import DetectorChoice, Rule, detector_rule, outcome_rule
+from rarscope.core.results.rules import Rule, detector_rule, outcome_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,18 +41,21 @@ class ResultStore:
         return outcome_rule(self.labelled, name)
 
     @memoized(keep=None)
-    def detector(self, choice: DetectorChoice) -> DetectorResult:
-        return DetectorResult(detector_rule(self.labelled, choice), self.outcome_rule("delta"))
+    def detector(self, name: str, lower: bool) -> DetectorResult:
+        rule = self.detector(name, False).rule.reversed() if lower else detector_rule(self.labelled, name)
+        return DetectorResult(rule, self.outcome_rule("delta"))
 
-    @memoized(keep=4)
-    def leaderboard(self, choices: tuple[DetectorChoice, ...], corrected: bool) -> Leaderboard:
-        return Leaderboard(tuple(for_each(self.detector, choices, rows=len(self.labelled))), corrected)
+    @memoized(keep=6)
+    def leaderboard(self, names: tuple[str, ...], lower: frozenset[str], corrected: bool) -> Leaderboard:
+        """The detectors in exactly these directions."""
+        results = for_each(lambda name: self.detector(name, name in lower), names, rows=len(self.labelled))
+        return Leaderboard(tuple(results), corrected)
 
     @memoized(keep=8)
     def at_budget(self, rules: tuple[Rule, ...], budget: int) -> list[RuleAtBudget]:
         return compare_at_budget(rules, budget)
 
-    def payoff_references(self, cost: float, *, corrected: bool) -> PayoffReferences:
-        mean, _ = distribution_of(self.labelled).shown_mean(corrected=corrected)
+    def payoff_references(self, rule: Rule, cost: float, *, corrected: bool) -> PayoffReferences:
+        always, _ = whole_gain(rule, corrected=corrected)
         oracle = self.outcome_rule("delta").measured.curve(cost)
-        return PayoffReferences(cost, float(net_gain(mean.value, cost)), oracle, ceiling_of(self.labelled))
+        return PayoffReferences(cost, float(net_gain(always.value, cost)), oracle, ceiling_of(self.labelled))

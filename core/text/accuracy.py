@@ -1,15 +1,17 @@
 """Accuracy and spend in words."""
 
-from rarscope.core.results.accuracy import accuracy_after, accuracy_of, never_accuracy
-from rarscope.core.results.evaluation import Basis, Evaluation
+from rarscope.core.results.accuracy import accuracy_of, always_accuracy, never_accuracy
+from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.selection import Selection
+from rarscope.core.text.provisos import about_origin
 from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.verdicts import if_independent, luck_proviso, nothing_selected
+from rarscope.core.text.verdicts import luck_proviso, nothing_selected
 from rarscope.core.text.wording import percent
 
 
-def accuracy_text(accuracy: float) -> str:
-    return f"{accuracy:.1%}"
+def accuracy_text(*accuracy: float) -> str:
+    """One accuracy, or the two ends of its range."""
+    return " to ".join(f"{each:.1%}" for each in accuracy)
 
 
 def spend_text(spend: float) -> str:
@@ -21,11 +23,11 @@ def spend_text(spend: float) -> str:
     return f"{spend:,.0f}" if spend >= 100 else f"{spend:.3g}"
 
 
-def accuracy_verdict(selection: Selection, always: float, *, corrected: bool) -> str:
-    """What the selection does to the accuracy over all questions, beside that of `always` using the teacher."""
+def accuracy_verdict(selection: Selection, *, corrected: bool) -> str:
+    """What the selection does to the accuracy over all questions, beside that of always using the teacher."""
     rule = selection.rule
-    accuracy, reached = accuracy_of(rule.labelled), selection.overall_accuracy(corrected=corrected)
-    if not selection.n or accuracy is None or reached is None:
+    accuracy, reached = accuracy_of(rule.labelled), selection.overall_accuracies(corrected=corrected)
+    if not selection.n or accuracy is None or not reached:
         return nothing_selected(selection)
     price = f"{percent(selection.n / len(rule.labelled))} of the calls"
     if selection.spend is not None:
@@ -37,13 +39,18 @@ def accuracy_verdict(selection: Selection, always: float, *, corrected: bool) ->
     hindsight = (
         "" if rule.is_detector else " This rule needs the teacher on every question first, so it saves no calls."
     )
-
-    def under(reading: Evaluation) -> str:
-        payoff = reading.payoff(selection.groups, 0.0)
-        return accuracy_text(float(accuracy_after(rule, payoff.value if payoff else 0.0, reading.basis)))
-
     return (
         f"{luck_proviso(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(never)} to "
-        f"{accuracy_text(reached)}{how}, with {price}. Always using the teacher gets {accuracy_text(always)}.{skipped}"
-        f"{hindsight}{if_independent(rule, evaluation, under)}"
+        f"{' or '.join(map(accuracy_text, reached))}{how}, with {price}. Always using the teacher gets "
+        f"{accuracy_text(always_accuracy(rule, corrected=corrected))}.{skipped}{hindsight}"
+        f"{about_origin(rule, evaluation, evaluation.payoff(selection.groups, 0.0))}"
+    )
+
+
+def target_verdict(selection: Selection, target: float, *, corrected: bool) -> str:
+    """What to expect of the selection that `recover=target` made."""
+    expected = " to ".join(f"{share:.0%}" for share in selection.recovered(corrected=corrected))
+    return (
+        f"It is expected to recover {expected} of the teacher's gain, so that on new questions it reaches "
+        f"{percent(target)} at least nine times in ten."
     )

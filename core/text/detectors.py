@@ -1,112 +1,86 @@
-"""Which detector is best, in words, and what that answer assumes about where the scores came from."""
+"""Which detector is best, in words."""
 
 from rarscope.core.data.phrases import listed
 from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard, Standing
-from rarscope.core.results.readings import TwoReadings
-from rarscope.core.text.provisos import CASCADE, luck_first
-from rarscope.core.text.wording import in_a_sentence, points
+from rarscope.core.text.provisos import FROM_THE_ANSWERS, about_origin, if_k, luck_first
+from rarscope.core.text.wording import figure, in_a_sentence, points
 
 _MOST_NAMED = 4
 
 
 def detectors_verdict(board: Leaderboard) -> str:
+    """Lead with the best detector that can score a new question. One that needs the gold answer is a reference."""
     if not board.standings:
         return "No detector is being scored. Choose one, or add a numeric column of scores to the file."
     fair = [entry for entry in board.standings if not entry.inflated]
+    labelled = board.results[0].rule.labelled
     if not fair:
-        return "No verdict: every detector here may share the samples' noise, which inflates its figures."
+        why = labelled.why_gate_stays or "Each shares the luck of the samples that it would be judged on."
+        return f"No verdict: no detector here can be judged fairly. {why}"
     if max(entry.detector.n for entry in fair) < FEWEST_ROWS_FOR_A_VERDICT:
         return f"No verdict: it takes at least {FEWEST_ROWS_FOR_A_VERDICT} scored rows to tell a detector from random."
-    biased = any(entry.performance.basis is Basis.BIASED for entry in fair)
-    opening = "As measured, with the bias of the gate or selection left in: " if biased else ""
-    best = board.best
-    if best is None:
-        others = "" if len(fair) == len(board.standings) else " that can be scored fairly"
-        flipped = " in its current direction" if any(entry.backwards for entry in fair) else ""
-        found = [f"{opening}{'no' if opening else 'No'} detector{others} beats random{flipped}."]
+    usable, overall = board.contenders(for_routing=True), board.contenders()
+    if len(usable) > 1:
+        found = [_contest(usable)]
+    elif usable:
+        found = [_lead(board, usable[0]), _rivals(board, usable[0])]
     else:
-        found = [_lead(best, opening, alone=len(fair) == 1), _rivals(board, best, fair), _assumption(best)]
-        found.append(_for_routing(board, best))
-    return " ".join(filter(None, (*found, _if_declared(board))))
+        which = " that can score a new question" if overall else ""
+        flipped = " in the direction given" if any(entry.backwards for entry in fair) else ""
+        noise = luck_first(labelled, "there may be nothing to find") if not overall else ""
+        found = [f"{noise}No detector{which} beats random{flipped}.", _if_declared(board)]
+    if overall and overall[0].detector.needs_answer:
+        gain = figure(board.rule(overall[0].name).evaluation(board.corrected).qini)
+        found.append(f"For reference, {_named(overall[0])} gains {gain} points, but needs the gold answer.")
+    if any(entry.performance.basis is Basis.BIASED for entry in fair):
+        found.append("All this is as measured, with the bias of the gate or selection left in.")
+    return " ".join(filter(None, found))
 
 
-def _lead(best: Standing, opening: str, *, alone: bool) -> str:
-    rule, performance = best.detector.rule, best.performance
-    deltas = distribution_of(rule.labelled)
-    if best.detector.origin == "unknown":
-        opening = luck_first(deltas, "there may be nothing to find") + opening
-    if deltas.assumed_k and not performance.basis.as_measured:
-        opening += f"If these are {deltas.assumed_k} samples a side, "
-    share = (
-        "" if performance.oracle_share is None else f", {performance.oracle_share.value:.0%} of the hindsight oracle's"
+def _named(entry: Standing) -> str:
+    return f"{entry.name} (lower is better)" if entry.detector.lower else entry.name
+
+
+def _lead(board: Leaderboard, best: Standing) -> str:
+    rule, name = board.rule(best.name), _named(best)
+    evaluation, deltas = rule.evaluation(board.corrected), distribution_of(rule.labelled)
+    if deltas.assumed_k and not best.performance.basis.as_measured:
+        name = if_k(deltas, name)
+    where = " on held-out samples" if evaluation.basis is Basis.HELDOUT else ""
+    chosen = f" It scores {figure(best.qini)} here, but the best of several is partly lucky." if rule.optimism else ""
+    claim = "is the best detector" if len(board.standings) > 1 else "beats random"
+    gain = f"its gain over random (QINI){where} is {in_a_sentence(evaluation.qini)}"
+    return f"{name} {claim}: {gain}.{chosen}{about_origin(rule, evaluation, evaluation.qini)}"
+
+
+def _contest(contenders: list[Standing]) -> str:
+    gains = some_of([f"{figure(entry.qini)} for {_named(entry)}" for entry in contenders])
+    unsettled = some_of([entry.name for entry in contenders if entry.qini.readings or entry.hinges_on_origin])
+    return (
+        f"Which detector is best depends on where {unsettled} came from. The gain over random (QINI), in points, is "
+        f"{gains}. Say which were {FROM_THE_ANSWERS}."
     )
-    how = "" if performance.basis.as_measured else "corrected "
-    gain = f"{how}gain over random (QINI) {in_a_sentence(performance.qini)}{share}"
-    shared = rule.evaluation(True)
-    if best.if_shared is not None and isinstance(shared, TwoReadings) and shared.leads_with_shared:
-        gain += f", or {points(best.if_shared.value)} if it shares the student's luck"
-    return f"{opening}{best.name} {'beats random' if alone else 'is the best detector'}: {gain}."
 
 
-def _rivals(board: Leaderboard, best: Standing, fair: list[Standing]) -> str:
-    if close := board.level_with_best:
+def _rivals(board: Leaderboard, best: Standing) -> str:
+    if close := board.level_with(best, for_routing=True):
         return f"{some_of(close)} cannot be told from it."
-    if len(fair) == 1:
-        return ""
-    gaps = (board.compare(best.name, entry.name).qini_difference for entry in fair if entry is not best)
-    beats_each = all(gap is not None and gap.value > 0 for gap in gaps)
-    if not beats_each or any(entry.sure_qini > best.sure_qini for entry in fair):
+    rivals = [entry for entry in board.field(for_routing=True) if entry is not best]
+    gaps = [board.compare(best.name, entry.name).qini_difference for entry in rivals]
+    if any(gap is None or gap.value <= 0 for gap in gaps):
         return "The detectors score different rows, though, and on common rows another is ahead."
-    return f"It is reliably ahead of every other{'' if len(fair) == len(board.standings) else ' fair one'}."
-
-
-def _assumption(best: Standing) -> str:
-    rule = best.detector.rule
-    if best.detector.origin_declared and best.detector.origin == "independent":
-        return "This assumes that it is independent of the graded samples, as you declared."
-    if best.performance.basis is Basis.IF_SHARED:
-        return "This assumes that it does not blend the student's luck with how easy a question is."
-    if not rule.is_undeclared:
-        return "This assumes that it has not seen the held-out samples." * (best.detector.origin == "unknown")
-    if best.if_shared is not None:
-        return (
-            "This holds even if it comes from the student's samples, but not if it saw the teacher's or these deltas."
-        )
-    otherwise = (
-        f"; if it comes from the student's answer, that holds only for {CASCADE}"
-        if rule.labelled.k_range == (1, 1)
-        else ""
-    )
-    return f"This assumes that it is independent of the graded samples{otherwise}."
-
-
-def _for_routing(board: Leaderboard, best: Standing) -> str:
-    if not best.detector.needs_answer:
-        return ""
-    usable = board.best_for_routing
-    instead = "of those that can, none beats random" if usable is None else f"the best that can is {usable.name}"
-    return f"It needs the gold answer, so it cannot route a new question; {instead}."
+    return "It is reliably ahead of every rival." if rivals else ""
 
 
 def _if_declared(board: Leaderboard) -> str:
-    """Say when declaring a score independent would change the verdict."""
-    best = board.best
-    waiting = [entry.name for entry in board.standings if entry.hinges_on_origin]
-    if waiting:
-        it = "it is" if len(waiting) == 1 else "they are"
-        return f"{some_of(waiting)} would beat random if {it} independent of the student's samples: if so, declare it."
-    ahead = [
-        entry.name
-        for entry in board.standings
-        if best
-        and entry.if_shared
-        and entry.beats_random
-        and entry.performance.qini.value > best.performance.qini.value
-    ]
-    return f"{some_of(ahead)} would be ahead if declared independent of the student's samples." if ahead else ""
+    waiting = [entry for entry in board.standings if entry.hinges_on_origin]
+    if not waiting:
+        return ""
+    gains = some_of([f"{_named(entry)} would gain {points(entry.performance.qini.value)} points" for entry in waiting])
+    return f"But if not {FROM_THE_ANSWERS}, {gains}: say so if that holds."
 
 
 def some_of(names: list[str]) -> str:
@@ -117,23 +91,13 @@ def some_of(names: list[str]) -> str:
 
 
 def origin_in_words(result: DetectorResult) -> str:
-    """Say how a detector's origin is known, and what follows from it. Of the usual, undeclared score, say nothing."""
-    noise, basis = result.noise, result.rule.evaluation(True).basis
-    if noise.settled_by is None and basis is Basis.TWO_READINGS:
-        return ""
+    """Say how a detector's origin is known. Of the usual, undeclared score, say nothing."""
     how = {
         "user": "You declared it.",
         "construction": "rarscope computed it.",
         "name": "Preset from its name.",
         "values": "Its values show it.",
-        None: "Not declared.",
-    }[noise.settled_by]
-    if result.rule.inflated(corrected=True):
-        return f"{how} It cannot be judged fairly on these samples."
-    if basis is Basis.TWO_READINGS:
-        return f"{how} It must beat random under both readings."
-    if result.rule.must_be_declared:
-        return f"{how} On these samples it gets no verdict until it is."
-    if result.rule.is_undeclared:
-        return f"{how} It is taken as independent."
-    return how if result.rule.is_independent else f"{how} It is judged on a left-out sample."
+        None: "",
+    }[result.noise.settled_by]
+    unfair = "It cannot be judged fairly on these samples." if result.rule.inflated(corrected=True) else ""
+    return f"{how} {unfair}".strip()

@@ -1,20 +1,36 @@
 """Phrases that say what a claim rests on, shared by the verdicts."""
 
+from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Distribution
+from rarscope.core.results.evaluation import Basis, Evaluation
+from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.rules import Rule
 from rarscope.core.text.wording import p_equals
 
-CASCADE = "a cascade, which keeps the very answer that was scored"
+FROM_THE_ANSWERS = "computed from the graded answers"
 
 
 def if_k(found: Distribution, opening: str) -> str:
     """Open a sentence whose claim rests on k, with that condition first if k was only inferred."""
     if found.assumed_k is None:
-        return opening.capitalize()
+        return opening[0].upper() + opening[1:]
     return f"If these are {found.assumed_k} samples a side, {opening}"
 
 
-def luck_first(found: Distribution, so: str) -> str:
-    """The sentence that leads a verdict when the noise-only test finds nothing, and otherwise nothing."""
-    if found.noise_only is None or not found.looks_like_noise:
+def luck_first(labelled: LabelledRows, so: str) -> str:
+    """The sentence that leads a verdict when the file shows nothing but noise, and otherwise nothing."""
+    if labelled.noise_only is None or not labelled.nothing_to_find:
         return ""
-    return f"The deltas look like noise alone ({p_equals(found.noise_only.p_value)}), so {so}. "
+    return f"The deltas look like noise alone ({p_equals(labelled.noise_only.p_value)}), so {so}. "
+
+
+def about_origin(rule: Rule, evaluation: Evaluation, shown: Estimate | None) -> str:
+    """The sentence that follows a figure which depends on an undeclared origin, or may. Otherwise nothing."""
+    if shown is not None and shown.readings:
+        end = "lower" if shown.readings[1] < shown.readings[0] else "higher"
+        return f" The {end} figure holds if {rule.name} was {FROM_THE_ANSWERS}: say whether it was."
+    if not rule.is_undeclared or evaluation.basis in (Basis.TWO_READINGS, Basis.HELDOUT):
+        return ""
+    if rule.labelled.k_range == (1, 1):
+        return " This assumes that you keep the student's answer when you do not call the teacher."
+    return f" This assumes that {rule.name} was not {FROM_THE_ANSWERS}."

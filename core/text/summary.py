@@ -1,6 +1,7 @@
 """An analysis as plain JSON values. Keys not named `corrected_*` or `predicted` are as measured."""
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import combinations, islice
@@ -15,11 +16,10 @@ from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard, Standing
 from rarscope.core.results.parallel import for_each
-from rarscope.core.results.rules import DetectorChoice
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.store import ResultStore
 from rarscope.core.text import verdicts
-from rarscope.core.text.cautions import all_cautions, file_cautions
+from rarscope.core.text.cautions import all_cautions
 from rarscope.core.text.detectors import detectors_verdict
 from rarscope.core.text.new_rewrite import new_rewrite_verdict
 
@@ -30,21 +30,21 @@ _MOST_INDENTED = 50  # Indenting is many times slower, and more detectors make m
 
 def summary_of(
     store: ResultStore,
-    choices: tuple[DetectorChoice, ...],
+    board: Leaderboard,
+    lower: frozenset[str],
     selection: Selection | None,
     *,
     cost: float,
     oracle_fraction: float,
 ) -> Json:
-    """`comparisons` is an iterator, since hundreds of detectors make more pairs than are worth holding at once."""
-    labelled = store.labelled
+    """The verdicts are those of `board`. The figures of each detector keep the direction that `lower` gives.
+
+    `comparisons` is an iterator, since hundreds of detectors make more pairs than are worth holding at once.
+    """
+    labelled, names = store.labelled, tuple(result.name for result in board.results)
     table, found = labelled.table, distribution_of(labelled)
-    # Whatever needs much memory for a moment comes early, before every detector's arrays are held beside it.
-    file_cautions(labelled)
-    selected = None if selection is None else _selection(selection)
-    measured, board = store.leaderboard(choices, False), store.leaderboard(choices, True)
-    standings, names = {entry.name: entry for entry in board.standings}, [result.name for result in board.results]
-    level_with_best = board.level_with_best
+    measured, given = store.leaderboard(names, lower, False), store.leaderboard(names, lower, True)
+    standings = {entry.name: entry for entry in given.standings}
     figures = for_each(lambda name: _detector(standings[name], cost, oracle_fraction), names, rows=len(labelled))
     return {
         "file": {"name": table.name, "sha256": table.digest, "simulated": table.simulated, "roles": dict(table.roles)},
@@ -55,15 +55,17 @@ def summary_of(
         "accuracy": (accuracy := accuracy_of(labelled)) and estimates_json(accuracy, "student", "teacher"),
         "delta": _delta(found),
         "detectors": dict(zip(names, figures, strict=True)),
-        "comparisons": _comparisons(measured, board),
-        "selection": selected,
+        "comparisons": _comparisons(measured, given),
+        "leader": board.leader and {"name": board.leader.name, "qini": estimate_json(board.leader.qini)},
+        "selection": selection and _selection(selection),
         "learned": _learned(learned_in(table)),
         "verdicts": {
             "deltas": verdicts.deltas_verdict(found, corrected=True),
             "detectors": detectors_verdict(board),
             "best_detector": None if board.best is None else board.best.name,
+            "best_is_lower": board.best and board.best.detector.lower,
             "best_for_routing": None if board.best_for_routing is None else board.best_for_routing.name,
-            "level_with_best": level_with_best,
+            "level_with_best": board.level_with_best,
             "selection": None if selection is None else verdicts.curse_verdict(selection),
             "new_rewrite": None if selection is None else new_rewrite_verdict(selection),
         },
@@ -133,7 +135,10 @@ def _comparisons(measured: Leaderboard, corrected: Leaderboard) -> Iterator[Json
 
 
 def estimate_json(estimate: Estimate | None) -> Json | None:
-    return None if estimate is None else {key: getattr(estimate, key) for key in ("value", "se", "low", "high")}
+    if estimate is None:
+        return None
+    value = None if math.isnan(estimate.value) else estimate.value
+    return {"value": value, "se": estimate.se, "low": estimate.low, "high": estimate.high}
 
 
 def estimates_json(source: object | None, *names: str, prefix: str = "") -> Json:
@@ -162,12 +167,16 @@ def _detector(standing: Standing, cost: float, oracle_fraction: float) -> Json:
         **estimates_json(result.measured, "autoc", "qini"),
         "auc": estimate_json(auc.auc),
         "auc_fraction": auc.fraction,
+        "corrected_auc": estimate_json(result.corrected_auc(oracle_fraction)),
+        "auc_noise_only": result.auc_noise_only(oracle_fraction),
         "oracle_share": None if share is None else share.value,
         "oracle_share_estimate": estimate_json(share),
         "shares_noise": result.shares_noise,
         "noise_source": result.noise.source,
         **{key: getattr(result, key) for key in ("needs_rewrite", "needs_answer", "origin", "origin_declared")},
+        **{key: getattr(result, key) for key in ("judged_on", "depends_on_origin")},
         "beats_random": standing.beats_random,
+        "better_reversed": standing.better_reversed,
         "corrected_qini_if_shared": estimate_json(result.qini_if_shared),
         **estimates_json(result.corrected, "qini", "autoc", "oracle_share", prefix="corrected_"),
     }
@@ -206,6 +215,7 @@ def _selection(selection: Selection) -> Json:
     return {
         "by": selection.by,
         "threshold": selection.threshold,
+        "lower": selection.lower,
         "n": selection.n,
         "fraction": selection.fraction,
         **estimates_json(selection, "payoff", "corrected_payoff", "measured", "split_half", "predicted"),
@@ -217,6 +227,7 @@ def _selection(selection: Selection) -> Json:
         "overall_accuracy": selection.overall_accuracy(corrected=False),
         "corrected_overall_accuracy": None if selection.rule.corrected is None else selection.overall_accuracy(),
         "spend": selection.spend,
+        "recovered": recovered[0] if len(recovered := selection.recovered()) == 1 else None,
         "n_new_rewrite": selection.n_new_rewrite,
         **estimates_json(selection, "new_rewrite", "rewrite_luck"),
     }

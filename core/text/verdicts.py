@@ -1,23 +1,20 @@
 """Each analysis's answer, in a plain sentence or two. Names from the file appear in them unescaped."""
 
-from collections.abc import Callable
-
 from rarscope.core.data.phrases import count
-from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.plan import Plan
 from rarscope.core.results.deltas import Distribution, distribution_of
-from rarscope.core.results.evaluation import Basis, Evaluation
-from rarscope.core.results.readings import TwoReadings
+from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.provisos import CASCADE, if_k, luck_first
+from rarscope.core.text.provisos import about_origin, if_k, luck_first
 from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.wording import in_a_sentence, interval, p_equals, percent, points
+from rarscope.core.text.wording import figure, in_a_sentence, interval, p_equals, percent, points
 
 
 def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
     mean, basis = found.shown_mean(corrected=corrected)
     how = ", once the gate's bias is removed" if basis is Basis.CORRECTED else ""
+    how += f", with questions grouped by {found.cluster}" if found.cluster else ""
     effect = "helps" if mean.above_zero else "hurts" if mean.below_zero else None
     trusted = basis is not Basis.BIASED
     some = f"{count(found.n, 're-measured row')} alone" if found.n < found.labelled else ""
@@ -56,25 +53,7 @@ def nothing_selected(selection: Selection) -> str:
 
 def luck_proviso(selection: Selection) -> str:
     so = "there may be nothing to find" if selection.rule.is_detector else "the winners may be pure luck"
-    return luck_first(distribution_of(selection.rule.labelled), so)
-
-
-def if_independent(rule: Rule, evaluation: Evaluation, figure: Callable[[Evaluation], str]) -> str:
-    """The sentence that says what an undeclared score's figure assumes, where that matters."""
-    if not rule.is_undeclared:
-        return ""
-    if isinstance(evaluation, TwoReadings) and evaluation.leads_with_shared:
-        other = figure(evaluation.other)
-        return f" That is if it shares the student's luck; if you declare it independent, {other}."
-    if evaluation.basis is Basis.TWO_READINGS:
-        return ""
-    if rule.labelled.k_range == (1, 1):
-        return f" If it was computed from the student's answer, that holds only for {CASCADE}."
-    return " That assumes that it is independent of the graded samples."
-
-
-def _value(estimate: Estimate | None) -> str:
-    return points(None if estimate is None else estimate.value)
+    return luck_first(selection.rule.labelled, so)
 
 
 def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
@@ -87,24 +66,28 @@ def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
         Basis.BIASED: ("measures", ", before any correction"),
         Basis.PREDICTED: ("is predicted to pay", ""),
         Basis.CORRECTED: ("pays", ", corrected"),
+        Basis.HELDOUT: ("pays", ", on held-out samples"),
     }.get(evaluation.basis, ("pays", ""))
     per, share = "question", selection.share_of_file
     if share != 1:
-        over_all = "" if share is None else f" ({points(payoff.value * share)} over all {len(rule.labelled.table):,})"
+        everyone = len(rule.labelled.table)
+        over_all = (
+            "" if share is None or payoff.readings else f" ({points(payoff.value * share)} over all {everyone:,})"
+        )
         per = f"{'scored' if rule.unscored else 'labelled'} question{over_all}"
     using = "Using" if evaluation.basis.as_measured else if_k(distribution_of(rule.labelled), "using")
     return (
         f"{luck_proviso(selection)}{using} the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
-        f"with {kept_by(selection)} {verb} {points(payoff.value)} accuracy points per {per}"
+        f"with {kept_by(selection)} {verb} {figure(payoff)} accuracy points per {per}"
         f"{' after cost' if cost else ''}{how}."
-        f"{if_independent(rule, evaluation, lambda reading: _value(reading.payoff(groups, cost)))}"
+        f"{about_origin(rule, evaluation, payoff)}"
     )
 
 
 def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
     evaluation = rule.evaluation(corrected)
     best = evaluation.best_threshold(cost)
-    proviso = if_independent(rule, evaluation, lambda reading: _value(reading.best_threshold(cost).cross_validated))
+    proviso = about_origin(rule, evaluation, best.cross_validated)
     if best.threshold is None or best.in_sample is None:
         kept = "lowest" if rule.ranking.lower else "highest"
         return (
@@ -114,18 +97,18 @@ def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
     found = f"The best threshold is {rule.in_words(best.threshold)} ({percent(best.fraction)} of rows)"
     if evaluation.basis is Basis.BIASED:
         return (
-            f"{found}, worth {points(best.in_sample.value)} points as measured. That may be inflated by a bias that "
+            f"{found}, worth {figure(best.in_sample)} points as measured. That may be inflated by a bias that "
             "cross-validation does not remove."
         )
     if best.cross_validated is None or best.over_always is None:
-        return f"{found}, worth {points(best.in_sample.value)} points; there are too few rows to cross-validate it."
+        return f"{found}, worth {figure(best.in_sample)} points; there are too few rows to cross-validate it."
     outcome = {
         (True, True): "It beats both never and always using the teacher.",
         (True, False): "It beats never using the teacher, but is not reliably better than always using it.",
         (False, True): "It beats always using the teacher, but is not reliably better than never using it.",
         (False, False): "It is not reliably better than never or always using the teacher.",
     }[best.cross_validated.above_zero, best.over_always.above_zero]
-    return f"{found}, worth {points(best.cross_validated.value)} points, cross-validated.{proviso} {outcome}"
+    return f"{found}, worth {figure(best.cross_validated)} points, cross-validated.{proviso} {outcome}"
 
 
 def curse_verdict(selection: Selection) -> str:
@@ -141,14 +124,14 @@ def curse_verdict(selection: Selection) -> str:
         gap = gap or ("" if curse.low is None else ": no clear curse")
         return f"{opening}{rows}. On held-out samples {who} {points(heldout.value)}{gap}."
     predicted = selection.predicted
-    if opening or predicted is None:
+    if predicted is None or rule.from_original is None:
         return f"{opening}{rows}; only fresh samples on both sides can say what they will deliver."
     expect = if_k(distribution_of(rule.labelled), "expect")
-    amount = f"about {points(predicted.value)}"
-    proviso = if_independent(rule, rule.evaluation(True), lambda reading: _value(reading.mean(selection.groups)))
-    if not proviso and predicted.low is not None and not (predicted.above_zero or predicted.below_zero):
-        amount = f"anything from {interval(predicted)}"
-    return f"{rows}. {expect} {amount} when you measure them again.{proviso}"
+    amount = figure(predicted) if predicted.readings else f"about {figure(predicted)}"
+    if predicted.low is not None and not (predicted.readings or predicted.above_zero or predicted.below_zero):
+        amount += f" (95% interval {interval(predicted)})"
+    proviso = about_origin(rule, rule.from_original, predicted)
+    return f"{opening}{rows}. {expect} {amount} when you measure them again.{proviso}"
 
 
 def plan_verdict(plan: Plan, *, for_power: bool = False) -> str:

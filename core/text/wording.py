@@ -17,6 +17,15 @@ def points(value: float | None, *, signed: bool = True, like: float | None = Non
     return text if not float(text) else "−" + text if value < 0 else "+" * signed + text
 
 
+def figure(estimate: Estimate | None) -> str:
+    """An estimate's value in points, or its range where it depends on a score's origin.
+
+    >>> figure(Estimate(float("nan"), readings=(0.078, -0.045)))
+    '−4.50 to +7.80'
+    """
+    return MISSING if estimate is None else " to ".join(map(points, sorted(estimate.values)))
+
+
 def interval(estimate: Estimate | None) -> str:
     """Both ends are rounded like the value.
 
@@ -25,16 +34,16 @@ def interval(estimate: Estimate | None) -> str:
     """
     if estimate is None or estimate.low is None:
         return "no interval"
-    return f"{points(estimate.low, like=estimate.value)} to {points(estimate.high, like=estimate.value)}"
+    return " to ".join(points(end, like=estimate.values[0]) for end in (estimate.low, estimate.high))
 
 
 def with_interval(estimate: Estimate | None) -> str:
-    return MISSING if estimate is None else f"{points(estimate.value)} ({interval(estimate)})"
+    return MISSING if estimate is None else f"{figure(estimate)} ({interval(estimate)})"
 
 
 def in_a_sentence(estimate: Estimate) -> str:
     bounds = "" if estimate.low is None else f" (95% interval {interval(estimate)})"
-    return f"{points(estimate.value)} points{bounds}"
+    return f"{figure(estimate)} points{bounds}"
 
 
 def ratio(estimate: Estimate | None, spec: str = ".3f") -> str:
@@ -42,7 +51,7 @@ def ratio(estimate: Estimate | None, spec: str = ".3f") -> str:
     if estimate is None:
         return MISSING
     bounds = "" if estimate.low is None else f" ({estimate.low:z{spec}} to {estimate.high:z{spec}})"
-    return f"{estimate.value:z{spec}}{bounds}".replace("-", "−")
+    return f"{estimate:z{spec}}{bounds}".replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -42,7 +42,7 @@ _OPTIONS = (
         "--spend", type=float, metavar="S", help="Or a target: the best within this spend, or share of the calls."
     ),
     click.option("--cost-column", metavar="NAME", help="Each row's cost of using the teacher, in your own unit."),
-    click.option("--detector", multiple=True, metavar="NAME", help="Score only this detector. Repeatable."),
+    click.option("--detector", multiple=True, metavar="NAME", help="Score only this detector or pattern. Repeatable."),
     click.option(
         "--origin",
         multiple=True,
@@ -52,6 +52,7 @@ _OPTIONS = (
     click.option("--learn", is_flag=True, help="Learn a detector from the file, and score it as `learned`."),
     click.option("--use", multiple=True, metavar="COLUMN", help="Learn from this, not the usual inputs. Repeatable."),
     click.option("--lower", multiple=True, metavar="NAME", help="A detector where lower is better. Repeatable."),
+    click.option("--higher", multiple=True, metavar="NAME", help="A detector never to turn round. Repeatable."),
     click.option(
         "--cost",
         type=float,

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.names import matching
 from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
 from rarscope.core.learn.learned import with_learned
@@ -160,11 +161,19 @@ def conditions_for(table: Table, choices: Choices) -> ConditionResults | None:
 
 
 def analysis_for(results: ResultStore, choices: Choices) -> Analysis:
-    chosen = default_detectors(results.labelled) if choices.detector is None else choices.detector
-    detectors = tuple(dict.fromkeys((*chosen, *choices.lower)))
-    lower = frozenset(choices.lower)
+    lower, higher = (matching(names, results.labelled.table.detectors) for names in (choices.lower, choices.higher))
+    chosen = default_detectors(results.labelled)
+    if choices.detector is not None:
+        chosen = matching(choices.detector, results.labelled.table.detectors)
     return Analysis(
-        results, detectors, lower, choices.cost, choices.oracle_fraction, not choices.as_measured, choices.cost_column
+        results,
+        tuple(dict.fromkeys((*chosen, *lower, *higher))),
+        frozenset(lower),
+        choices.cost,
+        choices.oracle_fraction,
+        not choices.as_measured,
+        choices.cost_column,
+        frozenset(higher),
     )
 
 
