@@ -14,6 +14,7 @@ from rarscope.core.data.detector import Detector
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.measurement import Measurement, SampleLists
 from rarscope.core.data.reading import Reading
+from rarscope.core.data.vectors import Vectors
 
 FEWEST_CONDITIONS = 3
 _FEWEST_CLUSTERS = 8  # Groups of unequal size count for less, by Kish's effective number.
@@ -77,6 +78,8 @@ class Table:
         selection: All the samples that took part in selecting, the first round included, where a `k_selection`
             column says that some rows had more than the first round. They are never part of `heldout`.
         stored_texts: Where the model's answers are. Read them with `texts`.
+        vectors: The embeddings or hidden states of a file of their own, by name. Their contents are internal.
+        student_cost: The column of what the student costs on each row, where a cascade always pays that.
     """
 
     name: str
@@ -106,6 +109,8 @@ class Table:
     conditions: "ConditionTable | None" = None
     selection: Measurement | None = None
     stored_texts: Texts | None = None
+    vectors: Mapping[str, Vectors] = field(default_factory=dict)
+    student_cost: str | None = None
 
     def __post_init__(self) -> None:
         freeze(self.positions, self.cluster)

@@ -1,7 +1,6 @@
-"""What a threshold spends on the teacher, and the threshold that meets a target of gain or of spend.
+"""What a threshold spends on the teacher, and the best threshold within a budget.
 
-Spend is in the user's own unit, such as tokens or dollars. A target is met on the rows at hand, so the gain of the
-threshold that it picks is slightly optimistic.
+Spend is in the user's own unit, such as tokens or dollars.
 """
 
 import numpy as np
@@ -13,23 +12,13 @@ from rarscope.core.metrics.ranking import Ranking, rank
 _SLACK = 1e-12  # Float noise must not decide whether a target is met.
 
 
-def spend_at_every_cut(ranking: Ranking, costs: Floats | None) -> Floats:
-    """Return the total cost of using the teacher on the best 1, 2, ... tie groups. With no costs, a call costs 1.
+def spend_at_every_cut(ranking: Ranking, costs: Floats) -> Floats:
+    """Return the total cost of using the teacher on the best 1, 2, ... tie groups.
 
     >>> spend_at_every_cut(rank(np.array([3.0, 1, 2])), np.array([10.0, 20, 30])).tolist()
     [10.0, 40.0, 60.0]
     """
     return np.cumsum(np.bincount(ranking.group, costs), dtype=np.float64)
-
-
-def fewest_recovering(payoff: Floats, gain: float) -> int:
-    """Return the fewest tie groups whose payoff reaches `gain`, which is above zero, or 0 if none does.
-
-    >>> fewest_recovering(np.array([0.05, 0.08, 0.12, 0.1]), 0.08)
-    2
-    """
-    enough = payoff >= gain * (1 - _SLACK)
-    return int(enough.argmax()) + 1 if enough.any() else 0
 
 
 def best_within(payoff: Floats, spend: Floats, budget: float) -> int:

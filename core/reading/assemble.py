@@ -29,6 +29,7 @@ from rarscope.core.reading.tables.build import build_table
 from rarscope.core.reading.tables.clusters import with_cluster
 from rarscope.core.reading.tables.lineup import Lineup, line_up
 from rarscope.core.reading.unclear import Unclear
+from rarscope.core.reading.vectors import with_vectors
 
 
 def read_frame(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
@@ -53,6 +54,7 @@ def read_table(
     teacher: Source | None = None,
     scores: Source | None = None,
     remeasured: Source | None = None,
+    vectors: Source | None = None,
     metric: str | None = None,
     encoding: str | None = None,
     outcomes: bool = True,
@@ -73,6 +75,7 @@ def read_table(
         teacher: The teacher's run, paired by id. `source` is then the student's.
         scores: A file of detector scores, joined by id.
         remeasured: Fresh samples on both sides, joined by id: one file, or a list of the student's and teacher's runs.
+        vectors: Embeddings or hidden states to learn from, joined by id: a .npz or Parquet file.
         metric: The scorer, metric or filter to take from a harness log that has several.
         encoding: The encoding of text files, if it is not detected right.
         outcomes: False also accepts questions that have no results, or only the student's.
@@ -99,7 +102,7 @@ def read_table(
         sheet.presets = {"unlabelled": "yes"}
         table = build_table(sheet, Reading(files=tuple(opener.opened)), options.k)
         table = replace(table, notices=tuple(each for each in table.notices if each.code != "unexplained_skips"))
-    table = _keep_questions(table, options.where)
+    table = _keep_questions(with_vectors(table, vectors), options.where)
     if cluster:
         table = with_cluster(table, find_column(table.frame, cluster) or cluster)
     if progress:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.detector import Origin
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.names import matching
 from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
 from rarscope.core.data.vectors import MOST_LAYERS, Rows, Vectors, numbered
@@ -41,11 +42,11 @@ def vectors_of(table: Table) -> dict[str, Vectors]:
 
 
 def with_vector_origins(table: Table, origins: Mapping[str, Origin]) -> Table:
-    """The table with the origins of those names that are vectors declared. All of those are then in `table.vectors`."""
-    named = (each for each in vectors_of(table).items() if each[0] in origins and not each[1].are_scores)
-    return replace(
-        table, vectors={**table.vectors, **{name: replace(each, origin=origins[name]) for name, each in named}}
-    )
+    """The table with the origins declared of the vectors that these names or patterns match."""
+    found = {name: each for name, each in vectors_of(table).items() if not each.are_scores}
+    declared = {name: origin for pattern, origin in origins.items() for name in matching(pattern, found)}
+    changed = {name: replace(found[name], origin=declared[name]) for name in declared.keys() & found.keys()}
+    return replace(table, vectors={**table.vectors, **changed})
 
 
 def with_vectors(table: Table, source: Source | None) -> Table:

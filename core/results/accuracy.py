@@ -1,6 +1,7 @@
 """What accuracy does a threshold buy, and for how many calls or how much spend?
 
 Spend is per labelled question. Without a cost column it is the share of labelled questions that get the teacher.
+A cascade pays for the student on every question too, which the table's `student_cost` column adds.
 """
 
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ def cost_columns(table: Table) -> list[str]:
 
 @memoized(keep=2)
 def costs_of(labelled: LabelledRows, column: str) -> Floats:
-    """Each labelled row's cost of using the teacher."""
+    """Each labelled row's cost in this column."""
     table = labelled.table
     written = table.column(column).iloc[labelled.indices]
     costs = (
@@ -91,11 +92,19 @@ def costs_of(labelled: LabelledRows, column: str) -> Floats:
     return costs
 
 
+def prices_of(labelled: LabelledRows, cost_column: str | None) -> tuple[Floats, Floats]:
+    """What each labelled row costs in any case, and what more with the teacher. Without a column, a call costs 1."""
+    free, student = np.zeros(len(labelled)), labelled.table.student_cost
+    if cost_column is None:
+        return free, free + 1
+    return free if student is None else costs_of(labelled, student), costs_of(labelled, cost_column)
+
+
 @memoized(keep=2)
 def spend_of(rule: Rule, cost_column: str | None) -> Floats:
     """The spend of keeping the rule's best 1, 2, ... tie groups."""
-    costs = None if cost_column is None else rule.ranked.take(costs_of(rule.labelled, cost_column))
-    return spend_at_every_cut(rule.ranking, costs) / len(rule.labelled)
+    student, teacher = prices_of(rule.labelled, cost_column)
+    return student.mean() + spend_at_every_cut(rule.ranking, rule.ranked.take(teacher)) / len(rule.labelled)
 
 
 def never_accuracy(labelled: LabelledRows, basis: Basis) -> float:
@@ -124,8 +133,8 @@ class AccuracyCurve:
 def accuracy_curve(rule: Rule, cost_column: str | None, *, corrected: bool) -> AccuracyCurve:
     evaluation = rule.evaluation(corrected)
     curve = evaluation.curve(0.0)
-    spend = spend_of(rule, cost_column)[curve.groups - 1]
-    return AccuracyCurve(np.append(0.0, spend), accuracy_after(rule, np.append(0.0, curve.payoff), evaluation.basis))
+    spend = np.append(prices_of(rule.labelled, cost_column)[0].mean(), spend_of(rule, cost_column)[curve.groups - 1])
+    return AccuracyCurve(spend, accuracy_after(rule, np.append(0.0, curve.payoff), evaluation.basis))
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,7 @@ from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.left_out import StudentFunction
 from rarscope.core.metrics.qini import rank_weighted_effect
 from rarscope.core.metrics.ranked_deltas import WeightedDeltas
+from rarscope.core.reading.vectors import with_vector_origins
 from rarscope.core.results.evaluation import RankedRows
 
 # The sign that a score shares the noise of the samples that it is judged on. "independent" means that there is none.
@@ -60,17 +61,21 @@ class SharedNoise:
 
 
 def with_origins(table: Table, origins: Mapping[str, str]) -> Table:
-    """Return the table with these detectors' origins declared. A declared detector is scored by default."""
+    """Return the table with these origins of detectors and vectors. A declared detector is scored by default."""
     if not isinstance(origins, Mapping):
         raise RarscopeError(f"origins is {origins!r}. Map each detector to its origin: {{'probe': 'independent'}}.")
+    table = with_vector_origins(table, cast(Mapping[str, Origin], origins)) if origins else table
     detectors = dict(table.detectors)
-    declared = {name: origin for pattern, origin in origins.items() for name in matching(pattern, detectors)}
+    names = [*detectors, *table.vectors]
+    declared = {name: origin for pattern, origin in origins.items() for name in matching(pattern, names)}
     for name, origin in declared.items():
+        if origin not in ORIGINS:
+            raise RarscopeError(f"The origin of '{name}' is '{origin}'; choose one of {', '.join(ORIGINS)}.")
+        if name in table.vectors:
+            continue
         if name not in detectors:
             known = ", ".join(other for other in detectors if detectors[other].automatic) or "none"
             raise RarscopeError(f"'{name}' is not a detector column of {table.name}. Its detectors are: {known}.")
-        if origin not in ORIGINS:
-            raise RarscopeError(f"The origin of '{name}' is '{origin}'; choose one of {', '.join(ORIGINS)}.")
         detectors[name] = replace(detectors[name], declared_origin=cast(Origin, origin), set_aside=None)
     return replace(table, detectors=detectors) if origins else table
 
