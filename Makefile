@@ -22,7 +22,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/run.stamp: pyproject.toml | $(BIN)/python
-	$(INSTALL) --quiet -r requirements.txt
+	$(INSTALL) --quiet -e ".[paper]"
 	touch $@
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/python

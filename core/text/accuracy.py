@@ -3,9 +3,9 @@
 from rarscope.core.results.accuracy import accuracy_of, always_accuracy, never_accuracy
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.provisos import about_origin
+from rarscope.core.text.provisos import about_origin, sides
 from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.verdicts import luck_proviso, nothing_selected
+from rarscope.core.text.verdicts import luck_proviso, nothing_selected, target_verdict
 from rarscope.core.text.wording import percent
 
 
@@ -23,7 +23,7 @@ def spend_text(spend: float) -> str:
     return f"{spend:,.0f}" if spend >= 100 else f"{spend:.3g}"
 
 
-def accuracy_verdict(selection: Selection, *, corrected: bool) -> str:
+def accuracy_verdict(selection: Selection, *, corrected: bool, target: float | None = None) -> str:
     """What the selection does to the accuracy over all questions, beside that of always using the teacher."""
     rule = selection.rule
     accuracy, reached = accuracy_of(rule.labelled), selection.overall_accuracies(corrected=corrected)
@@ -35,22 +35,13 @@ def accuracy_verdict(selection: Selection, *, corrected: bool) -> str:
     evaluation = rule.evaluation(corrected)
     never = never_accuracy(rule.labelled, evaluation.basis)
     how = {Basis.BIASED: ", before any correction", Basis.PREDICTED: ", as predicted"}.get(evaluation.basis, "")
-    skipped = " Skipped questions keep the student's accuracy." * (accuracy.n > len(rule.labelled))
-    hindsight = (
-        "" if rule.is_detector else " This rule needs the teacher on every question first, so it saves no calls."
-    )
+    student, teacher = sides(rule.labelled.table)
+    skipped = f" Skipped questions keep {student}'s accuracy." * (accuracy.n > len(rule.labelled))
+    hindsight = "" if rule.is_detector else f" This rule needs {teacher} on every question first, so it saves no calls."
     return (
         f"{luck_proviso(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(never)} to "
-        f"{' or '.join(map(accuracy_text, reached))}{how}, with {price}. Always using the teacher gets "
+        f"{' or '.join(map(accuracy_text, reached))}{how}, with {price}. Always using {teacher} gets "
         f"{accuracy_text(always_accuracy(rule, corrected=corrected))}.{skipped}{hindsight}"
+        f"{target_verdict(selection, target, corrected=corrected)}"
         f"{about_origin(rule, evaluation, evaluation.payoff(selection.groups, 0.0))}"
-    )
-
-
-def target_verdict(selection: Selection, target: float, *, corrected: bool) -> str:
-    """What to expect of the selection that `recover=target` made."""
-    expected = " to ".join(f"{share:.0%}" for share in selection.recovered(corrected=corrected))
-    return (
-        f"It is expected to recover {expected} of the teacher's gain, so that on new questions it reaches "
-        f"{percent(target)} at least nine times in ten."
     )

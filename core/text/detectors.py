@@ -2,7 +2,6 @@
 
 from rarscope.core.data.phrases import listed
 from rarscope.core.results.deltas import distribution_of
-from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard, Standing
 from rarscope.core.text.provisos import FROM_THE_ANSWERS, about_origin, if_k, luck_first
@@ -26,7 +25,7 @@ def detectors_verdict(board: Leaderboard) -> str:
     if len(usable) > 1:
         found = [_contest(usable)]
     elif usable:
-        found = [_lead(board, usable[0]), _rivals(board, usable[0])]
+        found = [_lead(board, usable[0])]
     else:
         which = " that can score a new question" if overall else ""
         flipped = " in the direction given" if any(entry.backwards for entry in fair) else ""
@@ -51,9 +50,10 @@ def _lead(board: Leaderboard, best: Standing) -> str:
         name = if_k(deltas, name)
     where = " on held-out samples" if evaluation.basis is Basis.HELDOUT else ""
     chosen = f" It scores {figure(best.qini)} here, but the best of several is partly lucky." if rule.optimism else ""
+    origin = about_origin(rule, evaluation, evaluation.qini)
     claim = "is the best detector" if len(board.standings) > 1 else "beats random"
-    gain = f"its gain over random (QINI){where} is {in_a_sentence(evaluation.qini)}"
-    return f"{name} {claim}: {gain}.{chosen}{about_origin(rule, evaluation, evaluation.qini)}"
+    gain = f"Its gain over random (QINI){where} is {in_a_sentence(evaluation.qini)}"
+    return " ".join(filter(None, [f"{name} {claim}.", _rivals(board, best), gain])) + f".{chosen}{origin}"
 
 
 def _contest(contenders: list[Standing]) -> str:
@@ -88,16 +88,3 @@ def some_of(names: list[str]) -> str:
     if len(names) <= _MOST_NAMED + 1:
         return listed(names)
     return listed([*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} others"])
-
-
-def origin_in_words(result: DetectorResult) -> str:
-    """Say how a detector's origin is known. Of the usual, undeclared score, say nothing."""
-    how = {
-        "user": "You declared it.",
-        "construction": "rarscope computed it.",
-        "name": "Preset from its name.",
-        "values": "Its values show it.",
-        None: "",
-    }[result.noise.settled_by]
-    unfair = "It cannot be judged fairly on these samples." if result.rule.inflated(corrected=True) else ""
-    return f"{how} {unfair}".strip()

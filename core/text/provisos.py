@@ -1,5 +1,6 @@
 """Phrases that say what a claim rests on, shared by the verdicts."""
 
+from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Distribution
 from rarscope.core.results.evaluation import Basis, Evaluation
@@ -8,6 +9,11 @@ from rarscope.core.results.rules import Rule
 from rarscope.core.text.wording import p_equals
 
 FROM_THE_ANSWERS = "computed from the graded answers"
+
+
+def sides(table: Table) -> tuple[str, str]:
+    """What a sentence calls the student and the teacher: the user's own names for them, if there are any."""
+    return table.reading.pair or ("the student", "the teacher")
 
 
 def if_k(found: Distribution, opening: str) -> str:
@@ -32,5 +38,6 @@ def about_origin(rule: Rule, evaluation: Evaluation, shown: Estimate | None) -> 
     if not rule.is_undeclared or evaluation.basis in (Basis.TWO_READINGS, Basis.HELDOUT):
         return ""
     if rule.labelled.k_range == (1, 1):
-        return " This assumes that you keep the student's answer when you do not call the teacher."
+        student, teacher = sides(rule.labelled.table)
+        return f" This assumes that you keep {student}'s answer when you do not call {teacher}."
     return f" This assumes that {rule.name} was not {FROM_THE_ANSWERS}."

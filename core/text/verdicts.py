@@ -6,12 +6,14 @@ from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.provisos import about_origin, if_k, luck_first
+from rarscope.core.text.provisos import about_origin, if_k, luck_first, sides
 from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import figure, in_a_sentence, interval, p_equals, percent, points
 
+_CLEAR_DROP = 0.1  # This is a share of the measured mean.
 
-def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
+
+def deltas_verdict(found: Distribution, *, corrected: bool, teacher: str = "the teacher") -> str:
     mean, basis = found.shown_mean(corrected=corrected)
     how = ", once the gate's bias is removed" if basis is Basis.CORRECTED else ""
     how += f", with questions grouped by {found.cluster}" if found.cluster else ""
@@ -21,10 +23,11 @@ def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
     if effect and trusted:
         where = f"on the {some}" if some else "on average"
         opening = if_k(found, where) if basis is Basis.CORRECTED else where.capitalize()
-        average = f"{opening} the teacher {effect}: {in_a_sentence(mean)}{how}."
+        average = f"{opening} {teacher} {effect}: {in_a_sentence(mean)}{how}."
     else:
+        plainly = "There is no clear effect on average" if trusted else "Luck may be in this figure"
         average = (
-            f"The mean delta{some and f' of the {some}'}{'' if trusted else ', as measured,'} is "
+            f"{plainly}. The mean delta{some and f' of the {some}'}{'' if trusted else ', as measured,'} is "
             f"{in_a_sentence(mean)}{how}."
         )
     noise = found.noise_only
@@ -34,7 +37,7 @@ def deltas_verdict(found: Distribution, *, corrected: bool) -> str:
         spread = f"deltas spread wider than noise alone can explain ({p_equals(noise.p_value)})"
         return f"{average} {if_k(found, 'the')} {spread}."
     if effect and trusted:
-        return f"The deltas spread no wider than noise alone ({p_equals(noise.p_value)}). {average}"
+        return f"{average} The deltas spread no wider than noise alone ({p_equals(noise.p_value)})."
     return (
         f"No sign that any question is affected: the deltas look like noise alone ({p_equals(noise.p_value)}). "
         f"{average}"
@@ -56,7 +59,27 @@ def luck_proviso(selection: Selection) -> str:
     return luck_first(selection.rule.labelled, so)
 
 
-def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
+def saves_calls(selection: Selection) -> bool:
+    """Whether the point of the selection is the calls that it saves: it is by a detector, and a call is not priced."""
+    rule = selection.rule
+    return rule.is_detector and not selection.cost and not rule.labelled.table.detectors[rule.name].needs_answer
+
+
+def target_verdict(selection: Selection, target: float | None, *, corrected: bool) -> str:
+    """The sentence that follows a verdict on the selection that `recover=target` made. Without a target, nothing."""
+    if target is None:
+        return ""
+    return (
+        f" It should keep {_kept_gain(selection, corrected)} of the gain, so that on new questions it reaches "
+        f"{percent(target)} at least nine times in ten."
+    )
+
+
+def _kept_gain(selection: Selection, corrected: bool) -> str:
+    return " to ".join(f"{share:z.0%}".replace("-", "−") for share in selection.recovered(corrected=corrected))
+
+
+def payoff_verdict(selection: Selection, *, corrected: bool, target: float | None = None) -> str:
     rule, groups, cost = selection.rule, selection.groups, selection.cost
     evaluation = rule.evaluation(corrected)
     payoff = evaluation.payoff(groups, cost)
@@ -76,12 +99,19 @@ def payoff_verdict(selection: Selection, *, corrected: bool) -> str:
         )
         per = f"{'scored' if rule.unscored else 'labelled'} question{over_all}"
     using = "Using" if evaluation.basis.as_measured else if_k(distribution_of(rule.labelled), "using")
-    return (
-        f"{luck_proviso(selection)}{using} the teacher on the {count(selection.n)} ({percent(selection.fraction)}) "
-        f"with {kept_by(selection)} {verb} {figure(payoff)} accuracy points per {per}"
-        f"{' after cost' if cost else ''}{how}."
-        f"{about_origin(rule, evaluation, payoff)}"
-    )
+    opening, (_, teacher) = luck_proviso(selection) + using, sides(rule.labelled.table)
+    rows = f"the {count(selection.n)} ({percent(selection.fraction)})"
+    pays = f"{verb} {figure(payoff)} accuracy points per {per}{' after cost' if cost else ''}{how}"
+    origin = about_origin(rule, evaluation, payoff)
+    if saves_calls(selection) and (kept := _kept_gain(selection, corrected)):
+        margin = f", enough to reach {percent(target)} on new questions nine times in ten" if target else ""
+        saved = percent(1 - selection.n / len(rule.labelled))
+        return (
+            f"{opening} {teacher} only where {kept_by(selection)} saves {saved} "
+            f"of the calls and keeps {kept} of the gain{margin}. That {pays}.{origin}"
+        )
+    expected = target_verdict(selection, target, corrected=corrected)
+    return f"{opening} {teacher} on {rows} with {kept_by(selection)} {pays}.{expected}{origin}"
 
 
 def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
@@ -102,11 +132,12 @@ def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
         )
     if best.cross_validated is None or best.over_always is None:
         return f"{found}, worth {figure(best.in_sample)} points; there are too few rows to cross-validate it."
+    _, teacher = sides(rule.labelled.table)
     outcome = {
-        (True, True): "It beats both never and always using the teacher.",
-        (True, False): "It beats never using the teacher, but is not reliably better than always using it.",
-        (False, True): "It beats always using the teacher, but is not reliably better than never using it.",
-        (False, False): "It is not reliably better than never or always using the teacher.",
+        (True, True): f"It beats both never and always using {teacher}.",
+        (True, False): f"It beats never using {teacher}, but is not reliably better than always using it.",
+        (False, True): f"It beats always using {teacher}, but is not reliably better than never using it.",
+        (False, False): f"It is not reliably better than never or always using {teacher}.",
     }[best.cross_validated.above_zero, best.over_always.above_zero]
     return f"{found}, worth {figure(best.cross_validated)} points, cross-validated.{proviso} {outcome}"
 
@@ -122,15 +153,21 @@ def curse_verdict(selection: Selection) -> str:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"
         gap = f": a winner's curse of {points(curse.value, signed=False)} points" if curse.above_zero else ""
         gap = gap or ("" if curse.low is None else ": no clear curse")
+        opening = opening or "These rows deliver less than they measured. " * curse.above_zero
         return f"{opening}{rows}. On held-out samples {who} {points(heldout.value)}{gap}."
     predicted = selection.predicted
     if predicted is None or rule.from_original is None:
-        return f"{opening}{rows}; only fresh samples on both sides can say what they will deliver."
+        return f"{opening}Only fresh samples on both sides can say what these rows will deliver. {rows}."
     expect = if_k(distribution_of(rule.labelled), "expect")
     amount = figure(predicted) if predicted.readings else f"about {figure(predicted)}"
     if predicted.low is not None and not (predicted.readings or predicted.above_zero or predicted.below_zero):
         amount += f" (95% interval {interval(predicted)})"
     proviso = about_origin(rule, rule.from_original, predicted)
+    least = (1 - _CLEAR_DROP) * selection.measured.value
+    if not (opening or predicted.readings) and least > 0:
+        opening = (
+            f"These rows should deliver {'less than' if predicted.value < least else 'about what'} they measured. "
+        )
     return f"{opening}{rows}. {expect} {amount} when you measure them again.{proviso}"
 
 

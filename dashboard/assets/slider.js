@@ -4,6 +4,7 @@
 const KEY_PAUSE_MS = 350; // A run of key presses is one change, and so one entry in the history.
 const STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10, Home: -1e6, End: 1e6 };
 const SENTENCE = ".st-key-live-answer .rs-answer";
+const AREA = ".nsewdrag"; // Plotly lays this rectangle exactly over the plotting area.
 const sliders = new WeakMap();
 
 export default function ({ parentElement, data, setStateValue }) {
@@ -24,6 +25,14 @@ function write(node, text) {
 
 function nearest(items, distance) {
   return items.reduce((best, item) => (Math.abs(distance(item)) < Math.abs(distance(best)) ? item : best));
+}
+
+// Where a chart's plotting area is in the window, and how far into it a value lies on each axis, in pixels.
+function frameOf(plot) {
+  const { left, top, width, height } = plot.querySelector(AREA).getBoundingClientRect();
+  const share = ({ type, range: [low, high] }, value) => ((type === "log" ? Math.log10(value) : value) - low) / (high - low);
+  const x = (value) => width * share(plot.layout.xaxis, value), y = (value) => height * (1 - share(plot.layout.yaxis, value));
+  return { left, top, width, height, x, y };
 }
 
 class Slider {
@@ -113,11 +122,10 @@ class Slider {
   }
 
   alongChart(target) {
-    const name = this.data.charts.find((name) => this.plot(name)?.querySelector(".draglayer").contains(target));
+    const name = this.data.charts.find((name) => this.plot(name)?.querySelector(AREA) === target);
     if (!name) return null;
-    const plot = this.plot(name), axis = plot._fullLayout.xaxis;
-    const left = plot.getBoundingClientRect().left + axis._offset;
-    return (stop) => (stop.marks[name].length ? left + axis.d2p(stop.marks[name][0][0]) : Infinity);
+    const plot = this.plot(name), { left, x } = frameOf(plot);
+    return (stop) => (stop.marks[name].length ? left + x(stop.marks[name][0][0]) : Infinity);
   }
 
   press(event) {
@@ -191,7 +199,7 @@ class Slider {
 
   plot(name) {
     const plot = this.page.querySelector(`.st-key-chart-${name} .js-plotly-plot`);
-    return plot?._fullLayout?.xaxis?._length && plot.querySelector(".draglayer") ? plot : null;
+    return plot?.layout?.yaxis?.range && plot.querySelector(AREA) ? plot : null;
   }
 
   // The marks lie over the chart and are no part of it, since Plotly takes several frames to move one.
@@ -201,17 +209,21 @@ class Slider {
     if (this.overlays.get(name)?.parentNode !== plot) {
       this.overlays.set(name, add(plot, "rs-overlay"));
       plot.on("plotly_afterplot", () => this.root.isConnected && this.paint());
+      // A faint line comes forward while it is pointed at.
+      const point = (trace) => plot.data.forEach(({ uid }) => plot.querySelector(`.trace${uid}`)?.classList.toggle("rs-pointed", uid === trace?.uid));
+      plot.on("plotly_hover", ({ points }) => point(points.length === 1 ? points[0].data : null));
+      plot.on("plotly_unhover", () => point(null));
     }
-    const overlay = this.overlays.get(name), { xaxis, yaxis } = plot._fullLayout;
-    const across = { left: `${xaxis._offset}px`, width: `${xaxis._length}px` };
-    Object.assign(overlay.style, across, { top: `${yaxis._offset}px`, height: `${yaxis._length}px` });
+    const overlay = this.overlays.get(name), frame = frameOf(plot), corner = plot.getBoundingClientRect();
+    const across = { left: `${frame.left - corner.left}px`, width: `${frame.width}px` };
+    Object.assign(overlay.style, across, { top: `${frame.top - corner.top}px`, height: `${frame.height}px` });
     if (aboveStrip) Object.assign(this.root.style, across);
     overlay.classList.toggle("rs-marked", marks.length > 0);
-    if (marks.length) overlay.style.setProperty("--x", `${xaxis.d2p(marks[0][0])}px`);
-    const dots = marks.filter(([, y]) => y !== null && yaxis.d2p(y) >= 0 && yaxis.d2p(y) <= yaxis._length);
+    if (marks.length) overlay.style.setProperty("--x", `${frame.x(marks[0][0])}px`);
+    const dots = marks.filter(([, y]) => y !== null && frame.y(y) >= 0 && frame.y(y) <= frame.height);
     while (overlay.children.length > dots.length) overlay.lastChild.remove();
     dots.forEach(([x, y, colour], index) => {
-      const style = { translate: `${xaxis.d2p(x)}px ${yaxis.d2p(y)}px`, background: colour };
+      const style = { translate: `${frame.x(x)}px ${frame.y(y)}px`, background: colour };
       Object.assign((overlay.children[index] ?? add(overlay, "rs-dot")).style, style);
     });
   }

@@ -8,7 +8,7 @@ from rarscope.core.data.arrays import Floats
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.bands import CurveBand
 from rarscope.core.results.detectors import DetectorResult
-from rarscope.core.results.leaderboard import Leaderboard
+from rarscope.core.results.leaderboard import Standing
 from rarscope.core.results.retest import curse_curve
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
@@ -19,15 +19,15 @@ _AUC_POINTS = 25
 
 
 def of_leaders(
-    board: Leaderboard,
+    standings: Sequence[Standing],
     chosen: Rule,
     band_of: Callable[[Rule], CurveBand | None],
     x_of: Callable[[Rule], Floats],
 ) -> list[Series]:
     """The bands of the chosen rule and of the leading detector. More would hide the curves."""
     found = []
-    for rule in dict.fromkeys([chosen, *(entry.detector.rule for entry in board.standings[:1])]):
-        found += around(rule, band_of(rule), x_of(rule), style.detector_label(rule) if rule.is_detector else rule.name)
+    for rule in dict.fromkeys([chosen, *(entry.detector.rule for entry in standings[:1])]):
+        found += around(rule, band_of(rule), x_of(rule), style.detector_label(rule))
     return found
 
 

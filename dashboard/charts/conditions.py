@@ -13,6 +13,11 @@ from rarscope.dashboard.charts.chart import Chart
 _MOST_WITH_FIGURES = 9  # With more conditions the squares are too small to write in.
 _MOST_IN_FULL_SIZE = 25  # With more, the names under the grid would overlap.
 _GRID_PIXELS = 210  # The squares of one row are together this wide.
+_GAPS = {
+    "Better": (style.BLUE, "square"),
+    "Worse": (style.ORANGE, "circle"),
+    "Cannot tell": (style.GREY, "square-open"),
+}
 
 
 def _height(found: ConditionResults) -> int:
@@ -21,16 +26,19 @@ def _height(found: ConditionResults) -> int:
 
 
 def _rows(found: ConditionResults) -> style.Style:
-    return style.rows_axis([style.short(name) for name in found.accuracies])
+    return style.rows_axis(list(found.accuracies))
 
 
 def accuracies(found: ConditionResults) -> Chart:
     ranked, top = list(found.accuracies.values()), {found.best, *found.level_with_best}
     drawn = []
-    for title, colour, is_top in (("Best, or level with it", style.BLUE, True), ("Behind", style.GREY, False)):
+    for title, look, is_top in (
+        ("Best, or level with it", {"color": style.BLUE}, True),
+        ("Behind", {"color": style.GREY, "symbol": "circle-open"}, False),
+    ):
         if places := [place for place, each in enumerate(ranked) if (each.name in top) == is_top]:
             estimates, names = [ranked[at].accuracy for at in places], [ranked[at].name for at in places]
-            marker, hover = {"color": colour, "size": 9}, "%{text}: %{x:.1f}%<extra></extra>"
+            marker, hover = look | {"size": 9}, "%{text}: %{x:.1f}%<extra></extra>"
             drawn.append(series.estimates_in_rows(title, estimates, names, places, marker, hovertemplate=hover))
     return Chart(
         "Accuracy by condition",
@@ -52,13 +60,11 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
     names = list(found.accuracies)
     pairs = [pair for pair in found.pairs if pair.difference is not None]
     pairs += [replace(pair, a=pair.b, b=pair.a, difference=pair.difference and -pair.difference) for pair in pairs]
-    kinds: dict[tuple[str, str], list[Pair]] = {
-        kind: [] for kind in (("Better", style.BLUE), ("Worse", style.ORANGE), ("Cannot tell", style.GREY))
-    }
+    kinds: dict[str, list[Pair]] = {kind: [] for kind in _GAPS}
     for pair in pairs:
         is_worse = pair.difference is not None and pair.difference.value < 0
         kinds[list(kinds)[int(is_worse) if pair.differs else 2]].append(pair)
-    labels = [style.literal(style.short(name)) for name in names]
+    labels = _rows(found)["ticktext"]
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": labels, "fixedrange": True}
     # Long names slant to the left, where there is room. Plotly hides one that would pass the right edge.
     ticks |= {"autotickangles": [0, -30, -90], "showgrid": False, "zeroline": False}
@@ -71,25 +77,26 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
         ]
     return Chart(
         "Paired differences",
-        [_squares(title, colour, own, names) for (title, colour), own in kinds.items() if own],
+        [_squares(title, own, names) for title, own in kinds.items() if own],
         "Student",
         "Teacher",
         height=_height(found),
         x_axis=ticks | {"range": [-0.6, len(names) - 0.4]} | small,
         y_axis=_rows(found),
         layout={"shapes": frames, "hovermode": "closest", "legend": style.LEGEND_ABOVE | {"itemsizing": "constant"}},
-        note="Teacher minus student, in points, on common questions. Colour marks a Holm-adjusted p below 0.05.",
+        note="Teacher minus student, in points, on common questions. A filled mark has a Holm-adjusted p below 0.05.",
     )
 
 
-def _squares(title: str, colour: str, pairs: Sequence[Pair], names: Sequence[str]) -> series.Series:
+def _squares(title: str, pairs: Sequence[Pair], names: Sequence[str]) -> series.Series:
     values = [pair.difference.value for pair in pairs if pair.difference]
+    colour, symbol = _GAPS[title]
     side = max(min(_GRID_PIXELS / len(names), 44), 8)
     drawn = series.dots(
         title,
         [names.index(pair.b) for pair in pairs],
         [names.index(pair.a) for pair in pairs],
-        {"symbol": "square", "size": side, "color": style.translucent(colour, 0.4)},
+        {"symbol": symbol, "size": side, "color": style.translucent(colour, 0.4)},
         hovertext=list(map(_hover, pairs)),
         hoverinfo="text",
     )
@@ -115,15 +122,16 @@ def best_per_question(choice: BestPerQuestion) -> Chart:
     sizes = [step.size for step in choice.curve]
     some = f" ({choice.n_heldout:,} questions)" if choice.n_heldout < choice.n else ""
     drawn = []
-    for title, figure, colour in (
-        ("In hindsight", "hindsight", style.ORANGE),
-        ("Predicted", "predicted", style.BLUE),
-        (f"Held-out{some}", "heldout", style.GREEN),
+    for title, figure, colour, symbol in (
+        ("In hindsight", "hindsight", style.ORANGE, "circle-open"),
+        ("Predicted", "predicted", style.BLUE, "diamond"),
+        (f"Held-out{some}", "heldout", style.GREEN, "circle"),
     ):
         if getattr(choice, figure) is not None:
             estimates = [getattr(step, figure) for step in choice.curve]
             values, stroke = [100 * each.value for each in estimates], {"color": colour, "width": 2.2}
-            line = series.line(title, sizes, values, stroke, digits=1, mode="lines+markers", marker={"color": colour})
+            marker = {"color": colour, "symbol": symbol, "size": 8}
+            line = series.line(title, sizes, values, stroke, digits=1, mode="lines+markers", marker=marker)
             drawn.append(line.with_intervals("y", estimates, cap=3))
     drawn.append(
         series.reference("Best single", sizes, [100 * choice.best_single.value] * len(sizes), "dash", digits=1)
@@ -134,12 +142,13 @@ def best_per_question(choice: BestPerQuestion) -> Chart:
         "Conditions to choose from, the most accurate first",
         "Accuracy (%)",
         x_axis={"tickmode": "array", "tickvals": sizes},
-        note=f"On the {choice.n:,} questions that all conditions have. The hindsight figure includes luck.",
-    )
+        note="Only the questions that all conditions have are used. The hindsight figure includes luck.",
+        n=choice.n,
+    ).noting("The prediction chooses on all samples but one, and scores on that one." if choice.predicted else "")
 
 
 def correlations(pairs: Sequence[Correlation]) -> Chart:
-    labels = [f"{style.short(pair.first[1])} and {style.short(pair.second[1])}" for pair in pairs]
+    labels = [f"{pair.first[1]} and {pair.second[1]}" for pair in pairs]
     drawn = []
     for title, figure, marker, shift in (
         ("As measured", "measured", {"color": style.GREY, "symbol": "circle-open"}, -0.17),
@@ -160,9 +169,9 @@ def correlations(pairs: Sequence[Correlation]) -> Chart:
     return Chart(
         "Correlation of deltas",
         drawn,
-        f"Correlation of deltas against {style.short(pairs[0].first[0])}",
+        f"Correlation of deltas against {pairs[0].first[0]}",
         "",
         height=style.rows_height(len(pairs)) + 20,
-        y_axis=style.rows_axis(labels),
+        y_axis=style.rows_axis(labels, 64),
         layout={"shapes": [style.upright(0, "dash")], "hovermode": "closest"},
     )

@@ -17,15 +17,21 @@ from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, POINTS
 from rarscope.dashboard.charts.threshold import selection_mark, threshold_chart
 
+_NOTES = {
+    "Measured": "Measured means rest on the samples that made the selection.",
+    "Predicted": "Predicted is an empirical-Bayes estimate or, for a detector, its corrected mean.",
+    "Split-half": "Split-half selects on half of the samples and measures on the rest.",
+}
+
 
 def across_thresholds(curve: CurseCurve, rule: Rule) -> Chart:
     heldout = "Held-out" if np.isnan(curve.new_rewrite).all() else "Held-out, same rewrite"
     ways = (
         ("Measured", curve.measured, {"color": ORANGE, "width": 2.6}),
-        (heldout, curve.heldout, {"color": GREEN, "width": 2.6}),
-        ("Held-out, new rewrite", curve.new_rewrite, {"color": PINK, "width": 2.6}),
-        ("Predicted", curve.predicted, {"color": BLUE, "width": 2.2, "dash": "dash"}),
-        ("Split-half (a proxy)", curve.split_half, {"color": GREY, "width": 1.6, "dash": "dot"}),
+        (heldout, curve.heldout, {"color": GREEN, "width": 2.6, "dash": "longdash"}),
+        ("Held-out, new rewrite", curve.new_rewrite, {"color": PINK, "width": 2.6, "dash": "dashdot"}),
+        ("Predicted", curve.predicted, {"color": BLUE, "width": 2.2, "dash": "4px,4px"}),
+        ("Split-half", curve.split_half, {"color": GREY, "width": 1.6, "dash": "2px,5px"}),
     )
     drawn = [
         series.line(name, curve.threshold, 100 * mean, stroke, digits=1)
@@ -45,7 +51,7 @@ def across_thresholds(curve: CurseCurve, rule: Rule) -> Chart:
         partial(bands.heldout_mean, rule),
         height=320,
         y_axis=from_zero,
-    )
+    ).noting(*(_NOTES.get(each.name, "") for each in drawn))
 
 
 def _marks(selection: Selection) -> list[Series]:
@@ -53,20 +59,30 @@ def _marks(selection: Selection) -> list[Series]:
     edge = edge_of(selection)
     found = [selection_mark(edge, 100 * selection.measured.value)]
     # These dots are also the only sign of a held-out line where just the tightest threshold was re-measured.
-    for name, mean, speaks_for_all, colour in (
-        ("Held-out, selected", selection.heldout, selection.heldout_speaks_for_all, GREEN),
-        ("New rewrite, selected", selection.new_rewrite, selection.new_rewrite_speaks_for_all, PINK),
+    for name, mean, speaks_for_all, marker in (
+        (
+            "Held-out, selected",
+            selection.heldout,
+            selection.heldout_speaks_for_all,
+            {"color": GREEN, "symbol": "square"},
+        ),
+        (
+            "New rewrite, selected",
+            selection.new_rewrite,
+            selection.new_rewrite_speaks_for_all,
+            {"color": PINK, "symbol": "diamond"},
+        ),
     ):
         if mean is not None and speaks_for_all:
-            dot = series.mark(name, edge, 100 * mean.value, {"color": colour, "size": 9})
-            found.append(dot.with_intervals("y", [mean]).styled(showlegend=False))
+            dot = series.mark(name, edge, 100 * mean.value, marker | {"size": 9})
+            found.append(dot.with_intervals("y", [mean]))
     return found
 
 
 def retest_map(joint: JointHistogram) -> Chart:
     return joint_map(
         "Original against held-out delta", joint, f"Original delta ({POINTS})", f"Held-out delta ({POINTS})"
-    )
+    ).noting("Only questions with held-out samples are drawn.")
 
 
 def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
@@ -75,7 +91,7 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
         ("Predicted", [entry.predicted for entry in entries], BLUE, "diamond", 0.0),
         ("Held-out", [entry.heldout for entry in entries], GREEN, "circle", 0.24),
     )
-    short, drawn = style.told_apart(tuple(entry.name for entry in entries)), []
+    drawn = []
     for name, means, colour, symbol, offset in ways:
         if known := {place: mean for place, mean in enumerate(means) if mean is not None}:
             labels, places = [entries[place].name for place in known], [place + offset for place in known]
@@ -85,9 +101,9 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
     return Chart(
         "Every rule at one budget",
         drawn,
-        f"Mean delta of the rule's top rows, with 95% interval ({POINTS})",
-        "",
+        f"Mean delta of the rule's top rows ({POINTS})",
+        "↓ lower is better" * any(entry.lower for entry in entries),
         height=120 + 36 * len(entries),
-        y_axis=style.rows_axis([short[entry.name] for entry in entries]),
+        y_axis=style.rows_axis([entry.name + " ↓" * entry.lower for entry in entries]),
         layout={"shapes": [style.upright(0)], "hovermode": "closest"},
-    )
+    ).noting(*(_NOTES.get(each.name, "") for each in drawn))

@@ -18,8 +18,7 @@ _SIDES = ("student", "teacher")
 
 def _reward_axes(names: tuple[str, str]) -> tuple[str, str]:
     student, teacher = (
-        f"Accuracy of {style.short(name)} (%)" if name not in _SIDES else f"{name.title()} accuracy (%)"
-        for name in names
+        f"Accuracy of {name} (%)" if name not in _SIDES else f"{name.title()} accuracy (%)" for name in names
     )
     return student, teacher
 
@@ -31,12 +30,12 @@ def histogram(found: Distribution, names: tuple[str, str] = _SIDES) -> Chart:
         return series.bars(name, x, frequency, colour, width=min(0.9 * width, _WIDEST_BAR), yhoverformat=",")
 
     hits = found.significant_histogram
-    if hits is None:
+    if hits is None or not hits.any():
         drawn = [bars("Questions", found.histogram, BLUE)]
     else:
         drawn = [
             bars("Significant (Fisher p < 0.05)", hits, GREEN),
-            bars("Not significant", found.histogram - hits, style.translucent(BLUE, 0.7)),
+            bars("Not significant", found.histogram - hits, style.translucent(BLUE, 0.45)),
         ]
     if found.noise_only is not None:
         stroke = {"color": ORANGE, "width": 2.4, "shape": "hvh"}
@@ -49,7 +48,7 @@ def histogram(found: Distribution, names: tuple[str, str] = _SIDES) -> Chart:
     return Chart(
         "The deltas, against noise alone",
         drawn,
-        f"Delta: {style.short(names[1])} minus {style.short(names[0])} ({POINTS})",
+        f"Delta: {names[1]} minus {names[0]} ({POINTS})",
         "Questions",
         x_axis={"range": [-reach, reach], "hoverformat": "+.1f"},
         y_axis={"tickformat": ",~f", "rangemode": "nonnegative"},
@@ -66,15 +65,15 @@ def joint_map(title: str, joint: JointHistogram, x_title: str, y_title: str, *ov
         # Each square is one value, and the axis must not suggest others between or beyond them.
         bare |= {"tickvals": 100 * joint.x, "tickformat": ".3~r"}
         drawn[1] = drawn[1].styled(opacity=0.45)
-    return Chart(title, drawn, x_title, y_title, x_axis=bare, y_axis=bare, layout={"hovermode": "closest"})
+    layout, n = {"hovermode": "closest"}, int(joint.frequency.sum())
+    return Chart(title, drawn, x_title, y_title, x_axis=bare, y_axis=bare, layout=layout, n=n)
 
 
 def rewards_map(joint: JointHistogram, gate: float | None, names: tuple[str, str] = _SIDES) -> Chart:
     over = []
     if gate is not None:
-        edge = 100 * (joint.x[joint.x <= gate + 1e-9][-1] + (joint.x[1] - joint.x[0]) / 2)
-        ends = [100 * joint.x[0], 100 * joint.x[-1]]
-        over.append(series.line("Gate", [edge, edge], ends, {"color": ORANGE, "width": 1.8}, hoverinfo="skip"))
+        ends, stroke = [100 * joint.x[0], 100 * joint.x[-1]], {"color": ORANGE, "width": 1.8}
+        over.append(series.line(f"Gate, {100 * gate:.4g}%", [100 * gate] * 2, ends, stroke, hoverinfo="skip"))
     return joint_map("Student against teacher", joint, *_reward_axes(names), *over)
 
 
@@ -97,23 +96,27 @@ def rewards_bubbles(joint: JointHistogram, names: tuple[str, str] = _SIDES) -> C
 
 def true_spread(found: TrueDeltas) -> Chart:
     x = 100 * found.bins.centres
-    ways = (("Measured", found.measured_share, GREY), ("True, as estimated", found.share, BLUE))
+    ways = (
+        ("Measured", found.measured_share, style.translucent(GREY, 0.45)),
+        ("True, as estimated", found.share, BLUE),
+    )
     drawn = [series.bars(name, x, 100 * share, colour, yhoverformat=".1f") for name, share, colour in ways]
     reach = np.abs(x[found.measured_share + found.share > 0.001]).max() + 100 * found.bins.width
     x_axis = {"range": [-reach, reach], "hoverformat": "+.0f"}
-    return Chart("The deltas without their noise", drawn, f"Delta ({POINTS})", "Questions (%)", x_axis=x_axis)
+    return Chart("The deltas without their noise", drawn, f"Delta ({POINTS})", "Questions (%)", x_axis=x_axis).noting(
+        "The true deltas are an empirical-Bayes estimate, whose width is surer than its shape."
+    )
 
 
 def slice_means(slices: list[Slice], column: str, *, corrected: bool) -> Chart:
     means = [(entry.corrected_mean if corrected else None) or entry.mean for entry in slices]
     labels, marker = [entry.label for entry in slices], {"color": BLUE, "size": 9}
-    short = style.told_apart(tuple(labels))
     return Chart(
-        "Mean delta by slice",
+        f"Mean delta by {column}",
         [series.estimates_in_rows("Mean delta", means, labels, range(len(slices)), marker)],
         f"Mean delta with 95% interval ({POINTS})",
-        style.short(column),
+        column,
         height=max(style.rows_height(len(slices)), 200),
-        y_axis=style.rows_axis([f"{short[entry.label]} (n = {entry.n:,})" for entry in slices]),
+        y_axis=style.rows_axis([f"{entry.label} (n = {entry.n:,})" for entry in slices], 46),
         layout={"shapes": [style.upright(0)], "hovermode": "closest", "showlegend": False},
     )

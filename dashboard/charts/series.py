@@ -5,7 +5,7 @@ Names and labels are passed as plain text, and are escaped here. Further keyword
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,9 +23,22 @@ class Series:
     name: str
     columns: dict[str, Any]  # Its numbers, in the chart's units: x, y and any interval's x_low, x_high and so on.
     trace: Style
+    role: Literal["legend", "labelled", "faint"] = "legend"
+
+    @property
+    def colour(self) -> str:
+        return (self.trace.get("line") or self.trace["marker"])["color"]
 
     def styled(self, **attributes: Any) -> "Series":
         return replace(self, trace=self.trace | attributes)
+
+    def labelled(self) -> "Series":
+        """Named beside its line or dot, and not in the legend. Both axes must be linear."""
+        return replace(self.styled(showlegend=False), role="labelled")
+
+    def faint(self) -> "Series":
+        """In the background, and named only when it is pointed at."""
+        return replace(self.styled(showlegend=False, opacity=0.2), role="faint")
 
     def with_intervals(self, axis: str, estimates: Sequence[Estimate], *, scale: float = 100, cap: int = 4) -> "Series":
         """Add error bars along `axis`, in the colour of the markers."""
@@ -34,11 +47,11 @@ class Series:
         lengths = {"array": (scale * (high - value)).tolist(), "arrayminus": (scale * (value - low)).tolist()}
         bars = lengths | {"color": self.trace["marker"]["color"], "thickness": 1.8, "width": cap}
         columns = self.columns | {f"{axis}_low": scale * low, f"{axis}_high": scale * high}
-        return Series(self.name, columns, self.trace | {f"error_{axis}": bars})
+        return replace(self, columns=columns, trace=self.trace | {f"error_{axis}": bars})
 
 
 def _series(kind: str, name: str, x: ArrayLike, y: ArrayLike, attributes: Style) -> Series:
-    return Series(name, {"x": x, "y": y}, {"type": kind, "name": literal(name), "x": x, "y": y, **attributes})
+    return Series(name, {"x": x, "y": y}, {"type": kind, "x": x, "y": y, **attributes})
 
 
 def line(name: str, x: ArrayLike, y: ArrayLike, stroke: Style, *, digits: int = 2, **attributes: Any) -> Series:
@@ -73,7 +86,10 @@ def estimates_in_rows(
     cap: int = 4,
     **attributes: Any,
 ) -> Series:
-    """A dot with its interval, in points, on each of some labelled rows."""
+    """A dot with its interval, in points, on each of some labelled rows. A range has a dot at each end."""
+    rows = zip(estimates, labels, places, strict=True)
+    ends = [(replace(found, value=value), label, place) for found, label, place in rows for value in found.values]
+    estimates, labels, places = zip(*ends, strict=True)
     hover = {"text": [literal(label) for label in labels], "hovertemplate": "%{text}: %{x:+.2f}<extra></extra>"}
     drawn = dots(name, [100 * found.value for found in estimates], list(places), marker, **(hover | attributes))
     return replace(drawn, columns=drawn.columns | {"y": list(labels)}).with_intervals("x", estimates, cap=cap)

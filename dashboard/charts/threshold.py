@@ -20,7 +20,7 @@ _RANK_TICKS = 6
 
 def selection_mark(x: float, y: float) -> Series:
     ring = {"color": "white", "width": 1.5}
-    return series.mark("Your selection", x, y, {"color": style.RED, "size": 12, "line": ring})
+    return series.mark("Selection", x, y, {"color": style.RED, "size": 12, "line": ring})
 
 
 def share_of_axis(places: Floats) -> Floats:
@@ -59,7 +59,7 @@ def threshold_chart(
 
 def _axis_title(rule: Rule, scale: ScoreScale) -> str:
     spacing = {"linear": " (points)" * rule.on_deltas, "log": " (log scale)", "rank": " (spaced by rank)"}[scale.kind]
-    return f"Threshold on {style.short(rule.name)}{' p' * rule.is_test}{spacing}"
+    return f"Threshold on {rule.name}{' p' * rule.is_test}{spacing}"
 
 
 def _axis(scale: ScoreScale, unit: int) -> style.Style:

@@ -5,7 +5,7 @@ import click
 from rarscope.core.data.phrases import count
 from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
 from rarscope.dashboard.content.latex import COLUMN_WIDTH
-from rarscope.dashboard.paper import Paper, contents, images
+from rarscope.dashboard.paper import Paper, contents, folder, images
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
 
@@ -20,12 +20,12 @@ from rarscope.dashboard.state.pipeline import Inputs
 def figures(inputs: Inputs, choices: Choices, output: str, format: str, width: float, slices: tuple[str, ...]) -> None:
     """Write every chart and table of FILE for a paper, with its data and caption."""
     # Reading may take a minute, so whatever can be refused without it is refused first.
-    contents.check_folder(output)
+    folder.check_folder(output)
     contents.check_width(width)
     images.check_can_draw(format)
     analysis = analysis_of(inputs, choices, ask_for_pair=False)
     paper = Paper(analysis, selection_of(analysis, choices), width=width, slices=slices)
-    contents.write_files(paper.files(format), output, inputs=inputs.all)
+    folder.write_files(paper.files(format), output, inputs=inputs.all)
     click.echo(f"Wrote {count(len(paper.charts), 'figure')} and {count(len(paper.tables), 'table')} to {output}.")
     for message in paper.cautions:
         click.echo(printable(message), err=True)

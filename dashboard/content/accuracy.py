@@ -4,9 +4,10 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.results.accuracy import accuracy_references, always_accuracy, never_accuracy
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.accuracy import accuracy_text, accuracy_verdict, spend_text
-from rarscope.core.text.wording import MISSING, percent
+from rarscope.core.text.wording import percent
 from rarscope.dashboard.charts import accuracy as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.content.payoff import curves_note
 from rarscope.dashboard.content.section import Readout, SelectionSection
 
 
@@ -15,23 +16,25 @@ class AccuracySection(SelectionSection):
 
     @property
     def _always(self) -> float:
-        return always_accuracy(self.analysis.rule("delta"), corrected=self.analysis.corrected)
+        return always_accuracy(self.selection.rule, corrected=self.analysis.corrected)
 
     def verdict(self) -> str:
-        verdict = accuracy_verdict(self.selection, self._always, corrected=self.analysis.corrected)
-        return self.analysis.table.reading.in_own_names(verdict)
+        return accuracy_verdict(self.selection, corrected=self.analysis.corrected, target=self.target)
 
     def readouts(self) -> list[Readout]:
         selection, accuracy = self.selection, self.analysis.accuracy
         assert accuracy is not None
-        reached, n_labelled = selection.overall_accuracy(corrected=self.analysis.corrected), len(self.analysis.labelled)
+        reached, n_labelled = (
+            selection.overall_accuracies(corrected=self.analysis.corrected),
+            len(self.analysis.labelled),
+        )
         never = never_accuracy(self.analysis.labelled, selection.rule.evaluation(self.analysis.corrected).basis)
         over = f"on {accuracy.n:,} questions"
         found = [
             Readout("Never", accuracy_text(never), over, "The accuracy of the student alone."),
             Readout(
                 "Your selection",
-                MISSING if reached is None else accuracy_text(reached),
+                accuracy_text(*reached),
                 f"{percent(selection.n / n_labelled)} of the calls",
                 "The accuracy when only the kept rows get the teacher. Skipped questions keep the student's.",
             ),
@@ -52,8 +55,9 @@ class AccuracySection(SelectionSection):
 
     def by_spend(self) -> Chart:
         analysis = self.analysis
-        references = accuracy_references(analysis.rule("delta"), analysis.cost_column, corrected=analysis.corrected)
-        return charts.by_spend(analysis.leaderboard, references, self.selection.rule)
+        references = accuracy_references(self.selection.rule, analysis.cost_column, corrected=analysis.corrected)
+        chart = charts.by_spend(analysis.leaderboard, references, self.selection.rule)
+        return chart.noting(curves_note(analysis, self.selection.rule))
 
 
 def accuracy_section(analysis: Analysis, selection: Selection | None) -> AccuracySection | None:

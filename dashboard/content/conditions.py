@@ -1,6 +1,5 @@
 """Which of several conditions is best, and is it worth choosing one for each question?"""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -15,7 +14,7 @@ from rarscope.core.text.conditions import accuracy
 from rarscope.core.text.wording import MISSING
 from rarscope.dashboard.charts import conditions as charts
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content import cells
+from rarscope.dashboard.content import basis, cells
 from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import conditions_for
@@ -44,6 +43,19 @@ class ConditionsSection(Section):
 
     def cautions(self) -> list[Notice]:
         return words.all_cautions(self.results)
+
+    def rests_on(self, n: int | None) -> str:
+        found = self.results.accuracies.values()
+        k = basis.samples([k for each in found for k in each.k or ()], "", "question")
+        rows = basis.span([n] if n else [each.n for each in found])
+        return f"n = {rows} questions a condition; {k}.{basis.scope(self.results.checked.table.questions)}"
+
+    def method(self) -> str:
+        choice = self.results.best_per_question
+        left_out = " Choosing one for each question was scored on a left-out sample." * bool(
+            choice and choice.predicted
+        )
+        return f"We compared {len(self.results.names)} conditions by Holm-adjusted paired tests.{left_out}"
 
     def readouts(self) -> list[Readout]:
         choice = self.results.best_per_question
@@ -107,7 +119,9 @@ class ConditionsSection(Section):
             }
             for name, each in results.accuracies.items()
         ]
-        return self._table("Accuracy by condition", rows, "Differences are paired, on common questions.", "conditions")
+        return TextTable(
+            "Accuracy by condition", pd.DataFrame(rows), "Differences are paired, on common questions.", "conditions"
+        )
 
     def _difference_table(self) -> TextTable:
         rows = [
@@ -122,7 +136,7 @@ class ConditionsSection(Section):
             for pair in self.results.pairs
         ]
         caption = "The p-values are adjusted over all pairs; the intervals are not."
-        return self._table("Paired differences", rows, caption, "condition-pairs")
+        return TextTable("Paired differences between conditions", pd.DataFrame(rows), caption, "condition-pairs")
 
     def choice_table(self) -> TextTable:
         choice = self.results.best_per_question
@@ -140,7 +154,7 @@ class ConditionsSection(Section):
             if found is not None
         ]
         caption = "The hindsight figure includes luck; the prediction leaves one sample of each condition out."
-        return self._table("Best per question", rows, caption, "best-per-question")
+        return TextTable("Best per question", pd.DataFrame(rows), caption, "best-per-question", n=choice.n)
 
     def correlation_table(self) -> TextTable:
         rows = [
@@ -153,16 +167,12 @@ class ConditionsSection(Section):
             }
             for pair in self._correlations()
         ]
-        return self._table("Correlation of deltas", rows, f"Deltas are against {self.baseline}.", "correlations")
+        return TextTable(
+            "Correlation of deltas", pd.DataFrame(rows), f"Deltas are against {self.baseline}.", "correlations"
+        )
 
     def _correlations(self) -> list[Correlation]:
         return self.results.correlations(self.baseline, self.among)
-
-    def _table(self, title: str, rows: Sequence[Mapping[str, object]], caption: str, file_stem: str) -> TextTable:
-        questions = self.results.checked.table.questions
-        intervals = f"95% intervals in brackets{'' if questions.cluster is None else ', cluster-robust'}."
-        caption = f"{'Simulated data. ' * questions.simulated}{caption} {intervals}"
-        return TextTable(title, pd.DataFrame(list(map(dict, rows))), caption, file_stem)
 
 
 def conditions_section(analysis: Analysis, choices: Choices) -> ConditionsSection | None:

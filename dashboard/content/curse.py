@@ -1,25 +1,27 @@
 """If I keep the top rows, what will they really deliver?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from rarscope.core.data.errors import Notice
-from rarscope.core.data.phrases import count
-from rarscope.core.results.retest import retest_histogram
+from rarscope.core.data.phrases import count, listed
+from rarscope.core.results.retest import curse_curve, retest_histogram
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.new_rewrite import new_rewrite_verdict
+from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import MISSING, percent
 from rarscope.dashboard.charts import curse as charts
 from rarscope.dashboard.charts.chart import Chart
+from rarscope.dashboard.charts.leaders import MOST_SHOWN
 from rarscope.dashboard.content import cells
-from rarscope.dashboard.content.detectors import MOST_SHOWN
 from rarscope.dashboard.content.section import (
     Readout,
     SelectionSection,
     TextTable,
     in_points,
     kept_readout,
+    known,
 )
 
 
@@ -33,7 +35,6 @@ class CurseSection(SelectionSection):
 
     def readouts(self) -> list[Readout]:
         selection = self.selection
-        why = "not available" if selection.n else "no rows"
         predicted_help = (
             "What they should deliver on fresh samples, estimated without looking at any held-out sample. It takes "
             "each question's samples to be independent: luck that they all share, such as that of one good rewrite, "
@@ -41,16 +42,12 @@ class CurseSection(SelectionSection):
         )
         found = [
             kept_readout(selection),
-            in_points(
-                "Measured", selection.measured, "The kept rows' mean delta on the samples that selected them.", why
-            ),
-            in_points("Predicted", selection.predicted, predicted_help, why),
+            in_points("Measured", selection.measured, "The kept rows' mean delta on the samples that selected them."),
+            in_points("Predicted", selection.predicted, predicted_help),
         ]
-        if self.with_proxy or selection.heldout is None:
-            proxy_help = (
-                "A proxy: select as many rows on a random half of the samples, and score them on the other half."
-            )
-            found.append(in_points("Split-half", selection.split_half, proxy_help, why))
+        if (self.with_proxy or selection.heldout is None) and selection.predicted is not None:
+            proxy_help = "As many rows are selected on a random half of the samples, and scored on the other half."
+            found.append(in_points("Split-half", selection.split_half, proxy_help))
         if selection.heldout is not None:
             some = "" if selection.n_remeasured == selection.n else f", {count(selection.n_remeasured)}"
             later_help = "Their mean delta on later samples, drawn afresh on both sides with the same rewrite."
@@ -60,7 +57,6 @@ class CurseSection(SelectionSection):
                     "Curse",
                     selection.curse if selection.heldout_speaks_for_all else None,
                     "Original minus held-out, paired on the rows that have both.",
-                    "no fair sample",
                 ),
             ]
         if selection.new_rewrite is not None:
@@ -70,7 +66,7 @@ class CurseSection(SelectionSection):
                 "afresh. It is never pooled with the samples that used the first rewrite."
             )
             found.append(in_points(f"New rewrite{some}", selection.new_rewrite, new_help))
-        return found
+        return known(*found)
 
     def cautions(self) -> list[Notice]:
         return [
@@ -78,27 +74,52 @@ class CurseSection(SelectionSection):
             *cautions.heldout_cautions(self.selection),
         ]
 
+    def method(self) -> str:
+        selection = self.selection
+        kept = f"{count(selection.n, 'question')} ({percent(selection.fraction)})"
+        steps = {
+            f"selected the {kept} with {kept_by(selection)}": True,
+            "predicted their true mean by empirical Bayes": selection.predicted and not selection.rule.is_detector,
+            f"re-measured {selection.n_remeasured:,}": selection.n_remeasured,
+            f"tried a new rewrite on {selection.n_new_rewrite:,}": selection.n_new_rewrite,
+        }
+        return f"We {listed(list(filter(steps.get, steps)))}."
+
     def charts(self) -> list[Chart]:
-        rules = self.rules_chart() if self.selection.n else None
-        return [chart for chart in (self.across_thresholds().marking(self.selection), self.retest(), rules) if chart]
+        curve = self.across_thresholds().marking(self.selection) if self.has_curve else None
+        return [chart for chart in (curve, self.retest(), self.rules_chart() if self.can_compare else None) if chart]
 
     def across_thresholds(self) -> Chart:
-        return charts.across_thresholds(self.analysis.curse_curve(self.selection.by), self.selection.rule)
+        rule, remeasured = self.selection.rule, self.analysis.distribution.remeasured
+        later = f"Held-out samples exist for {count(remeasured, 'question')}." * (rule.heldout is not None)
+        return replace(charts.across_thresholds(curse_curve(rule), rule), n=len(rule.ranking)).noting(later)
 
     def retest(self) -> Chart | None:
         joint = retest_histogram(self.analysis.labelled)
         return None if joint is None else charts.retest_map(joint)
 
+    @property
+    def can_compare(self) -> bool:
+        """Without a prediction or held-out samples, the rules could only be compared on their luck."""
+        labelled = self.analysis.labelled
+        return bool(self.selection.n) and (not labelled.why_no_model or labelled.heldout_delta is not None)
+
     def rules_chart(self) -> Chart:
-        return charts.rules_at_budget(self.analysis.compare_rules(self.selection.n)[:MOST_SHOWN])
+        return charts.rules_at_budget(self.analysis.compare_rules(self.selection.n)[:MOST_SHOWN]).noting(self._budget)
+
+    @property
+    def _budget(self) -> str:
+        some = len(self.analysis.compare_rules(self.selection.n)) > MOST_SHOWN
+        only = f" Only the {MOST_SHOWN} rules with the best prediction are shown." * some
+        return f"Every rule takes its top {count(self.selection.n)}; a tie at the edge is shared evenly.{only}"
 
     def tables(self) -> list[TextTable]:
-        return [self.rules_table()] if self.selection.n else []
+        return [self.rules_table()] if self.can_compare else []
 
     def rules_table(self) -> TextTable:
         found = [
             {
-                "Rule": entry.name,
+                "Rule": entry.name + " (lower is better)" * entry.lower,
                 "Measured, points": cells.points(entry.measured),
                 "Predicted, points": cells.points(entry.predicted),
                 "Held-out, points": cells.points(entry.heldout)
@@ -108,5 +129,5 @@ class CurseSection(SelectionSection):
             for entry in self.analysis.compare_rules(self.selection.n)[:MOST_SHOWN]
         ]
         frame = pd.DataFrame(found)
-        known = frame.loc[:, (frame.map(str) != MISSING).any()]
-        return TextTable(f"Each rule's top {count(self.selection.n)}", known, file_stem="rules-at-one-budget")
+        filled = frame.loc[:, (frame.map(str) != MISSING).any()]
+        return TextTable("Every rule at one budget", filled, self._budget, "rules-at-one-budget")

@@ -3,13 +3,15 @@
 import pandas as pd
 
 from rarscope.core.data.errors import Notice
-from rarscope.core.results.deltas import rewards_histogram, true_deltas_of
+from rarscope.core.results.deltas import Significance, rewards_histogram, true_deltas_of
+from rarscope.core.results.slices import selects_on_outcome, slice_means
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.accuracy import accuracy_text
-from rarscope.core.text.wording import MISSING, points
+from rarscope.core.text.provisos import sides
+from rarscope.core.text.wording import points
 from rarscope.dashboard.charts import deltas as charts
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content import cells
+from rarscope.dashboard.content import basis, cells
 from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
 
 
@@ -17,18 +19,17 @@ class DeltasSection(Section):
     title = "Deltas"
 
     def verdict(self) -> str:
-        verdict = verdicts.deltas_verdict(self.analysis.distribution, corrected=self.analysis.corrected)
-        return self.analysis.table.reading.in_own_names(verdict)
+        analysis, (_, teacher) = self.analysis, sides(self.analysis.table)
+        return verdicts.deltas_verdict(analysis.distribution, corrected=analysis.corrected, teacher=teacher)
 
     def readouts(self) -> list[Readout]:
         found = self.analysis.distribution
-        noise, tests = found.noise_only, found.significance
-        mean, basis = found.shown_mean(corrected=self.analysis.corrected)
-        by_noise = "" if noise is None else f" (by noise: {noise.helped / found.n:.0%})"
+        noise, (mean, rests_on) = found.noise_only, found.shown_mean(corrected=self.analysis.corrected)
+        by_noise = "" if noise is None else f"; noise gives {noise.helped / found.n:.0%}"
         return [
-            *self._accuracy(),
+            *self._accuracy(measured=rests_on.as_measured),
             in_points(
-                "Mean delta" if basis.as_measured else "Mean, corrected",
+                "Mean delta" if rests_on.as_measured else "Mean, corrected",
                 mean,
                 "Teacher minus student accuracy, averaged over the labelled questions, with its 95% interval. "
                 "One point is one per cent of accuracy. Corrected means that the gate's bias is removed.",
@@ -41,31 +42,56 @@ class DeltasSection(Section):
             ),
             Readout("Tied", f"{found.tied:,}", f"{found.tied / found.n:.0%}", "Questions with a delta of zero."),
             Readout("Hurt", f"{found.hurt:,}", f"{found.hurt / found.n:.0%}", "Questions with a delta below zero."),
-            Readout(
-                "Significant",
-                MISSING if tests is None else f"{tests.fisher:,}",
-                "needs counts"
-                if tests is None
-                else "Fisher p < 0.05"
-                if noise is None
-                else f"by noise: {noise.fisher_significant:,.0f}",
-                "Questions whose teacher is ahead by a one-sided Fisher exact test at p < 0.05, uncorrected, "
-                "and how many noise alone would give.",
-            ),
+            *self._significant(),
         ]
 
-    def _accuracy(self) -> list[Readout]:
+    @property
+    def _tests(self) -> Significance | None:
+        """None too where k is so small that no question could be significant."""
+        tests = self.analysis.distribution.significance
+        return tests if tests and tests.smallest_delta is not None else None
+
+    def _significant(self) -> list[Readout]:
+        if (tests := self._tests) is None:
+            return []
+        noise = self.analysis.distribution.noise_only
+        note = "at p < 0.05" if noise is None else f"noise gives {noise.fisher_significant:,.0f}"
+        help = (
+            "Questions whose teacher is ahead by a one-sided Fisher exact test at p < 0.05, uncorrected, and how many "
+            "noise alone would give."
+        )
+        return [Readout("Significant", f"{tests.fisher:,}", note, help)]
+
+    def _accuracy(self, *, measured: bool) -> list[Readout]:
+        """It rests on the same basis as the mean delta beside it."""
         if (accuracy := self.analysis.accuracy) is None:
             return []
-        student, teacher = (accuracy_text(side.value) for side in (accuracy.student, accuracy.teacher))
-        help = "The student's and the teacher's accuracy on the labelled questions, as measured."
-        return [Readout("Accuracy", f"{student} → {teacher}", "student → teacher, measured", help)]
+        student = accuracy.student.value if measured else accuracy.corrected_student
+        help = "The student's and the teacher's accuracy on the labelled questions."
+        help += "" if measured else " The student's is without the bad luck that the gate keeps."
+        value = f"{accuracy_text(student)} → {accuracy_text(accuracy.teacher.value)}"
+        return [Readout("Accuracy" if measured else "Accuracy, corrected", value, "student → teacher", help)]
+
+    def method(self) -> str:
+        corrected = self.analysis.distribution.corrected_mean is not None and not self.analysis.labelled.unbiased
+        fisher = "Each question had a one-sided Fisher exact test. " * bool(self._tests)
+        return fisher + "The mean is corrected for the gate." * corrected
 
     def cautions(self) -> list[Notice]:
         return cautions.file_cautions(self.analysis.labelled)
 
     def charts(self) -> list[Chart]:
-        return [chart for chart in (self.histogram(), self.rewards(), self.without_noise()) if chart]
+        bias = basis.gate_correction(self.analysis, applied=False)
+        return [chart.noting(bias) for chart in (self.histogram(), self.rewards(), self.without_noise()) if chart]
+
+    def by_slice(self, column: str) -> Chart:
+        analysis = self.analysis
+        chart = charts.slice_means(slice_means(analysis.labelled, column), column, corrected=analysis.corrected)
+        if selects_on_outcome(analysis.labelled, column):
+            return chart.noting(
+                f"{column} may come from the graded samples. If so, noise alone sets these slices apart."
+            )
+        return chart.noting(basis.gate_correction(analysis, applied=True))
 
     def without_noise(self) -> Chart | None:
         """None without the model, and where every true delta may be the same."""
@@ -88,7 +114,7 @@ class DeltasSection(Section):
 
     def key_table(self) -> TextTable:
         found, table = self.analysis.distribution, self.analysis.table
-        tests, noise = found.significance, found.noise_only
+        tests, noise = self._tests, found.noise_only
         rows = [
             ("Rows in all", cells.whole(found.total), ""),
             ("Labelled: both sides sampled", cells.whole(found.labelled), ""),
@@ -105,11 +131,10 @@ class DeltasSection(Section):
             rows.append(("Measured mean if skipped rows gain nothing, points", cells.points(found.mean_over_all), ""))
         rows.append(("Helped", cells.whole(found.helped), cells.whole(noise.helped) if noise else ""))
         if tests is not None:
-            if tests.smallest_delta is not None:
-                least = points(tests.smallest_delta, signed=False)
-                label = f"Delta of {least} points or more, the least that can be significant"
-                rows.append((label, cells.whole(tests.at_smallest_delta), ""))
+            least = points(tests.smallest_delta, signed=False)
+            label = f"Delta of {least} points or more, the least that can be significant"
             rows += [
+                (label, cells.whole(tests.at_smallest_delta), ""),
                 (
                     "Significant: Fisher p < 0.05",
                     cells.whole(tests.fisher),
@@ -119,11 +144,10 @@ class DeltasSection(Section):
                 ("Significant after Bonferroni", cells.whole(tests.bonferroni), ""),
             ]
         frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
-        return TextTable("Counts", frame if noise else frame.iloc[:, :2])
+        return TextTable("Counts and means", frame if noise else frame.iloc[:, :2], file_stem="counts")
 
     def _accuracy_rows(self) -> list[tuple[str, object, object]]:
         if (accuracy := self.analysis.accuracy) is None:
             return []
-        named = self.analysis.table.reading.in_own_names
-        sides = (("Accuracy of the student", accuracy.student), ("Accuracy of the teacher", accuracy.teacher))
-        return [(f"{named(label)}, labelled rows", cells.ratio(side, ".1%"), "") for label, side in sides]
+        named = zip(sides(self.analysis.table), (accuracy.student, accuracy.teacher), strict=True)
+        return [(f"Accuracy of {name}, labelled rows", cells.ratio(side, ".1%"), "") for name, side in named]

@@ -7,48 +7,51 @@ from itertools import combinations
 import pandas as pd
 
 from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import count
+from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.cuts import top_share
+from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.leaderboard import Standing
 from rarscope.core.text import cautions
 from rarscope.core.text.detectors import detectors_verdict
-from rarscope.core.text.wording import percent
+from rarscope.core.text.wording import MISSING, percent, with_interval
 from rarscope.dashboard.charts import detectors as charts
+from rarscope.dashboard.charts import leaders
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content import cells
+from rarscope.dashboard.content import basis, cells
 from rarscope.dashboard.content.section import Section, TextTable
 
-MOST_SHOWN = 20
-_IF_SHARED = "QINI if shared"
+QINI = "Gain over random (QINI) is the mean height of the payoff curve above random selection."
+AUC = "AUC is the chance that a detector scores one of the top rows by delta above another row."
+_AUTOC = "AUTOC weighs the top of the ranking more. Oracle share is QINI over that of ranking by the measured deltas."
+_ROUTING = (
+    "APGR is the share of the teacher's gain that is recovered, on average over all budgets; random is 0.5. CPT is the "
+    "share of the calls that recovers the given share of that gain."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class DetectorsSection(Section):
-    """The verdict and the tests cover every detector. Charts show the leaders among those that match `search`."""
+    """The verdict and the tests cover every detector. Charts show the leaders among those that match `search`.
+
+    Attributes:
+        chosen: The detector that rows are selected by, which is always shown and named.
+        prefer_measured_auc: Whether to give the AUC as measured even where it can be corrected.
+    """
 
     title = "Detectors"
+    chosen: str | None = None
     search: str = ""
-
-    @property
-    def matching(self) -> list[Standing]:
-        wanted = self.search.strip().casefold()
-        return [entry for entry in self.analysis.leaderboard.standings if wanted in entry.name.casefold()]
+    prefer_measured_auc: bool = False
 
     @property
     def shown(self) -> list[Standing]:
-        return self.matching[:MOST_SHOWN]
+        wanted, standings = self.search.strip().casefold(), self.analysis.leaderboard.standings
+        return leaders.in_order((entry for entry in standings if wanted in entry.name.casefold()), self.chosen)
 
     def remarks(self) -> list[str]:
-        """Which detectors are shown, if not all."""
-        shown, matching, detectors = len(self.shown), len(self.matching), len(self.analysis.detectors)
-        if not matching and detectors:
-            return ["No detector's name holds that text."]
-        which = f"the {shown} leaders" if matching == detectors else f"{shown} of the {matching:,} that match"
-        return [] if shown == detectors else [f"Showing {which}. The tests allow for all {detectors:,} detectors."]
-
-    @property
-    def top_set(self) -> float:
-        """The share of rows that AUC takes as positives, which ties can make larger than the oracle fraction."""
-        return top_share(self.analysis.rule("delta"), self.analysis.oracle_fraction)
+        shown, detectors = len(self.shown), len(self.analysis.detectors)
+        return [f"{shown} of {detectors:,} detectors are shown. The tests allow for all."] * (shown < detectors)
 
     def verdict(self) -> str:
         return detectors_verdict(self.analysis.leaderboard)
@@ -56,20 +59,69 @@ class DetectorsSection(Section):
     def cautions(self) -> list[Notice]:
         return cautions.detector_cautions(self.analysis.labelled, self.analysis.leaderboard)
 
+    def method(self) -> str:
+        compared = count(len(self.analysis.detectors), "detector")
+        method = f"We compared {compared} by QINI (Holm-adjusted) and by {self.auc_name}. {self._corrections()}"
+        return method * bool(self.analysis.detectors)
+
+    def _corrections(self) -> str:
+        rules = [entry.detector.rule for entry in self.analysis.leaderboard.standings]
+        return basis.corrections(rules, corrected=self.analysis.corrected)
+
+    # AUC
+
+    @property
+    def can_correct_auc(self) -> bool:
+        results = self.analysis.leaderboard.results
+        return self.analysis.corrected and any(result.corrected_auc_curve for result in results)
+
+    @property
+    def corrects_auc(self) -> bool:
+        return not self.prefer_measured_auc and self.can_correct_auc
+
+    @property
+    def has_auc_curve(self) -> bool:
+        """With one sample a side there are only two ways to take a top set, which make no curve."""
+        return self.analysis.rule("delta").ranking.n_groups > 3
+
+    @property
+    def top_set(self) -> float:
+        """The share of rows that AUC takes as positives. Ties in the measured deltas can enlarge it."""
+        fraction = self.analysis.oracle_fraction
+        return fraction if self.corrects_auc else top_share(self.analysis.rule("delta"), fraction)
+
+    @property
+    def auc_name(self) -> str:
+        return f"{'corrected ' * self.corrects_auc}AUC for the top {percent(self.top_set)} of rows"
+
+    def auc(self, result: DetectorResult) -> Estimate | None:
+        fraction = self.analysis.oracle_fraction
+        return result.corrected_auc(fraction) if self.corrects_auc else result.auc(fraction).auc
+
+    # Charts
+
     def charts(self) -> list[Chart]:
         if not self.analysis.detectors:
             return []
-        auc = charts.with_oracle_fraction(self.auc_by_fraction(), self.top_set)
-        return [self.gain_over_random(), auc, self.auc_against_share()]
+        by_fraction = [charts.with_oracle_fraction(self.auc_by_fraction(), self.top_set)] if self.has_auc_curve else []
+        found = [self.gain_over_random(), *by_fraction, self.auc_against_share()]
+        return [chart.noting(*self.remarks()) for chart in found if chart.series]
 
     def gain_over_random(self) -> Chart:
-        return charts.leaderboard(self.shown, corrected=self.analysis.leaderboard.any_corrected)
+        chart = charts.gain_over_random(self.shown, corrected=self.analysis.leaderboard.any_corrected)
+        return chart.noting(QINI, self._corrections())
 
     def auc_by_fraction(self) -> Chart:
-        return charts.auc_by_fraction(self.shown, self.analysis.ceiling)
+        if self.corrects_auc:
+            return charts.corrected_auc(self.shown, self.chosen).noting(AUC)
+        return charts.measured_auc(self.shown, self.chosen, self.analysis.ceiling).noting(AUC)
 
     def auc_against_share(self) -> Chart:
-        return charts.auc_against_share(self.shown, self.analysis.oracle_fraction)
+        aucs = {entry.name: auc for entry in self.shown if (auc := self.auc(entry.detector))}
+        chart = charts.auc_against_share(self.shown, aucs, self.chosen, self.auc_name[0].upper() + self.auc_name[1:])
+        return chart.noting(AUC, QINI, self._corrections())
+
+    # Tables
 
     def tables(self) -> list[TextTable]:
         return [table for table in (self.leaderboard(), self.comparisons(), self.routing()) if len(table.frame)]
@@ -82,47 +134,50 @@ class DetectorsSection(Section):
 
     def leaderboard(self, standings: Sequence[Standing] | None = None) -> TextTable:
         """Of every detector, unless some are given."""
-        analysis = self.analysis
+        standings = standings or sorted(self.analysis.leaderboard.standings, key=leaders.is_reference)
         rows = [
             {
                 "Detector": entry.name,
-                "QINI, points": cells.points(entry.performance.qini),
-                _IF_SHARED: cells.points(entry.if_shared),
-                "AUTOC, points": cells.points(entry.performance.autoc),
-                "Oracle share": cells.ratio(entry.performance.oracle_share, ".0%"),
-                f"AUC, top {100 * analysis.oracle_fraction:g}%": cells.ratio(
-                    entry.detector.auc(analysis.oracle_fraction).auc
-                ),
-                "Notes": _marks(entry, corrected=analysis.corrected),
+                "QINI, points": cells.points(entry.qini),
+                "AUTOC, points": cells.points(None if entry.qini.readings else entry.performance.autoc),
+                "Oracle share": cells.ratio(None if entry.qini.readings else entry.performance.oracle_share, ".0%"),
+                f"AUC, top {percent(self.top_set)}": cells.ratio(self.auc(entry.detector)),
+                "Notes": "; ".join(["lower is better"] * entry.detector.lower + self.marks(entry)),
             }
-            for entry in standings or analysis.leaderboard.standings
+            for entry in standings
         ]
-        frame = pd.DataFrame(rows)
-        if not any(entry.if_shared for entry in analysis.leaderboard.standings):
-            frame = frame.drop(columns=_IF_SHARED, errors="ignore")
-        return TextTable("Leaderboard", frame, self._caption(), file_stem="leaderboard")
+        caption = f"AUC is {'corrected for sampling noise' if self.corrects_auc else 'as measured'}."
+        note = f"{QINI} {_AUTOC} {AUC} {self._corrections()}"
+        return TextTable("Leaderboard", pd.DataFrame(rows), caption, "leaderboard", note)
 
-    def _caption(self) -> str:
-        """Say what the figures are, so that the leaderboard can stand alone in a paper."""
-        analysis, board = self.analysis, self.analysis.leaderboard
-        how = "All as measured"
-        if board.any_corrected:
-            how = "QINI, AUTOC and oracle share are corrected where possible; AUC is as measured"
-        if any(entry.if_shared for entry in board.standings):
-            how += (
-                ". A score of undeclared origin is shown as if independent of the graded samples, and beside that as "
-                "if it shared the student's luck"
-            )
-        complete = next((result for result in board.results if not result.rule.unscored), None)
-        ties = ""
-        if complete is not None:
-            ties = f" With ties, AUC's top set is {percent(complete.auc(analysis.oracle_fraction).fraction)} of rows."
-        clustered = ", cluster-robust" if analysis.table.cluster is not None else ""
-        return f"{'Simulated data. ' * analysis.table.simulated}{how}. 95% intervals in brackets{clustered}.{ties}"
+    def marks(self, entry: Standing) -> list[str]:
+        """What to know of one detector's figures."""
+        result, fraction = entry.detector, self.analysis.oracle_fraction
+        by_noise = result.auc_noise_only(fraction)
+        marks = {
+            "inflated by the samples' luck": entry.inflated,
+            "depends on how it was computed": bool(entry.qini.readings) or entry.hinges_on_origin,
+            "needs the teacher" if result.origin == "teacher" else "needs the gold answer": result.needs_answer,
+            "needs the rewrite": result.needs_rewrite,
+            f"noise alone gives an AUC of {by_noise or 0:.3f}": by_noise is not None,
+        }
+        found = [mark for mark, applies in marks.items() if applies]
+        if result.rule.unscored:
+            top = f", top {percent(result.auc(fraction).fraction)} for AUC" * (not self.corrects_auc)
+            found.append(count(result.n) + top)
+        return found
+
+    def gap_to_the_leader(self, entry: Standing) -> str:
+        """Its gap to the first rival, on the rows that both score."""
+        board = self.analysis.leaderboard
+        rivals = board.contenders(for_routing=True) or board.field(for_routing=True)
+        if entry not in board.field(for_routing=True) or entry is rivals[0]:
+            return MISSING
+        pair = board.compare(entry.name, rivals[0].name)
+        return with_interval(pair.qini_difference) + " unclear" * (not pair.differs)
 
     def comparisons(self) -> TextTable:
-        board = self.analysis.leaderboard
-        inflated = {entry.name for entry in board.standings if entry.inflated}
+        board, fair = self.analysis.leaderboard, [entry.name for entry in self.shown if not entry.inflated]
         rows = [
             {
                 "Detector": pair.a,
@@ -130,41 +185,27 @@ class DetectorsSection(Section):
                 "QINI difference, points": cells.points(pair.qini_difference),
                 "Holm p": cells.p_value(pair.p_adjusted),
                 "Common rows": cells.whole(pair.n),
-                "Real gap?": "unfair: inflated"
-                if inflated & {pair.a, pair.b}
-                else "yes"
-                if pair.differs
-                else "cannot tell",
+                "Real gap?": "yes" if pair.differs else "cannot tell",
             }
-            for pair in (board.compare(a.name, b.name) for a, b in combinations(self.shown, 2))
+            for pair in (board.compare(a, b) for a, b in combinations(fair, 2))
         ]
-        return TextTable("Paired differences", pd.DataFrame(rows))
+        caption = "The p-values are Holm-adjusted over all pairs; the intervals are not."
+        note = " ".join([QINI, self._corrections(), *self.remarks()])
+        return TextTable(
+            "Paired differences between detectors", pd.DataFrame(rows), caption, "paired-differences", note
+        )
 
     def routing(self) -> TextTable:
         """It has no rows where the mean delta is not clearly above zero."""
         rows = [
             {
-                "Detector": entry.name + " (inflated)" * entry.inflated,
+                "Detector": entry.name + " (lower is better)" * entry.detector.lower + " (inflated)" * entry.inflated,
                 "APGR": cells.ratio(found.apgr),
                 "CPT(50%)": cells.ratio(found.cpt_50, ".1%"),
                 "CPT(80%)": cells.ratio(found.cpt_80, ".1%"),
             }
             for entry in self.shown
-            if (found := entry.detector.routing(corrected=self.analysis.corrected))
+            if not entry.qini.readings and (found := entry.detector.routing(corrected=self.analysis.corrected))
         ]
-        return TextTable("Routing measures", pd.DataFrame(rows))
-
-
-def _marks(entry: Standing, *, corrected: bool) -> str:
-    result = entry.detector
-    marks = {
-        "lower is better": result.lower,
-        "inflated" if result.shares_noise else "may be inflated": entry.inflated,
-        "shares noise; AUC inflated": result.shares_noise and not entry.inflated,
-        "only if independent": entry.hinges_on_origin,
-        "needs the gold answer": result.needs_answer and result.origin != "teacher",
-        "needs the rewrite": result.needs_rewrite,
-        f"{result.n:,} rows": result.rule.unscored > 0,
-        "gate bias left in": corrected and not entry.inflated and result.corrected is None,
-    }
-    return "; ".join(mark for mark, applies in marks.items() if applies)
+        note = " ".join([self._corrections(), *self.remarks()])
+        return TextTable("Routing measures", pd.DataFrame(rows), _ROUTING, "routing-measures", note)

@@ -4,6 +4,7 @@ import base64
 import shlex
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from rarscope.core.results.selection import Selection
 from rarscope.core.text.thresholds import kept_by
 from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.file import checks, conditions_line, samples_line
+from rarscope.dashboard.content.section import TextTable
 from rarscope.dashboard.content.sections import sections_of
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, name_of
@@ -27,13 +29,15 @@ _ASSETS = Path(__file__).parents[1] / "assets"
 
 def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Selection) -> str:
     table = analysis.table
+    caption = partial(TextTable.full_caption, simulated=table.simulated)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters.update(
         table=markup.to_html,
-        markdown=lambda found: markup.to_markdown(found.frame, found.caption),
-        latex=lambda found: latex.to_latex(found.frame, found.caption or found.title, found.file_stem),
+        markdown=lambda found: markup.to_markdown(found.frame, caption(found)),
+        latex=lambda found: latex.to_latex(found.frame, f"{found.title}. {caption(found)}", found.file_stem),
+        caption=caption,
         readouts=markup.readouts_html,
         # Plotly's JSON escapes <, > and /, so no name can close the script that holds it.
         figure=lambda chart: chart.figure(simulated=table.simulated).update_layout(template="plotly_white").to_json(),
@@ -55,9 +59,12 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
 
 def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Selection) -> dict[str, str]:
     table = analysis.table
-    if not choices.amount:
-        choices = choices.selecting(selection.by, threshold=selection.threshold)
-    choices = replace(choices, by=selection.by, pair=table.reading.names if table.conditions else choices.pair)
+    if choices.amount:
+        choices = replace(choices, by=selection.by)
+    elif choices.by:  # The command wants an amount with every rule.
+        choices = choices.selecting(selection.by, threshold=selection.threshold).keeping_direction(selection.lower)
+    choices = replace(choices, pair=table.reading.names if table.conditions else choices.pair)
+    lower = analysis.lower | analysis.reversed
     paths = _paths(inputs)
     extras = [f"--{role}={path}" for role in inputs.extras for path in paths[role]]
     digests = {f"SHA-256 of {', '.join(paths[file.role])}": file.digest for file in table.reading.files[1:]}
@@ -69,7 +76,7 @@ def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Sel
         "Samples": f"{analysis.labelled.samples}; {samples_line(analysis.labelled)}",
         "Filter": ", ".join(choices.where) or "none",
         "Cluster": table.cluster_column or "none",
-        "Detectors": ", ".join(name + " (lower is better)" * (name in analysis.lower) for name in analysis.detectors),
+        "Detectors": ", ".join(name + " (lower is better)" * (name in lower) for name in analysis.detectors),
         "Declared origins": ", ".join(choices.origin) or "none",
         "Selection": kept_by(selection),
         "Cost": f"{100 * analysis.cost:g} points",

@@ -8,20 +8,21 @@ from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
 from rarscope.dashboard.content.learning import learn_section
-from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
+from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section, opening
 from rarscope.dashboard.content.section import Section
 from rarscope.dashboard.state.choices import Choices
 
 
 def sections_of(analysis: Analysis, selection: Selection | None, choices: Choices) -> list[Section]:
     """The sections that apply. Only a command that was given no selection has none."""
+    shown, routed = (choices, None) if selection is None else opening(analysis, choices, selection)
     found = (
         conditions_section(analysis, choices),
         DeltasSection(analysis),
-        selection and PayoffSection(analysis, selection),
-        accuracy_section(analysis, selection),
-        best_threshold_section(analysis, selection),
-        DetectorsSection(analysis),
+        routed and PayoffSection(analysis, routed, shown.recover),
+        accuracy_section(analysis, routed),
+        best_threshold_section(analysis, routed),
+        DetectorsSection(analysis, choices.by),
         selection and CurseSection(analysis, selection),
         learn_section(analysis),
     )

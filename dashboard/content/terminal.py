@@ -50,8 +50,8 @@ def render_conditions(section: ConditionsSection) -> str:
 
 def _table_lines(table: TextTable) -> Iterator[str]:
     yield from _aligned([list(table.frame.columns), *table.frame.to_numpy().tolist()])
-    if table.caption:
-        yield _wrapped(table.caption)
+    if caption := table.full_caption(simulated=False):
+        yield _wrapped(caption)
 
 
 def section_lines(section: Section) -> Iterator[str]:

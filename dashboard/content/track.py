@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rarscope.core.analysis import Analysis
 from rarscope.core.data.phrases import count
 from rarscope.core.results.cuts import ScoreScale, Way, cut_amounts, edge_of, scale_of, score_histogram, top_share
+from rarscope.core.results.rules import Rule
 from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import percent
 from rarscope.dashboard.charts.chart import Chart
@@ -57,7 +57,7 @@ def threshold_track(section: SelectionSection, charts: Mapping[str, Chart], way:
     """The section at every cut of its selection's rule."""
     rule = section.selection.rule
     scale, histogram, amounts = scale_of(rule), score_histogram(rule), cut_amounts(rule, way)
-    sections = [replace(section, selection=section.analysis.select(rule.name, **{way: at})) for at in amounts]  # type: ignore[arg-type]
+    sections = [replace(section, selection=section.selection.at(**{way: at}), target=None) for at in amounts]  # type: ignore[arg-type]
     stops = [_stop(each, charts, scale, amount) for each, amount in zip(sections, amounts, strict=True)]
     heights = histogram.rows / histogram.rows.max()
     return Track(
@@ -92,14 +92,14 @@ def _dot(mark: Series) -> tuple[float, float | None, str]:
     return float(mark.trace["x"][0]), float(mark.trace["y"][0]), mark.trace["marker"]["color"]
 
 
-def oracle_track(analysis: Analysis, chart: str) -> Track:
+def oracle_track(by_delta: Rule | None, chart: str) -> Track:
     """Whole percentages, and of those that ties make alike the one nearest to what it really takes."""
-    stops = {stop.place: stop for stop in (oracle_stop(analysis, share / 100, chart) for share in range(1, 100))}
+    stops = {stop.place: stop for stop in (oracle_stop(by_delta, share / 100, chart) for share in range(1, 100))}
     return Track("Oracle fraction", [stop for place, stop in stops.items() if place < 1] or list(stops.values()))
 
 
-def oracle_stop(analysis: Analysis, oracle_fraction: float, chart: str) -> Stop:
-    share = top_share(analysis.rule("delta"), oracle_fraction)
-    asked, taken = percent(oracle_fraction), percent(share)
-    text = f"Top {asked} by delta{f' ({taken} with ties)' * (taken != asked)}"
+def oracle_stop(by_delta: Rule | None, oracle_fraction: float, chart: str) -> Stop:
+    """Ties in the measured deltas, which `by_delta` ranks, enlarge the top set. The true deltas have none."""
+    share = oracle_fraction if by_delta is None else top_share(by_delta, oracle_fraction)
+    text = f"Top {percent(share)} of rows"
     return Stop(oracle_fraction, share, text, {chart: [(100 * share, None, RED)]})

@@ -3,7 +3,7 @@
 import io
 import os
 import zipfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -13,15 +13,14 @@ import pandas as pd
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError, require_given_numbers
 from rarscope.core.export import export_bytes, write_atomically
-from rarscope.core.reading import NO_CLUSTER, Source
+from rarscope.core.reading import NO_CLUSTER
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.gravity import by_gravity
 from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.sections import sections_of
 from rarscope.dashboard.paper import exhibits, images
-from rarscope.dashboard.paper.accounts import account_of
-from rarscope.dashboard.paper.captions import methods_paragraph
 from rarscope.dashboard.paper.document import document
+from rarscope.dashboard.paper.folder import check_folder, write_files
 from rarscope.dashboard.paper.print_style import print_figure
 from rarscope.dashboard.state.choices import Choices
 
@@ -38,7 +37,7 @@ class Paper:
 
     Args:
         analysis: What `rarscope.core.analyze` returns.
-        selection: One of that analysis's selections. By default, the one that the dashboard starts with.
+        selection: One of that analysis's selections. By default, those that the pages open on.
         width: The width of each figure, in inches.
         slices: Columns that each get a chart of the mean delta by slice.
 
@@ -57,15 +56,16 @@ class Paper:
         check_width(width)
         if not isinstance(analysis, Analysis):
             raise RarscopeError(f"Paper takes what analyze() returns; got {type(analysis).__name__}.")
+        choices = _choices_behind(analysis, by=getattr(selection, "by", None))
         selection = analysis.first_selection("delta") if selection is None else selection
         if not isinstance(selection, Selection) or selection.rule.labelled is not analysis.labelled:
             raise RarscopeError("The selection must come from this analysis: make it with analysis.select().")
-        sections = sections_of(analysis, selection, _choices_behind(analysis))
+        sections = sections_of(analysis, selection, choices)
         columns = [slices] if isinstance(slices, str) else list(dict.fromkeys(slices))
         self._width, self._simulated, self._sections = width, analysis.table.simulated, sections
         self._charts = exhibits.charts_of(analysis, sections, columns, width)
-        self._tables = exhibits.tables_of(analysis, sections)
-        self._methods = methods_paragraph(analysis, map(account_of, sections))
+        self._tables = exhibits.tables_of(sections)
+        self._methods = exhibits.methods_paragraph(analysis, sections)
         self._notices = [*analysis.warnings(selection), *(notice for each in sections for notice in each.cautions())]
 
     def __repr__(self) -> str:
@@ -151,7 +151,10 @@ class Paper:
         }
 
     def write(self, folder: str | os.PathLike[str], format: str = "pdf") -> None:
-        """Write every chart as `pdf`, `svg` or `png`, every table, and their data and captions, into a folder."""
+        """Write every chart as `pdf`, `svg` or `png`, every table, and their data and captions, into a folder.
+
+        It replaces what an earlier call wrote there, and refuses to overwrite any other file.
+        """
         check_folder(folder)
         write_files(self.files(format), folder, inputs=())
 
@@ -162,23 +165,6 @@ def check_width(width: float) -> None:
         raise RarscopeError(f"The width is {width:g}; give it in inches, from {NARROWEST:g} to {WIDEST:g}.")
 
 
-def check_folder(folder: str | os.PathLike[str]) -> None:
-    """A new folder that is named like a file, such as figures.pdf, was surely meant to be one."""
-    path = Path(os.path.expanduser(folder))
-    if not os.path.isdir(path) and (os.path.exists(path) or path.suffix[1:2].isalpha()):
-        raise RarscopeError(f"{folder} names a file, but the figures go into a folder. Give a name such as figures.")
-
-
-def write_files(files: Mapping[str, bytes], folder: str | os.PathLike[str], *, inputs: Sequence[Source]) -> None:
-    path = Path(os.path.expanduser(folder))
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise RarscopeError(f"Cannot make the folder {folder}: {error.strerror}. Choose another place.") from error
-    for name, data in files.items():
-        write_atomically(path / name, data, inputs=inputs)
-
-
 def zipped(files: Mapping[str, bytes]) -> bytes:
     sink = io.BytesIO()
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -187,13 +173,12 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
     return sink.getvalue()
 
 
-def _choices_behind(analysis: Analysis) -> Choices:
+def _choices_behind(analysis: Analysis, by: str | None) -> Choices:
     """The settings that bear on a comparison of conditions, as the analysed table records them."""
     table = analysis.table
     where = tuple(f"{column}={value}" for column, values in table.reading.slices.items() for value in values)
-    return Choices(
-        cluster=table.cluster_column or NO_CLUSTER, where=where, gate=table.gate, samples=analysis.labelled.samples
-    )
+    cluster = table.cluster_column or NO_CLUSTER
+    return Choices(cluster=cluster, where=where, gate=table.gate, samples=analysis.labelled.samples, by=by)
 
 
 def _find(name: str, named: Mapping[str, Found]) -> Found:

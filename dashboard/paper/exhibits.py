@@ -1,20 +1,17 @@
 """A file's charts and tables, each with the name and the caption that it is published under."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Generic, TypeVar
 
-import pandas as pd
-
 from rarscope.core.analysis import Analysis
-from rarscope.core.results.slices import selects_on_outcome, slice_means
-from rarscope.dashboard.charts import deltas
+from rarscope.core.metrics.seed import SEED
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content import cells
+from rarscope.dashboard.content.basis import rows_of
+from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.section import Section, TextTable
-from rarscope.dashboard.paper.accounts import Account, account_of, gate_correction, rows_of
-from rarscope.dashboard.paper.captions import chart_caption, table_caption
 from rarscope.dashboard.paper.print_style import in_parts, printed
 
 Content = TypeVar("Content", Chart, TextTable)
@@ -30,44 +27,42 @@ class Exhibit(Generic[Content]):
 def charts_of(
     analysis: Analysis, sections: Sequence[Section], slices: Sequence[str], width: float
 ) -> dict[str, Exhibit[Chart]]:
-    found = [*_listed(sections, lambda section: section.charts()), *(_by_slice(analysis, name) for name in slices)]
+    deltas = DeltasSection(analysis)
+    found = [(section, chart) for section in sections for chart in section.charts() if chart.series]
     named: dict[str, Exhibit[Chart]] = {}
-    for chart, account in found:
-        on_paper = printed(chart)
-        for part in in_parts(on_paper, width) if on_paper.series else ():
-            caption = chart_caption(part, account, simulated=analysis.table.simulated)
+    for section, chart in [*found, *((deltas, deltas.by_slice(column)) for column in slices)]:
+        bars = "Bars are 95% intervals." * any({"error_x", "error_y"} & set(each.trace) for each in chart.series)
+        for part in in_parts(printed(chart), width):
+            caption = _caption(section, part.title, part.note, bars, section.rests_on(part.n))
             named[_free_name(part.title, named)] = Exhibit(part, caption)
     return named
 
 
-def tables_of(analysis: Analysis, sections: Sequence[Section]) -> dict[str, Exhibit[TextTable]]:
+def tables_of(sections: Sequence[Section]) -> dict[str, Exhibit[TextTable]]:
     named: dict[str, Exhibit[TextTable]] = {}
-    for table, account in _listed(sections, _tables):
-        caption = table_caption(table, account, simulated=analysis.table.simulated)
-        named[_free_name(f"table {table.file_stem or table.title}", named)] = Exhibit(table, caption)
+    for section in sections:
+        for table in (*section.readouts_as_tables(), *section.tables()):
+            brackets = "95% intervals in brackets." * table.has_intervals
+            caption = _caption(section, table.title, table.caption, brackets, table.note, section.rests_on(table.n))
+            named[_free_name(f"table {table.file_stem or table.title}", named)] = Exhibit(table, caption)
     return named
 
 
-def _listed(sections: Sequence[Section], of: Callable[[Section], list[Content]]) -> Iterator[tuple[Content, Account]]:
-    for section in sections:
-        account = account_of(section)
-        yield from ((content, account) for content in of(section))
+def methods_paragraph(analysis: Analysis, sections: Sequence[Section]) -> str:
+    data = "simulated data" if analysis.table.simulated else "the results"
+    return _sentences(
+        f"We analysed {data} with rarscope {version('rarscope')} (seed {SEED}): {rows_of(analysis)}",
+        "Delta is teacher minus student accuracy, and intervals are 95%.",
+        *(section.method() for section in sections),
+    )
 
 
-def _tables(section: Section) -> list[TextTable]:
-    """A section with no key table has its headline figures in readouts, which a paper needs as a table too."""
-    rows = [(each.label, cells.points(each.in_points)) for each in section.readouts() if each.in_points]
-    if not rows or section.key_table() is not None:
-        return section.tables()
-    return [TextTable(section.title, pd.DataFrame(rows, columns=["", "Points"])), *section.tables()]
+def _caption(section: Section, title: str, *sentences: str) -> str:
+    return _sentences(f"{title}.", "Simulated data." * section.analysis.table.simulated, *sentences)
 
 
-def _by_slice(analysis: Analysis, column: str) -> tuple[Chart, Account]:
-    chart = deltas.slice_means(slice_means(analysis.labelled, column), column, corrected=analysis.corrected)
-    corrections = gate_correction(analysis, applied=True)
-    if selects_on_outcome(analysis.labelled, column):
-        corrections = f"As measured. {column} comes from the graded samples, so noise alone sets these slices apart."
-    return replace(chart, title=f"Mean delta by {column}"), Account(rows_of(analysis), corrections)
+def _sentences(*parts: str) -> str:
+    return " ".join(" ".join(parts).split())
 
 
 def _free_name(title: str, taken: Collection[str]) -> str:

@@ -3,10 +3,13 @@
 import asyncio
 import io
 import re
+import shlex
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.metadata import requires
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +37,17 @@ def check_can_draw(format: str) -> None:
         import kaleido  # noqa: F401
         from choreographer.browsers import Chromium
     except ImportError as error:
-        raise RarscopeError(
-            "Writing figures needs the extra 'paper'. In rarscope's folder, run: pip install '.[paper]'"
-        ) from error
+        raise RarscopeError(f"Writing figures needs the extra 'paper'. Run: {_install_command()}") from error
     if not shutil.which(Chromium.find_browser(skip_local=False) or ""):
         raise RarscopeError(f"Writing figures needs a browser, and none was found. {_BROWSER_FIX}")
+
+
+def _install_command() -> str:
+    """It names the Python that is running, and the packages themselves, so that it works from any folder."""
+    listed = (line.partition("; ") for line in requires("rarscope") or ())
+    return shlex.join(
+        [sys.executable, "-m", "pip", "install", *(name for name, _, when in listed if '"paper"' in when)]
+    )
 
 
 @contextmanager

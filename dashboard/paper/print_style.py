@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.series import Series
-from rarscope.dashboard.charts.style import Style, literal, rows_height
+from rarscope.dashboard.charts.style import GREY, Style, literal, rows_height, short
 from rarscope.dashboard.paper.fonts import FAMILY
-from rarscope.dashboard.paper.greyscale import for_greyscale
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -26,15 +25,14 @@ _LETTER, _LINE = 0.5, 1.3  # A letter's mean width and a line's height, as share
 _LEGEND_KEY, _LEGEND_ROW = 40, 23
 _NUMBERED_AXIS = 70  # The room that an axis takes with its numbers and a title of one line.
 _TALLEST_PLOT, _TALLEST_ROWS = 330, 850  # The second leaves a page room for the axis, the legend and the caption.
+_DARK_GREY = "#555555"
+_LABELLED_PLOT = 70  # Names at the lines need this much more height.
 _FIGURE_LETTERS = 5.5  # A figure such as +12.3, and some space.
 
 
 def printed(chart: Chart) -> Chart:
-    """The series that belong on paper: none that only a pointer explains, and the bands that a page has no room for."""
-    drawn = [*(each for each in chart.series if each is not chart.pointer), *(chart.bands() if chart.bands else ())]
-    if "ticktext" not in chart.y_axis:  # Labelled rows name their own dots. Anything else needs the legend.
-        drawn = [each.styled(showlegend=each.trace["type"] != "heatmap") for each in drawn]
-    return replace(chart, series=drawn, bands=None)
+    """The chart with the bands that a page has no room for."""
+    return replace(chart, series=[*chart.series, *(chart.bands() if chart.bands else ())], bands=None)
 
 
 def in_parts(chart: Chart, width: float) -> list[Chart]:
@@ -60,19 +58,22 @@ def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
         left, plot_height = _widest(labels) + 15 + 30 * bool(chart.y_title), _rows_height(chart, labels)
     else:
         left, plot_height = _NUMBERED_AXIS, min(0.55 * across, _TALLEST_PLOT)
+        plot_height += _LABELLED_PLOT * any(each.role == "labelled" for each in chart.series)
     plot_width = across - left - 15
     columns = [html.unescape(label) for label in chart.x_axis.get("ticktext", ())]
     a_column = plot_width / max(len(columns), 1)
     upright = _widest([columns]) > a_column  # Plotly would slant these labels, and drop those that then overflow.
-    drawn = [_fitted(each, a_column) for each in for_greyscale(chart.series)]
-    drawn = [each.styled(name=_joined(_wrapped(each.name, across - _LEGEND_KEY - 25, _SMALL))) for each in drawn]
+    drawn = [_fitted(each, a_column) for each in chart.series]
+    drawn = [
+        each.styled(name=_joined(_wrapped(short(each.name, 64), across - _LEGEND_KEY - 25, _SMALL))) for each in drawn
+    ]
     x_title, y_title = _wrapped(chart.x_title, plot_width, _LARGE), _wrapped(chart.y_title, plot_height + 30, _LARGE)
     plot_height = max(plot_height, _LARGE / _SMALL * _widest([y_title]) - 30)
     top = 10 + 18 * (simulated + bool(chart.layout.get("annotations")))  # Each has a line above the plot.
     below = 30 + (_LINE * _LARGE + 8) * len(x_title) + upright * _widest([columns])
     height = top + plot_height + below + _legend_height(chart, drawn, plot_width)
 
-    figure = replace(chart, series=drawn).figure()
+    figure = replace(chart, series=drawn).figure(letters=plot_width / (_LETTER * _SMALL))
     figure.update_layout(
         template="none",
         width=across,
@@ -85,7 +86,7 @@ def print_figure(chart: Chart, width: float, *, simulated: bool) -> "go.Figure":
         yaxis=_axis(y_title, chart.y_axis) | ({"ticktext": list(map(_joined, labels)), "ticks": ""} if labels else {}),
     )
     figure.layout.legend = _legend(chart)
-    figure.update_annotations(font=_FONT)
+    figure.update_annotations(font={"family": FAMILY, "size": _SMALL})
     if simulated:
         corner = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "top", "pad": {"t": 5, "r": 16}}
         figure.update_layout(title={"text": "Simulated data", "font": _FONT, **corner})
@@ -144,9 +145,9 @@ def _legend_height(chart: Chart, drawn: list[Series], room: float) -> float:
 
 
 def _fitted(each: Series, a_column: float) -> Series:
-    """Enlarge a series' own text. It is left out where lines would cross it, or a grid's columns are too narrow."""
-    if each.trace.get("mode") == "lines+markers+text":
-        each = each.styled(mode="lines+markers")
+    """Darken a grey line, and enlarge a series' own text, which is left out where a grid's columns are too narrow."""
+    if each.trace.get("line", {}).get("color") == GREY:  # The screen's grey must also suit a dark theme.
+        each = each.styled(line=each.trace["line"] | {"color": _DARK_GREY})
     if each.trace.get("mode") == "markers+text" and a_column < _LETTER * _SMALL * _FIGURE_LETTERS:
         each = each.styled(mode="markers")
     if each.trace.get("marker", {}).get("size", 0) > a_column - 3:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION
 from rarscope.core.learn.inputs import LEARNED
+from rarscope.core.results.rules import OUTCOME_RULES
 
 AMOUNTS = ("threshold", "fraction", "rows", "recover", "spend")
 _SWITCHES = ("as_measured", "learn")
@@ -37,6 +38,8 @@ class Choices:
     higher: tuple[str, ...] = ()
     cost: float = 0.0
     cost_column: str | None = None
+    student_cost_column: str | None = None
+    across: str | None = None  # the column whose slices a detector is carried between
     oracle_fraction: float = DEFAULT_ORACLE_FRACTION
     as_measured: bool = False
     # The selection: a rule, with one of these amounts
@@ -59,7 +62,16 @@ class Choices:
     def viewing(self) -> tuple[object, ...]:
         # The usual inputs of a learned detector include the detectors shown.
         shown = self.detector if self.learn and not self.use else None
-        return self.cluster, self.where, self.samples, self.origin, self.learn, self.use, shown
+        return (
+            self.cluster,
+            self.where,
+            self.samples,
+            self.origin,
+            self.learn,
+            self.use,
+            shown,
+            self.student_cost_column,
+        )
 
     def learning(self) -> "Choices":
         """These choices, with a detector learned and shown."""
@@ -73,6 +85,12 @@ class Choices:
 
     def selecting(self, by: str | None, **amount: Any) -> "Choices":
         return replace(self, **{"by": by, **dict.fromkeys(AMOUNTS), **amount})
+
+    def keeping_direction(self, lower: bool) -> "Choices":
+        """A threshold, a fraction or a number of rows keeps the highest scores, unless the rule is in `lower`."""
+        counted = self.amount.keys() & {"threshold", "fraction", "rows"}
+        pinned = lower and counted and self.by not in (*OUTCOME_RULES, *self.lower)
+        return replace(self, lower=(*self.lower, str(self.by))) if pinned else self
 
     def to_query(self) -> dict[str, list[str]]:
         """Only what differs from the defaults."""
@@ -127,6 +145,7 @@ def parse_k(text: str) -> int | str:
 PARSERS: dict[str, Callable[[list[str]], Any]] = {
     **dict.fromkeys(("column", "condition", "where", "detector", "origin", "use", "lower", "higher"), _each),
     **dict.fromkeys(("metric", "encoding", "cluster", "samples", "cost_column", "by"), _last(str)),
+    **dict.fromkeys(("student_cost_column", "across"), _last(str)),
     **dict.fromkeys(("gate", "cost", "oracle_fraction", "threshold", "fraction", "recover", "spend"), _last(float)),
     "rows": _last(int),
     "k": _last(parse_k),

@@ -1,6 +1,6 @@
 """One browser session's files and choices. A change takes effect whole, or not at all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -10,7 +10,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.table import Table
 from rarscope.core.reading import Unclear
 from rarscope.dashboard.state import pipeline, startup
-from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.choices import AMOUNTS, Choices
 from rarscope.dashboard.state.link import Link, Query, RecentFiles, WantedFile, query_of, short_digest
 from rarscope.dashboard.state.pipeline import File, Inputs
 from rarscope.dashboard.state.startup import Start
@@ -72,7 +72,34 @@ class Session:
         self.request = Request(base.inputs, replace(base.choices, **changes))
 
     def select(self, by: str, **amount: Any) -> None:
-        self.change(**vars((self.request or self.view).choices.selecting(by, **amount)))
+        """A detector keeps the direction in which it is shown."""
+        view, choices = self.view, (self.request or self.view).choices.selecting(by, **amount)
+        with suppress(RarscopeError):  # The request will be refused with the same reason.
+            rule = view.selection.rule if view.selection.by == by else view.analysis.rule(by, as_ranked=True)
+            choices = choices.keeping_direction(rule.ranking.lower)
+        self.change(**vars(choices))
+
+    def select_by(self, by: str) -> None:
+        """Another rule, with the same budget or target. A threshold means nothing on another rule."""
+        self.select(by, **self.view.choices.amount | {"threshold": None})
+
+    def turn(self, name: str, *, lower: bool) -> None:
+        """Pin a detector's direction."""
+        analysis, choices = self.view.analysis, self.view.choices
+        pinned = dict.fromkeys(analysis.lower, True) | dict.fromkeys(analysis.higher, False) | {name: lower}
+        self._pin(pinned, threshold=None if choices.by == name else choices.threshold)
+
+    def compare(self, names: Sequence[str]) -> None:
+        """Show these detectors, and forget what was chosen of any other."""
+        analysis, rule = self.view.analysis, self.view.selection.rule
+        self._pin({name: name in analysis.lower for name in {*names} & (analysis.lower | analysis.higher)})
+        self.change(detector=tuple(names))
+        if rule.is_detector and rule.name not in names:
+            self.change(by=None, **dict.fromkeys(AMOUNTS))
+
+    def _pin(self, is_lower: Mapping[str, bool], **changes: Any) -> None:
+        lower = tuple(sorted(filter(is_lower.get, is_lower)))
+        self.change(lower=lower, higher=tuple(sorted(is_lower.keys() - set(lower))), **changes)
 
     def prefer(self, name: str, text: str | None) -> None:
         """None puts the preference back to its default."""

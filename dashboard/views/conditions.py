@@ -1,13 +1,11 @@
 """Which of several prompts or models is best, and is it worth choosing per question?"""
 
 from dataclasses import replace
-from functools import partial
 
 import streamlit as st
 
 from rarscope.core.results.conditions import MOST_CORRELATED
 from rarscope.core.text.conditions import choice_cautions, ranking_cautions
-from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.conditions import ConditionsSection, conditions_section
 from rarscope.dashboard.state.session import Request
 from rarscope.dashboard.widgets import bind, ui
@@ -26,7 +24,7 @@ def page() -> None:
     ranking(section)
     per_question(section)
     same_questions(section)
-    tables(section)
+    bind.folded("tables", "All figures, and the questions that each rests on", tables, section)
 
 
 def choose_pair(student: str, teacher: str) -> None:
@@ -58,8 +56,8 @@ def ranking(section: ConditionsSection) -> None:
     with right:
         ui.heading(
             "Row minus column, in points",
-            "Each pair is compared on the questions that both have. Colour marks a gap that stays real after Holm's "
-            "adjustment over all pairs.",
+            "Each pair is compared on the questions that both have. A filled mark is a gap that stays significant "
+            "after allowing for all the pairs.",
         )
         ui.chart(section.difference_chart((student, teacher)), key, on_select=clicked, selection_mode="points")
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -105,18 +103,8 @@ def same_questions(section: ConditionsSection) -> None:
 
 
 def tables(section: ConditionsSection) -> None:
-    folded = st.expander("All figures, and the questions that each rests on", key="tables", on_change="rerun")
-    for table in section.tables() if folded.open else ():
-        with folded:
-            ui.heading(table.title)
-            with st.container(height=380 if len(table.frame) > 15 else "content", border=False):
-                ui.table(table.frame)
-            ui.note(table.caption)
-            with st.container(horizontal=True):
-                to_latex = partial(latex.to_latex, label=str(table.file_stem))
-                for label, write, suffix in (("Markdown", markup.to_markdown, "md"), ("LaTeX", to_latex, "tex")):
-                    name = f"{table.file_stem}.{suffix}"
-                    ui.download(label, partial(write, table.frame, table.caption), name, key=name)
+    for table in section.tables():
+        ui.text_table(table)
 
 
 page()

@@ -10,7 +10,7 @@ from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.dashboard.content.file import checks, conditions_line, how_read, samples_line
 from rarscope.dashboard.state.pipeline import Inputs
 from rarscope.dashboard.state.session import View
-from rarscope.dashboard.widgets import intake, ui
+from rarscope.dashboard.widgets import bind, intake, ui
 
 
 def page() -> None:
@@ -40,23 +40,17 @@ def reading(view: View) -> None:
 
 
 def samples_and_gate(view: View) -> None:
-    table, choices = view.table, view.choices
+    table = view.table
     ui.heading("Samples and gate")
     ui.note(f"{samples_line(view.analysis.labelled)} {table.no_counts_reason or ''}")
-    st.number_input(
+    bind.number(
         "Gate",
-        0.0,
-        1.0,
-        value=None,
+        bind.choice("gate"),
+        within=(0, 1),
         step=0.05,
-        format="%g",
         placeholder="From the file",
         width=220,
-        help=(
-            "Rows with a student reward above it are skipped. Lowering it skips more; raising it says how many "
-            "rows would need annotating."
-        ),
-        **ui.choice("gate", choices.gate),
+        help="Rows whose student accuracy, from 0 to 1, is above it are skipped. Lowering it skips more.",
     )
     ui.refusal("gate")
 
@@ -74,7 +68,7 @@ def detectors_found(table: Table) -> None:
             {
                 "Name": name,
                 "Source": "built in" if detector.built_in else "column",
-                "Scored": "by default" if detector.automatic else "only if you add it",
+                "Scored": "By default." if detector.automatic else f"Only if you add it. {detector.set_aside}",
             }
             for name, detector in sorted(table.detectors.items(), key=lambda entry: not entry[1].automatic)
         ]

@@ -5,10 +5,9 @@ from functools import partial
 import streamlit as st
 
 from rarscope.core.results.accuracy import cost_columns
-from rarscope.core.text.cautions import sharing_cautions
 from rarscope.dashboard.charts.style import told_apart
-from rarscope.dashboard.content.accuracy import accuracy_section
-from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section
+from rarscope.dashboard.content.accuracy import AccuracySection
+from rarscope.dashboard.content.payoff import BestThresholdSection, PayoffSection, best_threshold_section, opening
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import bind, selector, ui
 
@@ -22,9 +21,18 @@ def page() -> None:
         heading()
         if view.analysis.accuracy is not None:
             shown = bind.segments("Show", _SHOWN, bind.preference("payoff", "gain"), label_visibility="collapsed")
-    at_threshold(view, shown)
+    choices, selection = opening(view.analysis, view.choices, view.selection)
+    section = PayoffSection(view.analysis, selection, choices.recover)
+    if shown == "accuracy":
+        accuracy = AccuracySection(view.analysis, selection, choices.recover)
+        selector.live_section(accuracy, {"payoff": section.by_threshold, "accuracy": accuracy.by_spend}, choices)
+    else:
+        charts = {"payoff": section.by_threshold, "payoff-detectors": section.by_fraction}
+        selector.live_section(section, charts, choices)
+    ui.cautions(section.cautions())
     costs(view)
-    best_threshold(view)
+    if (best := best_threshold_section(view.analysis, selection)) is not None:
+        bind.folded("best", "The threshold that pays most", best_threshold, best)
 
 
 def heading() -> None:
@@ -37,27 +45,11 @@ def heading() -> None:
     )
 
 
-def at_threshold(view: View, shown: str) -> None:
-    analysis = view.analysis
-    section = PayoffSection(analysis, view.selection)
-    accuracy = accuracy_section(analysis, view.selection)
-    if accuracy is not None and shown == "accuracy":
-        selector.live_section(accuracy, {"payoff": section.by_threshold, "accuracy": accuracy.by_spend})
-    else:
-        selector.live_section(section, {"payoff": section.by_threshold, "payoff-detectors": section.by_fraction})
-    rules = [result.rule for result in analysis.leaderboard.results]
-    ui.cautions(section.cautions(), sharing_cautions(rules, corrected=analysis.corrected))
-
-
-def best_threshold(view: View) -> None:
-    if (section := best_threshold_section(view.analysis, view.selection)) is None:
-        return
-    ui.heading("The best threshold" if view.selection.rule.is_detector else "The best threshold of the best detector")
+def best_threshold(section: BestThresholdSection) -> None:
     ui.answer(section.verdict())
     ui.readouts(section.readouts())
-    if section.best.threshold is not None:
-        use = partial(ui.session().select, section.detector, threshold=section.best.threshold)
-        st.button("Use this threshold", on_click=use)
+    if (threshold := section.best.threshold) is not None:
+        st.button("Use this threshold", on_click=partial(ui.session().select, section.rule.name, threshold=threshold))
 
 
 def costs(view: View) -> None:

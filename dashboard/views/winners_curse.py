@@ -5,12 +5,10 @@ import math
 import streamlit as st
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.data.phrases import count
 from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.text import verdicts
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.questions import ids_needed
-from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import bind, intake, selector, ui
 
 
@@ -20,16 +18,16 @@ def page() -> None:
         "Rows chosen for their high deltas were partly lucky, and the luck does not repeat. That drop is the winner's "
         "curse. Drag the threshold on the chart or under it, or use the arrow keys.",
     )
-    tabs = {"Held-out samples": retest, "Compare rules at this budget": compare, "Plan a re-measurement": plan}
-    at_threshold(ui.view())
-    bind.tabs("curse_tab", tabs, CurseSection(ui.view().analysis, ui.view().selection))
-
-
-def at_threshold(view: View) -> None:
-    section = CurseSection(view.analysis, view.selection, with_proxy=False)
-    selector.live_section(section, {"curse": section.across_thresholds})
-    has_heldout = view.analysis.labelled.heldout_delta is not None
-    ui.cautions(section.cautions(), sample_order_notices(view.analysis.table) if has_heldout else ())
+    view = ui.view()
+    section, labelled = CurseSection(view.analysis, view.selection, with_proxy=False), view.analysis.labelled
+    selector.live_section(section, {"curse": section.across_thresholds}, view.choices)
+    ui.cautions(section.cautions(), () if labelled.heldout_delta is None else sample_order_notices(labelled.table))
+    tabs = {"Held-out samples": retest}
+    if section.can_compare:
+        tabs["Compare rules at this budget"] = compare
+    if not labelled.why_no_model:
+        tabs["Plan a re-measurement"] = plan
+    bind.tabs("curse_tab", tabs, section)
 
 
 def retest(section: CurseSection) -> None:
@@ -43,11 +41,11 @@ def retest(section: CurseSection) -> None:
     elif labelled.table.heldout_spent:
         ui.note("This export's later samples took part in choosing its rows. Open the full file instead.")
     elif labelled.samples != "original":
-        ui.note("Set Samples to Original in the sidebar to compare them with the held-out ones.")
+        ui.note("Set Samples to Original, under Settings, to compare them with the held-out ones.")
     elif labelled.table.new_rewrite is not None:
         ui.note("This file was re-measured only with new rewrites. Add samples with the first ones to see their luck.")
     else:
-        ui.note("This file has no held-out samples. Add lists longer than k_original, or drop a re-measurement here.")
+        ui.note("This file has no held-out samples. Measure these questions again, and drop the result here.")
     intake.second_file(
         "remeasured",
         "Fresh samples",
@@ -57,12 +55,8 @@ def retest(section: CurseSection) -> None:
 
 
 def compare(section: CurseSection) -> None:
-    if not (budget := section.selection.n):
-        ui.note("Select some rows first: their number is the budget.")
-        return
-    ui.note(f"Every rule takes its top {count(budget)}; a tie at the edge is shared evenly. Best prediction first.")
     ui.chart(section.rules_chart(), "rules")
-    ui.table(section.rules_table().frame)
+    ui.text_table(section.rules_table())
 
 
 def plan(section: CurseSection) -> None:

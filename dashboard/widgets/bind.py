@@ -86,9 +86,12 @@ def select(label: str, options: Sequence[str] | Mapping[Any, str], setting: Sett
 
 
 def segments(label: str, options: Sequence[str] | Mapping[Any, str], setting: Setting, **more: Any) -> Any:
-    """One of a few options, side by side. Their labels are read as Markdown, so they must not come from a file."""
+    """One of a few options, side by side. Their labels are read as Markdown, so they must not come from a file.
+
+    A value of None shows none of them.
+    """
     labels = _labels(options)
-    value = _among(labels, setting.value)
+    value = None if setting.value is None else _among(labels, setting.value)
     bound = _bound(replace(setting, value=value), labels)
     st.segmented_control(
         label, list(labels), default=value, format_func=labels.__getitem__, required=True, **more, **bound
@@ -147,6 +150,14 @@ def tabs(name: str, draws: Mapping[str, Callable[[Shown], None]], shown: Shown) 
     places = st.tabs(list(draws), default=title, **_bound(replace(setting, value=title), list(draws)))
     with places[list(draws).index(title)]:
         draws[title](shown)
+
+
+def folded(name: str, label: str, draw: Callable[[Shown], None], shown: Shown) -> None:
+    """Detail on request, which is computed only while it is unfolded. That is a preference."""
+    setting = preference(name, False)
+    with st.expander(label, setting.value, **_bound(setting)):
+        if setting.value:
+            draw(shown)
 
 
 def _labels(options: Sequence[str] | Mapping[Any, str]) -> dict[Any, str]:

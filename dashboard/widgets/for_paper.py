@@ -30,10 +30,9 @@ class _Drawing:
             self.progress = fraction, message
 
         slices = [name for name in slice_columns(view.analysis.table) if name == sliced_by]
+        selection = view.selection if view.choices.by or view.choices.amount else None
         try:
-            return contents.zipped(
-                Paper(view.analysis, view.selection, width=width, slices=slices).files(format, report)
-            )
+            return contents.zipped(Paper(view.analysis, selection, width=width, slices=slices).files(format, report))
         except RarscopeError as error:
             return str(error)
 

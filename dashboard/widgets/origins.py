@@ -1,65 +1,46 @@
-"""Say where each score came from, and add the numeric columns that are not being scored."""
+"""Ask how scores were computed, with one answer for all, and only where the answer changes a figure."""
 
+from collections.abc import Sequence
 from functools import partial
 
-import streamlit as st
-
-from rarscope.core.results.detectors import DetectorResult
-from rarscope.core.results.rules import not_scored
-from rarscope.core.text.detectors import origin_in_words
+from rarscope.core.results.rules import Rule
 from rarscope.dashboard.state.pipeline import origins_of
 from rarscope.dashboard.widgets import bind, ui
 
-_OPTIONS = {
-    "unknown": "I don't know",
-    "independent": "Independent of them",
-    "student": "The student's samples",
-    "teacher": "The teacher's samples",
+OF_ONE = {
+    "unknown": "Origin not stated",
+    "independent": "Not from the graded answers",
+    "student": "From the student's answers",
+    "teacher": "From the teacher's answers",
 }
-_PER_ROW = 4
-_MOST_LISTED = 50
+_ANSWERS = {
+    "unknown": "Not sure",
+    "independent": "No",
+    "student": "Yes, the student's",
+    "teacher": "Yes, the teacher's",
+}
+_HELP = (
+    "Log-probability, answer length and entropy usually are. Such a score shares the luck of those answers, and looks "
+    "better than it is. To answer for one detector alone, click its name in the leaderboard."
+)
 
 
-def origin_controls(results: list[DetectorResult]) -> None:
-    """One control for each score from the file. The origin of a built-in score is known."""
-    detectors = ui.view().table.detectors
-    results = [result for result in results if result.name in detectors and not detectors[result.name].built_in]
-    if not results:
-        return
-    ui.heading(
-        "Was a score computed from the graded samples?",
-        "Log-probability, answer length and entropy usually are. Such a score shares the samples' luck, and looks "
-        "better than it is. The file cannot prove that a score is independent, so until you say, it must beat random "
-        "both ways.",
-    )
-    for first in range(0, len(results), _PER_ROW):
-        for place, result in zip(st.columns(_PER_ROW), results[first : first + _PER_ROW], strict=False):
-            with place, st.container(gap="xxsmall"):
-                shown = bind.Setting(f"origin-{result.name}", result.origin, partial(_declare, result.name))
-                bind.select(ui.code_span(result.name), _OPTIONS, shown)
-                if said := origin_in_words(result):
-                    ui.note(said)
+def can_declare(rule: Rule) -> bool:
+    return rule.noise is not None and not rule.labelled.table.detectors[rule.name].built_in
 
 
-def _declare(name: str, origin: str) -> None:
-    declared = origins_of(ui.view().choices) | {name: origin}
-    ui.session().change(origin=tuple(f"{each}={said}" for each, said in declared.items() if said != "unknown"))
+def question(rules: Sequence[Rule], *, matters: bool) -> None:
+    """For those of the rules whose origin only the user knows. Once answered it stays, so that it can be changed."""
+    open_rules = {rule.name: rule.noise for rule in rules if rule.noise and rule.noise.settled_by in (None, "user")}
+    answers = {noise.origin or "unknown" for noise in open_rules.values()}
+    if answers - {"unknown"} or (answers and matters):
+        subject = "Were your scores" if len(open_rules) > 1 else f"Was {ui.code_span(*open_rules)}"
+        answer = bind.Setting(
+            "origins", answers.pop() if len(answers) == 1 else None, partial(declare, list(open_rules))
+        )
+        bind.segments(f"{subject} computed from the graded answers?", _ANSWERS, answer, help=_HELP)
 
 
-def unscored_columns() -> None:
-    analysis = ui.view().analysis
-    if not (columns := not_scored(analysis.labelled, analysis.detectors)):
-        return
-    with st.expander(f"Numeric columns that are not being scored ({len(columns):,})", key="not-scored"):
-        for column in columns[:_MOST_LISTED]:
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.button(
-                    "Add", key=f"add-{column.name}", on_click=partial(_add, column.name), disabled=not column.scorable
-                )
-                ui.note(f"{column.name}: {column.why}")
-        if len(columns) > _MOST_LISTED:
-            ui.note(f"Add any of the other {len(columns) - _MOST_LISTED:,} under Detectors in the sidebar.")
-
-
-def _add(name: str) -> None:
-    ui.session().change(detector=(*ui.view().analysis.detectors, name))
+def declare(names: Sequence[str], origin: str) -> None:
+    declared = origins_of(ui.view().choices) | dict.fromkeys(names, origin)
+    ui.session().change(origin=tuple(f"{name}={said}" for name, said in declared.items() if said != "unknown"))

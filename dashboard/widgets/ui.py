@@ -16,9 +16,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import count
 from rarscope.dashboard.charts.chart import Chart
-from rarscope.dashboard.content import markup
-from rarscope.dashboard.content.section import Readout
+from rarscope.dashboard.content import latex, markup
+from rarscope.dashboard.content.section import Readout, TextTable
 from rarscope.dashboard.state.session import Session, View
 
 # The button may be drawn after this runs, and this may run again if it is drawn anew.
@@ -79,12 +80,43 @@ def table(frame: pd.DataFrame) -> None:
     st.html(markup.to_html(frame))
 
 
+def text_table(shown: TextTable, whole: Callable[[], TextTable] | None = None) -> None:
+    """A table with its title, its caption and its downloads, which are of the `whole` if only a part is shown."""
+    simulated = view().table.simulated
+
+    def file(suffix: str) -> str:
+        found = whole() if whole else shown
+        caption = f"{found.title}. {found.full_caption(simulated=simulated)}"
+        if suffix == "md":
+            return markup.to_markdown(found.frame, caption)
+        return latex.to_latex(found.frame, caption, str(found.file_stem))
+
+    heading(shown.title)
+    with st.container(height=420 if len(shown.cells) > 22 else "content", border=False):
+        table(shown.frame)
+    with st.container(horizontal=True, wrap=False):
+        note(shown.full_caption(simulated=False))
+        for label, suffix in (("Markdown", "md"), ("LaTeX", "tex")):
+            name = f"{shown.file_stem}.{suffix}"
+            download(label, partial(file, suffix), name, key=name, type="tertiary")
+
+
 def heading(text: str, help: str | None = None) -> None:
     st.subheader(text, help=help, anchor=False)
 
 
 def title(text: str, help: str) -> None:
-    st.title(text, help=help, anchor=False)
+    """A page's question, with any setting that narrows or alters all its figures."""
+    shown = view()
+    table, choices = shown.analysis.table, shown.choices
+    settings = {
+        f"Only the {count(len(table), 'question')} where {table.reading.rows_kept}": choices.where,
+        f"On {'held-out' if choices.samples == 'heldout' else 'pooled'} samples": choices.samples != "original",
+        "As measured, with no corrections": choices.as_measured,
+    }
+    with st.container(horizontal=True, vertical_alignment="center", key="title"):
+        st.title(text, help=help, anchor=False, width="content")
+        paragraph("filter", *filter(settings.get, settings))
 
 
 def code_span(text: str) -> str:

@@ -7,11 +7,12 @@ from rarscope.dashboard.widgets import ui
 
 _COOKIE = "rarscope_introduced"
 _INTRODUCTION = (
-    "A model answers each question k times as it stands (the <b>student</b>), and k times with help such as its own "
-    "rephrasing (the <b>teacher</b>). <b>Delta</b> is the teacher's accuracy minus the student's, in points of 100. "
-    "A <b>gate</b> skips the teacher where the student already does well, which keeps the student's unlucky draws and "
-    "so flatters the deltas. rarscope shows how much of a gain is real, and where to find it."
+    "rarscope shows how much of a gain is real, and which questions it comes from. A model answers each question k "
+    "times as it stands (the <b>student</b>) and k times with help such as its own rephrasing (the <b>teacher</b>). "
+    "<b>Delta</b> is the teacher's accuracy minus the student's, in points of 100."
 )
+_GATE = " A <b>gate</b> skipped the teacher where the student already did well, which flatters the deltas."
+_MADE_UP = " <b>This sample is made up.</b> Drop your own file anywhere on the page."
 
 
 def introduction() -> None:
@@ -25,7 +26,9 @@ def introduction() -> None:
             st.html(remember, unsafe_allow_javascript=True)
         return
     with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="introduction"):
-        st.html(f'<p class="rs-introduction">{_INTRODUCTION}</p>')
+        table = ui.view().table
+        text = _INTRODUCTION + _GATE * (table.gate is not None) + _MADE_UP * table.simulated
+        st.html(f'<p class="rs-introduction">{text}</p>')
         st.button("Got it", key="introduction-read")
 
 
