@@ -7,11 +7,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.study import assumptions, bias, claims, conditions, coverage, learning, planning, real
+from benchmarks.study import assumptions, bias, claims, conditions, coverage, defaults, learning, planning, real
 
 
 def main() -> None:
     sections: dict[str, Callable[[], list[str]]] = {
+        "verdicts": defaults.report_verdicts,
+        "leader": defaults.report_leader,
+        "prediction": defaults.report_prediction,
+        "auc": defaults.report_auc,
+        "target": defaults.report_target,
         "bias": bias.report,
         "coverage": coverage.report,
         "scores": assumptions.report_scores,

@@ -23,7 +23,7 @@ def errors_of(draw: Draw) -> dict[str, float]:
         "winners' truth": winners_truth,
         "measured": winners.measured.value - winners_truth,
         "split-half": winners.split_half.value - winners_truth,
-        "predicted": winners.predicted_value - winners_truth,
+        "predicted": winners.predicted.value - winners_truth,
         "mean": found.mean.value - true_delta.mean(),
         "corrected mean": found.corrected_mean.value - true_delta.mean(),
     }
@@ -38,7 +38,7 @@ def errors_of(draw: Draw) -> dict[str, float]:
         top = analysis.first_selection(name)
         top_truth = true_delta[top.members].mean()
         errors[f"{name} top measured"] = top.measured.value - top_truth
-        errors[f"{name} top corrected"] = top.predicted_value - top_truth
+        errors[f"{name} top corrected"] = top.predicted.value - top_truth
         errors[f"{name} top posterior"] = analysis.labelled.posterior_delta[top.members].mean() - top_truth
     return errors
 
@@ -58,7 +58,7 @@ def _against_plain_em(world: str, rows: int) -> list[str]:
         source, winners = draw.analysis.table, draw.analysis.select("delta", WINNING_DELTA)
         counts = source.original.counts
         plain = truth.plain_em_deltas(counts.student, counts.teacher, source.labelled, 32, _PLAIN_STEPS)
-        predictions = np.array([winners.predicted_value, plain[winners.members].mean()])
+        predictions = np.array([winners.predicted.value, plain[winners.members].mean()])
         found.append(predictions - draw.true_delta[winners.members].mean())
     return [signed(error) for error in np.mean(found, axis=0)]
 

@@ -69,7 +69,7 @@ def power_obtained(world: str, *, clustered: bool, count: int = DRAWS) -> dict[s
                 continue
             retests = _retests(draw, selection, k, rng)
             confirmed = [
-                retest.above_zero if selection.predicted_value > 0 else retest.below_zero for retest in retests
+                retest.above_zero if selection.predicted.value > 0 else retest.below_zero for retest in retests
             ]
             found[rule].append(float(np.mean(confirmed)))
     return found

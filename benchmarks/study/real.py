@@ -33,7 +33,7 @@ def split_errors(path: Path, gate: float, splits: int = SPLITS) -> pd.DataFrame:
             delivered = later[winners.members].mean()
             errors[f"measured {threshold}"] = winners.measured.value - delivered
             errors[f"split-half {threshold}"] = winners.split_half.value - delivered
-            errors[f"predicted {threshold}"] = winners.predicted_value - delivered
+            errors[f"predicted {threshold}"] = winners.predicted.value - delivered
         for name in ("headroom", "uncertainty"):
             scores, result = analysis.table.detectors[name].scores[rows], analysis.detector(name)
             errors[f"{name} held-out"] = delivered = truth.qini(scores, later)
