@@ -89,6 +89,10 @@ class Evaluation:
         """The evaluations under all of which a claim must hold. The curves are those of the first."""
         return (self,)
 
+    def both(self, lead: Estimate | None, other: Estimate | None) -> Estimate | None:
+        """One figure from its values under the first of `readings` and under the last."""
+        return lead
+
     @property
     def qini(self) -> Estimate:
         return self.effect.qini

@@ -32,17 +32,17 @@ class TwoReadings(Evaluation):
         return self.lead, self.other
 
     def mean(self, groups: int) -> Estimate | None:
-        return self._both(self.lead.mean(groups), self.other.mean(groups))
+        return self.both(self.lead.mean(groups), self.other.mean(groups))
 
     def payoff(self, groups: int, cost: float) -> Estimate | None:
-        return self._both(self.lead.payoff(groups, cost), self.other.payoff(groups, cost))
+        return self.both(self.lead.payoff(groups, cost), self.other.payoff(groups, cost))
 
     def mean_within(self, cut: Cut) -> Estimate | None:
-        return self._both(self.lead.mean_within(cut), self.other.mean_within(cut))
+        return self.both(self.lead.mean_within(cut), self.other.mean_within(cut))
 
     @property
     def qini(self) -> Estimate:
-        return self._both(self.lead.qini, self.other.qini) or self.lead.qini
+        return self.both(self.lead.qini, self.other.qini) or self.lead.qini
 
     @memoized(keep=2)
     def best_threshold(self, cost: float) -> BestThreshold:
@@ -50,12 +50,12 @@ class TwoReadings(Evaluation):
         same_cut = Cut(self.ranked.ranking.groups_within(lead.n))
         return replace(
             lead,
-            in_sample=self._both(lead.in_sample, self.other.deltas.net_of(cost).payoff(same_cut)),
-            cross_validated=self._both(lead.cross_validated, other.cross_validated),
-            over_always=self._both(lead.over_always, other.over_always),
+            in_sample=self.both(lead.in_sample, self.other.deltas.net_of(cost).payoff(same_cut)),
+            cross_validated=self.both(lead.cross_validated, other.cross_validated),
+            over_always=self.both(lead.over_always, other.over_always),
         )
 
-    def _both(self, lead: Estimate | None, other: Estimate | None) -> Estimate | None:
+    def both(self, lead: Estimate | None, other: Estimate | None) -> Estimate | None:
         if lead is None or other is None or self.lead.basis is Basis.IF_SHARED:
             return lead and lead.spanning(other)
         return either(lead, other)
