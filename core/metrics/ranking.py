@@ -63,10 +63,6 @@ class Ranking:
         """Each group's mean rank, counting from 1 for the worst row."""
         return len(self) - self.kept + (self.sizes + 1) / 2
 
-    def bins(self, most: int) -> Ints:
-        """Return each group's bin, where up to `most` bins hold about as many rows each and split no tie."""
-        return ((self.kept - self.sizes / 2) * most / len(self)).astype(np.int64)
-
     def reversed(self) -> "Ranking":
         """Return the ranking in the other direction, without sorting again."""
         kept = np.cumsum(self.sizes[::-1], dtype=np.int32)

@@ -14,8 +14,8 @@ from rarscope.core.metrics.empirical_bayes import Model, Truncation
 from rarscope.core.metrics.fisher import conditional_nulls
 from rarscope.core.metrics.ranking import Ranking, rank
 
-SCORE_BINS = 8
-_REFIT_STEPS = 14  # With more, the bins fit their noise. With fewer, they keep too much of the pooled prior.
+SCORE_BINS = 10
+_REFIT_STEPS = 20  # With more, the bins fit their noise. With fewer, they keep too much of the pooled prior.
 _FRACTIONS = np.arange(1, 200) / 200
 
 
@@ -35,8 +35,10 @@ def true_auc_curve(
         bins: Use 1 for a score that shares the samples' luck, which must not steer the fit.
     """
     n_patterns = len(model.patterns.frequency)
-    bin_of_group = np.unique(detector.bins(bins), return_inverse=True)[1]
-    place, shape = bin_of_group[detector.group] * n_patterns + pattern_of_row, (bin_of_group[-1] + 1, n_patterns)
+    # The bins are narrower at the two ends of the ranking, where the positives of a small share are.
+    angle = np.arcsin(np.sqrt(detector.midranks / (len(detector) + 1)))
+    bin_of_group = np.unique((angle * 2 / np.pi * bins).astype(np.int64), return_inverse=True)[1]
+    place, shape = bin_of_group[detector.group] * n_patterns + pattern_of_row, (bin_of_group[0] + 1, n_patterns)
     rows, rank_sums = (
         np.bincount(place, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
         for weights in (None, detector.midranks[detector.group])

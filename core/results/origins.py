@@ -34,8 +34,9 @@ SettledBy = Literal["user", "construction", "name", "values"]
 
 _REPEATS_THAT_PROVE = 15  # These are rows beyond one for each reward. Fewer could agree by chance.
 _ROWS_TO_TEST = 30
-# These are in standard errors. Luck must be clear, unless a score fitted to these deltas would show no more than this.
-_CLEAR_LUCK, _LEAST_LUCK = 3.7, 2.0
+# These three are in standard errors: luck that is beyond doubt, luck too slight to hold against a score, and how far
+# it must fall short of what a fitted score would show.
+_CLEAR_LUCK, _SLIGHT_LUCK, _SHORT_OF_FITTED = 3.7, 1.0, 1.8
 _MOST_ROWS_TESTED = 50_000  # The tests of values have all the power that they need by then.
 
 
@@ -50,6 +51,7 @@ class SharedNoise:
         function: The score at each student reward, if it depends on nothing else.
         inflation: Its QINI on the original samples minus that on held-out ones, where that proves shared noise.
         missing_by_result: Whether the rows that have a score were chosen by their results, which is a second gate.
+        may_be_fitted: Whether it shows about as much luck as a score fitted to these deltas would, though not clearly.
     """
 
     origin: Origin | None
@@ -58,6 +60,7 @@ class SharedNoise:
     function: StudentFunction | None = None
     inflation: Estimate | None = None
     missing_by_result: bool = False
+    may_be_fitted: bool = False
 
 
 def with_origins(table: Table, origins: Mapping[str, str]) -> Table:
@@ -109,10 +112,12 @@ def _on_original_samples(name: str, ranked: RankedRows, stated: SharedNoise) -> 
         return proved("student", "student_count", function)
     if _follows_ranking(ranked):
         return proved("teacher", "teacher")
-    if ranked.labelled.heldout_can_judge and stated.origin != "student":
-        seen, inflation = _seen_by_heldout(ranked, declared=stated.origin is not None)
-        if seen is not None:
-            return replace(proved(seen, "teacher" if seen == "teacher" else "student_samples"), inflation=inflation)
+    if stated.origin != "student" and (luck := _luck_of(ranked)):
+        if luck.seen is not None:
+            return replace(
+                proved(luck.seen, "teacher" if luck.seen == "teacher" else "student_samples"), inflation=luck.qini
+            )
+        stated = replace(stated, may_be_fitted=luck.may_be_fitted)
     if seen := _seen_by_test(name, ranked):
         seen = stated.origin or seen  # A test cannot tell the teacher's luck from a blend of the student's with ease.
         return proved(seen, "teacher" if seen == "teacher" else "suspected")
@@ -188,36 +193,42 @@ def _as_function(student: Floats, scores: Floats) -> StudentFunction | None:
     return StudentFunction(np.asarray(rewards), highest) if alike else None
 
 
-def _seen_by_heldout(ranked: RankedRows, *, declared: bool) -> tuple[Origin | None, Estimate | None]:
-    """The samples whose luck the score knows, by its QINI on the original samples minus that on held-out ones.
+@dataclass(frozen=True)
+class _Luck:
+    qini: Estimate  # This is the score's QINI on the original samples minus that on held-out ones.
+    seen: Origin | None  # These are the samples whose luck it clearly knows.
+    may_be_fitted: bool
 
-    Held-out samples judge a score from the student's samples fairly. But one that was fitted to the deltas has also
-    memorised part of these rows' true deltas, which would do nothing for new questions. The teacher's luck betrays it.
+
+def _luck_of(ranked: RankedRows) -> _Luck | None:
+    """Compare the score's gain on the two rounds of samples, where held-out ones can judge it.
+
+    They judge a score from the student's samples fairly. But one that was fitted to the deltas has also memorised part
+    of these rows' true deltas, which would do nothing for new questions. Only its knowledge of their luck betrays it.
     """
     labelled = ranked.labelled
-    later, first, heldout = labelled.heldout_delta, labelled.ungated, labelled.table.heldout
-    if later is None or first is None or heldout is None or labelled.gate_is_zero:
-        return None, None
+    later, heldout = labelled.heldout_delta, labelled.table.heldout
+    first = labelled.ungated if labelled.heldout_can_judge and not labelled.gate_is_zero else None
+    if later is None or first is None or heldout is None:
+        return None
     weight, later = first.weight * ~np.isnan(later), np.nan_to_num(later)
-    if not ranked.take(weight).any():
-        return None, None
 
     def qini(delta: Floats) -> Estimate:
         return rank_weighted_effect(ranked.against(WeightedDeltas(np.nan_to_num(delta), weight))).qini
 
-    luck = qini(first.delta - later)
-    if not luck.se or abs(luck.value) < _LEAST_LUCK * luck.se:
-        return None, None
-    gain, sign, needed = qini(later), np.sign(luck.value), _CLEAR_LUCK
-    if not declared and sign * gain.value > _LEAST_LUCK * (gain.se or np.inf):
+    if not ranked.take(weight).any() or not (se := (luck := qini(first.delta - later)).se):
+        return None
+    size, sign = abs(luck.value) / se, np.sign(luck.value)
+    if size < _SLIGHT_LUCK:
+        return None
+    if size < _CLEAR_LUCK:
+        # A fitted score's gain is luck in the same proportion as the deltas' variance is noise.
         noise_share = weight @ (first.delta - later) ** 2 / 2 / max(weight.sum() * first.delta.var(), 1e-12)
-        needed = min(noise_share * abs(gain.value + luck.value) / luck.se - _LEAST_LUCK, _CLEAR_LUCK)
-    if abs(luck.value) < needed * luck.se:
-        return None, None
+        if_fitted = noise_share * sign * qini(first.delta).value / se
+        return _Luck(luck, None, bool(0 < if_fitted < size + _SHORT_OF_FITTED))
     if labelled.measured.teacher is None or heldout.teacher is None:
-        return "teacher", luck
-    # Half of a fitted score's luck is the teacher's, and none of a score from the student's samples.
+        return _Luck(luck, "teacher", False)
+    # Half of a fitted score's luck is the teacher's, and none of that of a score from the student's samples.
     of_teacher = qini(labelled.measured.teacher - heldout.teacher[labelled.indices])
-    if sign * of_teacher.value > min(abs(luck.value) / 5, _CLEAR_LUCK * (of_teacher.se or np.inf)):
-        return "teacher", luck
-    return ("student", luck) if abs(luck.value) >= _CLEAR_LUCK * luck.se else (None, None)
+    fitted = sign * of_teacher.value > min(abs(luck.value) / 5, _CLEAR_LUCK * (of_teacher.se or np.inf))
+    return _Luck(luck, "teacher" if fitted else "student", False)

@@ -96,10 +96,11 @@ class Rule:
 
     @property
     def must_be_declared(self) -> bool:
-        """Whether it is undeclared, on a file that has no second reading to offer or no effect for a score to find."""
-        if not self.is_undeclared:
+        """Whether it is undeclared, and nothing in the file could tell a true gain from a leak."""
+        if self.noise is None or not self.is_undeclared:
             return False
-        return self.labelled.nothing_to_find or (self.labelled.breaks_assumptions and not self.judged_on_heldout)
+        no_second_reading = self.labelled.breaks_assumptions and not self.judged_on_heldout
+        return self.noise.may_be_fitted or self.labelled.nothing_to_find or no_second_reading
 
     def describe(self, threshold: float) -> str:
         name = f"{self.name} p" if self.is_test else self.name

@@ -20,7 +20,7 @@ def every_count(k, gate, score, lower=False):
     patterns = count_patterns(counts_of(student, teacher, k))
     observations = tuple(
         Observations(
-            groups_after(each.step, ranking, function, patterns.counts, patterns.of_row), *astuple(each.deltas)
+            groups_after(each.step, ranking, function, patterns.counts, patterns.of_row), *astuple(each.deltas)[:2]
         )
         for each in replace_a_student_sample(patterns, gate)
     )

@@ -77,17 +77,26 @@ def test_a_gated_file_without_its_skipped_rows_starts_from_the_students_true_rat
 def test_the_gain_to_recover_includes_the_rows_that_have_no_score():
     frame = pd.DataFrame({"delta": [0.5, 0.25] * 50, "probe": [*range(60), *[None] * 40]})
     analysis = analyze(frame, origins={"probe": "independent"})
-    assert analysis.select("probe", recover=0.4).n == 40
-    with pytest.raises(RarscopeError, match=r"no score on 40 labelled rows. The most is 60.0%"):
+    chosen = analysis.select("probe", recover=0.4)
+    assert chosen.recovered() == pytest.approx([chosen.n / 100], abs=0.01)
+    assert 40 < chosen.n < 50
+    with pytest.raises(RarscopeError, match=r"no score on 40 labelled rows"):
         analysis.select("probe", recover=0.8)
 
 
 @given(st.floats(0.01, 1))
-def test_the_cheapest_threshold_that_recovers_a_share_equals_a_search(share):
+def test_a_target_takes_the_first_threshold_whose_lower_bound_meets_it(share):
     frame, analysis = routed()
-    cuts = every_threshold(frame)
-    enough = cuts[cuts["delta_rar"] >= share * frame["delta_rar"].mean() - 1e-12]
-    assert analysis.select("probe_strong", recover=share).spend == pytest.approx(enough["tokens"].min())
+
+    def lower_bound(threshold):
+        excess = frame["delta_rar"] * ((frame["probe_strong"] >= threshold) - share)
+        return excess.mean() - stats.t.ppf(0.95, len(frame) - 1) * excess.sem()
+
+    first = next(cut for cut in sorted(set(frame["probe_strong"]), reverse=True) if lower_bound(cut) >= -1e-9)
+    # The standard error is interpolated between 50 thresholds, so the two may part by a few rows.
+    chosen = analysis.select("probe_strong", recover=share)
+    assert chosen.n == pytest.approx((frame["probe_strong"] >= first).sum(), abs=12, rel=0.1)
+    assert chosen.recovered()[0] >= share - 1e-9
 
 
 @given(st.floats(5, 400))

@@ -13,7 +13,7 @@ def one_pair_at_a_time(a, b, corrected):
     everyone = np.ones(len(a.labelled), dtype=bool)
     common = np.logical_and(*(everyone if rule.ranked.has_score is None else rule.ranked.has_score for rule in (a, b)))
     a, b = a.restrict(common), b.restrict(common)
-    pairs = list(product(*([reading.effect for reading in rule.readings(corrected)] for rule in (a, b))))
+    pairs = list(product(*([reading.effect for reading in rule.evaluation(corrected).readings] for rule in (a, b))))
     listed, *_ = differences = [qini_difference(*pair, a.ranked.clusters) for pair in pairs]
     unkind = (min if listed.value >= 0 else max)(differences, key=lambda found: found.value)
     return listed, max(listed.p_value, unkind.p_value) if (listed.value > 0) == (unkind.value > 0) else 1.0

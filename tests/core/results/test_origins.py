@@ -3,7 +3,7 @@ import pytest
 
 from rarscope.core import RarscopeError, analyze, simulate
 from rarscope.core.results.rules import not_scored
-from tests.core.builders import frame_of, simulated
+from tests.core.builders import frame_of, labelled_column, simulated
 
 
 def noise_table(remeasure="none", **columns):
@@ -46,7 +46,8 @@ def test_heldout_samples_catch_a_leak_that_nothing_else_shows():
         return frame["true_student_rate"] - frame["student_reward"] + 0.2 * jitter
 
     frame = noise_table("all", probe=leak)
-    assert analyze(frame).detector("probe").noise.source == "confirmed"
+    assert analyze(frame).detector("probe").origin == "student"
+    assert analyze(frame).leaderboard.best is None
     assert analyze(frame).detector("difficulty").noise.source == "independent"
     assert not analyze(frame, samples="heldout").detector("probe").measured.qini.above_zero
 
@@ -90,7 +91,7 @@ def test_a_jittered_delta_is_proved_by_its_values_and_the_true_delta_is_not():
 
 
 def test_an_independent_score_of_difficulty_must_be_declared_to_win():
-    frame = simulated(rows=4000, k=8, world="hard-helped")
+    frame = simulated(rows=4000, k=8, world="hard-helped", remeasure="none")
     undeclared = analyze(frame, detectors="difficulty").leaderboard
     assert undeclared.best is None
     assert undeclared.standings[0].hinges_on_origin
@@ -101,7 +102,7 @@ def test_the_verdict_names_the_best_detector_that_can_route():
     frame = simulated(rows=6000, world="hard-helped", gate=1.0)
     verdicts = analyze(frame, detectors=["headroom", "probe_weak"]).to_dict()["verdicts"]
     assert (verdicts["best_detector"], verdicts["best_for_routing"]) == ("headroom", "probe_weak")
-    assert "cannot route a new question; the best that can is probe_weak" in verdicts["detectors"]
+    assert verdicts["detectors"].index("probe_weak") < verdicts["detectors"].index("headroom")
 
 
 @pytest.mark.parametrize(
@@ -126,3 +127,36 @@ def test_a_test_of_variance_does_not_overrule_a_declared_origin():
     frame["nll"] = frame["true_student_rate"] / 2 - frame["student_reward"] + 0.1 * frame["random_score"]
     found = analyze(frame, origins={"nll": "student"}).detector("nll")
     assert (found.origin, found.origin_declared, found.corrected) == ("student", True, None)
+
+
+def test_where_the_origin_matters_the_prediction_is_a_range_that_holds_the_truth():
+    analysis = analyze(simulated(rows=2000, k=4, world="hard-helped", seed=1))
+    top = analysis.select("difficulty", fraction=0.3)
+    predicted = analysis.to_dict(top)["selection"]["predicted"]
+    assert predicted["value"] is None
+    assert predicted["low"] < 0 < labelled_column(analysis, "true_delta")[top.members].mean() < predicted["high"]
+    assert top.corrected_payoff.above_zero
+
+
+def test_no_detector_is_best_while_another_could_beat_it_under_one_reading():
+    frame = simulated(rows=8000, k=8, world="hard-helped", remeasure="none")
+    jitter = np.random.default_rng(0).standard_normal(8000)
+    frame["probe"] = frame["true_delta"] + 0.25 * jitter
+    names = ["probe", "difficulty"]
+    board = analyze(frame, detectors=names, origins={"probe": "independent"}).leaderboard
+    assert (board.best, [entry.name for entry in board.contenders()]) == (None, names)
+    assert analyze(frame, detectors=names, origins={"*": "independent"}).leaderboard.best.name == "difficulty"
+
+
+@pytest.mark.parametrize(
+    ("kept", "judged_on"), [("all but one", "heldout"), ("random", "heldout"), ("top", "original")]
+)
+def test_heldout_samples_judge_if_they_are_a_fair_sample(kept, judged_on):
+    first = simulated(rows=2000, k=8, remeasure="none").dropna(subset="delta_rar")
+    again = {"all but one": first[1:], "random": first[::3], "top": first.nlargest(700, "probe_strong")}[kept]
+    rng, rate = np.random.default_rng(0), again["true_student_rate"]
+    fresh = again[["id"]].assign(
+        student_samples=[rng.random(8) < each for each in rate],
+        teacher_samples=[rng.random(8) < each for each in rate + again["true_delta"]],
+    )
+    assert analyze(read_table(first, remeasured=fresh)).detector("probe_strong").judged_on == judged_on
