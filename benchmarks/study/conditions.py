@@ -47,7 +47,14 @@ _POPULATION = 400_000
 def compared(correct: Ints, k: int, later: Floats | None = None, cluster: Ints | None = None) -> ConditionResults:
     """Build the results straight from counts, which is far quicker than writing lists and reading them back."""
     rewards, rows = correct / k, np.arange(correct.shape[1])
-    questions = Table("simulated", "", pd.DataFrame(), rows, Measurement.from_rewards(*rewards[:2]), cluster=cluster)
+    questions = Table(
+        name="simulated",
+        digest="",
+        frame=pd.DataFrame(),
+        positions=rows,
+        original=Measurement.from_rewards(*rewards[:2]),
+        cluster=cluster,
+    )
     names = tuple(map(str, range(len(correct))))
     return ConditionResults(ConditionTable(names, questions, rewards, np.full(correct.shape, k), later))
 

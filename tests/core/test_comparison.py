@@ -178,7 +178,8 @@ def test_clusters_set_the_intervals_and_filters_the_questions():
     clustered, once = compare(frame, cluster="theory_id"), compare(long_frame(GRADES[:, :40]))
     assert clustered.pairs[0].difference.se == pytest.approx(once.pairs[0].difference.se)
     assert clustered.best_per_question.predicted.se == pytest.approx(once.best_per_question.predicted.se)
-    assert "cluster_suggested" in codes(compare(frame)) - codes(clustered)
+    by_default, unclustered = (compare(frame, cluster=column).pairs[0].difference.se for column in (None, "none"))
+    assert by_default == clustered.pairs[0].difference.se > 2 * unclustered
     few = compare(frame, cluster="theory_id", where={"depth": "b"})
     assert few.accuracies["bare"].accuracy.value == pytest.approx(GRADES[0, 30:40].mean())
     assert len(few.table("bare", "hint")) == 50

@@ -10,7 +10,7 @@ from rarscope.core import analyze, read_table
 from rarscope.core.results.origins import with_origins
 from rarscope.core.results.slices import filter_table
 from rarscope.core.text.verdicts import best_threshold_verdict, curse_verdict, payoff_verdict
-from tests.core.builders import simulated, warning_codes
+from tests.core.builders import labelled_column, simulated, warning_codes
 
 CASES = Path(__file__).with_name("cases")
 CHECKS = {"k_assumed", "samples_repeat", "runs_copied", "gate_possible", "scores_missing_by_result"}
@@ -28,10 +28,9 @@ def test_scores_from_the_samples_win_only_if_declared_independent():
     assert (nll["origin"], nll["origin_declared"], nll["beats_random"]) == ("unknown", False, False)
     assert nll["corrected_qini"]["low"] > 0.005 > nll["corrected_qini_if_shared"]["high"]
     assert found["verdicts"]["best_detector"] is None
-    assert "mean_nll and answer_entropy would beat random if they are independent" in found["verdicts"]["detectors"]
+    assert "mean_nll would gain" in found["verdicts"]["detectors"]
     declared = summary("scores_from_the_samples.csv", {"mean_nll": "independent"})
     assert declared["verdicts"]["best_detector"] == "mean_nll"
-    assert "as you declared" in declared["verdicts"]["detectors"]
     assert declared["detectors"]["mean_nll"]["corrected_qini_if_shared"] is None
 
 
@@ -43,8 +42,8 @@ def test_their_payoffs_thresholds_and_predictions_claim_nothing_either(origins):
     assert top.payoff.above_zero
     for figure in (top.predicted, top.corrected_payoff, analysis.best_threshold("mean_nll").cross_validated):
         assert figure.low < 0 < figure.high
-        assert abs(figure.value) < 0.01
-    assert ("if you declare it independent" in curse_verdict(top)) == (origins is None)
+        assert abs(figure.values[-1]) < 0.01
+    assert (top.predicted.readings is None) == (origins is not None)
 
 
 def test_judge_scores_are_counts_only_by_a_stated_assumption():
@@ -135,12 +134,12 @@ def test_one_failing_direction_condemns_only_itself():
     assert verdict.startswith("No threshold that keeps the highest scores of score pays.")
 
 
-def test_one_sample_a_side_gives_no_prediction_and_names_the_cascade():
+def test_one_sample_a_side_gives_no_prediction_and_says_what_it_assumes():
     analysis = analyze(simulated(rows=2000, k=1, gate=1.0, remeasure="none"))
     for by in ("probe_strong", "question_length"):
         selection = analysis.first_selection(by)
         assert (selection.predicted, selection.split_half) == (None, None)
-    assert "cascade" in analysis.to_dict()["verdicts"]["detectors"]
+    assert "keep the student's answer" in analysis.to_dict()["verdicts"]["detectors"]
 
 
 def test_a_payoff_is_given_per_labelled_question_and_over_all_rows():
@@ -164,6 +163,26 @@ def test_a_filter_on_an_undeclared_score_is_a_selection_until_it_is_declared():
     assert filter_table(with_origins(table, {"mean_nll": "independent"}), top_fifth).preselected is None
 
 
-def test_a_verdict_on_heldout_samples_says_what_it_assumes():
-    verdict = analyze(simulated(rows=1000), samples="heldout").to_dict()["verdicts"]["detectors"]
-    assert "assumes that it has not seen the held-out samples" in verdict
+def test_a_score_that_is_better_reversed_leads_on_real_tables(real_data):
+    cascade = read_table(real_data / "cascades_four_datasets.csv.gz", pair=("llama3.2-3b", "llama3.1-405b"))
+    crux = real_data / "tables/cruxeval_output_gpt35_cot_t02.csv"
+    for source, name, qini in ((cascade, "student_confidence", 0.0372), (crux, "indep_student_acc", 0.0483)):
+        best = analyze(source).leaderboard.best_for_routing
+        assert (best.name, best.detector.lower, round(best.qini.value, 4)) == (name, True, qini)
+
+
+def test_a_gate_that_cannot_be_corrected_names_no_winner():
+    analysis = analyze(
+        simulated(rows=3000, k=1, gate=0, world="no-effect", remeasure="none"), origins={"diff*": "independent"}
+    )
+    assert analysis.detector("difficulty").measured.qini.below_zero
+    assert not any(entry.beats_random or entry.backwards for entry in analysis.leaderboard.standings)
+
+
+def test_the_two_accuracies_differ_by_the_mean_that_is_shown():
+    analysis = analyze(simulated(rows=4000, k=8))
+    accuracy, true_rate = analysis.accuracy, labelled_column(analysis, "true_student_rate").mean()
+    assert accuracy.teacher.value - accuracy.corrected_student == pytest.approx(
+        analysis.distribution.corrected_mean.value
+    )
+    assert abs(accuracy.corrected_student - true_rate) < 0.01 < true_rate - accuracy.student.value

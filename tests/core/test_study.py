@@ -1,8 +1,10 @@
 """Quick versions of the accuracy study. With fewer draws, the limits allow for more chance."""
 
+from functools import partial
+
 import pytest
 
-from benchmarks.study import assumptions, bias, claims, coverage, real, truth
+from benchmarks.study import assumptions, bias, claims, coverage, defaults, real, truth
 from benchmarks.study.draws import draws
 from benchmarks.study.ordinary_files import files
 from rarscope.core import analyze
@@ -73,3 +75,27 @@ def test_each_fault_is_reported_and_yields_no_discovery(fault):
 
 def test_intervals_cover_with_twenty_unequal_clusters():
     assert assumptions.cluster_coverage(20, count=200).min() >= 0.9
+
+
+def test_groups_and_a_gate_of_zero_yield_no_false_claim():
+    assert defaults.outcomes(defaults.grouped, 1000, 25).mean().max() <= 0.12
+    found = defaults.outcomes(partial(defaults.gate_of_zero, declared=True), 4000, 12).mean()
+    assert max(found["effect"], found["wins"]) <= 2 / 12
+    assert abs(found["mean"]) < 0.006
+
+
+@pytest.mark.parametrize(("world", "heldout"), [("no-effect", False), ("card", True)])
+def test_a_score_fitted_to_the_deltas_seldom_wins(world, heldout):
+    assert defaults.outcomes(partial(defaults.fitted, world=world, k=8, heldout=heldout), 600, 15)["wins"].sum() <= 2
+
+
+def test_with_no_effect_the_prediction_is_near_zero():
+    found = defaults.outcomes(partial(defaults.prediction, world="no-effect"), 300, 25).mean()
+    assert max(found["delta"], found["posterior"]) < 0.04
+
+
+def test_the_corrected_auc_is_nearer_the_true_one():
+    error = defaults.outcomes(partial(defaults.auc, world="card", k=8), 2000, 8).mean()
+    assert abs(error["probe_strong"]) < 0.08 < 0.15 < abs(error["probe_strong measured"])
+    beyond_noise = defaults.outcomes(partial(defaults.auc, world="no-effect", k=8), 8000, 4)["difficulty beyond noise"]
+    assert abs(beyond_noise.mean()) < 0.012

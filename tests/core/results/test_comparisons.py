@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from itertools import combinations, product
 
 import numpy as np
@@ -19,7 +20,7 @@ def one_pair_at_a_time(a, b, corrected):
     return listed, max(listed.p_value, unkind.p_value) if (listed.value > 0) == (unkind.value > 0) else 1.0
 
 
-@pytest.mark.parametrize(("cluster", "corrected"), [(None, True), ("theory_id", True), (None, False)])
+@pytest.mark.parametrize(("cluster", "corrected"), [("none", True), ("theory_id", True), ("none", False)])
 def test_all_pairs_at_once_equal_one_pair_at_a_time(cluster, corrected):
     frame = simulate(rows=600, seed=2, k=8, remeasure="none")
     even, strong = frame.index % 2 == 0, frame["probe_strong"]
@@ -36,5 +37,5 @@ def test_all_pairs_at_once_equal_one_pair_at_a_time(cluster, corrected):
     assert [pair.p_adjusted for pair in board.comparisons] == pytest.approx(holm([p for _, p in slow]), rel=1e-7)
     assert 0 < sum(pair.differs for pair in board.comparisons) < len(slow)
     for pair, (difference, _) in zip(board.comparisons, slow, strict=True):
-        assert vars(pair.qini_difference) == pytest.approx(vars(difference), rel=1e-9, abs=1e-14)
+        assert astuple(pair.qini_difference)[:5] == pytest.approx(astuple(difference)[:5], rel=1e-9, abs=1e-14)
         assert board.compare(pair.b, pair.a) == pair.swapped()

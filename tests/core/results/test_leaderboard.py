@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rarscope.core import analyze
 from tests.core.builders import analysis_of, simulated_analysis
 
 

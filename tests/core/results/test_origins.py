@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rarscope.core import RarscopeError, analyze, simulate
+from rarscope.core import RarscopeError, analyze, read_table, simulate
 from rarscope.core.results.rules import not_scored
 from tests.core.builders import frame_of, labelled_column, simulated
 

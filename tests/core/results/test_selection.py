@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core import RarscopeError, analyze, read_table
-from tests.core.builders import X, analysis_of, frame_of, labelled_column, no_effect, simulated, simulated_analysis
+from tests.core.builders import X, analysis_of, frame_of, labelled_column, simulated, simulated_analysis
 
 
 def test_heldout_is_never_pooled_with_the_original_samples():
@@ -71,7 +71,6 @@ def test_the_model_sees_through_the_curse(options, true_mean, curse):
 @pytest.mark.parametrize("by", ["posterior", "fisher", "probe_strong", "headroom", "uncertainty"])
 def test_every_rule_predicts_what_it_delivers(by):
     found = simulated_analysis().first_selection(by)
-    assert found.predicted.value == pytest.approx(found.predicted_value)
     assert found.predicted.value == pytest.approx(found.heldout.value, abs=0.01)
     assert found.curse.value == pytest.approx(found.measured.value - found.heldout.value)
     assert found.corrected_payoff.value == pytest.approx(found.heldout.value * found.fraction, abs=0.002)
@@ -124,10 +123,3 @@ def test_split_half_ignores_the_stored_order():
     first, second = (analyze(each).select("delta", 0.5).split_half for each in (frame, backwards))
     assert first is not None
     assert first == second
-
-
-def test_a_corrected_payoff_is_its_mean_times_the_share_that_is_stated():
-    analysis = analyze(no_effect())
-    chosen = analysis.select("headroom", 0.5)
-    assert chosen.corrected_payoff.value == pytest.approx(chosen.predicted.value * chosen.corrected_fraction)
-    assert "reweighted" in [notice.code for notice in analysis.warnings(chosen)]

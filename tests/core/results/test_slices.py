@@ -10,7 +10,7 @@ from tests.core.builders import no_effect, simulated
 def test_slice_means_equal_a_group_by():
     frame = simulated(rows=2000)
     groups = frame.dropna(subset="delta_rar").groupby("depth")["delta_rar"]
-    found = slice_means(analyze(frame).labelled, "depth")
+    found = slice_means(analyze(read_table(frame, cluster="none")).labelled, "depth")
     assert [(entry.label, entry.n) for entry in found] == list(groups.size().items())
     assert [entry.mean.value for entry in found] == pytest.approx(groups.mean().tolist())
     assert [entry.mean.se for entry in found] == pytest.approx(groups.agg(stats.sem).tolist())
