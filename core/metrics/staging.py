@@ -11,8 +11,10 @@ from scipy import special
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.budget_limits import FEWEST_FIRST, check_generations, check_keep
 from rarscope.core.data.measurement import Counts
-from rarscope.core.metrics.empirical_bayes import LARGEST_K, fit_model
+from rarscope.core.metrics.empirical_bayes import fit_model
+from rarscope.core.metrics.staged_prediction import staged_prediction
 
+DEEPEST = 256  # No step takes a row past this k. One still in doubt there is about as good as its rivals.
 _FIRST_SHARE = 0.3  # The first round's samples take about this share of the budget.
 _SMALLEST_STEP = 4
 _LOOK_AHEAD = 16  # One step seldom moves a row across the cut, so its worth is judged over a longer run of samples.
@@ -40,7 +42,7 @@ def first_round_k(questions: int, *, keep: int, generations: int) -> int:
 
 def first_k_at(per_question: float) -> int:
     """The first round's samples a side, at this many generations a question."""
-    return int(np.clip(round(_FIRST_SHARE * per_question / 2), FEWEST_FIRST, LARGEST_K))
+    return int(np.clip(round(_FIRST_SHARE * per_question / 2), FEWEST_FIRST, DEEPEST))
 
 
 def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
@@ -70,7 +72,7 @@ def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
     posterior, pattern = model.posterior, model.patterns.of_row[rows]
     beliefs = np.array([posterior.delta, posterior.variance, posterior.sample_variance])[:, pattern]
     k = np.maximum(counts.student_k, counts.teacher_k)[rows]
-    share = shares_to_sample(beliefs, k, np.ones(len(rows)), keep, round_size(left, generations), LARGEST_K)
+    share = shares_to_sample(beliefs, k, np.ones(len(rows)), keep, round_size(left, generations))
     # The row at the edge of the round is sampled whole if the budget allows, so that a small round is never empty.
     step = step_after(k)
     more[rows] = step * (share > 0 if 2 * step @ (share > 0) <= left else share == 1)
@@ -80,7 +82,8 @@ def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
 def predicted_gain(counts: Counts, *, keep: int) -> float:
     """Return the predicted true mean delta of the best `keep` rows so far, as an accuracy. Some row needs a teacher."""
     model = fit_model(counts)
-    return float(np.sort(model.posterior.delta[model.patterns.of_row][counts.teacher_k > 0])[-keep:].mean())
+    pattern = model.patterns.of_row[counts.teacher_k > 0]
+    return float(staged_prediction(model, pattern).delta[np.argsort(model.posterior.delta[pattern])[-keep:]].mean())
 
 
 def step_after(k: Ints) -> Ints:
@@ -88,12 +91,22 @@ def step_after(k: Ints) -> Ints:
     return np.maximum(k.astype(np.int64) // 2, _SMALLEST_STEP)
 
 
+def follows_rounds(k: Ints) -> bool:
+    """Whether these numbers of samples are those that three or more of our steps leave, which no other design gives.
+
+    >>> follows_rounds(np.array([4, 18, 8, 4, 12])), follows_rounds(np.array([4, 8, 16, 32]))
+    (True, False)
+    """
+    rungs = np.flatnonzero(np.bincount(k)[1:]) + 1
+    return len(rungs) > 3 and bool((np.diff(rungs) == step_after(rungs[:-1])).all())
+
+
 def round_size(left: float, generations: float) -> float:
     """The generations to spend on the next round."""
     return min(left, max(_ROUND_SHARE * left, _SMALLEST_ROUND * generations))
 
 
-def shares_to_sample(beliefs: Floats, k: Ints, rows: Floats, keep: float, spend: float, largest_k: int) -> Floats:
+def shares_to_sample(beliefs: Floats, k: Ints, rows: Floats, keep: float, spend: float) -> Floats:
     """Return the share of each group of like rows that gets another step, by expected improvement per sample.
 
     Args:
@@ -102,7 +115,6 @@ def shares_to_sample(beliefs: Floats, k: Ints, rows: Floats, keep: float, spend:
         rows: The number of rows in it, which need not be whole.
         keep: The number of rows that will be kept.
         spend: The generations that the round may take.
-        largest_k: No step takes a row past this.
     """
     delta, variance, sample_variance = beliefs
     cut = delta[best_shares(delta, rows, keep) > 0].min()
@@ -111,7 +123,7 @@ def shares_to_sample(beliefs: Floats, k: Ints, rows: Floats, keep: float, spend:
     change = variance / np.sqrt(variance + sample_variance / ahead + _TINY) + _TINY
     z = np.abs(delta - cut) / change
     improvement = change * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * special.ndtr(-z))
-    shares, has_room = np.zeros(len(k)), k + step <= largest_k
+    shares, has_room = np.zeros(len(k)), k + step <= DEEPEST
     shares[has_room] = best_shares((improvement / ahead)[has_room], (2 * step * rows)[has_room], spend)
     return shares
 
