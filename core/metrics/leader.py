@@ -1,7 +1,7 @@
 """The best-looking of many detectors is a winner too, and carries a winner's curse of its own.
 
 The estimates X are close to normal, with covariance S. Draw Z from N(0, S). Then X + gZ and X - Z/g are independent, so
-choosing the leader by the first and scoring it by the second is unbiased. This is data fission (Leiner et al., 2025).
+choosing the leader by the first and scoring it by the second is unbiased. This is known as data fission.
 It works like choosing on four folds of the rows and scoring on the fifth when g = 1/2, with no pass over the rows.
 """
 
