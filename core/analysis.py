@@ -19,6 +19,7 @@ from rarscope.core.metrics.plan import Plan
 from rarscope.core.reading import Source, read_table
 from rarscope.core.results.accuracy import Accuracy, accuracy_of, costs_of, threshold_to_recover, threshold_within
 from rarscope.core.results.budget import RuleAtBudget
+from rarscope.core.results.budget_plan import Budget, next_round_of, plan_budget
 from rarscope.core.results.deltas import Distribution, ceiling_of, distribution_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
@@ -253,6 +254,35 @@ class Analysis:
         excludes zero.
         """
         return plan_retest(selection, margin, power)
+
+    def budget(self, keep: int, *, questions: int | None = None, generations: int | None = None) -> Budget:
+        """Return what flat and staged sampling would deliver on questions like this file's, by generations spent.
+
+        Args:
+            keep: The number of questions to keep in the end.
+            questions: The number to choose them from. By default, the file's rows.
+            generations: The budget, rewrites included. By default, enough to match the file's own protocol.
+
+        >>> from rarscope.core import simulate
+        >>> found = analyze(simulate(rows=3000)).budget(2600, questions=30_000)
+        >>> found.staged.generations < found.own.generations / 2
+        True
+        """
+        return plan_budget(self.evidence, keep, len(self.table) if questions is None else questions, generations)
+
+    def next_round(self, keep: int, *, generations: int) -> pd.DataFrame:
+        """Return the rows to sample next, as `id` and `k`, the samples a side to add. No rows means stop.
+
+        Args:
+            keep: The number of questions to keep in the end.
+            generations: The budget of the whole run. Every sample and rewrite in the file counts as spent.
+
+        >>> from rarscope.core import simulate
+        >>> first_round = simulate(rows=500, k=4, gate=1, remeasure="none")
+        >>> analyze(first_round).next_round(50, generations=12_000).columns.tolist()
+        ['id', 'k']
+        """
+        return next_round_of(self.labelled, keep, generations)
 
     def to_frame(self, selection: Selection) -> pd.DataFrame:
         """Return the selected rows with the file's own columns, plus their posterior and p-value."""

@@ -7,6 +7,7 @@ import click
 from rarscope.core.data.errors import RarscopeError
 from rarscope.dashboard.commands.analyze import analyze
 from rarscope.dashboard.commands.annotate import annotate, remeasure
+from rarscope.dashboard.commands.budget import budget, next_round
 from rarscope.dashboard.commands.compare import compare
 from rarscope.dashboard.commands.figures import figures
 from rarscope.dashboard.commands.learning import apply, learn
@@ -38,5 +39,19 @@ def main(context: click.Context) -> None:
         dashboard.main([], standalone_mode=False)
 
 
-for command in (dashboard, analyze, compare, select, report, figures, learn, apply, simulate, annotate, remeasure):
+for command in (
+    dashboard,
+    analyze,
+    compare,
+    select,
+    report,
+    figures,
+    learn,
+    apply,
+    simulate,
+    annotate,
+    remeasure,
+    budget,
+    next_round,
+):
     main.add_command(command)

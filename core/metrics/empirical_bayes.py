@@ -18,6 +18,7 @@ from rarscope.core.metrics.seed import SEED
 
 LARGEST_K = 2048  # Past it the grid is coarser than the noise, and there is next to nothing to shrink.
 _EXACT_OUTCOMES = 140  # A side with more distinct (correct, k) than this is pooled into bins for the fit.
+_EXACT_STAGED_OUTCOMES = 700  # Staged rows crowd at the cut, where bins would blur them and widen the prior.
 _FOLDS = 5
 _PATTERNS_AT_ONCE = 20_000
 
@@ -133,18 +134,20 @@ class Model:
         return self.prior * (student.T @ (self._likelihood.binned(pattern_weights) / (marginal + TINY)) @ teacher)
 
 
-def fit_model(counts: Counts, truncation: Truncation | None = None) -> Model:
+def fit_model(counts: Counts, truncation: Truncation | None = None, *, staged: bool = False) -> Model:
     """Fit the prior to all rows, and give each pattern of counts its posterior.
 
     Include the rows that a gate stopped, with a teacher's k of 0: their student counts remove the gate's bias. If
     those rows are missing, pass `truncation`, and the likelihood is conditioned on passing the gate instead.
+
+    Say `staged` where the rows' own counts decided how many samples they got. That fit is slower, and more exact.
     """
     patterns = count_patterns(counts)
     largest_k = max(counts.student_k.max(), counts.teacher_k.max())
     # On the arcsine scale binomial noise is 1 / (2 sqrt(k)) everywhere, and this spacing keeps up with it.
     points = max(GRID_POINTS, int(np.ceil(np.pi * np.sqrt(largest_k))) + 1)
     rates = np.sin(np.linspace(0, np.pi / 2, points)) ** 2
-    likelihood = _likelihood(patterns.counts, rates, truncation)
+    likelihood = _likelihood(patterns.counts, rates, truncation, _EXACT_STAGED_OUTCOMES if staged else _EXACT_OUTCOMES)
     start = np.ones(points)
     if truncation is not None:
         start = truncation.chance_of_passing(patterns.counts.student_k.max(keepdims=True), rates)[0] + TINY
@@ -173,12 +176,14 @@ def _posterior(prior: Floats, rates: Floats, likelihood: _Likelihood) -> Posteri
     return Posterior(delta, np.maximum(second - delta**2, 0), np.minimum(helps, 1), sample_variance)
 
 
-def _likelihood(counts: Counts, rates: Floats, truncation: Truncation | None) -> _Likelihood:
-    student = _side(counts.student, counts.student_k, rates, truncation)
-    return _Likelihood(student, _side(counts.teacher, counts.teacher_k, rates, None))
+def _likelihood(
+    counts: Counts, rates: Floats, truncation: Truncation | None, most: int = _EXACT_OUTCOMES
+) -> _Likelihood:
+    student = _side(counts.student, counts.student_k, rates, truncation, most)
+    return _Likelihood(student, _side(counts.teacher, counts.teacher_k, rates, None, most))
 
 
-def _side(correct: Ints, k: Ints, rates: Floats, truncation: Truncation | None) -> _Side:
+def _side(correct: Ints, k: Ints, rates: Floats, truncation: Truncation | None, most_exact: int) -> _Side:
     outcome, example = distinct(k, correct)
     correct, k = correct[example], k[example]
     log = special.xlogy(correct[:, None], rates) + special.xlogy((k - correct)[:, None], 1 - rates)
@@ -186,7 +191,7 @@ def _side(correct: Ints, k: Ints, rates: Floats, truncation: Truncation | None) 
         log -= np.log(truncation.chance_of_passing(k, rates) + TINY)
     exact = np.exp(log - log.max(axis=1, keepdims=True))
     exact[exact < TINY] = 0  # Products that underflow are many times slower to compute.
-    if len(example) <= _EXACT_OUTCOMES:
+    if len(example) <= most_exact:
         return _Side(outcome, exact, outcome, exact)
     # Bins half a standard error wide, within a doubling of k, lose about 2% of the information.
     doubling = np.frexp(k)[1]

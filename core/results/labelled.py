@@ -20,6 +20,7 @@ from rarscope.core.metrics.left_out import Recounted, remove_gate_bias, replace_
 from rarscope.core.metrics.null_test import NoiseOnly, noise_only
 from rarscope.core.metrics.ranked_deltas import WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
+from rarscope.core.metrics.staging import follows_rounds
 from rarscope.core.results.sample_order import sample_order_notices
 from rarscope.core.results.samples import repetitions, without_repeats
 
@@ -124,6 +125,13 @@ class LabelledRows:
         return bool((self.remeasured == self.table.labelled).all())
 
     @lazy
+    def pooled_by_result(self) -> bool:
+        """Whether these samples pool several rounds, in which the rows' own results may have earned some rows more."""
+        if self.samples == "original":  # A staged file that does not mark its first round gives itself away by its k.
+            return self.patterns is not None and follows_rounds(self.patterns.counts.student_k)
+        return self.samples == "pooled" and (self.table.selection is not None or not self.all_remeasured)
+
+    @lazy
     def units(self) -> int:
         """The number of independent units: clusters if any are chosen, else rows."""
         return count_units(len(self), self.clusters)
@@ -212,7 +220,7 @@ class LabelledRows:
     def _why_no_null(self) -> str | None:
         if self.preselected:
             return f"These rows were already selected ({self.preselected}). Open the full file."
-        if self.samples == "pooled" and (self.gate is not None or not self.all_remeasured):
+        if self.pooled_by_result or (self.samples == "pooled" and self.gate is not None):
             return "Pooled samples mix those that chose the rows with later ones. Use original or held-out samples."
         if self.floor_possible:
             return _FLOOR
@@ -226,7 +234,7 @@ class LabelledRows:
     def why_gate_stays(self) -> str | None:
         """Why the bias of a gate, or of an earlier selection, cannot be removed. None if it can or there is none."""
         gated = self.gate is not None or self._gate_is_unknown or self.floor_possible
-        if not gated and not self.preselected and (self.samples != "pooled" or self.all_remeasured):
+        if not gated and not self.preselected and not self.pooled_by_result:
             return None
         if self.gate_is_zero and (self.why_no_model or not self._stopped.any()):
             return "Only rows with no correct student sample pass the gate. Re-measure both sides, or raise k."
@@ -322,11 +330,36 @@ class LabelledRows:
     def model_pattern(self) -> Ints:
         """Each row's pattern in the model. These differ from `patterns`, as the model also holds stopped rows."""
         assert self.model is not None
-        return self.model.patterns.of_row[np.cumsum(self._modelled)[self.indices] - 1]
+        return self._pattern_in(self.model)
+
+    def _pattern_in(self, model: Model) -> Ints:
+        return model.patterns.of_row[np.cumsum(self._modelled)[self.indices] - 1]
+
+    @lazy
+    def staged(self) -> Measurement | None:
+        """The rows on every sample that took part in selecting, where their own results decided how many each got.
+
+        A posterior is valid on those samples, but a mean or a test is not. So only `selecting` is fitted to them.
+        """
+        return None if self._all_staged is None else self._all_staged.take(self.indices)
+
+    @property
+    def _all_staged(self) -> Measurement | None:
+        if self.why_no_model or self.repetitions or self.samples == "heldout":
+            return None
+        return self._all_rows if self.pooled_by_result else self.table.selection
+
+    @lazy
+    def selecting(self) -> tuple[Model, Ints] | None:
+        """The model behind the rows' posteriors, and each row's pattern in it. It is `model` unless they are staged."""
+        if self._all_staged is None or (counts := self._all_staged.counts) is None:
+            return None if self.model is None else (self.model, self.model_pattern)
+        model = fit_model(counts.take(self._modelled), None if self._stopped.any() else self.truncation, staged=True)
+        return model, self._pattern_in(model)
 
     @lazy
     def posterior_delta(self) -> Floats | None:
-        return None if self.model is None else self.model.posterior.delta[self.model_pattern]
+        return None if self.selecting is None else self.selecting[0].posterior.delta[self.selecting[1]]
 
     @lazy
     def without_student_luck(self) -> WeightedDeltas | None:
@@ -376,6 +409,7 @@ def _choose_samples(table: Table, samples: str) -> Measurement:
         )
     if samples == "heldout":
         return later.without_teacher(~table.labelled)
-    if later.counts is None or table.original.counts is None:
+    earlier = (table.selection or table.original).counts
+    if later.counts is None or earlier is None:
         raise RarscopeError(f"Pooling needs sample counts in both rounds, which {table.name} lacks. Choose one round.")
-    return Measurement.from_counts(table.original.counts + later.counts).without_teacher(~table.labelled)
+    return Measurement.from_counts(earlier + later.counts).without_teacher(~table.labelled)

@@ -115,13 +115,13 @@ def _for_power(selection: Selection, variance: RetestVariance, power: float) -> 
 
 def retest_variance(selection: Selection) -> RetestVariance:
     labelled, members = selection.rule.labelled, selection.members
-    model, counts = labelled.model, labelled.measured.counts
-    if model is None or counts is None:
+    counts = labelled.measured.counts
+    if labelled.selecting is None or counts is None:
         raise RarscopeError(f"A plan needs the noise model. {labelled.why_no_model}")
     clusters = None if labelled.clusters is None else labelled.clusters[members]
     if count_units(len(members), clusters) < 2:
         raise RarscopeError("The threshold keeps too few rows or clusters to plan for. Loosen it.")
-    pattern = labelled.model_pattern[members]
+    model, pattern = labelled.selecting[0], labelled.selecting[1][members]
     if selection.rule.is_independent:
         # The model has not seen the detector, so it would understate how these rows differ.
         return variance_from_samples(counts.take(members), model.posterior.sample_variance[pattern].sum(), clusters)

@@ -17,6 +17,7 @@ from rarscope.core.metrics.left_out import groups_after, observe_left_out_scores
 from rarscope.core.metrics.prediction import LeftOutPrediction, left_out_prediction
 from rarscope.core.metrics.ranked_deltas import Observations, RankedDeltas, WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
+from rarscope.core.metrics.staged_prediction import StagedPrediction, staged_prediction
 from rarscope.core.results.evaluation import Basis, Evaluation, RankedRows
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import SharedNoise, shared_noise
@@ -62,6 +63,16 @@ class Rule:
     @property
     def is_test(self) -> bool:
         return not self.is_detector and self.name in TESTS
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether it selects on all the rounds of a staged file, as the posterior does, and not just on the first."""
+        return self.name == "posterior" and not self.is_detector and self.labelled.staged is not None
+
+    @property
+    def seen(self) -> Measurement:
+        """The labelled rows on the samples that it selects by."""
+        return (self.labelled.staged if self.is_staged else None) or self.labelled.measured
 
     @property
     def on_deltas(self) -> bool:
@@ -134,7 +145,9 @@ class Rule:
     @lazy
     def measured(self) -> Evaluation:
         basis = Basis.UNBIASED if self.is_independent and self.labelled.unbiased else Basis.BIASED
-        return Evaluation(self.ranked, basis, self.ranked.against(self.labelled.as_measured))
+        return Evaluation(
+            self.ranked, basis, self.ranked.against(replace(self.labelled.as_measured, delta=self.seen.delta))
+        )
 
     @lazy
     def corrected(self) -> Evaluation | None:
@@ -151,6 +164,7 @@ class Rule:
             posterior, weight = self.labelled.posterior_delta, self.labelled.as_measured.weight
             if posterior is None:
                 return None
+            posterior = self._staged_prediction.delta if self.is_staged else posterior
             return Evaluation(self.ranked, Basis.PREDICTED, self.ranked.against(WeightedDeltas(posterior, weight)))
         if self.noise.missing_by_result or self.noise.source in ("teacher", "suspected"):
             return None
@@ -231,9 +245,9 @@ class Rule:
 
     @lazy
     def curse(self) -> Evaluation | None:
-        """The same for each row's original delta minus its held-out one."""
+        """The same for each row's selecting delta minus its held-out one."""
         later = self.labelled.heldout_delta
-        return None if later is None else self._on_remeasured(self.labelled.delta - later, (-2.0, 2.0))
+        return None if later is None else self._on_remeasured(self.seen.delta - later, (-2.0, 2.0))
 
     @lazy
     def new_rewrite(self) -> Evaluation | None:
@@ -254,7 +268,7 @@ class Rule:
         """The measured deltas of just the rows that went on to have a new rewrite."""
         if (renewed := self._new_rewrite_delta) is None:
             return None
-        return self._on_remeasured(np.where(np.isnan(renewed), np.nan, self.labelled.delta), DELTA_RANGE)
+        return self._on_remeasured(np.where(np.isnan(renewed), np.nan, self.seen.delta), DELTA_RANGE)
 
     @lazy
     def _new_rewrite_delta(self) -> Floats | None:
@@ -269,11 +283,20 @@ class Rule:
     def predicted_mean(self, value: float, fraction: float) -> Estimate:
         """For a rule on the outcome: give the model's `value` for the top `fraction` of rows its interval.
 
-        There is none where no sample can be left out.
+        There is none where no sample can be left out, except for the posterior of a staged file.
         """
+        if self.is_staged:
+            assert self.from_original is not None
+            kept = self.from_original.mean(self.ranking.groups_covering(fraction * len(self.ranking)))
+            return self._staged_prediction.around(value, fraction, (kept and kept.se) or 0.0)
         return (
             Estimate(value) if self._left_out_prediction is None else self._left_out_prediction.around(value, fraction)
         )
+
+    @lazy
+    def _staged_prediction(self) -> StagedPrediction:
+        assert self.labelled.selecting is not None
+        return staged_prediction(*self.labelled.selecting)
 
     @lazy
     def _left_out_prediction(self) -> LeftOutPrediction | None:
@@ -300,7 +323,7 @@ class Rule:
     @memoized(keep=2)
     def groups_in_reach(self, later: Measurement) -> int:
         """How many tie groups hold only rows that could have been re-measured, where only the winners were."""
-        delta, again = self.labelled.delta, ~np.isnan(later.delta[self.labelled.indices])
+        delta, again = self.seen.delta, ~np.isnan(later.delta[self.labelled.indices])
         if not depends_on(again, delta, level=0.01):
             return self.ranking.n_groups
         passed_over = self.ranked.take(delta < delta[again].min())

@@ -289,7 +289,7 @@ def halves_of(rule: Rule) -> SplitHalf | None:
     """None where a side has one sample, or where the rule's score cannot be recomputed from half the samples."""
     labelled = rule.labelled
     patterns, k_range = labelled.patterns, labelled.k_range
-    if patterns is None or k_range is None or k_range[0] < 2 or labelled.preselected:
+    if patterns is None or k_range is None or k_range[0] < 2 or labelled.preselected or rule.is_staged:
         return None
     if rule.noise is not None and (rule.noise.function is None or labelled.samples != "original"):
         return None

@@ -74,6 +74,12 @@ def basis_cautions(labelled: LabelledRows) -> Iterator[Notice]:
         )
         if table.heldout_spent:
             yield Notice("heldout_spent", "The later samples took part in that selection, so they are not held out.")
+    elif labelled.pooled_by_result and labelled.staged is not None:
+        yield Notice(
+            "gate_uncorrected",
+            "Some rows got more samples than others, which biases pooled means and tests but not the posterior or its "
+            "prediction: list the samples in order with k_original and k_selection, and use the original ones.",
+        )
     elif labelled.why_gate_stays and not labelled.breaks_assumptions:
         yield Notice("gate_uncorrected", f"The rows' own luck inflates these figures. {labelled.why_gate_stays}")
     if labelled.samples == "heldout" and not labelled.all_remeasured:

@@ -111,6 +111,7 @@ def _reading_settings(labelled: LabelledRows) -> Json:
     return {
         "samples": labelled.samples,
         "k": None if labelled.k_range is None else dict(zip(("min", "max"), labelled.k_range, strict=True)),
+        "staged": table.selection is not None,
         "k_inferred": table.k_inferred,
         "gate": table.gate,
         "gate_inferred": table.gate_inferred,
