@@ -1,0 +1,75 @@
+"""Whether a detector and its threshold hold across slices, in plain sentences."""
+
+from collections.abc import Sequence
+
+from rarscope.core.results.transfer import AcrossSlices, Crossing, Goal, SliceTable, worst_shortfall
+from rarscope.core.text.detectors import some_of
+from rarscope.core.text.wording import figure
+
+
+def goal_in_words(goal: Goal) -> str:
+    """It follows the words "a threshold"."""
+    spend = f"{goal.amount:g} a question" if goal.cost_column else f"{100 * goal.amount:g}% of the calls"
+    return {
+        "threshold": f"of {goal.amount:.12g}".replace("-", "−"),
+        "fraction": f"set to send {100 * goal.amount:g}% of the questions to the teacher",
+        "recover": f"set to recover {100 * goal.amount:g}% of the gain",
+        "spend": f"set to spend at most {spend}",
+    }[goal.way]
+
+
+def threshold_verdict(table: SliceTable, by: str, lower: bool, goal: Goal, found: Sequence[Crossing]) -> str:
+    verdict = _carries(table.slices.column, by, lower, goal, found)
+    if table.detectors[by].lower == lower:
+        return verdict
+    return f"{verdict} This rule keeps the high scores of {by}, although its low ones gain more."
+
+
+def _carries(column: str, by: str, lower: bool, goal: Goal, found: Sequence[Crossing]) -> str:
+    if pair := worst_shortfall(found):
+        home, away = pair
+        rule = f"{by} {'≤' if lower else '≥'} {away.threshold:.4g}".replace(" -", " −")
+        return (
+            f"No: one threshold that recovers {home.recovered:.0%} of the teacher's gain on {home.judged_on} recovers "
+            f"{away.recovered:.0%} on {away.judged_on}. There, {rule} sends {away.fraction:.0%} of the questions to "
+            f"the teacher, against {home.fraction:.0%} on {home.judged_on}."
+        )
+    shares = [each.recovered.values for each in found if each.recovered and each.chosen_on != each.judged_on]
+    if not shares:
+        return (
+            f"This file cannot tell: too few slices of {column} have a clear gain, and a threshold that recovers some."
+        )
+    return (
+        f"No slice of {column} is shown to fall short. A threshold on {by} {goal_in_words(goal)} recovers "
+        f"{min(map(min, shares)):z.0%} to {max(map(max, shares)):z.0%} of the teacher's gain in "
+        "slices that did not choose it."
+    )
+
+
+def detectors_verdict(table: SliceTable) -> str:
+    differs = "No detector's gain differs between the slices by more than its noise."
+    if table.differing:
+        differs = f"Gains differ between the slices by more than their noise for {some_of(table.differing)}."
+    between = [_between(each) for each in table.detectors.values() if each.mostly_between]
+    return " ".join([_leader(table), differs, *between[:2]])
+
+
+def _leader(table: SliceTable) -> str:
+    if (leader := table.leader) is None:
+        return f"No detector is shown to beat random within the slices of {table.slices.column}."
+    gain, overtaken = f"with a gain over random of {figure(leader.within)} points on average", table.overtaken(leader)
+    if sure := [f"{name} on {label}" for label, (name, reliably) in overtaken.items() if reliably]:
+        return f"No detector leads everywhere. {leader.name} leads overall, {gain}, but is behind {some_of(sure)}."
+    slices = f"{len(leader.slices)} slices of {table.slices.column}, {gain}"
+    if not overtaken:
+        return f"{leader.name} leads in all {slices}."
+    return (
+        f"{leader.name} leads in {len(leader.slices) - len(overtaken)} of the {slices}, and is reliably behind in none."
+    )
+
+
+def _between(each: AcrossSlices) -> str:
+    return (
+        f"The pooled gain of {each.name}, {figure(each.pooled.qini)} points, comes mostly from telling the slices "
+        f"apart: inside them it is {figure(each.within)}."
+    )
