@@ -56,7 +56,7 @@ class Layer:
 
     def read(self) -> Floats:
         """Return a vector for each row. Those of the `missing` rows mean nothing."""
-        return np.memmap(self.file, np.float32, "r").reshape(-1, self.width)[self.place].astype(np.float64)  # type: ignore[call-overload]
+        return np.memmap(self.file, np.float32, "r").reshape(-1, self.width)[self.place].astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ def _layers(name: str, part: Rows, place: Ints) -> list[Layer]:
     for row, vector in enumerate(part()):
         with np.errstate(over="ignore"):  # A number too large for single precision counts as infinite.
             single = np.ascontiguousarray(vector, np.float32)
-        kept.append(single.size > 0 and np.isfinite(single).all())
+        kept.append(bool(single.size and np.isfinite(single).all()))
         if not kept[-1]:
             continue
         if not files:

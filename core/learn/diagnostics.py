@@ -94,7 +94,8 @@ class Reliance:
     Attributes:
         name: The input.
         spread: The standard deviation of its effect on the prediction, over the labelled rows.
-        raises: The words or categories that raise the prediction most. For a number, which of its values do.
+        raises: The words or categories that raise the prediction most. For a number, which of its values do. A
+            vector has none.
         lowers: Those that lower it most.
     """
 
@@ -108,7 +109,7 @@ def reliance(model: Model, effects: Mapping[Input, Floats], terms: Mapping[Input
     """`effects` is each input's effect on the labelled rows."""
     telling = {part.input: _telling_terms(part, terms[part.input]) for part in model.terms}
     telling |= {curve.input: _telling_values(curve) for curve in model.curves}
-    found = (Reliance(each.name, float(effects[each].std()), *sides) for each, sides in telling.items())
+    found = (Reliance(each.name, float(effects[each].std()), *telling.get(each, [(), ()])) for each in model.inputs)
     return tuple(sorted(found, key=lambda each: -each.spread))
 
 

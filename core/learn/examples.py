@@ -57,7 +57,7 @@ class Examples:
 
     def training_on(self, rows: Mask) -> "Examples":
         """The same examples, of which only these rows are trained on."""
-        return replace(self, precision=self.precision * rows)
+        return replace(self, weight=self.weight * rows)
 
     @lazy
     def by_row(self) -> tuple[Floats, Floats]:

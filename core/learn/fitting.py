@@ -1,6 +1,6 @@
 """Cross-fitting: every question is scored by a model that was trained without its fold.
 
-The model has two stages. First, each text or category gets a ridge regression of its own on its terms, which turns it
+The model has two stages. First, each text, category or vector gets a ridge regression of its own, which turns it
 into one score. Second, a ridge regression weighs those scores against a smooth curve in each numeric input. The second
 stage sees only first-stage scores that were themselves held out, so it gives a text no more weight than it earns on
 new questions, and the predictions come out calibrated.
@@ -9,9 +9,10 @@ That needs a first-stage fit for each pair of folds, trained on the other three.
 the four fits that left out i, and the saved model averages all ten.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Protocol
 
 import numpy as np
 from scipy.special import ndtr
@@ -23,7 +24,7 @@ from rarscope.core.learn.model import Input
 from rarscope.core.learn.terms import Terms
 
 MOST_TERMS = 100_000
-_PAIRS = tuple(combinations(range(FOLDS), 2))
+PAIRS = tuple(combinations(range(FOLDS), 2))
 _TERM_PENALTY = 10.0  # On rows of unit length. The second stage rescales the score, so its exact value hardly matters.
 _PENALTIES = np.logspace(0, 5, 11)
 _KNOT_SCORES = np.arange(-3.0, 4.0)  # Knots lie at the quantiles that these normal scores stand for.
@@ -32,12 +33,19 @@ _NO_SPREAD = 1e-9
 _BEND = 0.5  # The scale of one knot's own feature beside the trend's, so that bends are shrunk harder than slopes.
 
 
+class FirstStage(Protocol):
+    """What turns one input into a score."""
+
+    def held_out(self, fold: Ints, without: int | None) -> Floats:
+        """Score each row by the fits that saw neither its own fold nor the fold `without`."""
+
+
 @dataclass(frozen=True, eq=False)
-class TermFits:
-    """The ten first-stage fits of one text or category. Arrays have a row for each fit.
+class PairFits:
+    """The ten first-stage fits of one text, category or layer. Arrays have a row for each fit.
 
     Attributes:
-        weights: Each term's weight.
+        weights: The weight of each term or dimension.
         offsets: What centres the fit's scores on the rows that trained it.
         scores: Each row's centred score.
     """
@@ -47,11 +55,10 @@ class TermFits:
     scores: Floats
 
     def held_out(self, fold: Ints, without: int | None) -> Floats:
-        """Score each row by the fits that saw neither its own fold nor the fold `without`."""
-        scores = np.empty(len(fold))
+        scores = np.empty(self.scores.shape[1:])
         for own in range(FOLDS):
             rows = np.flatnonzero(fold == own)
-            scores[rows] = self.scores[_fits_without(own, without)][:, rows].mean(axis=0)
+            scores[..., rows] = self.scores[_fits_without(own, without)][..., rows].mean(axis=0)
         return scores
 
     def familiar(self, terms: Terms, fold: Ints) -> float:
@@ -61,16 +68,16 @@ class TermFits:
 
 
 def _fits_without(*folds: int | None) -> list[int]:
-    return [index for index, pair in enumerate(_PAIRS) if set(folds) - {None} <= set(pair)]
+    return [index for index, pair in enumerate(PAIRS) if set(folds) - {None} <= set(pair)]
 
 
-def fit_terms(terms: Terms, examples: Examples, fold: Ints, step: Callable[[], None]) -> TermFits:
+def fit_terms(terms: Terms, examples: Examples, fold: Ints, step: Callable[[], None]) -> PairFits:
     """Run the first stage. Each fit takes its vocabulary and its scaling from its own training rows."""
     from sklearn.linear_model import Ridge
 
     delta, weight = examples.by_row
-    weights, offsets = np.zeros((len(_PAIRS), len(terms.names))), np.zeros(len(_PAIRS))
-    for index, pair in enumerate(_PAIRS):
+    weights, offsets = np.zeros((len(PAIRS), len(terms.names))), np.zeros(len(PAIRS))
+    for index, pair in enumerate(PAIRS):
         rows = np.flatnonzero((weight > 0) & ~np.isin(fold, pair))
         matrix = terms.matrix[rows]
         holding = Terms(terms.names, matrix).rows_holding()
@@ -85,7 +92,7 @@ def fit_terms(terms: Terms, examples: Examples, fold: Ints, step: Callable[[], N
             ridge = Ridge(_TERM_PENALTY, solver="lsqr", tol=1e-3).fit(matrix, centred, sample_weight=weight[rows])
             weights[index, known], offsets[index] = ridge.coef_ * scale, ridge.intercept_
         step()
-    return TermFits(weights, offsets, (terms.matrix @ weights.T + offsets).T)
+    return PairFits(weights, offsets, (terms.matrix @ weights.T + offsets).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +145,11 @@ class Blend:
 
 
 def fit_blend(
-    fits: Mapping[Input, TermFits], numbers: Mapping[Input, Number], examples: Examples, fold: Ints, without: int | None
+    fits: Mapping[Input, FirstStage],
+    numbers: Mapping[Input, Number],
+    examples: Examples,
+    fold: Ints,
+    without: int | None,
 ) -> Blend:
     """Run the second stage on all folds but `without`, choosing its penalty by cross-validation among them."""
     from sklearn.linear_model import Ridge
@@ -194,35 +205,23 @@ class CrossFit:
     Attributes:
         scores: One for each row, from all its samples.
         seen: One for each observation of `Examples`.
-        fits: The first stage.
     """
 
     scores: Floats
     seen: Floats
-    fits: Mapping[Input, TermFits]
 
 
 def cross_fit(
-    terms: Mapping[Input, Terms],
-    numbers: Mapping[Input, Number],
-    examples: Examples,
-    fold: Ints,
-    step: Callable[[], None] = lambda: None,
+    fits: Mapping[Input, FirstStage], numbers: Mapping[Input, Number], examples: Examples, fold: Ints
 ) -> CrossFit:
-    """Score every row by the model of its fold. `step` is called `steps_of(terms)` times."""
-    fits = {each: fit_terms(found, examples, fold, step) for each, found in terms.items()}
+    """Score every row by the model of its fold."""
     scores, seen, spread = np.empty(len(fold)), np.empty(examples.delta.shape), np.empty(FOLDS)
     for held in range(FOLDS):
         blend, rows = fit_blend(fits, numbers, examples, fold, held), fold == held
         scores[rows] = blend.predict({each: number.values for each, number in numbers.items()})[rows]
         seen[:, rows] = blend.predict({each: number.seen for each, number in numbers.items()})[..., rows]
         spread[held] = blend.spread
-        step()
     # All folds get the same level and spread. Each model's own would be lowest for the fold in which the deltas, or
     # the pattern in them, happen to be strongest, and the pooled ranking would then be worse than random.
     scale = np.divide(spread.mean(), spread, out=np.zeros(FOLDS), where=spread > _NO_SPREAD)[fold]
-    return CrossFit(examples.mean + scale * scores, examples.mean + scale * seen, fits)
-
-
-def steps_of(terms: Sequence[Input]) -> int:
-    return len(_PAIRS) * len(terms) + FOLDS
+    return CrossFit(examples.mean + scale * scores, examples.mean + scale * seen)

@@ -12,7 +12,7 @@ from rarscope.core.data.phrases import count
 from rarscope.core.metrics.seed import SEED
 
 FOLDS = 5
-FEWEST_GROUPS = 2 * FOLDS
+FEWEST_GROUPS = 8  # Any fewer are not taken for clusters when a file is read.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ def deal_folds(labelled: Mask, links: Mapping[str, Ints], *, cluster: str | None
         labelled: The rows that can be trained on.
         links: By column, an integer label for each row. Rows that share a label are linked. Columns are taken in turn,
             and one is passed over if it would chain more rows together than a fold holds.
-        cluster: The first of `links`, if the user chose it as the cluster. It is never passed over.
+        cluster: The first of `links`, if it is the cluster. It is never passed over.
         ids: Something that names each row. With it, the folds do not depend on the order of the rows.
     """
     group: Ints = np.arange(len(labelled))
@@ -57,7 +57,7 @@ def deal_folds(labelled: Mask, links: Mapping[str, Ints], *, cluster: str | None
     if (groups := int(np.count_nonzero(size))) < FEWEST_GROUPS:
         raise RarscopeError(
             f"The labelled rows fall in {count(groups, 'cluster')}, and learning needs {FEWEST_GROUPS} or more. "
-            "Cluster by a finer column."
+            "Cluster by a finer column, or by none."
         )
     shuffled = _shuffled(group, ids)
     fold, order = np.empty(len(size), dtype=np.int8), np.zeros(len(size))

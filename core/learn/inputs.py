@@ -1,17 +1,20 @@
 """Which columns a detector may learn from, and which it does unless told otherwise."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
 
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.names import matching
 from rarscope.core.data.table import Table
+from rarscope.core.data.vectors import Vectors
 from rarscope.core.learn.model import Input
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.lists import holds_lists
+from rarscope.core.reading.vectors import vectors_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import follows_the_outcome
@@ -23,6 +26,7 @@ STUDENT_REWARD = "student_reward"
 _LONGEST_LABEL = 60
 _ROWS_PER_LABEL = 5
 _GLIMPSE_ROWS = 20_000
+_NARROWEST_EMBEDDING = 16
 
 # These are matched against a name's words, joined by underscores.
 _CONTEXT = re.compile(r"(^|_)(theory|passage|context|story|document|article|paragraph|statement)(_text)?$|^text$")
@@ -36,6 +40,8 @@ _MODEL_OUTPUT = re.compile(
     r"|(^|_)(model|llm|run)_(answers?|label|solution|proof)(_|$)"
 )
 _SURELY_GOLD = re.compile(r"^(gold|correct|expected|reference|target|true|ground)_")
+_NO_EMBEDDING = re.compile(r"(^|_)(ids|mask|tokens)(_|$)")
+_OF_THE_TEACHER = re.compile(r"(^|_)teacher|^delta|outcome|helped")
 _BOOKKEEPING = re.compile(r"^(rarscope|annotation)(_|$)|^(split|fold|shard|simulated)$")
 
 
@@ -48,7 +54,7 @@ class Offer:
         usual: Whether it is used by default. A score must also be among the detectors shown.
         from_samples: Whether it is computed from the student's samples, so that one must be left out.
         undeclared: Whether it is a score that the user must first declare independent of the graded samples.
-        doubtful: Whether its name suggests a model's output, which may be that of the graded samples.
+        doubtful: Whether it may have seen the graded samples: a model's output by its name, or undeclared vectors.
         needs_answer: Whether it needs the gold answer.
         needs_rewrite: Whether it needs the rewrite.
     """
@@ -64,6 +70,11 @@ class Offer:
     @property
     def name(self) -> str:
         return self.input.name
+
+    @property
+    def can_be_declared(self) -> bool:
+        """Whether only the user can say if it saw the graded samples."""
+        return self.doubtful if self.input.kind == "vector" else self.undeclared
 
 
 def offers(table: Table) -> dict[str, Offer]:
@@ -81,10 +92,11 @@ def usual_inputs(table: Table, shown: Collection[str] | None) -> tuple[str, ...]
     return tuple(offer.name for offer in usual if offer.input.kind != "number" or is_shown(offer.name))
 
 
-def choose_inputs(table: Table, use: Iterable[str]) -> tuple[Offer, ...]:
-    """Check the inputs that were asked for, and put them in the file's order."""
+def choose_inputs(table: Table, use: Collection[str]) -> tuple[Offer, ...]:
+    """Check the inputs that were asked for, and put them in the file's order. A pattern takes those on offer."""
     judged = _judged(table)
-    wanted = [STUDENT_REWARD if name == table.roles.get(STUDENT_REWARD) else name for name in use]
+    named = (STUDENT_REWARD if name == table.roles.get(STUDENT_REWARD) else name for name in use)
+    wanted = [each for name in named for each in matching([name], judged if name in judged else offers(table))]
     on_offer = f"It offers: {', '.join(offers(table))}." if offers(table) else "Add the question's text or a score."
     if not wanted:
         raise RarscopeError(f"{table.name} has nothing that is learned from by default. {on_offer}")
@@ -122,9 +134,15 @@ def _judged(table: Table) -> dict[str, Offer | str]:
     results = ResultStore(table)
     role_of = {column: role for role, column in table.roles.items()}
     judged: dict[str, Offer | str] = {}
-    for name in dict.fromkeys([*map(str, table.frame.columns), *table.detectors]):
+    vectors = vectors_of(table)
+    in_vector = {part: name for name, each in vectors.items() if not each.are_scores for part in each.columns}
+    for name in dict.fromkeys([*map(str, table.frame.columns), *table.detectors, *vectors]):
         role = role_of.get(name)
-        if role == "id":
+        if name in vectors:
+            judged[name] = _vector(table, name, vectors[name])
+        elif name in in_vector:
+            judged[name] = f"it is a part of '{in_vector[name]}'."
+        elif role == "id":
             judged[name] = "it only names the questions."
         elif role not in (None, "question", "rewrite"):
             judged[name] = "it belongs to the outcome that is to be predicted."
@@ -136,6 +154,25 @@ def _judged(table: Table) -> dict[str, Offer | str]:
             judged[name] = _text(results.labelled, name, role)
     judged[STUDENT_REWARD] = _student_reward(table)
     return judged
+
+
+def _vector(table: Table, name: str, vectors: Vectors) -> Offer | str:
+    key, counts = cells.slug(name), table.original.counts
+    parts = {table.detectors[part].stated_origin for part in table.detectors.keys() & vectors.columns}
+    origins = {vectors.origin} if vectors.origin else parts
+    # A list with an entry for each of the student's samples describes those samples.
+    per_sample = counts is not None and vectors.width in counts.student_k
+    if origins & {"student", "teacher"} or (_RESULT if per_sample else _OF_THE_TEACHER).search(key):
+        return "it comes from the graded samples, so a detector would learn their luck."
+    rewrite, gold = bool(_REWRITE.search(key)), bool(_GOLD.search(key))
+    doubts = [rewrite, gold, per_sample, vectors.are_scores, _MODEL_OUTPUT.search(key), _NO_EMBEDDING.search(key)]
+    return Offer(
+        Input(name, "vector"),
+        usual=not (vectors.columns and any([*doubts, vectors.width < _NARROWEST_EMBEDDING])),
+        doubtful=origins != {"independent"},
+        needs_answer=gold,
+        needs_rewrite=rewrite,
+    )
 
 
 def _student_reward(table: Table) -> Offer | str:

@@ -1,6 +1,6 @@
 """Learn a detector from a table, and add it to the table beside the others."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count as counter
 from typing import Self
@@ -9,24 +9,31 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
-from rarscope.core.data.cache import lazy
-from rarscope.core.data.detector import Detector, LeftOutScores, left_out_grades
+from rarscope.core.data.cache import lazy, memoized
+from rarscope.core.data.detector import Detector, LeftOutScores, Origin, left_out_grades
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.phrases import count, listed
 from rarscope.core.data.table import Table
+from rarscope.core.data.vectors import Layer
 from rarscope.core.learn import diagnostics
 from rarscope.core.learn.diagnostics import VARIANCE_FACTOR, Calibration, LearningCurve, Reliance, Scored
 from rarscope.core.learn.examples import Examples, Number, leaving_out, whole_rows
-from rarscope.core.learn.fitting import Blend, CrossFit, cross_fit, fit_blend, steps_of
-from rarscope.core.learn.folds import Folds, deal_folds
+from rarscope.core.learn.fitting import PAIRS, Blend, CrossFit, FirstStage, PairFits, cross_fit, fit_blend, fit_terms
+from rarscope.core.learn.folds import FOLDS, Folds, deal_folds
 from rarscope.core.learn.inputs import LEARNED, STUDENT_REWARD, Offer
-from rarscope.core.learn.model import CurveEffect, Input, Model, TermEffect
+from rarscope.core.learn.layers import LayerFits, fit_layers
+from rarscope.core.learn.model import CurveEffect, Input, Model, TermEffect, VectorEffect
 from rarscope.core.learn.terms import Terms
 from rarscope.core.reading import Progress, cells, with_cluster
+from rarscope.core.reading.vectors import vectors_of
 from rarscope.core.results.labelled import LabelledRows
+from rarscope.core.results.layers import Sweep, sweep_of
+from rarscope.core.results.store import ResultStore
 
 FEWEST_ROWS = 50
 MOST_CHARACTERS = 1_000_000_000
+DOUBT = "input_may_share_noise"
+CAUTIONS = (DOUBT, "texts_span_folds")
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 
 
@@ -35,10 +42,24 @@ class _Problem:
     """All that fitting needs. It holds no table, so a closed file is not kept in memory by what was learned from it."""
 
     terms: Mapping[Input, Terms]
+    vectors: Mapping[Input, Mapping[int, Layer]]
     numbers: Mapping[Input, Number]
     examples: Examples
     folds: Folds
     cluster: Ints | None
+
+    def first_stage(
+        self, examples: Examples, step: Callable[[], None], settled: Mapping[Input, LayerFits]
+    ) -> tuple[dict[Input, PairFits], dict[Input, LayerFits]]:
+        fold = self.folds.of_row
+        return (
+            {each: fit_terms(found, examples, fold, step) for each, found in self.terms.items()},
+            {each: fit_layers(found, examples, fold, step, settled.get(each)) for each, found in self.vectors.items()},
+        )
+
+    def cross_fit(self, examples: Examples, settled: Mapping[Input, LayerFits]) -> CrossFit:
+        terms, layers = self.first_stage(examples, lambda: None, settled)
+        return cross_fit({**terms, **layers}, self.numbers, examples, self.folds.of_row)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +88,7 @@ class Learned:
     calibration: Calibration
     reliance: tuple[Reliance, ...]
     _problem: _Problem
+    _layers: Mapping[Input, LayerFits]
     _scored: Scored
 
     def __repr__(self) -> str:
@@ -76,6 +98,11 @@ class Learned:
     def inputs(self) -> tuple[str, ...]:
         """The names of its inputs."""
         return tuple(offer.name for offer in self.offers)
+
+    @property
+    def layers(self) -> dict[str, int]:
+        """For each input of vectors, the layer that the model for new questions reads."""
+        return {effect.input.name: effect.layer for effect in self.model.vectors}
 
     @property
     def folds(self) -> Folds:
@@ -89,7 +116,7 @@ class Learned:
         for share in _CURVE_SHARES:
             fewer = problem.examples.training_on(problem.folds.order < share)
             if FEWEST_ROWS <= (n := int(np.count_nonzero(fewer.by_row[1]))) < self.n:
-                fit = cross_fit(problem.terms, problem.numbers, fewer, problem.folds.of_row)
+                fit = problem.cross_fit(fewer, self._layers)
                 rows.append(n)
                 scored.append(Scored.of(fit.seen, problem.examples, problem.cluster))
         return diagnostics.learning_curve([*rows, self.n], [*scored, self._scored])
@@ -98,10 +125,10 @@ class Learned:
 @dataclass(frozen=True, eq=False)
 class _LearnedDetector(Detector):
     learned: Learned = field(kw_only=True)
-    saved_scores: Floats = field(kw_only=True)
+    rows: Ints = field(kw_only=True)  # Each row's place among those that it was learned from.
 
     def take(self, rows: Mask) -> Self:
-        return replace(super().take(rows), saved_scores=self.saved_scores[rows])
+        return replace(super().take(rows), rows=self.rows[rows])
 
 
 def learned_in(table: Table) -> Learned | None:
@@ -114,7 +141,45 @@ def saved_scores_in(table: Table) -> Floats:
     """The learned detector's `saved_scores` on the rows that this table has kept."""
     detector = table.detectors[LEARNED]
     assert isinstance(detector, _LearnedDetector)
-    return detector.saved_scores
+    return detector.learned.saved_scores[detector.rows]
+
+
+@memoized(keep=2)
+def learned_sweeps(results: ResultStore, corrected: bool) -> list[Sweep]:
+    """For each input of several layers, how each layer does alone, judged like any detector on these rows."""
+    table, sweeps = results.labelled.table, []
+    if not isinstance(detector := table.detectors.get(LEARNED), _LearnedDetector):
+        return []
+    for offer in detector.learned.offers:
+        if (found := detector.learned._layers.get(offer.input)) and len(found.by_layer) > 1:
+            origin: Origin | None = detector.declared_origin if offer.doubtful else "independent"
+            like = Detector(detector.scores, origin=origin)
+            layers = {
+                str(number): replace(like, scores=scores[detector.rows], variance_factor=VARIANCE_FACTOR)
+                for number, scores in found.by_layer.items()
+            }
+            store = ResultStore(replace(table, detectors=layers), results.labelled.samples)
+            board = store.leaderboard(tuple(layers), frozenset(), corrected)
+            sweeps.append(
+                sweep_of(offer.name, board, dict(zip(found.by_layer, layers, strict=True)), found.layer[None])
+            )
+    return sweeps
+
+
+def learned_without(table: Table, rows: Mask) -> Table:
+    """The table with `learned` trained again on just its other rows, so that these show how it does on a new kind."""
+    detector = table.detectors[LEARNED]
+    assert isinstance(detector, _LearnedDetector)
+    problem, training = detector.learned._problem, np.zeros(len(detector.learned.scores), dtype=bool)
+    training[detector.rows[~rows]] = True
+    examples = problem.examples.training_on(training)
+    fold = problem.folds.of_row[examples.by_row[1] > 0]
+    if len(fold) < FEWEST_ROWS or len(set(fold)) < FOLDS:
+        raise RarscopeError("The other slices have too few rows or clusters to learn from. Choose another column.")
+    fit = problem.cross_fit(examples, {})
+    left_out = detector.left_out and replace(detector.left_out, scores=fit.seen[:, detector.rows])
+    again = replace(detector, scores=fit.scores[detector.rows], left_out=left_out)
+    return replace(table, detectors={**table.detectors, LEARNED: again})
 
 
 def with_learned(table: Table, learned: Learned) -> Table:
@@ -130,20 +195,19 @@ def with_learned(table: Table, learned: Learned) -> Table:
         left_out=None if doubtful else learned.left_out,
         variance_factor=VARIANCE_FACTOR,
         learned=learned,
-        saved_scores=learned.saved_scores,
+        rows=np.arange(len(table)),
     )
-    earlier = learned_in(table)
-    others = [notice for notice in table.notices if not (earlier and notice in cautions_of(earlier))]
-    return replace(table, detectors={**table.detectors, LEARNED: detector}, notices=(*others, *cautions_of(learned)))
+    others = [notice for notice in table.notices if notice.code not in CAUTIONS]
+    return replace(table, detectors={**table.detectors, LEARNED: detector}, notices=(*others, *_cautions(learned)))
 
 
-def cautions_of(learned: Learned) -> Iterator[Notice]:
+def _cautions(learned: Learned) -> Iterator[Notice]:
     """What qualifies a learned detector's figures."""
     if doubtful := [f"'{offer.name}'" for offer in learned.offers if offer.doubtful]:
         yield Notice(
-            "input_may_share_noise",
-            f"The learned detector reads {listed(doubtful)}, which may be the output of the graded samples. If so, it "
-            "has learned their luck, and its gain will not hold on fresh samples.",
+            DOUBT,
+            f"Did {listed(doubtful)} see the graded answers? If so, the learned detector has learned their luck, and "
+            "its gain will not hold on fresh samples. If not, declare it independent.",
         )
     # Once one of its texts is kept together, such as a theory, no two folds hold the same whole question.
     whole = any(offer.input.kind == "text" and offer.name in learned.folds.together for offer in learned.offers)
@@ -160,13 +224,13 @@ def learn(table: Table, offers: Sequence[Offer], progress: Progress | None = Non
     report = progress or (lambda fraction, message: None)
     report(0.0, "Reading the inputs to learn from")
     problem = _problem(table, offers)
-    done, steps = counter(2), steps_of(list(problem.terms)) + 2
+    done, steps = counter(2), len(PAIRS) * len(problem.terms) + sum(map(len, problem.vectors.values())) + 2
     examples, fold = problem.examples, problem.folds.of_row
-    fit = cross_fit(
-        problem.terms, problem.numbers, examples, fold, lambda: report(next(done) / steps, "Learning a detector")
-    )
-    blend = fit_blend(fit.fits, problem.numbers, examples, fold, without=None)
-    model, scored = _model(problem, fit, blend), Scored.of(fit.seen, examples, table.cluster)
+    terms, layers = problem.first_stage(examples, lambda: report(next(done) / steps, "Learning a detector"), {})
+    fits: dict[Input, FirstStage] = {**terms, **layers}
+    fit = cross_fit(fits, problem.numbers, examples, fold)
+    blend = fit_blend(fits, problem.numbers, examples, fold, without=None)
+    model, scored = _model(problem, terms, layers, blend), Scored.of(fit.seen, examples, table.cluster)
     samples = _samples_left_out(table, offers)
     effects = blend.effects({each: number.values for each, number in problem.numbers.items()})
     return Learned(
@@ -182,6 +246,7 @@ def learn(table: Table, offers: Sequence[Offer], progress: Progress | None = Non
             model, {each: effect[table.labelled] for each, effect in effects.items()}, problem.terms
         ),
         _problem=problem,
+        _layers=layers,
         _scored=scored,
     )
 
@@ -194,7 +259,14 @@ def _problem(table: Table, offers: Sequence[Offer]) -> _Problem:
     trainable = examples.by_row[1] > 0
     if (rows := int(trainable.sum())) < FEWEST_ROWS:
         raise RarscopeError(f"{table.name} has {count(rows)} to learn from, and learning needs {FEWEST_ROWS} or more.")
-    texts = {offer.input: cells.text(table.column(offer.name)) for offer in offers if offer.input.kind != "number"}
+    texts, vectors, numbers = {}, {}, {}
+    for offer in offers:
+        if offer.input.kind == "vector":
+            vectors[offer.input] = vectors_of(table)[offer.name].open(offer.name, table.positions, table.labelled)
+        elif offer.input.kind == "number":
+            numbers[offer.input] = _number(table, offer, samples)
+        else:
+            texts[offer.input] = cells.text(table.column(offer.name))
     for each, text in texts.items():
         if text.nbytes > MOST_CHARACTERS:
             raise RarscopeError(
@@ -205,7 +277,8 @@ def _problem(table: Table, offers: Sequence[Offer]) -> _Problem:
     links = dict(_links(table, [each.name for each in texts if each.kind == "text"]))
     return _Problem(
         terms={each: each.terms(text).without_unique() for each, text in texts.items()},
-        numbers={offer.input: _number(table, offer, samples) for offer in offers if offer.input not in texts},
+        vectors=vectors,
+        numbers=numbers,
         examples=examples,
         folds=deal_folds(trainable, links, cluster=table.cluster_column, ids=ids),
         cluster=table.cluster,
@@ -218,9 +291,7 @@ def _links(table: Table, texts: Sequence[str]) -> Iterator[tuple[str, Ints]]:
         yield table.cluster_column or "cluster", table.cluster
     with_question = {*texts, *filter(None, [table.roles.get("question")])}
     longest_first = sorted(with_question, key=lambda name: (-cells.text(table.column(name)).nbytes, name))
-    for name in dict.fromkeys([table.suggested_cluster, *longest_first]):
-        if name is None or name == table.cluster_column:
-            continue
+    for name in longest_first:
         labels = with_cluster(table, name).cluster
         if labels is not None and len(pd.unique(labels)) < len(labels):
             yield name, labels
@@ -253,15 +324,22 @@ def _number(table: Table, offer: Offer, samples: LeftOutScores | None) -> Number
     return Number(student, (counts.student - samples.correct) / np.maximum(counts.student_k - 1, 1))
 
 
-def _model(problem: _Problem, fit: CrossFit, blend: Blend) -> Model:
-    intercept, terms = problem.examples.mean + blend.offset, []
+def _model(
+    problem: _Problem, by_terms: Mapping[Input, PairFits], by_layers: Mapping[Input, LayerFits], blend: Blend
+) -> Model:
+    intercept, terms, vectors = problem.examples.mean + blend.offset, [], []
     for each, found in problem.terms.items():
-        fits, slope = fit.fits[each], blend.slopes[each]
+        fits, slope = by_terms[each], blend.slopes[each]
         weights = slope * fits.weights.mean(axis=0)
         known = np.flatnonzero(weights)
         familiar = fits.familiar(found, problem.folds.of_row) if len(known) else 0.0
         by_term = dict(zip(found.names.take(known).to_pylist(), weights[known].tolist(), strict=True))
         terms.append(TermEffect(each, familiar, by_term))
         intercept += slope * float(fits.offsets.mean())
+    for each, chosen in by_layers.items():
+        fits, slope = chosen.fits[None], blend.slopes[each]
+        weights = slope * fits.weights.mean(axis=0)
+        vectors.append(VectorEffect(each, tuple(chosen.by_layer), chosen.layer[None], tuple(weights.tolist())))
+        intercept += slope * float(fits.offsets.mean())
     curves = (CurveEffect(each, *(tuple(part.tolist()) for part in curve)) for each, curve in blend.curves.items())
-    return Model(intercept, tuple(terms), tuple(curves))
+    return Model(intercept, tuple(terms), tuple(curves), tuple(vectors))

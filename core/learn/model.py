@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Floats
+from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.vectors import Layer, shape_in_words
 from rarscope.core.learn.terms import Terms, categories, words_and_pairs
 
-Kind = Literal["text", "category", "number"]
+Kind = Literal["text", "category", "number", "vector"]
+Values: TypeAlias = pa.Array | Floats | Mapping[int, Layer]  # An input's texts, numbers or layers on some rows.
 _BLOCK_ROWS = 10_000  # Texts are scored in blocks, so that memory stays level and time is linear in the rows.
 
 
@@ -20,7 +23,7 @@ class Input:
     """Something that a detector reads of each question.
 
     Attributes:
-        name: The column or built-in score.
+        name: The column, built-in score or vectors.
         kind: How its values are read.
         computed_from: For a built-in score, the column that it is computed from.
     """
@@ -53,8 +56,8 @@ class TermEffect:
     weights: dict[str, float] = field(repr=False)
 
     def __post_init__(self) -> None:
-        if self.input.kind == "number":
-            raise ValueError("a number needs knots, not weights")
+        if self.input.kind not in ("text", "category"):
+            raise ValueError("only a text or category has terms, and a number needs knots")
 
     def read(self, values: pa.Array) -> tuple[Floats, float]:
         """Return each row's effect, and the mean share of a row's terms that are known."""
@@ -88,12 +91,44 @@ class CurveEffect:
 
 
 @dataclass(frozen=True)
+class VectorEffect:
+    """The effect of a vector: the sum of its numbers at one layer, each times its weight.
+
+    Attributes:
+        input: What it reads.
+        layers: The numbers of all the layers in training. New vectors must have the same, or they may count otherwise.
+        layer: The one that it reads.
+        weights: A weight for each dimension.
+    """
+
+    input: Input
+    layers: tuple[int, ...]
+    layer: int
+    weights: tuple[float, ...] = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if self.input.kind != "vector" or self.layer not in self.layers:
+            raise ValueError("it must read a vector, at one of its layers")
+
+    def read(self, layers: Mapping[int, Layer]) -> Floats:
+        width = layers.get(self.layer, layers[min(layers)]).width
+        if (tuple(layers), width) != (self.layers, len(self.weights)):
+            raise RarscopeError(
+                f"'{self.input.name}' holds {shape_in_words(len(layers), width)}, but the detector was learned from "
+                f"{shape_in_words(len(self.layers), len(self.weights))}, and reads layer {self.layer}. Compute the "
+                "vectors with the same model, and number the layers in the same way."
+            )
+        return layers[self.layer].read() @ np.array(self.weights)
+
+
+@dataclass(frozen=True)
 class Model:
     """It predicts a delta, as an accuracy."""
 
     intercept: float
     terms: tuple[TermEffect, ...]
     curves: tuple[CurveEffect, ...]
+    vectors: tuple[VectorEffect, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.inputs:
@@ -101,11 +136,11 @@ class Model:
 
     @property
     def inputs(self) -> tuple[Input, ...]:
-        return (*(effect.input for effect in self.terms), *(effect.input for effect in self.curves))
+        return tuple(effect.input for effect in self.terms + self.curves + self.vectors)
 
-    def predict(self, values: Mapping[Input, pa.Array | Floats]) -> tuple[Floats, dict[Input, float]]:
+    def predict(self, values: Mapping[Input, Values]) -> tuple[Floats, dict[Input, float]]:
         """Return each row's predicted delta, and for each text or category the share of its terms that are known."""
-        effects = [curve.read(values[curve.input]) for curve in self.curves]
+        effects = [each.read(values[each.input]) for each in self.curves + self.vectors]
         familiar = {}
         for part in self.terms:
             effect, familiar[part.input] = part.read(values[part.input])

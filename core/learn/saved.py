@@ -17,6 +17,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rarscope.core.data.arrays import Floats
+from rarscope.core.data.detector import Origin
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.learn.inputs import LEARNED, score_as_input
 from rarscope.core.learn.learned import learned_in, saved_scores_in
@@ -27,7 +28,7 @@ from rarscope.core.reading import Upload
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.selection import Selection
 
-DETECTOR_FORMAT = 1
+DETECTOR_FORMAT = 2  # It adds vectors. A detector without them is still written as format 1, which older installs open.
 MOST_BYTES = 200 * 2**20
 
 
@@ -49,10 +50,12 @@ class Training:
         beats_random: Whether the detector reliably beat random selection.
         qini: Its gain over random, corrected where possible.
         apgr: Its APGR, where the mean delta was clearly above zero.
-        payoff: The accuracy gained per labelled question at the threshold, unless a bias in it could not be removed.
+        payoff: The accuracy gained per labelled question at the threshold, unless it holds a bias or is a range.
         rows_kept: The filters that those rows had passed, in words. It is empty if there were none.
         fraction_as_saved: The share of those rows that the saved model passes. `fraction` is that of the folds' models.
         student_k: The fewest and the most student samples that those rows had, if that is known.
+        pair: The names of its student and teacher, if the file gave them any.
+        origin: The graded samples that the score was computed from, if that was known.
     """
 
     file: str
@@ -72,6 +75,8 @@ class Training:
     rows_kept: str = ""
     fraction_as_saved: float | None = None
     student_k: tuple[int, int] | None = None
+    pair: tuple[str, str] | None = None
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.rows <= sys.maxsize:
@@ -121,9 +126,10 @@ class SavedDetector:
 
     def to_json(self) -> str:
         """Return the text of its file. The long part, the model, comes last."""
-        fields = asdict(self)
+        fields = asdict(self, dict_factory=lambda pairs: {key: value for key, value in pairs if key != "readings"})
         fields["score"] = fields.pop("score")
-        return json.dumps({"detector_format": DETECTOR_FORMAT, **fields}, indent=1, allow_nan=False) + "\n"
+        format = DETECTOR_FORMAT if fields["score"].get("vectors") else 1
+        return json.dumps({"detector_format": format, **fields}, indent=1, allow_nan=False) + "\n"
 
 
 def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
@@ -141,6 +147,7 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
         ranking = rank(scores[np.isfinite(scores)], lower=rule.ranking.lower)
         return ranking.rows_in(ranking.groups_at(selection.threshold)) / len(ranking)
 
+    payoff = selection.corrected_payoff
     routing = standing.detector.routing(corrected=True)
     k = None if table.original.counts is None else table.original.counts.student_k[labelled.indices]
     training = Training(
@@ -155,12 +162,14 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
         fraction=selection.fraction,
         fraction_with_skipped=passing(table.detectors[rule.name].scores),
         beats_random=standing.beats_random,
-        qini=standing.performance.qini,
+        qini=rule.evaluation(True).readings[0].qini,
         apgr=None if routing is None else routing.apgr,
-        payoff=selection.corrected_payoff,
+        payoff=None if payoff is None or payoff.readings else payoff,
         rows_kept=table.reading.rows_kept,
         fraction_as_saved=None if learned is None else passing(saved_scores_in(table)[labelled.indices]),
         student_k=None if k is None else (int(k.min()), int(k.max())),
+        pair=table.reading.pair,
+        origin=standing.detector.noise.origin,
     )
     score = score_as_input(table, standing.detector) if learned is None else learned.model
     return SavedDetector(score, selection.threshold, rule.ranking.lower, training)
@@ -200,7 +209,7 @@ def load_detector(source: str | os.PathLike[str] | Upload) -> SavedDetector:
 
 def _text_of(source: str | os.PathLike[str] | Upload) -> tuple[str, bytes]:
     if not isinstance(source, str | os.PathLike | Upload):
-        raise RarscopeError(f"Cannot open a {type(source).__name__} as a detector. Give the path of one file.")
+        raise RarscopeError("Cannot open that as a detector. Give one file.")
     name = source.name if isinstance(source, Upload) else os.fspath(source)
     try:
         with io.BytesIO(source.data) if isinstance(source, Upload) else Path(name).expanduser().open("rb") as stream:

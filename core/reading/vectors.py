@@ -83,9 +83,8 @@ def read_vectors(source: Source, frame: pd.DataFrame, id_column: str | None) -> 
         raise RarscopeError(f"{name} holds no vectors. It needs an array of (questions, width), or a column of lists.")
     if id_column is None:
         raise RarscopeError(f"{name} is joined by id, and the questions have none. Add an id column to them.")
-    ours, theirs = (pd.Index(cells.series(cells.text(each)).str.strip()) for each in (frame[id_column], ids))
-    if not (ours.is_unique and theirs.is_unique):
-        repeated = ours[ours.duplicated()].append(theirs[theirs.duplicated()])
+    ours, theirs = _as_ids(frame[id_column]), _as_ids(ids)
+    if len(repeated := ours[ours.duplicated()].append(theirs[theirs.duplicated()])):
         raise RarscopeError(f"{name} cannot be joined: the id {cells.quote(repeated[0])} names two rows.")
     if ((place := theirs.get_indexer(ours)) < 0).all():
         raise RarscopeError(
@@ -96,13 +95,16 @@ def read_vectors(source: Source, frame: pd.DataFrame, id_column: str | None) -> 
     return found, FileRead("vectors", name, digest_of([file]))
 
 
+def _as_ids(column: pd.Series) -> pd.Index:
+    return pd.Index(cells.series(cells.text(column)).str.strip())
+
+
 def _with_families(single: Mapping[str, Vectors]) -> dict[str, Vectors]:
     """Numbered vectors, such as `layer_0` to `layer_31`, become the layers of one."""
     found = dict(single)
     for name, members in numbered(single).items():
-        layers = {number: found.pop(member) for number, member in members.items()}
-        parts = {number: layer.parts[0] for number, layer in layers.items()}
-        first = layers[min(layers)]
+        first = single[members[min(members)]]
+        parts = {number: found.pop(member).parts[0] for number, member in members.items()}
         found[name] = replace(first, parts=parts, columns=first.columns and tuple(members.values()))
     return found
 
@@ -111,20 +113,17 @@ def _with_families(single: Mapping[str, Vectors]) -> dict[str, Vectors]:
 def _readable(name: str) -> Iterator[None]:
     try:
         yield
-    except RarscopeError:
-        raise
-    except _DAMAGE as error:
-        raise RarscopeError(f"Cannot read {name} as vectors in a .npz or Parquet file: {error}") from error
+    except _DAMAGE as error:  # Our own refusals are among these, and so gain the file's name.
+        raise RarscopeError(f"Cannot read {name} as vectors in a .npz or Parquet file. {error}") from error
 
 
 def _npz(file: File, id_names: list[str | None]) -> tuple[pd.Series, dict[str, Rows]]:
     with np.load(file.stored(), allow_pickle=False) as archive:
         headers = {key: _header(archive.zip.open(f"{key}.npy")) for key in archive.files}
-        key = _id_among(file.name, headers, id_names)
+        key = _id_among(headers, id_names)
         if headers[key][2].hasobject:
             raise RarscopeError(
-                f"The ids in {file.name} are pickled, and opening a pickle can run code. Save them as "
-                "np.array(ids, dtype=str)."
+                "Its ids are pickled, and opening a pickle can run code. Save them as np.array(ids, dtype=str)."
             )
         ids = archive[key].ravel()
     arrays: dict[str, Rows] = {}
@@ -132,11 +131,11 @@ def _npz(file: File, id_names: list[str | None]) -> tuple[pd.Series, dict[str, R
         if len(shape) > 1 or dtype.hasobject:
             if len(shape) not in (2, 3) or shape[0] != len(ids) or dtype.kind not in "fiub":
                 raise RarscopeError(
-                    f"'{key}' in {file.name} has the shape {shape} and the type {dtype}. For {len(ids):,} ids it must "
+                    f"'{key}' has the shape {shape} and the type {dtype}. For {len(ids):,} ids it must "
                     f"hold plain numbers, as ({len(ids)}, width) or ({len(ids)}, layers, width)."
                 )
             arrays[key] = partial(_rows_of_npz, file, key)
-    return pd.Series(np.char.decode(ids) if ids.dtype.kind == "S" else ids), arrays
+    return pd.Series(ids.astype(str)), arrays
 
 
 def _header(stream: Any) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -161,7 +160,7 @@ def _parquet(file: File, id_names: list[str | None]) -> tuple[pd.Series, dict[st
 
     with file.stored() as stored:
         parquet = pq.ParquetFile(stored)
-        key = _id_among(file.name, parquet.schema_arrow.names, id_names)
+        key = _id_among(parquet.schema_arrow.names, id_names)
         lists = (each.name for each in parquet.schema_arrow if _OF_NUMBERS.search(str(each.type)))
         return cells.series(parquet.read([key])[0]), {name: partial(_rows_of_parquet, file, name) for name in lists}
 
@@ -175,9 +174,9 @@ def _rows_of_parquet(file: File, name: str) -> Iterator[NDArray[Any]]:
             yield from map(_vector, batch[0].to_numpy(zero_copy_only=False))
 
 
-def _id_among(file: str, names: Iterable[str], wanted: list[str | None]) -> str:
+def _id_among(names: Iterable[str], wanted: list[str | None]) -> str:
     if not (found := sorted(set(names) & set(filter(None, wanted)), key=wanted.index)):
-        raise RarscopeError(f"{file} has no 'id' to join on. It holds {cells.some(list(names), 10)}.")
+        raise RarscopeError(f"It has no 'id' to join on. It holds {cells.some(list(names), 10)}.")
     return found[0]
 
 
@@ -207,10 +206,10 @@ def _vector(cell: Any) -> NDArray[Any]:
     if isinstance(cell, str):
         inside = re.findall(r"\[([^\[\]]*)\]", cell)
         return np.array([each.replace(",", " ").split() for each in inside], np.float64)
-    if cell is None or not len(cell):
+    if cell is None:
         return np.empty(0)
-    return np.vstack(cell) if cell.dtype == object else cell[None]
+    return np.atleast_2d(np.array(cell.tolist()) if cell.dtype == object else cell)
 
 
-def _side_by_side(columns: pd.DataFrame) -> Iterable[NDArray[Any]]:
-    return columns.to_numpy(np.float64, na_value=np.nan)[:, None]
+def _side_by_side(columns: pd.DataFrame) -> Iterator[NDArray[Any]]:
+    return iter(columns.to_numpy(np.float64, na_value=np.nan)[:, None])

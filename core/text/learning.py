@@ -7,7 +7,7 @@ from rarscope.core.learn.learned import Learned
 from rarscope.core.learn.routing import Routed
 from rarscope.core.learn.saved import SavedDetector
 from rarscope.core.results.comparisons import Comparison
-from rarscope.core.results.evaluation import Basis
+from rarscope.core.results.layers import Sweep
 from rarscope.core.results.leaderboard import Leaderboard, Standing
 from rarscope.core.text.wording import in_a_sentence, percent, ratio
 
@@ -26,7 +26,7 @@ def against_best_single(board: Leaderboard) -> Comparison | None:
 
 def learned_verdict(learned: Learned, board: Leaderboard) -> str:
     standing, inputs = standing_of(board), listed(learned.inputs)
-    gain = f"gain over random (QINI) is {in_a_sentence(standing.performance.qini)}"
+    gain = f"gain over random (QINI) is {in_a_sentence(standing.qini)}"
     if standing.inflated or standing.hinges_on_origin:
         return f"No verdict on the detector learned from {inputs}: its {gain}, but that may be the samples' luck."
     if not standing.beats_random:
@@ -35,11 +35,7 @@ def learned_verdict(learned: Learned, board: Leaderboard) -> str:
             f"Nothing was found: a detector learned from {inputs} does not reliably beat random. On questions that it "
             f"was not trained on, its {gain}{among_many}."
         )
-    opening = "As measured, with the bias of the gate or selection left in, a"
-    found = (
-        f"{opening if standing.performance.basis is Basis.BIASED else 'A'} detector learned from {inputs} beats "
-        f"random: on questions that it was not trained on, its {gain}."
-    )
+    found = f"A detector learned from {inputs} beats random: on questions that it was not trained on, its {gain}."
     pair = against_best_single(board)
     if pair is None or pair.qini_difference is None:
         return found
@@ -47,6 +43,17 @@ def learned_verdict(learned: Learned, board: Leaderboard) -> str:
         return f"{found} It cannot be told from the best single detector, {pair.b}."
     place = "ahead of" if pair.qini_difference.value > 0 else "behind"
     return f"{found} It is reliably {place} the best single detector, {pair.b}."
+
+
+def sweep_verdict(sweep: Sweep) -> str:
+    """It gives no figure for the peak, which is the best of many and so runs high."""
+    layers = f"the {len(sweep.standings)} layers of {sweep.name}"
+    if not sweep.winners:
+        return f"None of {layers} is shown to beat random."
+    found = f"Of {layers}, layer {sweep.winners[0]} gains most, and {len(sweep.winners)} in all beat random."
+    if sweep.chosen is None:
+        return found
+    return f"{found} The learned detector reads layer {sweep.chosen}, and its own gain allows for having chosen."
 
 
 def calibration_verdict(found: Calibration) -> str:
@@ -107,7 +114,11 @@ def saved_verdict(detector: SavedDetector) -> str:
 
 
 def routed_verdict(routed: Routed) -> str:
-    return (
+    sends = (
         f"Use the teacher on {routed.n:,} of the {count(len(routed.frame), 'question')} ({percent(routed.fraction)}), "
         f"by {routed.description}."
     )
+    if (found := routed.delivered) is None or found.payoff is None:
+        return sends
+    share = f", and recovered {ratio(found.recovered, '.0%')} of the teacher's gain" * (found.recovered is not None)
+    return f"{sends} On the questions that have outcomes, it paid {in_a_sentence(found.payoff)}{share}."

@@ -42,6 +42,8 @@ _OPTIONS = (
         "--spend", type=float, metavar="S", help="Or a target: the best within this spend, or share of the calls."
     ),
     click.option("--cost-column", metavar="NAME", help="Each row's cost of using the teacher, in your own unit."),
+    click.option("--student-cost-column", metavar="NAME", help="The student's cost, which a cascade always pays."),
+    click.option("--across", metavar="COLUMN", help="Judge the detectors, and carry a threshold, across its slices."),
     click.option("--detector", multiple=True, metavar="NAME", help="Score only this detector or pattern. Repeatable."),
     click.option(
         "--origin",
@@ -108,6 +110,9 @@ _OPTIONS = (
         metavar="FILE2",
         help="Fresh samples on both sides, joined by id. For two runs, give it twice, the student's first.",
     ),
+    click.option(
+        "--vectors", metavar="FILE2", help="Embeddings or hidden states to learn from, joined by id: .npz or Parquet."
+    ),
     click.option("--metric", metavar="NAME", help="The scorer, metric or filter to take from a harness log."),
 )
 
@@ -116,18 +121,20 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
     """Add the shared flags. The command takes `inputs`, None without a FILE, and `choices` in their place."""
 
     @wraps(command)
-    def gather(scores: str | None = None, **flags: Any) -> None:
+    def gather(scores: str | None = None, vectors: str | None = None, **flags: Any) -> None:
         file, teacher, remeasured = (_files(flags.pop(name, ())) for name in ("file", "teacher", "remeasured"))
         given = {field.name: flags.pop(field.name, field.default) for field in fields(Choices)}
         given["detector"] = tuple(filter(None, given["detector"])) if given["detector"] else None
         given |= {name: given[name] or () for name in ("pair", "scale")}
         if given["by"] is None and any(given[amount] is not None for amount in AMOUNTS):
             raise RarscopeError("Say what to select by: add --by delta, --by posterior, a test or a detector.")
-        if file is None and (teacher or scores or remeasured):
+        if file is None and (teacher or scores or remeasured or vectors):
             raise RarscopeError("A second file needs a first: give FILE too.")
-        inputs = None if file is None else Inputs(file, teacher, scores, remeasured)
+        inputs = None if file is None else Inputs(file, teacher, scores, remeasured, vectors)
         choices = Choices(**given)
-        command(inputs=inputs, choices=choices.learning() if choices.learn or choices.use else choices, **flags)
+        command(
+            inputs=inputs, choices=choices.learning() if choices.learn or choices.use or vectors else choices, **flags
+        )
 
     for option in reversed(_OPTIONS):
         gather = option(gather)

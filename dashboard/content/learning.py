@@ -1,19 +1,21 @@
 """Can a detector be learned, and what does it rest on?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import count
 from rarscope.core.learn.inputs import LEARNED
-from rarscope.core.learn.learned import Learned, cautions_of
+from rarscope.core.learn.learned import CAUTIONS, Learned
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.text import cautions, learning
 from rarscope.core.text.wording import MISSING, points
 from rarscope.dashboard.charts import learning as charts
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.style import rule_colour, short
+from rarscope.dashboard.content import basis
 from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
 
 
@@ -50,7 +52,7 @@ class LearnSection(Section):
         rival = "Its QINI minus that of the best other detector shown, on the rows that both score."
         apgr = "The share of the always-teacher gain that it recovers, on average over all fractions. Random is 0.5."
         return [
-            in_points("Gain over random", standing.performance.qini, qini),
+            in_points("Gain over random", standing.qini, qini),
             in_points(
                 f"Against {short(pair.b)}" if pair else "Against the best single detector",
                 None if pair is None else pair.qini_difference,
@@ -65,10 +67,26 @@ class LearnSection(Section):
         ]
 
     def cautions(self) -> list[Notice]:
-        return [*cautions_of(self.learned), *cautions.basis_cautions(self.analysis.labelled)]
+        own = [notice for notice in self.analysis.table.notices if notice.code in CAUTIONS]
+        return [*own, *cautions.basis_cautions(self.analysis.labelled)]
 
     def charts(self) -> list[Chart]:
-        return [self.calibration(), self.curve()]
+        note = "The detector is cross-fitted in five folds. Any gate's bias is removed."
+        return [replace(chart, n=self.learned.n).noting(note) for chart in (self.calibration(), self.curve())]
+
+    def method(self) -> str:
+        return (
+            f"The learned detector is a ridge regression on {basis.some(list(self.learned.inputs), 'input')}, "
+            f"cross-fitted in five folds{' with one student sample left out' if self.learned.left_out else ''}, with "
+            "all tuning done inside the training folds."
+        )
+
+    def rests_on(self, n: int | None) -> str:
+        """It learns from the whole file, whatever the filter or samples."""
+        if n is None:
+            return super().rests_on(n)
+        table, everyone = self.analysis.table, f"{count(n, 'question')}, all that are labelled"
+        return basis.described(table, everyone, self.learned.k_range, "original ") + basis.clusters(table)
 
     def calibration(self) -> Chart:
         return charts.calibration(self.learned.calibration, rule_colour(self.analysis.rule(LEARNED)))
@@ -86,7 +104,7 @@ class LearnSection(Section):
 
     def tables(self) -> list[TextTable]:
         """The words of a detector that found nothing are noise, and would only be read as a finding."""
-        if not self.found_something:
+        if not self.found_something or self.learned.inputs == tuple(self.learned.layers):  # Vectors have no words.
             return []
         rows = [
             {
@@ -98,7 +116,7 @@ class LearnSection(Section):
             for each in self.learned.reliance
         ]
         caption = "These go with a larger or smaller gain. They need not cause it."
-        return [TextTable("What it relies on", pd.DataFrame(rows), caption)]
+        return [TextTable("What it relies on", pd.DataFrame(rows), caption, n=self.learned.n)]
 
 
 def learn_section(analysis: Analysis) -> LearnSection | None:

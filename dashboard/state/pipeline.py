@@ -10,14 +10,17 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.names import matching
 from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
-from rarscope.core.learn.learned import with_learned
+from rarscope.core.learn.inputs import LEARNED
+from rarscope.core.learn.learned import DOUBT, with_learned
 from rarscope.core.reading import Conditions, Options, Upload, read_conditions, with_cluster
+from rarscope.core.reading.vectors import with_vectors
 from rarscope.core.results.conditions import ConditionResults, results_under
 from rarscope.core.results.origins import with_origins
 from rarscope.core.results.rules import default_detectors
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.slices import filter_table
 from rarscope.core.results.store import ResultStore
+from rarscope.core.results.transfer import slices_of
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.learned import learned_for
 
@@ -30,10 +33,11 @@ class Inputs:
     teacher: File | None = None
     scores: File | None = None
     remeasured: File | None = None
+    vectors: File | None = None
 
     @property
     def extras(self) -> dict[str, File]:
-        return {name: found for name in ("teacher", "scores", "remeasured") if (found := getattr(self, name))}
+        return {name: found for name, found in vars(self).items() if found and name != "file"}
 
     @property
     def all(self) -> list[File]:
@@ -100,12 +104,13 @@ def load(
     options, unpaired = options_of(choices), replace(choices, pair=(), gate=None)
     earlier, read = _GATHERED.get(inputs, (unpaired, None))
     if read is None or not _gathers_alike(read.gathered.reading, earlier, unpaired):
-        read = read_conditions(inputs.file, options, **inputs.extras, progress=progress)
+        read = read_conditions(inputs.file, options, **replace(inputs, vectors=None).extras, progress=progress)
     if read.lineup is None:
-        return read.table(gate=choices.gate)
+        return with_vectors(read.table(gate=choices.gate), inputs.vectors)
     if inputs.remeasured is None or read.lineup.table.all_remeasured:
         _GATHERED[inputs] = unpaired, read
-    return read.table(choices.pair or (None if ask_for_pair else read.lineup.usual_pair()), gate=choices.gate)
+    pair = choices.pair or (None if ask_for_pair else read.lineup.usual_pair())
+    return with_vectors(read.table(pair, gate=choices.gate), inputs.vectors)
 
 
 def applied_when_read(table: Table, choices: Choices) -> tuple[str, ...]:
@@ -140,7 +145,11 @@ def filters(table: Table, choices: Choices) -> dict[str, list[str]]:
 
 def as_declared(table: Table, choices: Choices) -> Table:
     """The table with what the user has said of its scores' origins and its clusters."""
-    table = with_origins(table, origins_of(choices))
+    origins = origins_of(choices)
+    if choices.learn:  # It is not among the detectors yet.
+        origins.pop(LEARNED, None)
+    table = with_origins(table, origins)
+    table = replace(table, student_cost=choices.student_cost_column) if choices.student_cost_column else table
     return with_cluster(table, choices.cluster) if choices.cluster else table
 
 
@@ -148,6 +157,9 @@ def results_for(as_read: Table, choices: Choices, progress: Callable[[float, str
     table = as_declared(as_read, choices)
     if choices.learn or choices.use:
         table = with_learned(table, learned_for(as_read, table, choices, progress))
+        if origin := origins_of(choices).get(LEARNED):
+            settled = tuple(notice for notice in table.notices if notice.code != DOUBT)
+            table = with_origins(replace(table, notices=settled), {LEARNED: origin})
     return ResultStore(filter_table(table, filters(table, choices)), choices.samples)
 
 
@@ -163,6 +175,8 @@ def conditions_for(table: Table, choices: Choices) -> ConditionResults | None:
 def analysis_for(results: ResultStore, choices: Choices) -> Analysis:
     lower, higher = (matching(names, results.labelled.table.detectors) for names in (choices.lower, choices.higher))
     chosen = default_detectors(results.labelled)
+    if choices.across:
+        slices_of(results.labelled, choices.across)  # A column that will not do is refused with the other choices.
     if choices.detector is not None:
         chosen = matching(choices.detector, results.labelled.table.detectors)
     return Analysis(

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from rarscope.core.learn.inputs import Offer, offers, usual_inputs
+from rarscope.core.learn.inputs import LEARNED, Offer, offers, usual_inputs
 from rarscope.core.text.learning import folds_line
+from rarscope.dashboard.content.layers import layers_section
 from rarscope.dashboard.content.learning import LearnSection, learn_section
 from rarscope.dashboard.state import pipeline
-from rarscope.dashboard.widgets import new_questions, training, ui
+from rarscope.dashboard.widgets import bind, intake, new_questions, training, ui
 
 
 def page() -> None:
@@ -25,6 +26,10 @@ def page() -> None:
         ui.readouts(section.readouts())
         ui.cautions(section.cautions())
     inputs()
+    if layers := layers_section(ui.view().analysis):
+        ui.heading("Which layer knows most?", "The shaded band is a 95% interval at each layer.")
+        ui.note(layers.verdict())
+        ui.chart(layers.charts()[0], "layers")
     if section is not None:
         diagnostics(section)
     new_questions.section()
@@ -46,45 +51,39 @@ def inputs() -> None:
     learned = view.analysis.learned
     table = pipeline.as_declared(view.table, view.choices) if view.choices.where else view.analysis.table
     offered = offers(table)
-    if not offered:
-        ui.note("This file has nothing to learn from. Add the question's text, a category or a score to it.")
-        return
-    # What was picked is kept here, since Streamlit forgets a widget's value on leaving its page.
-    basis = view.table.digest, learned and learned.inputs
-    kept_for, picked = st.session_state.get("learn-picked", (None, ()))
-    if kept_for != basis:
-        picked = learned.inputs if learned else usual_inputs(table, view.choices.detector)
-
-    def pick(names: list[str]) -> None:
-        st.session_state["learn-picked"] = basis, names
-
+    usual = learned.inputs if learned else usual_inputs(table, view.choices.detector)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        use = st.multiselect(
+        use = bind.several(
             "Learn from",
-            list(offered),
-            format_func=lambda name: label(offered[name]),
-            placeholder="Choose columns",
-            help="New questions will need these columns too. Those that hold the outcome are not offered.",
-            **ui.bound("learn-from", [name for name in picked if name in offered], pick),
+            {name: label(offer) for name, offer in offered.items()},
+            bind.preference(training.PICKED, list(usual)),
+            placeholder="Choose columns" if offered else "Add the question's text, a score or vectors to the file",
+            help="New questions will need these too. Columns that hold the outcome are not offered, and your own "
+            "scores are not chosen for you.",
         )
         buttons = st.container(horizontal=True, width="content")
-    undeclared = [name for name in use if offered[name].undeclared]
-    if learned is None and not undeclared and any(offer.undeclared for offer in offered.values()):
-        ui.note("Your own scores are not chosen for you. Add those that you computed without the graded samples.")
-    declared = not undeclared or st.checkbox(
-        f"I computed {', '.join(map(ui.code_span, undeclared))} without the graded samples",
-        help="A score from the very samples that were graded shares their luck, and a detector would learn that luck.",
+    asked = [name for name in use if offered[name].can_be_declared]
+    declared = bool(asked) and bind.checkbox(
+        f"I computed {', '.join(map(ui.code_span, asked))} without the graded answers",
+        bind.preference(training.DECLARED, False),
+        help="Hidden states of the prompt alone have seen no answer. Anything computed from the very answers that were "
+        "graded shares their luck, and a detector would learn that luck.",
     )
     if training.current():
         buttons.button("Stop", on_click=training.stop)
         training.progress()
         return
-    origin = (*view.choices.origin, *(f"{name}=independent" for name in undeclared))
+    origins = pipeline.origins_of(view.choices) | dict.fromkeys(asked if declared else (), "independent")
+    origins.pop(LEARNED, None)  # What was said of the last learned detector says nothing of the next.
+    origin = tuple(map("=".join, origins.items()))
     unchanged = learned is not None and set(use) == set(learned.inputs)
-    ready = bool(use) and declared and not unchanged
+    ready = bool(use) and (declared or not (unchanged or any(offered[name].undeclared for name in use)))
     buttons.button("Learn", type="primary", disabled=not ready, on_click=training.start, args=(tuple(use), origin))
     if message := training.error():
         ui.paragraph("error", message)
+    with st.expander("Add embeddings or hidden states", expanded=view.inputs.vectors is not None):
+        help = "A .npz file with id and an array of (questions, width) or (questions, layers, width), or Parquet."
+        intake.second_file("vectors", "Vectors, joined by id", help)
 
 
 def diagnostics(section: LearnSection) -> None:

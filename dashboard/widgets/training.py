@@ -8,6 +8,8 @@ from rarscope.dashboard.state.training import Training
 from rarscope.dashboard.widgets import ui
 
 _KEY, _ERROR = "training", "training-error"
+# These preferences of the Learn page start anew with each detector that is learned.
+PICKED, DECLARED, SAVED = "learn_from", "declared", "route_by"
 _POLL_SECONDS = 0.5
 
 
@@ -45,6 +47,8 @@ def collect() -> None:
     elif training.table is session.view.table:
         shown = session.view.choices.learning().detector
         session.change(learn=True, use=training.choices.use, origin=training.choices.origin, detector=shown)
+        for name in (PICKED, DECLARED, SAVED):
+            session.prefer(name, None)
 
 
 def progress() -> None:

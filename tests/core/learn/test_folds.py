@@ -47,5 +47,5 @@ def test_a_share_of_the_order_takes_that_share_of_every_fold():
 
 
 def test_too_few_clusters_are_refused():
-    with pytest.raises(RarscopeError, match="4 clusters, and learning needs 10"):
+    with pytest.raises(RarscopeError, match="4 clusters, and learning needs 8"):
         deal_folds(EVERY, {"depth": np.arange(ROWS) % 4}, cluster="depth", ids=IDS)

@@ -11,7 +11,6 @@ from benchmarks.study import learning as study
 from benchmarks.study import truth
 from rarscope.core import RarscopeError, analyze, apply_detector, read_table, simulate
 from rarscope.core.learn.examples import Examples
-from rarscope.core.learn.fitting import cross_fit
 from rarscope.core.text.learning import standing_of
 from tests.core.learn.helpers import codes, learned_from_text, questions, with_answers
 
@@ -37,9 +36,7 @@ def test_a_fold_s_ranking_does_not_depend_on_its_own_deltas():
     problem = analyze(questions(400)).learn(["question", "depth", "question_length"]).learned._problem
     fold, examples = problem.folds.of_row, problem.examples
     spoiled = Examples(np.where(fold == 2, -examples.delta, examples.delta), examples.weight, examples.precision)
-    before, after = (
-        cross_fit(problem.terms, problem.numbers, each, fold).scores - each.mean for each in (examples, spoiled)
-    )
+    before, after = (problem.cross_fit(each, {}).scores - each.mean for each in (examples, spoiled))
     own, other = (np.corrcoef(before[fold == each], after[fold == each])[0, 1] for each in (2, 3))
     assert own == pytest.approx(1, abs=1e-9)
     assert other < 0.99
@@ -183,3 +180,10 @@ def test_mmlu(real_data):
     frame = pd.read_csv(real_data / study.MMLU)
     assert study.mmlu_apgr(frame, ["question"]) >= 0.67
     assert study.mmlu_apgr(frame, ["question", "subject"]) >= 0.70
+
+
+def test_folds_follow_the_cluster_that_was_found_unless_it_is_turned_off():
+    frame = questions(300).drop(columns=["question", "rewrite"])
+    found, none = (analyze(read_table(frame, cluster=name)).learn(["depth"]).learned.folds for name in (None, "none"))
+    assert (found.together, none.together) == (("theory_id",), ())
+    assert frame.assign(fold=found.of_row).groupby("theory_id")["fold"].nunique().max() == 1

@@ -6,7 +6,7 @@ import pytest
 
 from rarscope.core import RarscopeError, analyze, apply_detector, load_detector, simulate
 from rarscope.core.learn import model
-from rarscope.core.learn.fitting import cross_fit, fit_blend
+from rarscope.core.learn.fitting import fit_blend
 from rarscope.core.reading import Upload, read_table
 from rarscope.core.results.slices import filter_table
 from tests.core.learn.helpers import codes, learned_from_text, questions, with_answers
@@ -43,7 +43,7 @@ def test_the_saved_model_is_the_one_that_was_fitted():
     use = ["question", "topic", "question_length", "difficulty", "answer_entropy", "mean_logprobs", "student_reward"]
     analysis = analyze(frame, origins={"difficulty": "independent"}).learn(use)
     problem = analysis.learned._problem
-    fits = cross_fit(problem.terms, problem.numbers, problem.examples, problem.folds.of_row).fits
+    fits = problem.first_stage(problem.examples, lambda: None, {})[0]
     blend = fit_blend(fits, problem.numbers, problem.examples, problem.folds.of_row, None)
     blend = replace(blend, scores={each: found.scores.mean(axis=0) for each, found in fits.items()})
     expected = problem.examples.mean + blend.predict({each: found.values for each, found in problem.numbers.items()})
@@ -106,7 +106,7 @@ def test_a_useless_detector_and_the_training_file_are_cautioned(detector):
     [
         (lambda new: new.rename(columns={"question": "body"}), {}, "no column 'question'.*Its columns are: .*'body'"),
         (lambda new: new.assign(use_teacher=1), {}, "already has a column named 'use_teacher'"),
-        (lambda new: new.assign(student_reward=50), {}, "row 1: '50' is not a reward"),
+        (lambda new: new.assign(student_reward=50), {}, "row 1.*'50' is outside 0 to 1"),
         (lambda new: new, {"fraction": 30}, "at most 1"),
         (lambda new: new, {"fraction": 0.3, "threshold": 0}, "not both"),
         (lambda new: new, {"threshold": float("nan")}, "finite"),
@@ -158,3 +158,26 @@ def test_a_learned_detector_is_cautioned_once_for_each_column_of_another_k():
     detector = analyze(with_answers(100, k=6)).learn(["answer_entropy", "agreement"]).to_detector()
     warnings = apply_detector(detector, with_answers(10, k=4)).warnings
     assert [notice.code for notice in warnings].count("k_differs") == 1
+
+
+def test_a_column_of_another_name_can_be_given(detector, new):
+    routed = apply_detector(detector, new.rename(columns={"question": "body"}), columns={"question": "body"})
+    assert routed.frame["learned"].equals(apply_detector(detector, new).frame["learned"])
+
+
+def test_outcomes_show_what_the_rule_delivered_unless_it_was_learned_from_them(detector, new):
+    frame = questions(600, seed=5, gate=1)
+    routed = apply_detector(replace(detector, training=replace(detector.training, gate=None)), read_table(frame))
+    delta = frame["teacher_reward"] - frame["student_reward"]
+    gain = delta * routed.frame["use_teacher"]
+    assert routed.delivered.payoff.value == pytest.approx(gain.mean())
+    assert routed.delivered.recovered.value == pytest.approx(gain.sum() / delta.sum())
+    assert apply_detector(detector, new).delivered is apply_detector(detector, questions()).delivered is None
+
+
+def test_a_rule_on_the_student_s_luck_is_not_credited_with_it():
+    first, second = (questions(2000, seed, world="no-effect", k=4, gate=1) for seed in (1, 2))
+    analysis = analyze(first)
+    routed = apply_detector(analysis.to_detector(analysis.select("headroom", 0.75)), second)
+    measured = ((second["teacher_reward"] - second["student_reward"]) * routed.frame["use_teacher"]).mean()
+    assert routed.delivered.payoff.low < 0 < routed.delivered.payoff.high < measured

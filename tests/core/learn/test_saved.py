@@ -44,7 +44,7 @@ def test_a_file_saved_again_by_a_windows_editor_opens():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"detector_format": 1', '"detector_format": 2', "newer rarscope"),
+        ('"detector_format": 1', '"detector_format": 3', "newer rarscope"),
         ('"detector_format": 1', '"detector_format": 0', "not a saved detector"),
         ('"detector_format": 1', '"detector_format": true', "not a saved detector"),
         ('"detector_format": 1,', "", "not a saved detector"),

@@ -2,10 +2,12 @@ import json
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from benchmarks.study.vectors import draw
 from rarscope.dashboard.cli import main
 from tests.core.learn.helpers import learned_from_text, questions
 
@@ -73,3 +75,16 @@ def test_learned_joins_the_json_and_the_report():
 def test_refusals_write_nothing(command, message):
     assert message in run(command, 1).stderr
     assert sorted(path.name for path in Path().iterdir()) == ["new.csv", "old.csv"]
+
+
+def test_vectors_are_learned_from_by_default_and_asked_about_once():
+    frame, states = draw(np.random.default_rng(0), 200, 8, 3)
+    frame.drop(columns="true_delta").assign(k=8).to_csv("plain.csv", index=False)
+    frame[["id"]].to_csv("ids.csv", index=False)
+    np.savez("states.npz", id=np.array(frame["id"], dtype=str), hidden=states[:, 15:19])
+    assert "--origin learned=independent" in run("learn plain.csv --vectors states.npz -o d.json").stderr
+    for name in ("hidden", "learned"):
+        declared = run(f"learn plain.csv --vectors states.npz --origin {name}=independent -o d.json")
+        assert json.loads(Path("d.json").read_text())["training"]["origin"] == "independent"
+    assert ("reads layer 2" in " ".join(declared.stdout.split()), "graded answers" in declared.stderr) == (True, False)
+    assert "of the 200 questions" in run("apply d.json ids.csv --vectors states.npz -o routed.csv").stdout

@@ -8,6 +8,7 @@ from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, load
 from tests.core.learn.helpers import questions
+from tests.dashboard.controls import control
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def learn(app):
 
 def test_a_score_must_be_declared_and_noise_shows_no_words(page_on):
     app = page_on(questions(300, world="no-effect").assign(probe=range(300)))
-    app.multiselect(key="learn-from").set_value(["question", "probe"]).run()
+    control(app, "learn_from").set_value(["question", "probe"]).run()
     assert learn_button(app).disabled
     app.main.checkbox[0].check().run()
     shown = learn(app)
@@ -50,6 +51,17 @@ def test_too_few_rows_is_a_message_beside_the_button(page_on):
 
 def test_a_plain_threshold_can_be_saved_with_its_cautions(page_on):
     app = page_on(questions(300, k=1, gate=1))
-    app.selectbox(key="route-by").set_value("headroom").run()
+    control(app, "route_by").set_value("headroom").run()
     assert "Save detector" in [button.label for button in app.main.button]
-    assert "inflated" in " ".join(element.proto.body for element in app.main.get("html"))
+    assert "by the luck of their samples" in " ".join(element.proto.body for element in app.main.get("html"))
+
+
+def test_the_detector_just_learned_is_the_one_to_save_and_takes_a_target(page_on):
+    app = page_on(questions(600, gate=1).assign(teacher_reward=lambda f: f["teacher_reward"].clip(0.5)))
+    app.session_state["session"].select("question_length", fraction=0.2)
+    control(app.run(), "route_by").set_value("question_length").run()
+    assert "learned ≥" in learn(app)
+    control(app, "route-way").set_value("recover").run()
+    control(app, "route-recover").set_value(60.0).run()
+    choices = app.session_state["session"].view.choices
+    assert (choices.by, choices.amount) == ("learned", {"recover": 0.6})
