@@ -1,14 +1,13 @@
-"""Find the answer in a reply or in a reference solution, and spell it one way."""
+"""Find the answer in a reference solution, and remove differences of typography from an answer."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-LOGIC_LABELS = frozenset({"true", "false", "unknown"})
+from rarscope.core.data.reasoning import last_boxed
 
-BOXED = re.compile(r"\\boxed\s*\{")
-ANY_BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*\{")
+LOGIC_LABELS = frozenset({"true", "false", "unknown"})
 
 # Besides a box, data sets put the answer in a list of one, after GSM8K's ####, in tags, or in a closing sentence.
 _GOLD_WRAPPERS = (
@@ -17,44 +16,30 @@ _GOLD_WRAPPERS = (
     re.compile(r"(?s).*<answer>(.+?)</answer>"),
     re.compile(r"(?is:.*)\b(?i:answer is\b:?|answer:)(.+)\Z"),
 )
-_ESCAPE_OR_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_FONT = re.compile(r"\\(?:text(?:bf|it|rm|tt|sf)?|math(?:bf|it|rm|tt|sf)|mbox)\s*\{([^{}]*)\}")
-_LATEX_SIZING = re.compile(r"\\(?:left|right)(?![a-zA-Z])|(?<!\\)\\[,;! ]")
-_WRAPPED = re.compile(r"""(\$+|\*+|["'`])(.+)\1""")
-_DECIMAL = re.compile(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?")
-
-
-def last_boxed(text: str, opening: re.Pattern[str] = ANY_BOX) -> str | None:
-    """The content of the last box. None if there is no box or the last never closes: an earlier one is a draft."""
-    boxes = list(opening.finditer(text))
-    if not boxes:
-        return None
-    start, depth = boxes[-1].end(), 1
-    for token in _ESCAPE_OR_BRACE.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(token.group(), 0)
-        if depth == 0:
-            return text[start : token.start()]
-    return None
-
-
-def normalise(answer: str) -> str:
-    """Remove differences of typography. It does no mathematics: 1/2 and 0.5 stay different.
-
-    Stored files are graded by this, so what it returns must never change.
-    """
-    replaced = 1
-    while replaced:
-        answer, replaced = _FONT.subn(r"\1", answer)
-    answer = re.sub(r"\\[dt]frac", r"\\frac", _LATEX_SIZING.sub("", answer))
-    answer = " ".join(answer.casefold().split()).removesuffix(".")
-    while wrapped := _WRAPPED.fullmatch(answer):
-        answer = wrapped.group(2).strip().removesuffix(".")
-    # A space between two words or digits carries meaning: "1 2" is not "12".
-    answer = re.sub(r"(?<!\w) | (?!\w)", "", answer)
-    if _DECIMAL.fullmatch(answer):
-        answer = answer.replace(",", "")
-        return answer.rstrip("0").removesuffix(".") if "." in answer else answer
-    return answer
+_SYMBOLS = str.maketrans(
+    dict(zip("–−’", "--'", strict=True))
+    | {"°": r"^\circ ", "²": "^2", "³": "^3", "π": r"\pi ", "×": r"\times ", "√": r"\sqrt ", "∞": r"\infty "}
+    | {"½": r"\frac{1}{2}", "¼": r"\frac{1}{4}", "¾": r"\frac{3}{4}"}
+    | {subscript: f"_{{{digit}}}" for digit, subscript in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+)
+_FONT = r"\\(?:text(?:bf|it|rm|tt|sf|normal)?|math(?:bf|it|rm|tt|sf)|mbox|ce|boldsymbol)\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
+# Each pattern is replaced in turn. None of them does mathematics: 1/2 and 0.5 stay different.
+_TYPOGRAPHY = (
+    *[(_FONT, r" \1")] * 3,  # Fonts can be nested.
+    (r"\\(?:left|right|displaystyle)(?![a-zA-Z])\.?|(?<!\\)\\!\s*", ""),
+    (r"\\[dt]frac", r"\\frac"),
+    (r"\^\s*\{\s*\\circ\s*\}|\\degree\b", r"^\\circ "),
+    (r"(?:(?<!\\)\\[,;: ]|\\q?quad\b|(?<=[\w}])~|(?<=\d) +~|\s)+", " "),
+    (r"\{,\}", ","),
+    (r"\\([%&#])", r"\1"),
+    (r"\A | ?(?<!\.)\.? ?\Z", ""),
+    (r"(?i)\A(?:the )?(?:final |correct )?(?:answer(?: is\b)?|option|choice)(?: ?: ?| )(?=.)", ""),
+    *[(r"""\A(?:(\$\$?|\*{1,3}|["'`])|\\\() ?(.+?)\.? ?(?(1)\1|\\\))\Z""", r"\2")] * 2,  # Quotes, bold and math mode.
+    (r"(?<![\d.,]) ?(?<![\d.] )\b\d{1,3}(?: \d{3})+(?! ?\d)", lambda thousands: thousands[0].replace(" ", "")),
+    (r"(?i)(?<=[\d ])([ap])\. ?m\b\.?", r"\1m"),
+    (r"(?i)(?<=\d):00(?= ?[ap]m\b)", ""),
+    (r"(?<=\d)--(?=\d)", "-"),
+)
 
 
 def gold_answer(answer: str) -> str:
@@ -68,10 +53,16 @@ def gold_answer(answer: str) -> str:
     return answer
 
 
-def format_1_gold(answer: str) -> str:
-    """The normalised reference answer as format 1 reads it, where a box is the only wrapper."""
-    boxed = last_boxed(answer, BOXED)
-    return normalise(answer if boxed is None else boxed)
+def tidy(answer: str) -> str:
+    """Remove fonts, spacing commands, enclosing quotes and a final full stop. Case is kept, since R is not r."""
+    answer = answer.translate(_SYMBOLS)
+    for pattern, replacement in _TYPOGRAPHY:
+        answer = re.sub(pattern, replacement, answer)
+    return answer
+
+
+def is_logic_label(reference: str) -> bool:
+    return tidy(gold_answer(reference)).casefold() in LOGIC_LABELS
 
 
 def answer_entropy(answers: Sequence[str | None]) -> float:

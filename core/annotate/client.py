@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 import openai
 
-from rarscope.core.annotate.prompts import Messages
 from rarscope.core.annotate.replies import RequestFailed, Sample, parse_samples
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.prompts import Messages
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 # A client scans all of its connections for each request, so several small ones are faster than one large.

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rarscope.core.annotate import rows
 from rarscope.core.annotate.client import Connection
-from rarscope.core.annotate.grading import check_grader
 from rarscope.core.annotate.journal import Journal, open_journal
 from rarscope.core.annotate.protocol import Measurer, needs_teacher
 from rarscope.core.annotate.questions import Question
@@ -26,8 +25,7 @@ def annotate_questions(
         warn(Notice("columns_replaced", f"The input's own {', '.join(replaced)} will not be copied to the output."))
     with open_journal(output) as journal:
         if len(journal):
-            recipe = replace(recipe, grader=rows.recipe_of(next(iter(journal))).grader)
-            check_grader(recipe.grader, output)
+            recipe = replace(recipe, format=next(iter(journal))["annotation_format"])
         outcome = run_jobs(_pending_jobs(questions, journal, recipe, gate), journal, recipe, connection)
         journal.finish(_final_rows(questions, journal, gate))
     return outcome
@@ -36,16 +34,19 @@ def annotate_questions(
 def _pending_jobs(questions: Sequence[Question], journal: Journal, recipe: Recipe, gate: float) -> dict[str, Job]:
     by_id = {question.id: question for question in questions}
     seed_book = SeedBook()
-    jobs: dict[str, Job] = {}
+    new_round = partial(seed_book.new_round, number=0, k=recipe.settings.k, seed=recipe.settings.seed)
+    admitted = []
     for row in journal:
         _check_resumable(row, by_id.get(row["id"]), recipe, gate, journal.path)
         seed_book.reserve(rows.all_rounds_of(row))
         if needs_teacher(row, gate):
-            jobs[row["id"]] = partial(Measurer.add_teacher, row=row | {"gate": gate})
+            admitted.append(row)
+    jobs: dict[str, Job] = {
+        row["id"]: partial(Measurer.admit, row=row, seeds=new_round(row["id"]), gate=gate) for row in admitted
+    }
     for question in questions:
         if question.id not in journal:
-            seeds = seed_book.new_round(question.id, number=0, k=recipe.settings.k, seed=recipe.settings.seed)
-            jobs[question.id] = partial(Measurer.annotate, question=question, seeds=seeds, gate=gate)
+            jobs[question.id] = partial(Measurer.annotate, question=question, seeds=new_round(question.id), gate=gate)
     return jobs
 
 

@@ -1,27 +1,37 @@
-"""Grade a sample by its last box. A file names its grader, and every later sample in it is graded by the same."""
+"""Grade a sample by its last box: a choice by its letter, words as text, and mathematics by value."""
 
 import re
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
+from typing import NamedTuple
 
 from rarscope.core.annotate import mathematics
-from rarscope.core.annotate.answers import BOXED, format_1_gold, gold_answer, last_boxed, normalise
+from rarscope.core.annotate.answers import gold_answer, tidy
 from rarscope.core.annotate.replies import Sample
-from rarscope.core.data.errors import RarscopeError
+from rarscope.core.annotate.units import VARIABLES, Quantity, quantity_of
+from rarscope.core.data.reasoning import last_boxed
 
-FORMAT_1_GRADER = "exact match"
-CURRENT_GRADER = f"math-verify {version('math-verify')}"
+# Files record this for each round. Raise the number with any change that can alter a grade.
+GRADER = f"rarscope 3, math-verify {version('math-verify')}"
 
-# Math-Verify reads these as arithmetic: "no" equals "on", 1:15 equals 2:30, and 1914-1918 equals 1941-1945.
-_WORDS = re.compile(r"(?=.*[^\W\d_]{2})[^\d\\^_=+*/<>]+")
-_DATE_OR_TIME = re.compile(r"\d+([-/.])\d+\1\d+|\d?\d:\d\d(:\d\d)? ?([ap]\.?m)?")
-_RANGE = re.compile(r"\d+-\d+")
-# A digit straight after a letter makes a code, such as H2O or e4, which it would take for a product in any order.
-_CODE = re.compile(r"(?!-?[\d.]+e-?\d+\Z)(?=.*[a-z)]\d)[^\\^_=+*/<>]+")
-_SUBSCRIPT_MARKUP = re.compile(r"\\(?:ce|mathrm|text)\b|[_{}]")
-_ON_THE_LINE = str.maketrans("₀₁₂₃₄₅₆₇₈₉–−", "0123456789--")
-_LATEX_SPACE = re.compile(r"(?<!\\)\\[,;: ]|(?<=\w)~|(?<=})~")
+# A letter alone, or before the text of its option. That text must not go on to a second choice.
+_CHOICE = re.compile(
+    r"[(\[]? ?(?P<alone>[A-Ja-j]) ?[)\]]?|"
+    r"(?:\( ?(?P<enclosed>[A-J]) ?\)[.:]?|(?P<marked>[A-J])(?: ?\)| ?[.:](?= )| -(?= \w\w)|(?= \(\w{3})))"
+    r"(?! ?(?:or\b|and\b|[,/&+=^]|[A-J]\Z)|.*(?:\b[A-J]\)|\bor [A-J]\b)) ?(?P<option>.+)"
+)
+_SYMBOL = rf"(?:{VARIABLES}|pi|sqrt|sin|cos|tan|log|ln|exp|inf|infinity|and|or)(?!\w)"
+_WITHOUT_OPERATORS = r"[^\\^_=+*/<>]+"
+# Math-Verify would read these as arithmetic, where "no" equals "on", 1:15 equals 2:30, and H2O equals HO2.
+_KINDS_OF_TEXT = {
+    "words": rf"(?=.*(?<!\w)(?!{_SYMBOL})[^\W\d_]{{2}}){_WITHOUT_OPERATORS}",
+    "words around a slash": rf"(?!{_SYMBOL})[^\W\d_]{{3,}}(?:[ /][^\W\d_]{{2,}})+|(?i:n/a)",
+    "a date, a time or a range": r"\d+([-/.])\d+\1\d+|\d?\d:\d\d(?::\d\d)?|\d+-\d+",
+    "a sequence of numbers or of bits": r"\d+(?: \d+)+|0[01]{3,}",
+    "a code, such as e4": rf"(?!-?[\d.]+[eE]-?\d+\Z|.*sqrt)(?=.*[A-Za-z)]\d){_WITHOUT_OPERATORS}",
+    "a chemical formula": r"(?=.*_)(?=[^A-Z]*[A-Z].*[A-Z])(?:[A-Z][a-z]?|[() ]|_\d|_\{\d+\})+",
+}
+_TEXT = re.compile("|".join(_KINDS_OF_TEXT.values()))
 
 
 @dataclass(frozen=True)
@@ -32,54 +42,69 @@ class Graded:
     timed_out: bool = False
 
 
-def grade(sample: Sample, reference: str, grader: str) -> Graded:
+class _Answer(NamedTuple):
+    letter: str  # of a multiple-choice option, or empty
+    text: str  # all that follows the letter
+    quantity: Quantity  # the same text, split
+
+
+def grade(sample: Sample, reference: str) -> Graded:
     """Grade a sample against `reference`, the answer as the questions' file gives it."""
-    if grader == FORMAT_1_GRADER:
-        return _grade_as_format_1(sample, reference)
     sample = sample.without_reasoning()
     boxed = None if sample.capped else last_boxed(sample.text)
-    if boxed is None or not (answer := _plain(boxed)):
+    if boxed is None or not tidy(boxed):
         return Graded(sample)
-    gold = gold_answer(reference)
+    answer = _read(boxed)
     # What looks like a wrapper may be the answer itself, such as the list that a program returns.
-    same_text = any(answer == _plain(expected) or _spaced(boxed) == _spaced(expected) for expected in (gold, reference))
-    if _is_text(normalise(gold).translate(_ON_THE_LINE)):
-        return Graded(sample, answer, same_text)
-    comparison = mathematics.compare(gold, boxed)
-    if comparison is None:
-        return Graded(sample, answer, same_text, timed_out=not same_text)
-    if comparison.spelling is not None and not _is_text(answer):
-        answer = normalise(comparison.spelling)
-    return Graded(sample, answer, same_text or comparison.equal)
+    right = tidy(boxed) == tidy(reference)
+    try:
+        right = right or _same(_read(gold_answer(reference)), answer)
+        return Graded(sample, _spelling(answer), right)
+    except TimeoutError:
+        return Graded(sample, answer.text, right, timed_out=not right)
 
 
-def check_grader(grader: str, path: Path) -> None:
-    """Refuse to add to a file whose grader is not at hand."""
-    if grader not in (FORMAT_1_GRADER, CURRENT_GRADER):
-        raise RarscopeError(
-            f"{path.name} was graded by {grader}, and this is {CURRENT_GRADER}, which may grade otherwise. "
-            "Install that version to add samples to it."
-        )
+def _read(written: str) -> _Answer:
+    letter, text = "", tidy(written)
+    if choice := _CHOICE.fullmatch(text):
+        parts = choice.groupdict("")
+        letter, text = (parts["alone"] + parts["enclosed"] + parts["marked"]).lower(), tidy(parts["option"])
+    return _Answer(letter, text, quantity_of(text, as_written=written))
 
 
-def _grade_as_format_1(sample: Sample, reference: str) -> Graded:
-    """Exact match on the whole reply, reasoning included."""
-    boxed = None if sample.capped else last_boxed(sample.text, BOXED)
-    answer = normalise(boxed or "") or None
-    return Graded(sample, answer, answer == format_1_gold(reference))
+def _same(gold: _Answer, answer: _Answer) -> bool:
+    if gold.letter and answer.letter and gold.letter != answer.letter:
+        return False
+    if not (gold.text and answer.text):
+        # A lone letter may be a variable, as in x = a.
+        return gold.letter == answer.letter or _same_value(gold.text or gold.letter, answer.text or answer.letter)
+    expected, given = gold.quantity, answer.quantity
+    units = {expected.unit, given.unit}
+    if len(units) == 1 and (expected.is_certain or given.is_certain):
+        return _same_value(expected.amount, given.amount)
+    if "" in units and expected.is_certain and given.is_certain:
+        # A percentage also equals its fraction, which Math-Verify knows.
+        as_typed = [one.amount + "%" * (one.unit == "%") for one in (expected, given)]
+        return _same_value(expected.amount, given.amount) or _same_value(*as_typed)
+    # Either the units differ, or the letters are variables.
+    return not (expected.is_certain and given.is_certain) and _same_value(gold.text, answer.text)
 
 
-def _plain(answer: str) -> str:
-    """Normalise, and write a code or a range as it is typed: H_2O as h2o, and 1914--1918 with one hyphen."""
-    answer = normalise(answer)
-    typed = _SUBSCRIPT_MARKUP.sub("", answer).translate(_ON_THE_LINE).replace("--", "-")
-    return typed if _CODE.fullmatch(typed) or _RANGE.fullmatch(typed) else answer
+def _same_value(gold: str, answer: str) -> bool:
+    if _TEXT.fullmatch(gold) or _TEXT.fullmatch(answer):
+        return _as_text(gold) == _as_text(answer)
+    return gold == answer or mathematics.compare(gold, answer).equal
 
 
-def _spaced(answer: str) -> str:
-    """Normalise with LaTeX's spaces kept as spaces, since they are how words are parted inside a box."""
-    return normalise(_LATEX_SPACE.sub(" ", answer))
+def _as_text(answer: str) -> str:
+    """Without case, the markup of subscripts, and spaces other than those between two words or two numbers."""
+    answer = re.sub(r"_\{?(\d+)\}? ?", r"\1", answer).casefold()
+    return re.sub(r"(?<!\w) | (?!\w)", "", answer)
 
 
-def _is_text(answer: str) -> bool:
-    return any(kind.fullmatch(answer) for kind in (_WORDS, _DATE_OR_TIME, _RANGE, _CODE))
+def _spelling(answer: _Answer) -> str:
+    """One spelling for equal answers, whatever the gold answer is."""
+    if answer.letter:
+        return answer.letter
+    value = answer.quantity.amount if answer.quantity.is_certain else answer.text
+    return _as_text(value) if _TEXT.fullmatch(value) else mathematics.compare(value, value).spelling or value

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from rarscope.core.annotate.rows import FORMATS, Row, is_well_formed
+from rarscope.core.annotate.rows import FORMATS, Row, grader_of, is_well_formed, rounds_of
 from rarscope.core.data.errors import RarscopeError
 
 _ROW_START = b'{"id": '
@@ -24,6 +24,7 @@ class StoredRows:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.path = path
         self.has_torn_line = False
+        self.graders: set[str] = set()  # of the rows' first rounds
         self._file = file
         self._offsets: dict[str, int] = {}
         self._intact_bytes = 0
@@ -81,6 +82,7 @@ class StoredRows:
             )
         if not is_well_formed(row):
             raise RarscopeError(f"{where} was changed after it was written: its columns are missing or disagree.")
+        self.graders.add(grader_of(row, rounds_of(row)[0]))
         return row["id"]
 
 
@@ -94,6 +96,7 @@ class Journal(StoredRows):
         for row in rows:
             written = self._file.write(_line(row))
             self._offsets[row["id"]] = self._intact_bytes
+            self.graders.add(grader_of(row, rounds_of(row)[0]))
             self._intact_bytes += written
         self._file.flush()
         os.fsync(self._file.fileno())

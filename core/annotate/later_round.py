@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rarscope.core.annotate import rows
 from rarscope.core.annotate.client import Connection
-from rarscope.core.annotate.grading import check_grader
 from rarscope.core.annotate.journal import Journal, StoredRows, open_journal, open_stored
 from rarscope.core.annotate.protocol import Measurer
 from rarscope.core.annotate.rows import Row
@@ -65,8 +64,8 @@ def _final_row(original: Row, written: Row) -> Row:
 
 
 def _added_rounds(written: Row, original: Row) -> list[Round]:
-    earlier = rows.all_rounds_of(original)
-    return [used for used in rows.all_rounds_of(written) if used not in earlier]
+    earlier = {used["student"] for used in rows.all_rounds_of(original)}
+    return [used for used in rows.all_rounds_of(written) if used["student"] not in earlier]
 
 
 def _options(k: int, seed: int, new_rewrite: bool) -> str:
@@ -88,7 +87,6 @@ def _shared_recipe(source: StoredRows, model: str) -> Recipe:
             f"{name} was annotated with the model '{recipe.model}', not '{model}'. Samples from another model would "
             "not re-measure the same delta. Serve that model under that name."
         )
-    check_grader(recipe.grader, source.path)
     return recipe
 
 
@@ -144,7 +142,7 @@ def _continues(written: Row, original: Row) -> bool:
     same_student = (
         rows.question_of(written) == rows.question_of(original)
         and rows.recipe_of(written) == rows.recipe_of(original)
-        and all(used in rows.all_rounds_of(written) for used in rows.all_rounds_of(original))
+        and not _added_rounds(original, written)
         and starts_with_original("student_samples")
     )
     if not rows.is_labelled(written):

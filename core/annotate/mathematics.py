@@ -25,9 +25,16 @@ class Comparison(NamedTuple):
     spelling: str | None  # the answer as SymPy prints it, or None if it is not mathematics
 
 
+def compare(gold: str, answer: str) -> Comparison:
+    """Compare two pieces of LaTeX, or raise `TimeoutError`."""
+    if (comparison := _compare_once(gold, answer)) is None:
+        raise TimeoutError
+    return comparison
+
+
 @lru_cache(maxsize=4096)
-def compare(gold: str, answer: str) -> Comparison | None:
-    """Compare two pieces of LaTeX. None means that the time ran out."""
+def _compare_once(gold: str, answer: str) -> Comparison | None:
+    """None means that the time ran out, which is remembered too."""
     return _WORKER.compare(gold, answer)
 
 

@@ -1,45 +1,18 @@
-"""What the model is asked. Student and teacher share one template, so they can differ only by the insertion."""
+"""The built-in prompts, and the file that replaces them."""
 
-import re
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 
-from rarscope.core.annotate.answers import LOGIC_LABELS, format_1_gold
+from rarscope.core.annotate.answers import is_logic_label
 from rarscope.core.annotate.questions import Question
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.prompts import PLACEHOLDER, Prompts
 
-Messages = list[dict[str, str]]
-
-# Braces after a letter or a brace are LaTeX, as in \boxed{answer}, and need no escaping.
-_PLACEHOLDER = re.compile(r"(?<![A-Za-z{])\{([A-Za-z_]+)\}")
 _REQUIRED = {"answer": {"question", "insertion"}, "insertion": {"rewrite"}, "rewrite": {"text"}}
 _OPTIONAL = {"answer": {"theory"}}
 _ROLES = ("system", "user", "assistant")
-
-
-@dataclass(frozen=True)
-class Prompts:
-    answer: str
-    insertion: str  # fills {insertion} for the teacher; the student gets nothing there
-    rewrite: str
-    preamble: Messages = field(default_factory=list)  # system message or worked examples, for both sides
-
-    def student_messages(self, question: Question) -> Messages:
-        return self._answer_messages(question, insertion="")
-
-    def teacher_messages(self, question: Question, rewrite: str) -> Messages:
-        return self._answer_messages(question, insertion=_fill(self.insertion, rewrite=rewrite))
-
-    def rewrite_messages(self, question: Question) -> Messages:
-        # No preamble: it may show the answer format, which invites the rewrite to solve the problem.
-        return [{"role": "user", "content": _fill(self.rewrite, text=question.text_to_rephrase)}]
-
-    def _answer_messages(self, question: Question, *, insertion: str) -> Messages:
-        content = _fill(self.answer, theory=question.theory or "", question=question.question, insertion=insertion)
-        return [*self.preamble, {"role": "user", "content": content.strip()}]
-
 
 LOGIC_PROMPTS = Prompts(
     answer=(
@@ -69,7 +42,7 @@ def choose_prompts(questions: Sequence[Question], path: Path | None = None) -> P
 
     The choice is made for the whole file: made row by row, the prompt would hint at the answer.
     """
-    is_logic = all(question.theory and format_1_gold(question.answer) in LOGIC_LABELS for question in questions)
+    is_logic = all(question.theory and is_logic_label(question.answer) for question in questions)
     prompts = LOGIC_PROMPTS if is_logic else GENERAL_PROMPTS
     if path is None:
         return prompts
@@ -87,11 +60,6 @@ def choose_prompts(questions: Sequence[Question], path: Path | None = None) -> P
     return prompts
 
 
-def _fill(template: str, **values: str) -> str:
-    # One pass, so that braces inside a question or a rewrite are never read as placeholders.
-    return _PLACEHOLDER.sub(lambda match: values.get(match.group(1), match.group()), template)
-
-
 def _read_replacements(path: Path) -> dict:
     try:
         replacements = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -107,7 +75,7 @@ def _check_template(template: object, name: str, path: Path) -> None:
     if not isinstance(template, str):
         raise RarscopeError(f"{path.name}: '{name}' must be text.")
     _check_backslashes(template, name, path)
-    used, allowed = set(_PLACEHOLDER.findall(template)), _REQUIRED[name] | _OPTIONAL.get(name, set())
+    used, allowed = set(PLACEHOLDER.findall(template)), _REQUIRED[name] | _OPTIONAL.get(name, set())
     if unknown := used - allowed:
         listed = ", ".join(f"{{{placeholder}}}" for placeholder in sorted(allowed))
         raise RarscopeError(f"{path.name}: '{name}' cannot use {{{min(unknown)}}}. It may use: {listed}.")

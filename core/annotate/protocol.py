@@ -2,11 +2,12 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from rarscope.core.annotate import rows
+from rarscope.core.annotate.answers import is_logic_label
 from rarscope.core.annotate.client import ModelClient, together
-from rarscope.core.annotate.grading import Graded, grade
-from rarscope.core.annotate.prompts import Messages
+from rarscope.core.annotate.grading import GRADER, Graded, grade
 from rarscope.core.annotate.quality import QualityWatch
 from rarscope.core.annotate.questions import Question
 from rarscope.core.annotate.replies import Sample
@@ -14,10 +15,21 @@ from rarscope.core.annotate.rows import Row
 from rarscope.core.annotate.seeds import Round
 from rarscope.core.annotate.settings import Recipe
 from rarscope.core.data.gate import passes
+from rarscope.core.data.prompts import Messages
 
 
 def needs_teacher(row: Row, gate: float) -> bool:
     return not rows.is_labelled(row) and bool(passes(row["student_reward"], gate))
+
+
+def _grades_stand(row: Row) -> bool:
+    """Whether the row holds enough to grade its student again, and this grader then gives the stored grades."""
+    texts = row.get("student_texts")
+    if texts is None and is_logic_label(row["answer"]):  # Other final answers are stored without their units.
+        texts = [f"\\boxed{{{answer or ''}}}" for answer in row.get("student_answers", [])]
+    samples = zip(texts or [], row["student_capped"], strict=False)
+    grades = [not capped and grade(Sample(text, text), row["answer"]).right for text, capped in samples]
+    return grades == row["student_samples"]
 
 
 @dataclass
@@ -34,9 +46,18 @@ class Measurer:
         student = await self._answers(question, seeds, rewrite=None)
         self.quality.see_first_answers(question, student)
         row = rows.student_row(question, student, self.recipe, seeds, gate)
-        return await self.add_teacher(row) if needs_teacher(row, gate) else row
+        return await self._add_teacher(row) if needs_teacher(row, gate) else row
 
-    async def add_teacher(self, row: Row) -> Row:
+    async def admit(self, row: Row, seeds: Round, gate: float) -> Row:
+        """Give a teacher to a row that a lower gate skipped. Both sides of a round must be graded alike.
+
+        Where another grader's grades cannot be confirmed, they are set aside and the row begins again with `seeds`.
+        """
+        if rows.grader_of(row, rows.rounds_of(row)[0]) == GRADER or await asyncio.to_thread(_grades_stand, row):
+            return await self._add_teacher(rows.with_first_round_graded_by(row, GRADER) | {"gate": gate})
+        return rows.superseding(row, await self.annotate(rows.question_of(row), seeds, gate))
+
+    async def _add_teacher(self, row: Row) -> Row:
         question, seeds = rows.question_of(row), rows.rounds_of(row)[0]
         rewrite = await self._rewrite(question, seeds)
         return rows.with_teacher(row, rewrite, await self._answers(question, seeds, rewrite=rewrite.text))
@@ -65,7 +86,7 @@ class Measurer:
 
     async def _rewrite(self, question: Question, seeds: Round) -> Sample:
         assert seeds["rewrite"] is not None
-        messages = self.recipe.prompts.rewrite_messages(question)
+        messages = self.recipe.prompts.rewrite_messages(question.text_to_rephrase)
         (sample,) = await self._sample(messages, self.recipe.settings.rewrite_max_tokens, 1, seeds["rewrite"])
         rewrite = sample.without_reasoning()
         # Where the chat template opens the reasoning, a reply cut off inside it bears no mark. A finished one tells.
@@ -79,15 +100,11 @@ class Measurer:
 
     async def _answers(self, question: Question, seeds: Round, *, rewrite: str | None) -> list[Graded]:
         """The teacher's graded samples, or without a rewrite the student's."""
-        if rewrite is None:
-            side, first_seed, messages = "student", seeds["student"], self.recipe.prompts.student_messages(question)
-        else:
-            side, first_seed = "teacher", seeds["teacher"]
-            messages = self.recipe.prompts.teacher_messages(question, rewrite)
-        samples = await self._sample(messages, self.recipe.settings.max_tokens, seeds["k"], first_seed)
-        grader = self.recipe.grader
+        side: Literal["student", "teacher"] = "student" if rewrite is None else "teacher"
+        messages = self.recipe.prompts.answer_messages(question.question, question.theory, rewrite=rewrite)
+        samples = await self._sample(messages, self.recipe.settings.max_tokens, seeds["k"], seeds[side])
         # In a thread, so that a slow comparison holds up no request; one side at a time, so that Ctrl-C is prompt.
         async with self._grading:
-            graded = await asyncio.to_thread(lambda: [grade(one, question.answer, grader) for one in samples])
+            graded = await asyncio.to_thread(lambda: [grade(one, question.answer) for one in samples])
         self.quality.see_answers(side, question, graded)
         return graded

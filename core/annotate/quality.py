@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from rarscope.core.annotate.answers import ANY_BOX, LOGIC_LABELS, format_1_gold, gold_answer, last_boxed
+from rarscope.core.annotate.answers import gold_answer
 from rarscope.core.annotate.grading import Graded
 from rarscope.core.annotate.questions import Question
 from rarscope.core.annotate.replies import Cut, Sample
 from rarscope.core.annotate.settings import Recipe
 from rarscope.core.data.errors import Notice
+from rarscope.core.data.reasoning import BOX, last_boxed
 
 _SHARE_WORTH_A_WARNING = 0.1
 _NEARLY_ALL = 0.95
@@ -85,19 +86,11 @@ class QualityWatch:
             self._warn_once("identical_samples", message)
         if self._counts["missing_logprobs"] == self._counts["answers"]:
             self._warn_once("missing_logprobs", "The server sends no log-probabilities, so --logprobs stores nulls.")
-        if self._recipe.format == 1 and (
-            format_1_gold(question.answer) not in LOGIC_LABELS or any(sample.closes_reasoning for sample in samples)
-        ):
-            self._warn_once(
-                "format_1_grader",
-                "This file is in format 1, so it is graded as it was begun: by exact match, and with any box inside "
-                "the reasoning. Annotate into a new output to grade with Math-Verify, after the reasoning.",
-            )
 
     def see_rewrite(self, rewrite: Sample) -> None:
         self._see_cuts("rewrite", [rewrite])
         empty = not rewrite.text.strip()
-        self._counts.update(rewrites=1, boxed_rewrites=bool(ANY_BOX.search(rewrite.text)), empty_rewrites=empty)
+        self._counts.update(rewrites=1, boxed_rewrites=bool(BOX.search(rewrite.text)), empty_rewrites=empty)
         if empty and rewrite.capped:
             self._warn_once(
                 "unfinished_rewrite",

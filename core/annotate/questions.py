@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rarscope.core.annotate.answers import gold_answer, normalise
+from rarscope.core.annotate.answers import gold_answer, tidy
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import read_frame
 
@@ -63,7 +63,7 @@ def read_ids(path: Path) -> list[str]:
 
 
 def _check_fit_for_protocol(question: Question, path: Path) -> None:
-    if not normalise(gold_answer(question.answer)):
+    if not tidy(gold_answer(question.answer)):
         raise RarscopeError(f"{path.name}, id '{question.id}': the answer '{question.answer}' leaves nothing to match.")
     if "\\boxed" in question.text_to_rephrase:
         column = "theory" if question.theory else "question"

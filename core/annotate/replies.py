@@ -6,7 +6,7 @@ from enum import StrEnum
 from statistics import fmean
 from typing import Any, Self
 
-from rarscope.core.data.reasoning import REASONING_CLOSES, REASONING_OPENS
+from rarscope.core.data.reasoning import REASONING_CLOSES, after_reasoning
 
 # Other reasons ("abort", "error", "content_filter") mean the server cut in, which says nothing about the model.
 _FINISHED = ("stop", "eos", "eos_token", "stop_sequence", "end_turn")
@@ -36,6 +36,7 @@ class Sample:
     tokens: int | None = None  # None where the server gave no count for this sample alone
     logprob: float | None = None  # the mean over its tokens
     reasoned_apart: bool = False  # the server sent reasoning in a field of its own
+    prompt_tokens: int | None = None  # how much of the prompt the server says that it read
 
     @property
     def capped(self) -> bool:
@@ -46,11 +47,10 @@ class Sample:
         return re.search(REASONING_CLOSES, self.content) is not None
 
     def without_reasoning(self) -> Self:
-        """Keep what follows the reasoning. There may be no opening mark, since some chat templates write it."""
-        *reasoning, rest = re.split(REASONING_CLOSES, self.content)
-        if re.search(REASONING_OPENS, rest) or (self.reasoned_apart and not rest.strip()):
+        rest = after_reasoning(self.content)
+        if rest is None or (self.reasoned_apart and not rest.strip()):
             return replace(self, text="", cut=self.cut or Cut.REASONING)
-        return replace(self, text=rest.strip()) if reasoning else self
+        return replace(self, text=rest)
 
 
 def parse_samples(reply: Any, *, max_tokens: int) -> list[Sample]:
@@ -58,21 +58,21 @@ def parse_samples(reply: Any, *, max_tokens: int) -> list[Sample]:
     if not isinstance(choices, list) or not choices or not all(isinstance(choice, dict) for choice in choices):
         raise RequestFailed(f"the reply holds no choices: {reply}")
     # With several choices, usage is their sum on vLLM and the first one's on llama.cpp: neither can be shared out.
-    usage = _usage(reply)
-    samples = [_sample(choice, usage if len(choices) == 1 else None, max_tokens) for choice in choices]
+    usage, prompt_tokens = _usage(reply, "completion_tokens"), _usage(reply, "prompt_tokens")
+    samples = [_sample(choice, usage if len(choices) == 1 else None, prompt_tokens, max_tokens) for choice in choices]
     # Either way it bounds the first choice, and a context that one choice fills is as full for the others.
     if samples[0].cut == Cut.LENGTH and usage is not None and usage < max_tokens:
         return [replace(sample, cut=Cut.CONTEXT) if sample.cut == Cut.LENGTH else sample for sample in samples]
     return samples
 
 
-def _usage(reply: dict[str, Any]) -> int | None:
+def _usage(reply: dict[str, Any], name: str) -> int | None:
     usage = reply.get("usage")
-    count = usage.get("completion_tokens") if isinstance(usage, dict) else None
+    count = usage.get(name) if isinstance(usage, dict) else None
     return count if isinstance(count, int) and count > 0 else None  # some gateways fill usage with zeros
 
 
-def _sample(choice: dict[str, Any], tokens: int | None, max_tokens: int) -> Sample:
+def _sample(choice: dict[str, Any], tokens: int | None, prompt_tokens: int | None, max_tokens: int) -> Sample:
     if isinstance(choice.get("token_ids"), list):  # vLLM, when asked to return_token_ids
         tokens = len(choice["token_ids"])
     reason, message = choice.get("finish_reason"), choice.get("message")
@@ -90,11 +90,13 @@ def _sample(choice: dict[str, Any], tokens: int | None, max_tokens: int) -> Samp
         raise RequestFailed("the reply holds a message without text")
     # Half a surrogate pair is valid JSON, but neither a request nor a table can carry it.
     text = text.encode(errors="replace").decode()
-    return Sample(text, text, cut, tokens, _mean_logprob(choice), reasoned_apart)
+    return Sample(text, text, cut, tokens, _mean_logprob(choice), reasoned_apart, prompt_tokens)
 
 
 def _cut(reason: str | None, tokens: int | None, max_tokens: int) -> Cut | None:
-    if tokens is not None and tokens >= max_tokens:
+    # An answer may come to its own end with the last token that it is allowed.
+    longest = max_tokens if reason in _FINISHED else max_tokens - 1
+    if tokens is not None and tokens > longest:
         return Cut.TOKEN_CAP
     if reason == "length":
         return Cut.LENGTH if tokens is None else Cut.CONTEXT

@@ -1,6 +1,7 @@
 """A row of the output. Files outlive the program: a column may be added, but none may change meaning."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from rarscope.core.annotate.answers import answer_entropy
@@ -8,7 +9,8 @@ from rarscope.core.annotate.grading import Graded
 from rarscope.core.annotate.questions import Question
 from rarscope.core.annotate.replies import Sample
 from rarscope.core.annotate.seeds import Round
-from rarscope.core.annotate.settings import Recipe
+from rarscope.core.annotate.settings import Recipe, Settings
+from rarscope.core.data.prompts import Prompts
 
 Row = dict[str, Any]
 
@@ -66,7 +68,13 @@ def student_row(question: Question, samples: Sequence[Graded], recipe: Recipe, s
         **dict.fromkeys(RESULT_COLUMNS),
         **dict.fromkeys(f"{side}_{part}" for part in _stored_parts(recipe) for side in SIDES),
         "annotation_format": recipe.format,
-        "annotation": {**recipe.to_annotation(), "seeds": [seeds]},
+        "annotation": {
+            "model": recipe.model,
+            "prompts": asdict(recipe.prompts),
+            "settings": asdict(recipe.settings),
+            "grader": seeds["grader"],
+            "seeds": [seeds],
+        },
     }
     row = _with_samples(row, "student", samples)
     return row | {
@@ -107,12 +115,33 @@ def with_new_rewrite(
     return row | {"annotation": row["annotation"] | {f"{_NEW}seeds": [*rounds_of(row, new_rewrite=True), seeds]}}
 
 
+def with_first_round_graded_by(row: Row, grader: str) -> Row:
+    (first,) = rounds_of(row)
+    return row | {"annotation": row["annotation"] | {"grader": grader, "seeds": [first | {"grader": grader}]}}
+
+
+def superseding(skipped: Row, row: Row) -> Row:
+    """`row`, with the student's samples of the skipped row that it replaces kept in its record."""
+    (first,) = rounds_of(skipped)
+    lists = {name: skipped.get(name) for name in (f"student_{part}" for part in _stored_parts(recipe_of(skipped)))}
+    earlier = {**first, "grader": grader_of(skipped, first), **lists}
+    return skipped | row | {"annotation": row["annotation"] | {"superseded": earlier}}
+
+
 def question_of(row: Row) -> Question:
     return Question(row["id"], row["question"], row["answer"], row["theory"], {})
 
 
 def recipe_of(row: Row) -> Recipe:
-    return Recipe.from_annotation(row["annotation"])
+    stored = row["annotation"]
+    return Recipe(
+        stored["model"], Prompts(**stored["prompts"]), Settings(**stored["settings"]), row["annotation_format"]
+    )
+
+
+def grader_of(row: Row, used: Round) -> str:
+    """Format 1 names no grader, since there was only one."""
+    return used.get("grader", row["annotation"].get("grader", "exact match"))
 
 
 def rounds_of(row: Row, *, new_rewrite: bool = False) -> list[Round]:
@@ -138,7 +167,6 @@ def is_well_formed(row: Row) -> bool:
             totals |= {f"{_NEW}{side}": renewed for side in SIDES}
         return (
             isinstance(row["id"], str)
-            and row["annotation_format"] == recipe.format
             and all(name in row for name in RESULT_COLUMNS)
             and all(isinstance(row[name], int | float) for name in ("gate", "student_reward"))
             and all(isinstance(used[name], int) for used in rounds for name in ("k", "seed", "student", "teacher"))

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from rarscope.core.annotate.client import Connection, ModelClient, ServerRefused
 from rarscope.core.annotate.failures import FailureLog
+from rarscope.core.annotate.grading import GRADER
 from rarscope.core.annotate.journal import Journal
 from rarscope.core.annotate.protocol import Measurer
 from rarscope.core.annotate.quality import QualityWatch
@@ -19,6 +20,7 @@ from rarscope.core.annotate.replies import RequestFailed
 from rarscope.core.annotate.rows import Row
 from rarscope.core.annotate.settings import Recipe
 from rarscope.core.data.errors import Notice
+from rarscope.core.data.phrases import listed
 
 Job = Callable[[Measurer], Awaitable[Row]]
 
@@ -54,6 +56,7 @@ def run_jobs(jobs: Mapping[str, Job], journal: Journal, recipe: Recipe, connecti
             await _Run(Measurer(client, recipe, quality), journal, outcome, progress).work_through(jobs)
 
     if jobs:
+        _warn_of_other_grader(journal)
         # Rows finish in bursts, so the time left comes from the average rate. A log file gets few updates.
         interval = 0.5 if sys.stderr.isatty() else 30
         with tqdm(total=len(jobs), unit="question", smoothing=0, mininterval=interval) as progress:
@@ -65,6 +68,15 @@ def run_jobs(jobs: Mapping[str, Job], journal: Journal, recipe: Recipe, connecti
     elif not outcome.server_failure:  # a failing server says nothing about the questions
         outcome.failed_before = log.add(outcome.failures)
     return outcome
+
+
+def _warn_of_other_grader(journal: Journal) -> None:
+    if others := journal.graders - {GRADER}:
+        message = (
+            f"{journal.path.name} holds grades by {listed(sorted(others))}, which stay as they are. New rounds are "
+            f"graded by {GRADER}, on both sides alike."
+        )
+        warn(Notice("other_grader", message))
 
 
 @dataclass

@@ -7,20 +7,23 @@ way, so a sample has the same seed however samples are grouped into requests.
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import NotRequired, TypedDict
+
+from rarscope.core.annotate.grading import GRADER
 
 _BLOCK = 256
 _BLOCKS = 2**31 // _BLOCK  # some servers hold a seed in 32 bits
 
 
 class Round(TypedDict):
-    """The seeds of one round of sampling: the original, or one re-measurement."""
+    """The record of one round of sampling: the original, or a later one."""
 
     k: int
     seed: int  # the run's --seed
     student: int
     teacher: int
     rewrite: int | None  # None where the round uses the original's rewrite
+    grader: NotRequired[str]  # of both sides; older files name one for the whole row
 
 
 class SeedBook:
@@ -43,7 +46,7 @@ class SeedBook:
             block = (block + 1) % starts
         first = block * _BLOCK
         rewrite = first + 2 * k if new_rewrite or not number else None
-        drawn = Round(k=k, seed=seed, student=first, teacher=first + k, rewrite=rewrite)
+        drawn = Round(k=k, seed=seed, student=first, teacher=first + k, rewrite=rewrite, grader=GRADER)
         self.reserve([drawn])
         return drawn
 

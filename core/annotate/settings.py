@@ -1,11 +1,10 @@
 """Everything that decides what a sample looks like. Each row stores it, and a run resumes only under the same."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any
 
-from rarscope.core.annotate.grading import CURRENT_GRADER, FORMAT_1_GRADER
-from rarscope.core.annotate.prompts import Prompts
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.prompts import Prompts
 
 # Set here, or able to change the reply's shape, so an override would make the stored settings untrue.
 _OWN_REQUEST_FIELDS = ("model", "messages", "n", "seed", "stream", "temperature", "top_p", "max_tokens")
@@ -34,23 +33,7 @@ class Recipe:
     model: str
     prompts: Prompts
     settings: Settings
-    grader: str = CURRENT_GRADER
-
-    @classmethod
-    def from_annotation(cls, annotation: dict[str, Any]) -> Self:
-        prompts, settings = Prompts(**annotation["prompts"]), Settings(**annotation["settings"])
-        return cls(annotation["model"], prompts, settings, annotation.get("grader", FORMAT_1_GRADER))
-
-    @property
-    def format(self) -> int:
-        """A file keeps the format in which it was begun, and with it the grader."""
-        return 1 if self.grader == FORMAT_1_GRADER else 2
-
-    def to_annotation(self) -> dict[str, Any]:
-        annotation = asdict(self)
-        if self.format == 1:
-            del annotation["grader"], annotation["settings"]["logprobs"]
-        return annotation
+    format: int = 2  # A file keeps the columns of the format in which it was begun.
 
     def request_fields(self, *, max_tokens: int) -> dict[str, Any]:
         """A chat request without its messages, n and seed."""
@@ -68,7 +51,7 @@ class Recipe:
         """How this recipe departs from a stored one, in words."""
         if self == stored:
             return []
-        now, before = ({"model": one.model, "grader": one.grader, **asdict(one.settings)} for one in (self, stored))
+        now, before = ({"model": one.model, "format": one.format, **asdict(one.settings)} for one in (self, stored))
         changes = [f"{name} was {before[name]!r}, now {now[name]!r}" for name in now if now[name] != before[name]]
         now, before = asdict(self.prompts), asdict(stored.prompts)
         return changes + [f"the {name} prompt differs" for name in now if now[name] != before[name]]

@@ -8,12 +8,15 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
+from rarscope.core.annotate.grading import GRADER
 from rarscope.core.reading import read_table
 from tests.core.annotate.loopback import REWRITE_MARK, choice, completion, error, read_rows
 
 # Never regenerate these files: they stand for the files that users already have.
 FORMAT_1 = Path(__file__).with_name("format_1.jsonl")
 FORMAT_2 = Path(__file__).with_name("format_2.jsonl")
+UNITS_1 = Path(__file__).with_name("format_1_units.jsonl")
+UNITS_2 = Path(__file__).with_name("format_2_units.jsonl")
 
 
 def test_a_format_1_file_opens():
@@ -35,34 +38,50 @@ def test_a_format_1_file_can_be_remeasured(bench):
 def test_a_format_1_file_resumes_in_format_1(bench):
     bench.output.write_bytes(FORMAT_1.read_bytes())
     bench.write_questions(6, QDep=[2] * 6)
-    assert "Warning" not in bench.annotate("--keep-texts", "--max-tokens", 64)
+    assert "grades by exact match, which stay" in bench.annotate("--keep-texts", "--max-tokens", 64)
     *kept, added = read_rows(bench.output)
     assert kept == read_rows(FORMAT_1)
     assert (added["annotation_format"], added["delta_rar"], list(added)) == (1, 0.75, list(kept[0]))
-    assert added["annotation"] | {"seeds": None} == kept[0]["annotation"] | {"seeds": None}
+    assert added["annotation"]["seeds"][0]["grader"] == GRADER
+    assert_array_equal(read_table(bench.output).original.delta, [0.75, 0.5, 0, 0, nan, 0.75])
 
 
-@pytest.mark.parametrize(
-    ("gold", "reply", "grade"),
-    [
-        ("047", r"\boxed{47}", 0),
-        ("6", r"\fbox{6}", 0),
-        ("#### 14", r"\boxed{14}", 0),
-        ("True", r"<think>\boxed{True}</think> No idea.", 1),
-    ],
-)
-def test_a_format_1_file_is_graded_as_it_first_was(bench, gold, reply, grade):
-    bench.output.write_text(FORMAT_1.read_text().splitlines()[0].replace('"answer": "True"', f'"answer": "{gold}"'))
-    bench.write_questions(2, answer=[gold] * 2)
-    prompts = bench.folder / "prompts.toml"
-    stored = read_rows(FORMAT_1)[0]["annotation"]["prompts"]
-    prompts.write_text("\n".join(f"{name} = '''{stored[name]}'''" for name in ("answer", "insertion", "rewrite")))
-    bench.server.script = lambda request: request.side != "rewrite" and completion(choice(reply))
-    resumed = bench.annotate("--keep-texts", "--max-tokens", 64, "--prompts", prompts, "--gate", 1)
-    assert "graded as it was begun" in resumed
-    assert "graded as it was begun" in bench.remeasure()
-    first, second = read_rows(bench.remeasured)
-    assert first["student_samples"][6:] + second["teacher_samples"] == [grade] * 12
+@pytest.mark.parametrize("stored", [UNITS_1, UNITS_2])
+def test_a_later_round_is_graded_anew_on_both_sides_and_stored_grades_stay(bench, stored):
+    bench.server.script = lambda request: completion(
+        choice(r"\boxed{5 km}" if request.body["seed"] % 2 else r"\boxed{5.0 m}")
+    )
+    assert "which stay as they are" in bench.remeasure("--k", 2, source=stored)
+    before, after = read_rows(stored)[0], read_rows(bench.remeasured)[0]
+    for side in ("student_samples", "teacher_samples"):
+        assert after[side] == [*before[side], 1, 0]
+    assert [used.get("grader") for used in after["annotation"]["seeds"]] == [None, GRADER]
+
+
+def test_a_higher_gate_never_pairs_one_graders_student_with_anothers_teacher(bench):
+    """The old grader accepted 5 km for 5 m in row 001, and graded row 002 as today's does."""
+    bench.output.write_bytes(UNITS_2.read_bytes())
+    bench.write_questions(3, answer=["5 m"] * 3)
+    bench.server.script = lambda request: request.side != "rewrite" and completion(choice(r"\boxed{5 km}"))
+    bench.annotate("--keep-texts", "--gate", 1)
+    before, (labelled, misgraded, confirmed) = read_rows(UNITS_2), read_rows(bench.output)
+    assert labelled == before[0] | {"gate": 1}
+    assert (misgraded["student_reward"], misgraded["delta_rar"]) == (0, 0)
+    set_aside = misgraded["annotation"]["superseded"]
+    assert (set_aside["student_samples"], set_aside["grader"]) == ([1] * 4, "math-verify 0.9.0")
+    assert set_aside["student_texts"] == before[1]["student_texts"]
+    assert set_aside["student"] != misgraded["annotation"]["seeds"][0]["student"]
+    assert (confirmed["student_texts"], confirmed["delta_rar"]) == (before[2]["student_texts"], -1)
+    assert {row["annotation"]["seeds"][0]["grader"] for row in (misgraded, confirmed)} == {GRADER}
+    assert {request.number for request in bench.server.requests if request.side == "student"} == {1}
+    assert_array_equal(read_table(bench.output).original.delta, [before[0]["delta_rar"], 0, -1])
+
+
+def test_logic_grades_are_confirmed_from_the_stored_answers_alone(bench):
+    bench.annotate()
+    bench.output.write_text(bench.output.read_text().replace(GRADER, "an earlier grader"))
+    bench.annotate("--gate", 1)
+    assert {request.side for request in bench.server.requests} == {"rewrite", "teacher"}
 
 
 def test_a_format_1_file_takes_a_new_rewrite_without_its_reasoning(bench):
@@ -71,7 +90,7 @@ def test_a_format_1_file_takes_a_new_rewrite_without_its_reasoning(bench):
     bench.remeasured.unlink()
     rewrite = completion(choice(f"<think>True</think>{REWRITE_MARK}"))
     bench.server.script = lambda request: request.side == "rewrite" and rewrite
-    assert "Warning" not in bench.remeasure("--new-rewrite")
+    assert "reasoning" not in bench.remeasure("--new-rewrite").split("Re-measured")[0]
     row = read_rows(bench.remeasured)[0]
     assert (row["new_rewrites"], row["new_rewrite_teacher_samples"]) == ([REWRITE_MARK], [1, 1, 1, 0])
 

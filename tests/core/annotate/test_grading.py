@@ -1,17 +1,20 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.annotate_grades import is_accepted, read_pairs
 from rarscope.core.annotate import mathematics
-from rarscope.core.annotate.grading import CURRENT_GRADER, FORMAT_1_GRADER, grade
+from rarscope.core.annotate.grading import grade
 from rarscope.core.annotate.replies import Sample
 from tests.core.annotate.loopback import choice, completion, read_rows
 
-either_grader = pytest.mark.parametrize("grader", [FORMAT_1_GRADER, CURRENT_GRADER])
+PAIRS = list(read_pairs(Path(__file__).with_name("grades.txt")))
 
 
-def graded(text, gold, grader=CURRENT_GRADER):
-    return grade(Sample(text, text), gold, grader)
+def graded(text, gold):
+    return grade(Sample(text, text), gold)
 
 
 def answer_with(bench, reply):
@@ -33,9 +36,8 @@ def answer_with(bench, reply):
         (r"\boxed{7}", r"So it is \boxed{7}."),
     ],
 )
-@either_grader
-def test_right_answers(text, gold, grader):
-    assert graded(text, gold, grader).right
+def test_right_answers(text, gold):
+    assert graded(text, gold).right
 
 
 @pytest.mark.parametrize(
@@ -54,16 +56,17 @@ def test_right_answers(text, gold, grader):
         (r"\boxed{\leftarrow}", r"\rightarrow"),
     ],
 )
-@either_grader
-def test_wrong_answers(text, gold, grader):
-    assert not graded(text, gold, grader).right
+def test_wrong_answers(text, gold):
+    assert not graded(text, gold).right
 
 
-@pytest.mark.parametrize("answer", [r"New\ York", r"\text{New}\ \text{York}", r"\mathrm{New~York}", r"New\,York"])
-def test_words_parted_by_a_latex_space_are_right_except_in_format_1(answer):
-    assert graded(rf"\boxed{{{answer}}}", "New York").right
-    assert not graded(rf"\boxed{{{answer}}}", "New Jersey").right
-    assert not graded(rf"\boxed{{{answer}}}", "New York", FORMAT_1_GRADER).right
+@pytest.mark.parametrize("style", sorted({pair.style for pair in PAIRS}))
+def test_every_labelled_pair_is_graded_as_labelled(style):
+    assert [pair for pair in PAIRS if pair.style == style and is_accepted(pair) != pair.is_right] == []
+
+
+def test_a_long_run_of_one_character_is_simply_wrong():
+    assert not any(graded(f"\\boxed{{{mark * 5000}a}}", "True").right for mark in "$* ")
 
 
 def test_right_answers_in_another_form_score_in_a_run(bench):
@@ -84,7 +87,11 @@ def test_right_answers_in_another_form_score_in_a_run(bench):
     rows = read_rows(bench.output)
     assert [row["student_samples"] + row["teacher_samples"] for row in rows] == [[1, 0, 1, 0]] * len(forms)
     assert [row["answer"] for row in rows] == list(forms)
-    assert rows[0]["annotation"]["grader"] == "math-verify 0.9.0"
+    assert (
+        rows[0]["annotation"]["grader"]
+        == rows[0]["annotation"]["seeds"][0]["grader"]
+        == "rarscope 3, math-verify 0.9.0"
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,10 +141,9 @@ def test_equal_answers_are_stored_alike_whichever_is_right(gold):
     assert [graded(f"\\boxed{{{answer}}}", gold).answer for answer in written] == stored
 
 
-def test_a_code_is_stored_alike_however_its_digits_are_set_except_in_format_1():
+def test_a_code_is_stored_alike_however_its_digits_are_set():
     written = [rf"\boxed{{{answer}}}" for answer in ("H2O", "H_2O", "H₂O", "HO2")]
     assert [graded(text, "7").answer for text in written] == ["h2o", "h2o", "h2o", "ho2"]
-    assert [graded(text, "H2O", FORMAT_1_GRADER).right for text in written] == [True, False, False, False]
 
 
 def test_an_answer_is_never_run_as_python(tmp_path):
@@ -157,8 +163,8 @@ def test_an_answer_that_takes_for_ever_is_wrong_and_the_run_goes_on(bench, monke
 def test_a_grader_that_dies_grades_nothing(bench):
     mathematics._WORKER.compare("1", "1")
     mathematics._WORKER._process.kill()
-    bench.write_questions(1, answer=["64"])
-    answer_with(bench, lambda request: r"\boxed{8^2}")
+    bench.write_questions(1, answer=["289"])
+    answer_with(bench, lambda request: r"\boxed{17^2}")
     assert "ended unexpectedly" in bench.annotate(exit_code=1)
     bench.annotate()
     assert read_rows(bench.output)[0]["student_reward"] == 1

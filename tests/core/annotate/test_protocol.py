@@ -61,7 +61,7 @@ def test_samples_keep_the_order_of_their_seeds_not_of_arrival(bench):
     [
         completion(choice(r"\boxed{True}", "length"), tokens=50),
         completion(choice(None, "length"), tokens=50),
-        completion(choice(r"\boxed{True}", "stop"), tokens=50),
+        completion(choice(r"\boxed{True}", "stop"), tokens=51),
         completion(choice(r"\boxed{True}", None), tokens=50),
     ],
 )
@@ -72,6 +72,14 @@ def test_a_capped_sample_is_wrong_and_kept(bench, reply):
     (row,) = read_rows(bench.output)
     assert (row["teacher_samples"], row["teacher_capped"]) == ([0, 1, 1, 0], [True, False, False, False])
     assert "1 of 8 answers hit the token cap" in output
+
+
+def test_a_finished_answer_as_long_as_the_cap_is_not_capped(bench):
+    bench.write_questions(1)
+    bench.server.script = lambda request: completion(choice(r"\boxed{True}", "stop"), tokens=50)
+    bench.annotate("--max-tokens", 50)
+    (row,) = read_rows(bench.output)
+    assert (row["student_samples"], row["student_capped"]) == ([1] * 4, [False] * 4)
 
 
 def test_a_server_that_ignores_n_is_topped_up_to_the_same_rows(bench):
@@ -134,7 +142,7 @@ def test_a_healthy_run_has_no_warnings_and_shows_the_time_left(bench):
         ("student", choice(r"\boxed{False}"), "2 of 4 prompts gave identical samples"),
         ("student", choice("True"), "8 of 16 answers ended without a \\boxed{}"),
         ("rewrite", choice(REWRITE_MARK + r" \boxed{True}"), "2 of 2 rewrites hold \\boxed"),
-        ("rewrite", choice(REWRITE_MARK, token_ids=[7] * 1024), "2 of 2 rewrites hit the token cap"),
+        ("rewrite", choice(REWRITE_MARK, "length", token_ids=[7] * 1024), "2 of 2 rewrites hit the token cap"),
         ("rewrite", choice(""), "2 of 2 rewrites are empty"),
     ],
 )

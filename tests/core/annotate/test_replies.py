@@ -66,7 +66,9 @@ def test_answers_show_that_a_cut_rewrite_is_reasoning_where_the_test_prompt_woul
 
 def test_the_capped_rewrite_of_a_model_that_does_not_reason_is_used(bench):
     bench.write_questions(1)
-    bench.server.script = lambda request: request.side == "rewrite" and completion(choice(REWRITE_MARK), tokens=1024)
+    bench.server.script = lambda request: (
+        request.side == "rewrite" and completion(choice(REWRITE_MARK, "length"), tokens=1024)
+    )
     assert "reasoning" not in bench.annotate().split("Annotated")[0]
     assert read_rows(bench.output)[0]["rewrite"] == REWRITE_MARK
 

@@ -138,7 +138,6 @@ def test_other_prompts_or_questions_are_refused(bench):
         (lambda lines: [b'{"id": "a", "delta": 0.5}\n'], "line 1, is not a row"),
         (lambda lines: [lines[0], lines[1][:50] + b"\n", lines[2]], "line 2, is damaged"),
         (lambda lines: [lines[0].replace(b'_format": 2', b'_format": 3')], "annotation_format 3"),
-        (lambda lines: [lines[0].replace(b"math-verify 0", b"math-verify 9")], "was graded by math-verify 9"),
         (lambda lines: [lines[0].replace(b'"student_answers"', b'"mine"')], "line 1, was changed"),
         (lambda lines: [lines[0].replace(b"[0, 0, 0, 0]", b"[0]")], "line 1, was changed"),
     ],
