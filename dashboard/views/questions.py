@@ -83,7 +83,7 @@ def page() -> None:
     if len(listing.members):
         ticked = list_rows(listing)
         tie = [selection.tie_notice] if selection.tie_notice and shown == SELECTED else []
-        ui.cautions(tie, cautions.basis_cautions(labelled), cautions.model_cautions(labelled))
+        ui.cautions(tie, cautions.basis_cautions(labelled))
         ui.heading("One question in full", "The ticked row, or else the first of these in the file.")
         in_full(listing.rule, ticked)
 
