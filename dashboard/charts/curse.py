@@ -91,7 +91,7 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
         ("Predicted", [entry.predicted for entry in entries], BLUE, "diamond", 0.0),
         ("Held-out", [entry.heldout for entry in entries], GREEN, "circle", 0.24),
     )
-    drawn = []
+    names, drawn = [entry.name + " ↓" * (entry.lower and entry.is_detector) for entry in entries], []
     for name, means, colour, symbol, offset in ways:
         if known := {place: mean for place, mean in enumerate(means) if mean is not None}:
             labels, places = [entries[place].name for place in known], [place + offset for place in known]
@@ -102,8 +102,8 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
         "Every rule at one budget",
         drawn,
         f"Mean delta of the rule's top rows ({POINTS})",
-        "↓ lower is better" * any(entry.lower for entry in entries),
+        "↓ lower is better" * any("↓" in name for name in names),
         height=120 + 36 * len(entries),
-        y_axis=style.rows_axis([entry.name + " ↓" * entry.lower for entry in entries]),
+        y_axis=style.rows_axis(names),
         layout={"shapes": [style.upright(0)], "hovermode": "closest"},
     ).noting(*(_NOTES.get(each.name, "") for each in drawn))

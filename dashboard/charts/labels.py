@@ -14,6 +14,7 @@ from rarscope.dashboard.charts.style import Style, literal
 _LINE_HEIGHT = 0.065
 _ASPECT = 1.4  # A plot is about this much wider than it is high.
 _POINTS_A_LINE = 60
+_COST_OF_COVERING = {"labelled": 1.2, "legend": 0.3, "faint": 0.02}
 _CLEAR = 0.05  # A line this far from the others cannot be mistaken for them.
 
 
@@ -35,9 +36,9 @@ def annotations(drawn: Sequence[Series], texts: Mapping[str, str], ranges: Float
         ranges: The ends of the x axis, and of the y axis.
         letters: How many letters fit across the plot.
     """
-    paths = {each: _path(each, ranges) for each in drawn if "y" in each.columns and each.role != "faint"}
+    paths = {each: _path(each, ranges) for each in drawn if "y" in each.columns}
     ink = np.concatenate(list(paths.values()))
-    weight = np.concatenate([np.full(len(path), 0.2 + (each.role == "labelled")) for each, path in paths.items()])
+    weight = np.concatenate([np.full(len(path), _COST_OF_COVERING[each.role]) for each, path in paths.items()])
     found, taken = [], np.empty((0, 4))  # The centre and the half-size of each label so far.
     for each, path in paths.items():
         if each.role != "labelled":
@@ -45,8 +46,10 @@ def annotations(drawn: Sequence[Series], texts: Mapping[str, str], ranges: Float
         half = np.array([min(len(texts[each.name]) / letters, 1), _LINE_HEIGHT]) / 2
         spots = np.dstack(np.meshgrid(*np.linspace(half, 1 - half, 25).T)).reshape(-1, 2)
         # The pointer should end where the line stands apart from the others.
-        others = np.concatenate([[[9, 9]], *(other for other in paths.values() if other is not path)])
-        reach = _gaps(spots, half, path) + 3 * np.maximum(_CLEAR - _gaps(path, 0, others).min(axis=1), 0)
+        others = np.concatenate(
+            [[[9, 9]], *(paths[other] for other in paths if other is not each and other.role != "faint")]
+        )
+        reach = _gaps(spots, half, path) + 6 * np.maximum(_CLEAR - _gaps(path, 0, others).min(axis=1), 0)
         covered = (_gaps(spots, half, ink) < 0.008) @ weight
         overlaps = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(axis=2).sum(axis=1)
         best = np.argmin(reach.min(axis=1) + 0.08 * np.sqrt(covered) + 10 * overlaps)

@@ -11,11 +11,12 @@ from rarscope.core.results.rules import Rule
 _SAMPLES = {"original": "", "heldout": "held-out ", "pooled": "pooled "}
 _MOST_NAMED = 4
 _HOW = {
-    Basis.BIASED: "As measured, with a bias from selection left in",
-    Basis.CORRECTED: "Corrected by leaving one student sample out",
-    Basis.TWO_READINGS: "Corrected, allowing for sampling noise that may be shared with the student",
-    Basis.PREDICTED: "Predicted from empirical-Bayes estimates of the true deltas",
-    Basis.HELDOUT: "Judged on held-out samples",
+    Basis.BIASED: "The gain of {} is as measured, with a bias from selection left in.",
+    Basis.CORRECTED: "The gain of {} is corrected by leaving one student sample out.",
+    Basis.IF_SHARED: "The gain of {} is corrected for sampling noise that is shared with the student.",
+    Basis.PREDICTED: "The gain of {} is an empirical-Bayes prediction.",
+    Basis.HELDOUT: "The gain of {} is measured on held-out samples.",
+    Basis.TWO_READINGS: "The intervals of {} allow for noise that may be shared with the student.",
 }
 
 
@@ -67,8 +68,10 @@ def corrections(rules: Sequence[Rule], *, corrected: bool) -> str:
     """How the gain of each of these rules was estimated, and on how many questions if not on all."""
     by_basis: dict[Basis, list[str]] = {}
     for rule in rules:
-        by_basis.setdefault(rule.evaluation(corrected).basis, []).append(rule.name)
-    found = [f"{how}: {some(by_basis[basis])}." for basis, how in _HOW.items() if basis in by_basis]
+        evaluation = rule.evaluation(corrected)
+        for basis in {evaluation.basis, evaluation.readings[0].basis}:
+            by_basis.setdefault(basis, []).append(rule.name)
+    found = [how.format(some(by_basis[basis])) for basis, how in _HOW.items() if basis in by_basis]
     fewer = [f"{rule.name} ({len(rule.ranking):,})" for rule in rules if rule.unscored]
     return " ".join(found) + f" Scored on fewer questions: {some(fewer)}." * bool(fewer)
 

@@ -119,7 +119,7 @@ class CurseSection(SelectionSection):
     def rules_table(self) -> TextTable:
         found = [
             {
-                "Rule": entry.name + " (lower is better)" * entry.lower,
+                "Rule": entry.name + " (lower is better)" * (entry.lower and entry.is_detector),
                 "Measured, points": cells.points(entry.measured),
                 "Predicted, points": cells.points(entry.predicted),
                 "Held-out, points": cells.points(entry.heldout)

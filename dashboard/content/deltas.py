@@ -75,7 +75,7 @@ class DeltasSection(Section):
     def method(self) -> str:
         corrected = self.analysis.distribution.corrected_mean is not None and not self.analysis.labelled.unbiased
         fisher = "Each question had a one-sided Fisher exact test. " * bool(self._tests)
-        return fisher + "The mean is corrected for the gate." * corrected
+        return fisher + "The mean is corrected for the gate." * (corrected and self.analysis.corrected)
 
     def cautions(self) -> list[Notice]:
         return cautions.file_cautions(self.analysis.labelled)

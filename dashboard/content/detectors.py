@@ -21,7 +21,7 @@ from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content import basis, cells
 from rarscope.dashboard.content.section import Section, TextTable
 
-QINI = "Gain over random (QINI) is the mean height of the payoff curve above random selection."
+QINI = "QINI, the gain over random, is the mean height of the payoff curve above random selection."
 AUC = "AUC is the chance that a detector scores one of the top rows by delta above another row."
 _AUTOC = "AUTOC weighs the top of the ranking more. Oracle share is QINI over that of ranking by the measured deltas."
 _ROUTING = (

@@ -10,7 +10,7 @@ COLUMN_WIDTH = 3.3  # One column of a two-column page, in inches.
 WIDEST_COLUMN = 3.5  # Anything wider spans both columns.
 PAGE_WIDTH = 6.5  # The narrowest text that is usual across both columns.
 _MOST_IN_A_COLUMN = 3  # A table with more columns spans the page.
-_MOST_ROWS = 22  # A float cannot break across pages, so a longer table is continued in another.
+_MOST_ROWS = 24  # A float cannot break across pages, so a longer table is continued in another.
 _LONGEST_WORD, _LONGEST_IN_A_CELL = 36, 16  # In letters. A line may break anywhere within a longer one.
 _FIGURE = re.compile(r"[<>±+−]?\s?[\d.,]+%?( to [+−\d.,]+%?)?( \(.*\))?|–|")
 _END = r" \tabularnewline"  # In a ragged cell, \\ would not end the row.
@@ -69,7 +69,8 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str, width: float = COLUM
     """
     of_figures = [all(map(_FIGURE.fullmatch, cells)) for cells in frame.to_numpy().T]
     shares = [2 if figures else 3 for figures in of_figures]
-    kinds = "".join(rf"p{{\dimexpr{share / sum(shares):.3f}\linewidth-2\tabcolsep\relax}}" for share in shares)
+    gaps = 2 - 2 / len(shares)  # Each column's part of the space between columns.
+    kinds = "".join(rf"p{{\dimexpr{share / sum(shares):.3f}\linewidth-{gaps:.2f}\tabcolsep\relax}}" for share in shares)
     header, *body = (" & ".join(map(_cell, row, of_figures)) + _END for row in (frame.columns, *frame.to_numpy()))
     heading = [rf"\caption{{{prose(caption)}}}", rf"\label{{tab:{label}}}"]
     tables = []
@@ -86,11 +87,11 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str, width: float = COLUM
 
 
 def _cell(text: str, in_figures: bool) -> str:
-    """A line may break before an interval but not within it, and in a name after an underscore."""
+    """An interval goes under its figure. A name may break after an underscore."""
     figure, bracket, interval = text.partition(" (")
     if bracket and _FIGURE.fullmatch(text):
-        written = rf"{escape(figure)} \mbox{{\scriptsize({escape(interval)}}}"
+        written = rf"{escape(figure)}\\\mbox{{\scriptsize({escape(interval)}}}"
     else:
-        parts = re.split(r"(?<=[_ ])", text)
+        parts = re.split(r"(?<=[_ ])|(?<=[a-z]-)(?!-)", text)
         written = r"\allowbreak{}".join(_breakable(part, _LONGEST_IN_A_CELL) for part in parts)
     return (r"\raggedleft " if in_figures else r"\raggedright ") + written.replace(r" \allowbreak{}", " ")

@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -37,30 +38,24 @@ def test_only_a_very_long_name_may_break_anywhere():
 
 def test_a_narrow_table_takes_one_column_with_figures_on_the_right():
     written = to_latex(pd.DataFrame({"Rule": ["a_b"], "Gain": [GAIN]}), "5% of it", "gains")
-    for line in (r"\begin{table}[tp]", r"\caption{5\% of it}", r"\label{tab:gains}", r"\begin{tabular}{@{}lr@{}}"):
+    for line in (r"\begin{table}[tp]", r"\caption{5\% of it}", r"\label{tab:gains}"):
         assert line in written.splitlines()
-    assert f"\\midrule\na\\_b & {GAIN} \\tabularnewline\n\\bottomrule" in written
+    assert r"\raggedright a\_\allowbreak{}b & \raggedleft +2.95\\\mbox{\scriptsize(+2.89 to +3.02)}" in written
 
 
 def test_a_table_that_may_be_wider_than_a_column_spans_both():
     assert to_latex(pd.DataFrame({"Gain": [GAIN]}), "", "gains", width=6.5).startswith(r"\begin{table*}")
 
 
-def test_a_wide_table_spans_the_page_and_its_last_words_become_notes():
-    figures = {f"Gain {place}": [GAIN] * 3 for place in range(5)}
-    note = "shares noise; AUC inflated; needs the gold answer"
-    frame = pd.DataFrame({"Rule": ["a", "b", "c" * 90], **figures, "Notes": [note, "", note]})
+def test_a_wide_table_spans_the_page_and_its_columns_share_the_line():
+    frame = pd.DataFrame({"Rule": ["a", "c" * 90], **{f"Gain {place}": [GAIN] * 2 for place in range(5)}})
     written = to_latex(frame, "", "wide")
     assert written.startswith(r"\begin{table*}")
-    widths = [int(points) for points in re.findall(r"p\{(\d+)pt\}", written)]
-    assert len(widths) == 6
-    assert sum(widths) + 5 * 8 <= 6.5 * 72
-    assert written.count(r"\textsuperscript{(1)}") == 3
-    assert written.count(note) == 1
-    assert written.count(r"\addlinespace") == 2
+    shares, gaps = np.array(re.findall(r"([\d.]+)\\linewidth-([\d.]+)\\tabcolsep", written), dtype=float).T
+    assert (shares.sum(), gaps.sum()) == pytest.approx((1, 10), rel=0.005)
 
 
 def test_a_long_table_continues_and_loses_no_row():
     written = to_latex(pd.DataFrame({"Rule": [f"r{row}" for row in range(100)]}), "All", "long")
-    assert re.findall(r"^r(\d+)", written, re.M) == [str(row) for row in range(100)]
-    assert (written.count(r"\begin{table}"), written.count("continued"), written.count(r"\label")) == (3, 2, 1)
+    assert re.findall(r"^\\raggedright r(\d+)", written, re.M) == [str(row) for row in range(100)]
+    assert (written.count(r"\begin{table}"), written.count("continued"), written.count(r"\label")) == (5, 4, 1)

@@ -17,7 +17,7 @@ def test_names_stay_text_in_every_download():
     analysis = analyze(pd.DataFrame({"delta": [0.5, 0.25, 0, -0.25], name: [4, 3, 2, 1]}))
     board = DetectorsSection(analysis).leaderboard().frame
     assert r"| =1+1 \</script\>\<img src=x\> a\|b\_c \& 5% \[x\] |" in markup.to_markdown(board, "")
-    assert r"a\textbar{}b\_c \& 5\% {[}x{]}" in to_latex(board, "", "board")
+    assert r"a\textbar{}b\_c \& 5\% {[}x{]}" in to_latex(board, "", "board").replace(r"\allowbreak{}", "")
     assert b"'=1+1 </script>" in DetectorsSection(analysis).auc_by_fraction().csv(simulated=False)
     report = render_report(Inputs(name), Choices(), analysis, analysis.select(name, 3))
     assert "<img src=x>" not in report

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rarscope.core import RarscopeError, analyze, compare, read_table, simulate
-from rarscope.core.results.slices import filter_table
+from rarscope.core.results.slices import filter_table, slice_labels
 from rarscope.dashboard.paper import Paper
 
 DOCS = (Path(__file__).parents[3] / "docs" / "paper.md").read_text()
@@ -30,7 +30,7 @@ def test_tables_hold_the_numbers_of_the_json(paper, summary):
     for name, found in summary["detectors"].items():
         assert figure_in(board, name, "QINI, points") == in_points(found["corrected_qini"])
         assert figure_in(board, name, "AUTOC, points") == in_points(found["corrected_autoc"])
-        assert [100 * part for part in figure_in(board, name, "AUC, top 10%")] == in_points(found["auc"])
+        assert board.set_index("Detector").loc[name, "AUC, top 10%"] == found["corrected_auc"]["value"]
     assert figure_in(counts, "Mean delta as measured, points", "This file") == in_points(summary["delta"]["mean"])
     assert figure_in(counts, "Helped", "This file")[0] == summary["delta"]["helped"]
     student = figure_in(counts, "Accuracy of the student, labelled rows", "This file")
@@ -72,7 +72,17 @@ def test_the_accuracy_band_is_the_payoffs_on_another_scale(paper, summary, analy
     assert "probe_strong, 95% band" in frame["series"].tolist()
 
 
-def test_the_auc_band_surrounds_the_leaders_curve(paper):
+def test_the_measured_auc_has_a_band_and_names_the_share_that_ties_give(analysis):
+    paper, share = Paper(analysis.as_measured()), analysis.detector("probe_strong").auc(0.1).fraction
+    assert share > 0.101
+    assert f"AUC, top {share:.1%}" in paper.data("table-leaderboard")
+    for text in (
+        paper.methods,
+        paper.caption("auc-against-oracle-fraction"),
+        paper.data("auc-against-payoff").columns[1],
+    ):
+        assert "top 10%" not in text
+    assert f"top {share:.1%}" in paper.methods
     frame = paper.data("auc-against-oracle-fraction")
     x, y = frame.columns[1:3]
     band = frame[frame["series"] == "probe_strong, 95% interval"].set_index(x)
@@ -83,7 +93,8 @@ def test_the_auc_band_surrounds_the_leaders_curve(paper):
 
 def test_every_caption_states_n_and_k_and_simulated_data_stays_labelled(paper, summary):
     for name in (*paper.charts, *paper.tables):
-        assert f"n = {summary['rows']['labelled']} questions of 800; k = 32 samples a side" in paper.caption(name)
+        n = "800 questions" if name == "accuracy-by-calls" else f"{summary['rows']['labelled']} questions of 800"
+        assert f"n = {n}; k = 32 samples a side" in paper.caption(name)
         assert paper.caption(name).count("Simulated data.") == 1
         assert paper.data(name)["simulated"].all()
     assert {paper.figure(name).layout.title.text for name in paper.charts} == {"Simulated data"}
@@ -92,21 +103,32 @@ def test_every_caption_states_n_and_k_and_simulated_data_stays_labelled(paper, s
 
 
 def test_captions_claim_a_correction_only_where_one_is_made(analysis, paper):
-    assert "corrected for the gate's bias and for noise" in paper.caption("gain-over-random")
-    assert "corrected for" not in paper.caption("auc-against-oracle-fraction")
+    assert "probe_strong and probe_weak is measured on held-out samples" in paper.caption("gain-over-random")
+    assert "headroom is corrected by leaving one student sample out" in paper.caption("gain-over-random")
     assert "is left in" in paper.caption("the-deltas-against-noise-alone")
     assert "The gate's bias is removed." in paper.caption("mean-delta-by-depth")
     plain = Paper(analysis.as_measured(), slices=["depth"])
-    assert "as measured, with a bias left in for probe_strong" in plain.caption("gain-over-random")
+    assert "is as measured, with a bias from selection left in" in plain.caption("gain-over-random")
     assert "is left in" in plain.caption("mean-delta-by-depth")
-    assert "corrected for" not in plain.methods
+    assert "corrected" not in plain.methods
+
+
+def test_a_caption_gives_the_n_that_is_plotted_and_no_advice():
+    table = read_table(simulate(rows=400, seed=1, k=8, remeasure="winners"))
+    paper = Paper(analyze(table, detectors=[]))
+    plotted = paper.data("original-against-held-out-delta")["questions"].sum()
+    assert plotted < table.labelled.sum()
+    assert f"n = {plotted:.0f} questions" in paper.caption("original-against-held-out-delta")
+    filtered = filter_table(table, {"difficulty": slice_labels(table, "difficulty").categories[:2]})
+    paper = Paper(analyze(filtered, detectors=["probe_weak"]))
+    assert not re.search(r"\b[Yy]our?\b|declare|--", " ".join(map(paper.caption, paper.charts + paper.tables)))
 
 
 def test_methods_are_short_and_state_the_settings(paper):
     assert len(paper.methods.split()) < 130
     table = read_table(simulate(rows=200, seed=1, k=8), cluster="theory_id")
     found = Paper(analyze(table, detectors=["probe_weak"], cost=0.02, oracle_fraction=0.2, samples="heldout")).methods
-    for setting in ("simulated", "8 held-out samples", "clustered by theory_id", "2 points a question", "top 20%"):
+    for setting in ("simulated", "8 held-out samples", "clustered by theory_id", "2 points a call", "top 20%"):
         assert setting in found
 
 
@@ -123,21 +145,10 @@ def test_conditions_come_with_any_pair_and_hold_the_numbers_of_the_json():
     assert "We compared 3 conditions" in found.methods
 
 
-def test_a_learned_detector_brings_its_charts_and_its_method():
-    analysis = analyze(simulate(rows=400, seed=1, k=8), detectors=[]).learn(["depth"])
-    found = Paper(analysis)
-    assert "cross-fitted in five folds" in found.caption("calibration")
-    assert "The gate's bias is removed." in found.caption("learning-curve")
-    assert "ridge regression on depth" in found.methods
-    caption = Paper(analyze(filter_table(analysis.table, {"depth": ["D4", "D5"]}), detectors=[])).caption("calibration")
-    assert f"n = {len(analysis.labelled)} questions, all that are labelled; k = 8 original samples a side" in caption
-    assert "Only questions" not in caption
-
-
 def test_captions_say_when_only_the_leaders_are_shown():
     scores = {f"score_{step}": [row * step % 41 for row in range(40)] for step in range(1, 23)}
     many = Paper(analyze(pd.DataFrame({"delta": [row % 5 / 4 for row in range(40)], **scores})))
-    assert "the 20 leading detectors" in many.caption("gain-over-random")
+    assert "20 of 22 detectors are shown" in many.caption("gain-over-random")
     assert "Only the 20 rules" in many.caption("every-rule-at-one-budget")
     assert "Only the 20 rules" not in many.caption("what-a-selection-delivers")
 
@@ -146,7 +157,7 @@ def test_a_file_of_bare_deltas_claims_nothing_that_it_lacks():
     bare = Paper(analyze(pd.DataFrame({"delta": [0.5, 0.25, 0, -0.25]})))
     assert "gain-over-random" not in bare.charts
     assert "simulated" not in bare.data("table-counts")
-    assert "n = 4 questions; k not known. Measured deltas are uncorrected." in bare.caption("table-counts")
+    assert "n = 4 questions; k not known." in bare.caption("table-counts")
     assert not re.search("Fisher|Bayes|QINI|held-out|imulated", bare.methods)
 
 

@@ -95,5 +95,5 @@ def test_what_is_missing_is_named_with_its_fix(monkeypatch, tmp_path):
     with pytest.raises(RarscopeError, match="Install Chrome or Chromium"):
         images.check_can_draw("pdf")
     monkeypatch.setitem(sys.modules, "kaleido", None)
-    with pytest.raises(RarscopeError, match=r"pip install '.\[paper\]'"):
+    with pytest.raises(RarscopeError, match=rf"Run: {re.escape(sys.executable)} -m pip install .*'kaleido>="):
         images.check_can_draw("pdf")

@@ -1,7 +1,7 @@
 import pandas as pd
 
-from rarscope.core import analyze
-from rarscope.dashboard.charts import series, style
+from rarscope.core import analyze, simulate
+from rarscope.dashboard.charts import series
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.paper import Paper
 from rarscope.dashboard.paper.print_style import print_figure
@@ -9,7 +9,7 @@ from rarscope.dashboard.paper.print_style import print_figure
 
 def without_colour(trace):
     if trace.type == "bar":
-        return trace.opacity
+        return trace.marker.color.startswith("rgba")
     stroke = (trace.line.dash or "solid") if "lines" in trace.mode else None
     return stroke, (trace.marker.symbol or "circle") if "markers" in trace.mode else None
 
@@ -21,15 +21,11 @@ def test_every_entry_of_a_legend_differs_without_colour(paper):
         assert len(set(looks)) == len(looks), name
 
 
-def test_twenty_lines_differ_and_each_keeps_its_shape_in_any_order():
-    lines = [series.line(colour, [0, 1], [0, 1], {"color": colour}) for colour in style.PALETTE]
-
-    def looks(drawn):
-        figure = print_figure(Chart("", drawn, "x", "y"), 3.3, simulated=False)
-        return {trace.name: without_colour(trace) for trace in figure.data}
-
-    assert len(set(looks(lines).values())) == 20
-    assert looks(lines[::-3]).items() <= looks(lines).items()
+def test_many_detectors_leave_a_short_legend():
+    paper = Paper(analyze(simulate(rows=300, seed=1, k=8)))
+    for name in ("payoff-by-fraction-selected", "accuracy-by-calls", "auc-against-oracle-fraction"):
+        traces = paper.figure(name).data
+        assert sum(trace.showlegend is not False for trace in traces) <= 5 < len(traces)
 
 
 def test_a_long_entry_of_a_legend_wraps_in_a_narrow_figure():
@@ -37,10 +33,10 @@ def test_a_long_entry_of_a_legend_wraps_in_a_narrow_figure():
     assert [print_figure(chart, width, simulated=False).data[0].name.count("<br>") for width in (2.5, 5)] == [1, 0]
 
 
-def test_the_draggable_dot_is_left_out_and_the_held_out_one_is_named(paper):
-    assert not any(trace.name == "Your selection" for name in paper.charts for trace in paper.figure(name).data)
-    shown = [trace.name for trace in paper.figure("what-a-selection-delivers").data if trace.showlegend]
-    assert "Held-out, selected" in shown
+def test_a_caption_names_the_selection_only_where_it_is_drawn(paper):
+    for name in paper.charts:
+        drawn = any(trace.name == "Selection" for trace in paper.figure(name).data)
+        assert drawn == ("The selection is" in paper.caption(name)), name
 
 
 def test_rows_that_would_overflow_a_page_continue_in_further_figures():

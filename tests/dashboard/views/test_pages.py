@@ -1,6 +1,7 @@
 """Every page, on the files that leave the least to draw."""
 
 import gc
+import json
 import re
 import weakref
 from pathlib import Path
@@ -42,10 +43,14 @@ FILES = {
 }
 _ROWS = simulate(rows=200, seed=1, k=4, gate=1, remeasure="none")
 OTHER_FILES = {
+    "reversed": _ROWS[["delta_rar"]]
+    .assign(delta_rar=_ROWS["delta_rar"].clip(0), backwards=-_ROWS["delta_rar"] + _ROWS["random_score"] / 2)
+    .to_csv(index=False),
+    "hard questions helped": simulated(rows=2000, k=4, world="hard-helped", remeasure="none"),
     "outcomes first": _ROWS[["student_reward", "teacher_reward"]].assign(topic=100 * ["a", "b"]).to_csv(index=False),
     "a sweep": _ROWS[["delta_rar"]]
     .assign(**{f"probe_{n}": _ROWS["probe_strong"] + n * _ROWS["random_score"] / 50 for n in range(22)})
-    .assign(backwards=-_ROWS["probe_strong"])
+    .assign(useless=_ROWS["random_score"])
     .to_csv(index=False),
 }
 
@@ -69,6 +74,11 @@ def text_of(app, page):
     return " ".join(element.proto.body for element in app.main.get("html"))
 
 
+def leaderboard_of(app):
+    text_of(app, "detectors")
+    return json.loads(app.get_by_key("leaderboard").proto.bidi_component.json)
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_every_page_and_the_report_draw(app_on, name):
     app = app_on(name)
@@ -81,12 +91,16 @@ def test_every_page_and_the_report_draw(app_on, name):
         for tab in tabs:
             prefer(app, key, tab)
             text_of(app, page)
-            assert next(drawn for drawn in app.tabs if drawn.label == tab).children
+            assert all(drawn.children for drawn in app.tabs if drawn.label == tab)
+    for fold in ("measures", "pairs", "best"):
+        prefer(app, fold, "true")
+    assert "nan" not in text_of(app, "detectors")
     session = app.session_state["session"]
     for by in session.view.analysis.rule_names[1::2]:
         session.select(by, fraction=0.3 if by in session.view.analysis.detectors else None)
-        assert by in text_of(app, "payoff")
-        assert by in text_of(app, "winners_curse")
+        for page in ("payoff", "winners_curse"):
+            assert "rs-error" not in text_of(app, page)
+            assert control(app, "by").value == by
     view = session.view
     assert view.table.digest in render_report(view.inputs, view.choices, view.analysis, view.selection)
 
@@ -116,15 +130,44 @@ def test_with_no_effect_the_pages_say_so(app_on):
     assert "pure luck" in text_of(app, "winners_curse")
 
 
-def test_k_of_one_names_the_cause_and_the_fix(app_on):
-    assert "With k = 1, noise cannot be told from effect. Draw at least 2" in text_of(
-        app_on("k of one, gated"), "winners_curse"
-    )
+def test_at_k_of_one_nothing_is_shown_that_needs_k(app_on):
+    app = app_on("k of one, gated")
+    for page, charts in (("deltas", 1), ("payoff", 1), ("detectors", 1), ("winners_curse", 0)):
+        assert not re.search("Significant|not available|100 points|Split-half", text_of(app, page))
+        assert len(app.get("plotly_chart")) == charts
+    assert "with the teacher right and the student wrong" in text_of(app, "winners_curse")
+
+
+def test_payoff_opens_on_the_best_detector_in_its_better_direction_and_keeps_that_direction(app_on):
+    app = app_on("reversed")
+    assert re.search(r"only where backwards ≤ \S+ saves [\d.]+% of the calls", text_of(app, "payoff"))
+    assert "with delta ≥" in text_of(app, "winners_curse")
+    text_of(app, "payoff")
+    control(app, "way").select("fraction")
+    assert "backwards ≤" in text_of(app, "payoff")
+    assert app.session_state["session"].query["lower"] == ["backwards"]
+
+
+def test_one_answer_declares_every_score_and_is_asked_only_where_it_matters(app_on):
+    app = app_on("reversed")
+    text_of(app, "detectors")
+    assert "origins" not in app.session_state["widgets"]
+    app = app_on("hard questions helped")
+    assert "depends on how it was computed" in leaderboard_of(app)["html"]
+    control(app, "origins").set_value("independent")
+    assert "depends on how it was computed" not in leaderboard_of(app)["html"]
+    assert {"difficulty=independent", "probe_weak=independent"} <= set(app.session_state["session"].query["origin"])
+
+
+def test_a_filter_is_named_in_every_headline(app_on):
+    app = app_on("winners only", where=("depth=D5",))
+    for page in PAGES:
+        assert re.search(r'rs-filter">Only the \d+ questions where depth is D5<', text_of(app, page))
 
 
 def test_held_out_samples_of_winners_alone_carry_a_warning(app_on):
     assert "say nothing of the rest" in text_of(app_on("winners only", samples="heldout"), "detectors")
-    assert "say nothing of the rest" in text_of(app_on("winners only", by="delta", threshold=0.0), "winners_curse")
+    assert "re-measure the rest" in text_of(app_on("winners only", by="delta", threshold=0.0), "winners_curse")
 
 
 def test_filtering_on_an_outcome_is_called_a_selection(app_on):
@@ -209,8 +252,7 @@ def test_by_slice_opens_on_a_column_that_it_does_not_warn_against(app_on):
 
 def test_of_many_detectors_the_page_shows_the_leaders_and_finds_the_rest(app_on):
     app = app_on("a sweep")
-    text = text_of(app, "detectors")
-    assert ("Showing the 20 leaders" in text, "<td>probe_0<" in text, "<td>backwards<" in text) == (True, True, False)
-    app.text_input[0].set_value(" BACK ")
-    text = text_of(app, "detectors")
-    assert ("<td>probe_0<" in text, "<td>backwards<" in text, "allow for all 23" in text) == (False, True, True)
+    assert "20 of 23 detectors are shown" in text_of(app, "detectors")
+    assert "useless" not in leaderboard_of(app)["names"]
+    control(app, "detector_search").set_value(" USE ")
+    assert leaderboard_of(app)["names"] == ["useless"]
