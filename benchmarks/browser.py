@@ -132,8 +132,10 @@ class Dashboard:
         self.settle()
 
     def drop(self, path: Path | list[Path], zone: Locator | None = None) -> None:
-        """A real drop event, carrying the bytes of one file or several."""
-        target = (zone or self.sidebar).get_by_test_id("stFileUploaderDropzone").first
+        """A real drop event, carrying the bytes of one file or several, on the first drop zone in `zone`."""
+        self.drop_on((zone or self.sidebar).get_by_test_id("stFileUploaderDropzone").first, path)
+
+    def drop_on(self, target: Locator, path: Path | list[Path]) -> None:
         self.page.evaluate(
             "document.body.append(Object.assign(document.createElement('input'), {type: 'file', id: 'held', hidden: "
             "true, multiple: true}))"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from rarscope.dashboard.widgets import address, for_paper, intake, offline, pages, sidebar, training, ui, welcome
+from rarscope.dashboard.widgets import address, for_paper, intake, internals, pages, sidebar, training, ui, welcome
 
 ASSETS = Path(__file__).with_name("assets")
 
@@ -57,7 +57,7 @@ def body(page: pages.Page, draw: Callable[[], None]) -> None:
         draw()
 
 
-offline.keep_streamlit_local()
+internals.keep_streamlit_local()
 st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=255)
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
 st.html(ASSETS / "style.css")

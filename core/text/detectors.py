@@ -33,7 +33,8 @@ def detectors_verdict(board: Leaderboard) -> str:
         found = [f"{noise}No detector{which} beats random{flipped}.", _if_declared(board)]
     if overall and overall[0].detector.needs_answer:
         gain = figure(board.rule(overall[0].name).evaluation(board.corrected).qini)
-        found.append(f"For reference, {_named(overall[0])} gains {gain} points, but needs the gold answer.")
+        opening = if_k(distribution_of(labelled), "for reference")
+        found.append(f"{opening}, {_named(overall[0])} gains {gain} points, but needs the gold answer.")
     if any(entry.performance.basis is Basis.BIASED for entry in fair):
         found.append("All this is as measured, with the bias of the gate or selection left in.")
     return " ".join(filter(None, found))

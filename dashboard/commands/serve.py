@@ -23,11 +23,8 @@ def dashboard(inputs: Inputs | None, choices: Choices, port: int | None, no_brow
     pipeline.selection_for(pipeline.analysis_for(pipeline.results_for(table, choices), choices), choices)
     startup.given = startup.Start(inputs, choices, table)
 
-    from streamlit.web import cli  # slow to import, and no other command needs it
+    from rarscope.dashboard.widgets import internals  # Streamlit is slow to import, and no other command needs it.
 
-    from rarscope.dashboard.widgets.offline import keep_streamlit_local
-
-    keep_streamlit_local()
     app = Path(__file__).parents[1] / "app.py"
     flags = ["--server.headless=true"] * no_browser + [f"--server.port={port}"] * bool(port)
-    cli.main(["run", str(app), *flags], prog_name="streamlit")
+    internals.run(str(app), flags)

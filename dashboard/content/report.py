@@ -27,7 +27,8 @@ from rarscope.dashboard.state.pipeline import Inputs, name_of
 _ASSETS = Path(__file__).parents[1] / "assets"
 
 
-def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Selection) -> str:
+def render_report(inputs: Inputs | None, choices: Choices, analysis: Analysis, selection: Selection) -> str:
+    """With `inputs`, the record ends in the command that makes the report again."""
     table = analysis.table
     caption = partial(TextTable.full_caption, simulated=table.simulated)
     environment = jinja2.Environment(
@@ -52,42 +53,45 @@ def render_report(inputs: Inputs, choices: Choices, analysis: Analysis, selectio
         subtitle=f"{count(len(table))}: {samples_line(analysis.labelled)} {conditions_line(table)}",
         sections=sections_of(analysis, selection, choices),
         checks=checks(table),
-        record=_record(inputs, choices, analysis, selection),
+        record=_record(analysis, selection) | (_repeatable(inputs, choices, selection) if inputs else {}),
         plotly=get_plotlyjs(),
     )
 
 
-def _record(inputs: Inputs, choices: Choices, analysis: Analysis, selection: Selection) -> dict[str, str]:
-    table = analysis.table
+def _record(analysis: Analysis, selection: Selection) -> dict[str, str]:
+    table, lower = analysis.table, analysis.lower | analysis.reversed
+    declared = [f"{name}={each.declared_origin}" for name, each in table.detectors.items() if each.declared_origin]
+    settings = {
+        "File": table.name,
+        "SHA-256": table.digest,
+        "Roles": ", ".join(f"{role} = {column}" for role, column in table.roles.items()),
+        "Samples": f"{analysis.labelled.samples}; {samples_line(analysis.labelled)}",
+        "Filter": table.reading.rows_kept,
+        "Cluster": table.cluster_column,
+        "Detectors": ", ".join(name + " (lower is better)" * (name in lower) for name in analysis.detectors),
+        "Declared origins": ", ".join(declared),
+        "Selection": kept_by(selection),
+        "Cost": f"{100 * analysis.cost:g} points",
+        "Cost column": analysis.cost_column,
+        "Corrections": "on" if analysis.corrected else "off: figures are as measured",
+        "Seed": str(SEED),
+        "Version": f"rarscope {version('rarscope')}, NumPy {version('numpy')}",
+    }
+    return {name: value or "none" for name, value in settings.items()}
+
+
+def _repeatable(inputs: Inputs, choices: Choices, selection: Selection) -> dict[str, str]:
+    """The further files' digests, and the command."""
+    table, paths = selection.rule.labelled.table, _paths(inputs)
     if choices.amount:
         choices = replace(choices, by=selection.by)
     elif choices.by:  # The command wants an amount with every rule.
         choices = choices.selecting(selection.by, threshold=selection.threshold).keeping_direction(selection.lower)
     choices = replace(choices, pair=table.reading.names if table.conditions else choices.pair)
-    lower = analysis.lower | analysis.reversed
-    paths = _paths(inputs)
     extras = [f"--{role}={path}" for role in inputs.extras for path in paths[role]]
     digests = {f"SHA-256 of {', '.join(paths[file.role])}": file.digest for file in table.reading.files[1:]}
-    return {
-        "File": table.name,
-        "SHA-256": table.digest,
-        **digests,
-        "Roles": ", ".join(f"{role} = {column}" for role, column in table.roles.items()),
-        "Samples": f"{analysis.labelled.samples}; {samples_line(analysis.labelled)}",
-        "Filter": ", ".join(choices.where) or "none",
-        "Cluster": table.cluster_column or "none",
-        "Detectors": ", ".join(name + " (lower is better)" * (name in lower) for name in analysis.detectors),
-        "Declared origins": ", ".join(choices.origin) or "none",
-        "Selection": kept_by(selection),
-        "Cost": f"{100 * analysis.cost:g} points",
-        "Cost column": choices.cost_column or "none",
-        "Corrections": "on" if analysis.corrected else "off: figures are as measured",
-        "Seed": str(SEED),
-        "Version": f"rarscope {version('rarscope')}, NumPy {version('numpy')}",
-        "Command": shlex.join(
-            ["rarscope", "report", *paths["source"], *extras, *choices.to_flags(), "-o", "report.html"]
-        ),
-    }
+    words = ["rarscope", "report", *paths["source"], *extras, *choices.to_flags(), "-o", "report.html"]
+    return digests | {"Command": shlex.join(words)}
 
 
 def _paths(inputs: Inputs) -> dict[str, list[str]]:

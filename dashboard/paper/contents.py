@@ -62,6 +62,7 @@ class Paper:
             raise RarscopeError("The selection must come from this analysis: make it with analysis.select().")
         sections = sections_of(analysis, selection, choices)
         columns = [slices] if isinstance(slices, str) else list(dict.fromkeys(slices))
+        self._subject = choices, analysis, selection
         self._width, self._simulated, self._sections = width, analysis.table.simulated, sections
         self._charts = exhibits.charts_of(analysis, sections, columns, width)
         self._tables = exhibits.tables_of(sections)
@@ -117,6 +118,18 @@ class Paper:
         """Return a table with its caption as LaTeX, which needs the booktabs package."""
         found = _find(name, self._tables)
         return latex.to_latex(found.content.frame, found.caption, name.removeprefix("table-"), self._width)
+
+    def report(self) -> str:
+        """Return the report: one HTML page of every verdict, chart and check, which opens offline.
+
+        >>> from rarscope.core import analyze, simulate
+        >>> html = Paper(analyze(simulate(rows=200, k=4), detectors=["probe_strong"])).report()
+        >>> html[:15]
+        '<!doctype html>'
+        """
+        from rarscope.dashboard.content.report import render_report  # Plotly is slow to import.
+
+        return render_report(None, *self._subject)
 
     def save(self, name: str, path: str | os.PathLike[str]) -> None:
         """Write one chart, in the format that `path` ends in: .pdf, .svg or .png."""

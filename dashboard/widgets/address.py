@@ -6,13 +6,12 @@ from urllib.parse import urlencode
 from uuid import uuid4
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from rarscope.core.data.phrases import listed
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.link import Query, WantedFile
 from rarscope.dashboard.state.session import Session
-from rarscope.dashboard.widgets import ui
+from rarscope.dashboard.widgets import internals, ui
 
 _GO = """<script>/* {once} */
 history.pushState(null, "", new URL({address}, location.href));
@@ -31,10 +30,9 @@ def arrive() -> None:
     Call it before `st.navigation`. Streamlit drops the query on the way to another page, and a query that is put back
     only afterwards makes two entries in the history.
     """
-    context = get_script_run_ctx()
     if "session" not in st.session_state:
         st.session_state["session"] = Session(startup.start(), _url_query())
-    elif context is not None and context.is_history_navigation:
+    elif internals.came_by_history():
         ui.session().follow(_url_query())
     keep()
 

@@ -1,11 +1,11 @@
 """The one selection that every page shares: its rule, and its threshold by dragging, by the keys or by typing."""
 
 from collections.abc import Callable, Mapping
-from typing import cast, get_args
+from contextlib import AbstractContextManager
+from typing import Any, cast, get_args
 from weakref import WeakKeyDictionary
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.metrics.fisher import TESTS
@@ -63,7 +63,7 @@ def live_section(section: SelectionSection, charts: Mapping[str, Callable[[], Ch
     controls(selection, choices)
     readouts_place = st.container(key="live-readouts")  # The charts must not wait for the model's intervals.
     drawn: dict[str, Chart] = {}
-    places: list[DeltaGenerator] = []
+    places: list[AbstractContextManager[Any]] = []
     if section.has_curve:
         for (name, make), column in zip(charts.items(), st.columns(len(charts), gap="medium"), strict=True):
             with column:

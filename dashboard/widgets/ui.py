@@ -4,7 +4,9 @@ Streamlit's own labels, captions and alerts render Markdown and fetch images, so
 """
 
 import html
+import re
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -13,7 +15,6 @@ from uuid import uuid4
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
@@ -32,6 +33,10 @@ _PRESS = """<script>(function press() {
 })();</script>"""
 
 
+# A message names the flag that settles it in a bracket, as in "set k (--k)". On a page the words alone apply.
+_FLAG = re.compile(r" \(--[a-z][^()]*\)")
+
+
 def session() -> Session:
     return cast(Session, st.session_state["session"])
 
@@ -40,9 +45,13 @@ def view() -> View:
     return session().view
 
 
+def _write(escaped: str) -> None:
+    st.html(_FLAG.sub("", escaped))
+
+
 def paragraph(kind: str, *texts: str) -> None:
     if texts:
-        st.html("".join(f'<p class="rs-{kind}">{html.escape(text)}</p>' for text in texts))
+        _write("".join(f'<p class="rs-{kind}">{html.escape(text)}</p>' for text in texts))
 
 
 def answer(text: str) -> None:
@@ -56,7 +65,7 @@ def note(text: str) -> None:
 def cautions(*groups: Iterable[Notice], shown: int = markup.CAUTIONS_SHOWN) -> None:
     """Call it once beside a chart, with all that applies: it shows the gravest and folds the rest."""
     if found := markup.cautions_html(chain(*groups), shown):
-        st.html(found)
+        _write(found)
 
 
 def refusal(*keys: str) -> None:
@@ -77,7 +86,7 @@ def any_other_refusal() -> None:
 
 
 def table(frame: pd.DataFrame) -> None:
-    st.html(markup.to_html(frame))
+    _write(markup.to_html(frame))
 
 
 def text_table(shown: TextTable, whole: Callable[[], TextTable] | None = None) -> None:
@@ -138,7 +147,7 @@ def chart(drawn: Chart, name: str, **events: Any) -> Any:
     return event
 
 
-def chart_to_drag(drawn: Chart, name: str, *, shown: Chart, with_slider: bool) -> DeltaGenerator:
+def chart_to_drag(drawn: Chart, name: str, *, shown: Chart, with_slider: bool) -> AbstractContextManager[Any]:
     """Draw a chart for a slider to mark, and return the place under it. `shown` is the chart with those marks."""
     fixed = {"fixedrange": True}
     still = replace(drawn, x_axis=drawn.x_axis | fixed, y_axis=drawn.y_axis | fixed)

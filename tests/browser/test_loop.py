@@ -68,7 +68,7 @@ def test_the_whole_loop(tab, tmp_path, monkeypatch):
 
     tab.settle()
     data = pd.read_csv(tab.download(tab.page.locator(".st-key-data-curse button").first, tmp_path))
-    assert data.loc[data["series"] == "Your selection"].iloc[0, 2] == pytest.approx(100 * export["delta_rar"].mean())
+    assert data.loc[data["series"] == "Selection"].iloc[0, 2] == pytest.approx(100 * export["delta_rar"].mean())
     tab.chart("curse").hover()
     assert tab.download(tab.chart("curse").locator(".modebar-btn").first, tmp_path).read_text().startswith("<svg")
 

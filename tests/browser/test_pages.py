@@ -9,7 +9,7 @@ from rarscope.core.text.wording import points
 def test_a_real_file_gives_the_core_s_figures(tab, real_data):
     path = real_data / "tables" / "cruxeval_remeasured.csv"
     analysis = analyze(path)
-    expect(tab.sidebar).to_contain_text("30,000 rows Simulated sample")
+    expect(tab.sidebar).to_contain_text("30,000 rows Simulated: made-up data")
     tab.open(path)
     expect(tab.sidebar).not_to_contain_text("Simulated")
     expect(tab.metric("Mean, corrected")).to_have_text(f"{points(analysis.distribution.corrected_mean.value)} pts")
@@ -29,6 +29,27 @@ def test_answer_and_main_chart_are_above_the_fold(open_tab, size, dark):
         assert box["y"] + box["height"] <= size[1], page
         assert box["x"] + box["width"] <= size[0], page
         expect(tab.answer).to_be_in_viewport(ratio=1)
+    expect(tab.sidebar.get_by_role("button", name="For a paper")).to_be_in_viewport(ratio=1)
+
+
+def test_detectors_are_handled_in_a_short_leaderboard(tab, real_data):
+    def press(label):
+        tab.main.get_by_role("button", name=label, exact=True).click()
+        tab.settle()
+
+    tab.open(real_data / "tables" / "cruxeval_output_gpt35_cot_t02.csv")
+    tab.visit("Detectors")
+    assert len(tab.main.inner_text().split()) < 500
+    expect(tab.answer).to_contain_text("indep_student_acc (lower is better) is the best detector")
+    press("indep_student_acc")
+    tab.main.get_by_label("How indep_student_acc was computed").select_option("teacher")
+    expect(tab.answer).to_contain_text("other_models_acc (lower is better) is the best detector")
+    tab.settle()
+    press("Remove other_models_acc")
+    expect(tab.main).not_to_contain_text("other_models_acc")
+    tab.choose("Add a detector", "other_models_acc")
+    press("Flip other_models_acc")
+    expect(tab.main.get_by_role("row").filter(has_text="other_models_acc")).to_contain_text("−2.09")
 
 
 def test_names_and_cells_stay_text(tab, tmp_path):
@@ -51,16 +72,12 @@ def test_names_and_cells_stay_text(tab, tmp_path):
 
     tab.visit("Detectors")
     expect(tab.answer).to_contain_text(f"{names[0]} is the best detector")
-    tab.sidebar.get_by_role("button", name="Detectors").click()
     for name in names:
         expect(tab.chart("leaderboard")).to_contain_text(name)
-        expect(tab.chart("auc").locator(".infolayer .legend")).to_contain_text(name)
-        expect(tab.main.locator(".rs-table").first).to_contain_text(name)
-        expect(tab.page.locator('[class*="st-key-detector--"]')).to_contain_text(name)
-    tab.page.keyboard.press("Escape")
-    tab.hover_curve("auc", 30)
-    for name in names:
-        expect(tab.chart("auc").locator(".hoverlayer")).to_contain_text(name)
+        expect(tab.main.locator(".rs-board").get_by_role("button", name=name, exact=True)).to_be_visible()
+    expect(tab.chart("auc").locator(".infolayer")).to_contain_text(names[0])
+    tab.main.get_by_role("button", name=names[3], exact=True).click()
+    expect(tab.chart("auc").locator(".infolayer")).to_contain_text(names[3])
 
     tab.visit("Payoff")
     tab.choose("Select by", names[2])

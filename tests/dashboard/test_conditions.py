@@ -18,7 +18,7 @@ from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
 from rarscope.dashboard.state.session import Session
 from tests.core.conditions_builders import drawn_grades, long_frame
-from tests.dashboard.controls import control
+from tests.dashboard.controls import control, prefer
 
 APP = Path(startup.__file__).parents[1] / "app.py"
 GRADES = drawn_grades(60)
@@ -129,9 +129,10 @@ def test_a_filter_on_the_questions_applies_and_one_on_the_pair_is_named():
 )
 def test_the_page_draws_whatever_there_is(page_on, frame):
     app = page_on(frame)
-    assert not app.exception
+    prefer(app, "tables", "true")
+    assert not app.run().exception
     assert app.title[0].value == "Which condition is best?"
-    assert "Paired differences" in [heading.value for heading in app.subheader]
+    assert "Paired differences between conditions" in [heading.value for heading in app.subheader]
 
 
 def test_one_pairs_fresh_samples_are_not_given_to_another(page_on):

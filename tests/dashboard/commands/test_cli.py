@@ -80,7 +80,8 @@ def test_a_delta_and_a_score_are_enough(tmp_path):
 
 def test_the_summary_reads_the_real_file(real_data):
     text = run("analyze", real_data / "tables" / "cruxeval_remeasured.csv", "--by", "delta", "--threshold", 0.4).stdout
-    assert "The 118 rows with delta ≥ 40 points measured +54.1 points. On held-out samples they deliver +30.3" in text
+    expected = "The 118 rows with delta ≥ 40 points measured +54.1 points. On held-out samples they deliver +30.3"
+    assert f"These rows deliver less than they measured. {expected}" in " ".join(text.split())
 
 
 @pytest.mark.parametrize(

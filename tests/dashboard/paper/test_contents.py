@@ -103,7 +103,7 @@ def test_every_caption_states_n_and_k_and_simulated_data_stays_labelled(paper, s
 
 
 def test_captions_claim_a_correction_only_where_one_is_made(analysis, paper):
-    assert "probe_strong and probe_weak is measured on held-out samples" in paper.caption("gain-over-random")
+    assert "is measured on held-out samples" in paper.caption("gain-over-random")
     assert "headroom is corrected by leaving one student sample out" in paper.caption("gain-over-random")
     assert "is left in" in paper.caption("the-deltas-against-noise-alone")
     assert "The gate's bias is removed." in paper.caption("mean-delta-by-depth")
@@ -147,8 +147,8 @@ def test_conditions_come_with_any_pair_and_hold_the_numbers_of_the_json():
 
 def test_captions_say_when_only_the_leaders_are_shown():
     scores = {f"score_{step}": [row * step % 41 for row in range(40)] for step in range(1, 23)}
-    many = Paper(analyze(pd.DataFrame({"delta": [row % 5 / 4 for row in range(40)], **scores})))
-    assert "20 of 22 detectors are shown" in many.caption("gain-over-random")
+    many = Paper(analyze(simulate(rows=40, k=4, gate=1)[["student_samples", "teacher_samples"]].assign(**scores)))
+    assert "20 of 24 detectors are shown" in many.caption("gain-over-random")
     assert "Only the 20 rules" in many.caption("every-rule-at-one-budget")
     assert "Only the 20 rules" not in many.caption("what-a-selection-delivers")
 

@@ -76,7 +76,7 @@ def text_of(app, page):
 
 def leaderboard_of(app):
     text_of(app, "detectors")
-    return json.loads(app.get_by_key("leaderboard").proto.bidi_component.json)
+    return json.loads(app.get_by_key("leaderboard").proto.json)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -86,6 +86,7 @@ def test_every_page_and_the_report_draw(app_on, name):
         text = text_of(app, page)
         assert 'class="rs-answer"' in text
         assert not re.search(r"\b(nan|None|inf)\b", text.replace("None. Add", "")), text
+        assert not re.search(r"\W--[a-z]|\('", text), "a page names no flag, and shows no Python tuple"
     for page, key, tabs in SECTIONS:
         text_of(app, page)
         for tab in tabs:

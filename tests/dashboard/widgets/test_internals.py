@@ -2,7 +2,7 @@ from streamlit import net_util
 from streamlit.web import skills
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 
-from rarscope.dashboard.widgets.offline import keep_streamlit_local
+from rarscope.dashboard.widgets.internals import keep_streamlit_local
 
 
 def test_refusing_another_site_looks_up_no_address_and_nothing_is_offered(monkeypatch):
