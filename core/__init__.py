@@ -8,7 +8,6 @@ from rarscope.core.export import save_detector
 from rarscope.core.learn.routing import apply_detector
 from rarscope.core.learn.saved import load_detector
 from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.notebook import show_in_notebooks as _show_in_notebooks
 from rarscope.core.reading import read_table
 from rarscope.core.results.selection import Selection
 from rarscope.core.simulation import simulate
@@ -28,5 +27,3 @@ __all__ = [
     "save_detector",
     "simulate",
 ]
-
-_show_in_notebooks()

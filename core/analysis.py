@@ -1,5 +1,6 @@
 """One table under one set of choices: the entry point for notebooks, pages, the command line and the report."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TextIO
@@ -9,6 +10,7 @@ import pandas as pd
 from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import Notice, RarscopeError, require_given_numbers, require_numbers
 from rarscope.core.data.names import matching
+from rarscope.core.data.shown import Shown
 from rarscope.core.data.table import Table
 from rarscope.core.learn.inputs import LEARNED, choose_inputs, usual_inputs
 from rarscope.core.learn.learned import Learned, learn, learned_in, with_learned
@@ -37,10 +39,11 @@ from rarscope.core.results.rules import (
 from rarscope.core.results.selection import Selection, select, starting_threshold
 from rarscope.core.results.store import ResultStore
 from rarscope.core.text.cautions import all_cautions
-from rarscope.core.text.summary import json_text, summary_of
+from rarscope.core.text.summary import summary_of
 from rarscope.core.text.verdicts import nothing_selected
 
 DEFAULT_ORACLE_FRACTION = 0.1
+_MOST_INDENTED = 50  # Indenting is many times slower, and more detectors make more pairs than anyone reads.
 
 
 def analyze(
@@ -54,8 +57,9 @@ def analyze(
     samples: str = "original",
     origins: Mapping[str, str] | None = None,
     cost_column: str | None = None,
+    **reading: Any,
 ) -> "Analysis":
-    """Analyse a table, a path or a DataFrame. Use `read_table` first for roles, k, gate, clusters or more files.
+    """Analyse a table, a path or a DataFrame.
 
     Args:
         source: The annotations, with one row for each question.
@@ -69,6 +73,7 @@ def analyze(
         origins: The graded samples that each detector was computed from: `independent` (none), `student` or
             `teacher`. One that is not listed is judged on held-out samples, or else under both readings.
         cost_column: The column of each row's cost of using the teacher, in your own unit.
+        **reading: Any argument of `read_table`, such as `pair`, `k`, `gate` or `cluster`.
 
     Raises:
         RarscopeError: If the source cannot be read, or a setting does not fit it.
@@ -78,7 +83,9 @@ def analyze(
     >>> analysis.distribution.mean.value, analysis.detector("probe").measured.qini.value
     (0.125, 0.078125)
     """
-    table = source if isinstance(source, Table) else read_table(source)
+    if isinstance(source, Table) and reading:
+        raise RarscopeError(f"{source.name} has been read already. Give {min(reading)} to read_table instead.")
+    table = source if isinstance(source, Table) else read_table(source, **reading)
     store = ResultStore(with_origins(table, origins or {}), samples)
     names = store.labelled.table.detectors
     lower, higher = matching(lower, names), matching(higher, names)
@@ -95,7 +102,7 @@ def analyze(
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Analysis(Shown):
     """A table's results under one set of choices. Make one with `analyze`.
 
     Results are computed when first asked for. Deltas, payoffs and gains are accuracies, so 0.1 is ten points.
@@ -335,16 +342,12 @@ class Analysis:
 
     def to_dict(self, selection: Selection | None = None) -> dict[str, Any]:
         """Return what `rarscope analyze --json` prints."""
-        summary = self._summary(selection)
-        return summary | {"comparisons": list(summary["comparisons"])}
-
-    def write_json(self, file: TextIO, selection: Selection | None = None) -> None:
-        """Write the same to an open file, without holding every pair of detectors in memory."""
-        file.writelines(json_text(self._summary(selection)))
-        file.write("\n")
-
-    def _summary(self, selection: Selection | None) -> dict[str, Any]:
         board = replace(self, corrected=True).leaderboard
         return summary_of(
             self.evidence, board, self.lower, selection, cost=self.cost, oracle_fraction=self.oracle_fraction
         )
+
+    def write_json(self, file: TextIO, selection: Selection | None = None) -> None:
+        """Write the same to an open file as strict JSON. Past 50 detectors it is not indented."""
+        indent = 2 if len(self.detectors) <= _MOST_INDENTED else None
+        print(json.dumps(self.to_dict(selection), indent=indent, allow_nan=False), file=file)

@@ -1,14 +1,14 @@
 """How results show in a notebook: as sentences and small tables, with figures as accuracies like the attributes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from functools import singledispatch
 from html import escape
 from typing import Any
 
 import pandas as pd
 
 from rarscope.core.analysis import Analysis
-from rarscope.core.metrics.best_threshold import BestThreshold
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Distribution
 from rarscope.core.results.detectors import DetectorResult
@@ -24,44 +24,53 @@ from rarscope.core.text.wording import MISSING, ratio
 _MOST_ROWS = 30
 
 
-def show_in_notebooks() -> None:
-    """Give the results Jupyter's `_repr_html_`. Their own modules lie below the wording, and so cannot."""
-    views: dict[type, Callable[[Any], str]] = {
-        Analysis: _analysis,
-        Selection: _selection,
-        Leaderboard: _leaderboard,
-        DetectorResult: _detector,
-        Distribution: lambda found: _attributes(found, "total labelled skipped mean corrected_mean helped tied hurt"),
-        BestThreshold: lambda found: _attributes(found, " ".join(field.name for field in fields(found))),
-        CurseCurve: lambda curve: _table(pd.DataFrame(vars(curve)).drop(columns="groups").dropna(axis=1, how="all")),
-        Estimate: lambda found: escape(_cell(found)),
-    }
-    for result, view in views.items():
-        result._repr_html_ = view  # type: ignore[attr-defined]
+@singledispatch
+def html_of(result: Any) -> str:
+    """Return a result's view. One that has none of its own is a table of its fields."""
+    return _attributes(result, " ".join(field.name for field in fields(result)))
 
 
+@html_of.register
+def _estimate(found: Estimate) -> str:
+    return escape(_cell(found))
+
+
+@html_of.register
+def _distribution(found: Distribution) -> str:
+    return _attributes(found, "total labelled skipped mean corrected_mean helped tied hurt")
+
+
+@html_of.register
+def _curse_curve(curve: CurseCurve) -> str:
+    return _table(pd.DataFrame(vars(curve)).drop(columns="groups").dropna(axis=1, how="all"))
+
+
+@html_of.register
 def _analysis(analysis: Analysis) -> str:
     deltas = verdicts.deltas_verdict(analysis.distribution, corrected=analysis.corrected)
     cautions = "".join(f"<li>{escape(notice.message)}</li>" for notice in by_gravity(analysis.warnings()))
     return f"{_sentence(deltas, analysis.labelled)}{_leaderboard(analysis.leaderboard)}<ul>{cautions}</ul>"
 
 
+@html_of.register
 def _selection(selection: Selection) -> str:
     figures = "n fraction measured predicted heldout curse new_rewrite payoff corrected_payoff"
     return _sentence(verdicts.curse_verdict(selection), selection.rule.labelled) + _attributes(selection, figures)
 
 
+@html_of.register
 def _leaderboard(board: Leaderboard) -> str:
     if not board.results:
         return f"<p>{escape(detectors_verdict(board))}</p>"
     rows = (
-        {"name": entry.name, "qini": entry.qini, "autoc": entry.performance.autoc}
+        {"name": entry.name, "lower": entry.detector.lower, "qini": entry.qini, "autoc": entry.performance.autoc}
         | {name: getattr(entry, name) for name in ("beats_random", "inflated")}
         for entry in board.standings
     )
     return _sentence(detectors_verdict(board), board.results[0].rule.labelled) + _rows(rows)
 
 
+@html_of.register
 def _detector(result: DetectorResult) -> str:
     rows = (
         {"": kind} | {name: getattr(performance, name) for name in ("qini", "autoc", "oracle_share")}

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.payoff import best_cut, payoff_at_every_cut
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
@@ -21,7 +22,7 @@ Gains = list[tuple[Ints, Floats]]  # For each set of observations: their tie gro
 
 
 @dataclass(frozen=True)
-class BestThreshold:
+class BestThreshold(Shown):
     """The threshold with the highest payoff. Payoffs are accuracy per question, and never using the teacher pays 0.
 
     Attributes:

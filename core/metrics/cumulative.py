@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import Estimate, Range, effective_units, from_squares, unit_totals
+from rarscope.core.metrics.estimate import Estimate, Range, effective_units, from_squares
 from rarscope.core.metrics.ranked_deltas import NO_PAYOFF, RankedDeltas
 
 
@@ -124,5 +124,5 @@ def _steps(deltas: RankedDeltas) -> _Steps:
     unit, weight = unit[order], weight[order]
     starts = np.flatnonzero(np.diff(unit, prepend=-1))
     lengths = np.diff(starts, append=len(unit))
-    whole_weight = np.repeat(unit_totals(weight, unit), lengths)
+    whole_weight = np.repeat(np.add.reduceat(weight, starts), lengths)
     return _Steps(group[order], weight, gain[order], whole_weight, np.repeat(starts, lengths))

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.shown import Shown
 
 LEVEL = 0.05  # This is the level of every test, and intervals cover 1 - LEVEL.
 _NEGLIGIBLE = 1e-14
@@ -22,7 +23,7 @@ DELTA_RANGE: Range = (-1.0, 1.0)
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Shown):
     """A figure with its uncertainty. Deltas and payoffs are accuracies, so 0.1 is ten points.
 
     Attributes:
@@ -119,10 +120,8 @@ def critical_t(degrees_of_freedom: float) -> float:
 
 
 def unit_totals(values: Floats, clusters: Ints | None) -> Floats:
-    """Sum `values` within each cluster that is present. With no clusters, every row is its own unit."""
-    if clusters is None:
-        return values
-    return np.bincount(clusters, values)[np.bincount(clusters) > 0].astype(np.float64, copy=False)
+    """Sum `values` within each cluster, which gives 0 for one that is absent. With no clusters, a row is a unit."""
+    return values if clusters is None else np.bincount(clusters, values).astype(np.float64, copy=False)
 
 
 def count_units(rows: int, clusters: Ints | None) -> int:
@@ -146,11 +145,10 @@ def degrees_of_freedom_of(weight: Floats | None, clusters: Ints | None, rows: in
 
     A few large clusters carry most of the variance, so with clusters their effective number counts, not the actual one.
     """
-    units = count_units(rows, clusters)
-    if clusters is None or units < 2:
-        return units - 1
-    sizes = unit_totals(np.ones(rows) if weight is None else weight, clusters)
-    return max(effective_units(sizes.sum(), float(sizes @ sizes)), 2.0) - 1
+    if clusters is None:
+        return rows - 1
+    sizes = np.bincount(clusters, weight).astype(np.float64, copy=False)
+    return max(effective_units(sizes.sum(), float(sizes @ sizes)), 2.0) - 1 if np.count_nonzero(sizes) > 1 else 0
 
 
 def from_squares(value: float, squares: float, units: float, within: Range = DELTA_RANGE) -> Estimate:

@@ -5,12 +5,13 @@ ranking did not see the samples that the deltas come from.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import LEVEL, critical_t, degrees_of_freedom_of
+from rarscope.core.metrics.estimate import LEVEL, critical_t, degrees_of_freedom_of, unit_totals
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
 from rarscope.core.metrics.seed import SEED
 
@@ -18,7 +19,6 @@ CURVE_POINTS = 200
 _GRID_POINTS = 50
 _BAND_DRAWS = 2000
 _BAND_FEWEST_ROWS = 30  # A sum over fewer rows is too far from normal for the band to hold.
-_NORMAL_DRAWS = np.random.default_rng(SEED).standard_normal((_GRID_POINTS, _BAND_DRAWS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,13 +106,17 @@ def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
         return None
     stretch = np.repeat(np.arange(size, dtype=np.int32), np.diff(cuts, prepend=-1))
     # Each unit is a sparse vector: its gain in each stretch between two thresholds, and then its weight.
-    entries: list[tuple[Ints, Floats]] = [
-        (stretch[seen.group], seen.weight * seen.delta) for seen in deltas.observations
-    ]
-    entries.append((np.full(len(ranking), size, dtype=np.int32), deltas.row_weight))
-    sums = np.sum([np.bincount(place, values, size + 1) for place, values in entries], axis=0)
-    products = _outer_products(entries, size + 1, deltas.clusters)
-    payoff = np.cumsum(sums[:size]) / deltas.total_weight
+    gains = [(stretch[seen.group].astype(np.intp), seen.weight * seen.delta) for seen in deltas.observations]
+    weight = unit_totals(deltas.row_weight, deltas.clusters)
+    weight_of_unit = weight if deltas.clusters is None else weight[deltas.clusters]
+    sums, by_weight = np.zeros((2, size))
+    for place, gain in gains:
+        sums += np.bincount(place, gain, size)
+        by_weight += np.bincount(place, gain * weight_of_unit, size)
+    products = np.block(
+        [[_outer_products(gains, size, deltas.clusters), by_weight[:, None]], [by_weight, weight @ weight]]
+    )
+    payoff = np.cumsum(sums) / deltas.total_weight
     to_influence = np.column_stack([np.tri(size), -payoff]) / deltas.total_weight
     covariance = to_influence @ products @ to_influence.T * deltas.variance_factor * units / (units - 1)
     return PayoffGrid(cuts + 1, ranking.kept[cuts], payoff, covariance, units - 1)
@@ -123,9 +127,8 @@ def _outer_products(entries: list[tuple[Ints, Floats]], size: int, clusters: Int
     if clusters is not None:
         from scipy import sparse  # It is slow to import, and only clusters need it.
 
-        shape = int(clusters.max()) + 1, size
-        first, *others = (sparse.csr_array((values, (clusters, place)), shape=shape) for place, values in entries)
-        totals = sum(others, first)
+        place, values = map(np.concatenate, zip(*entries, strict=True))
+        totals = sparse.csr_array((values, (np.tile(clusters, len(entries)), place)), (int(clusters.max()) + 1, size))
         return (totals.T @ totals).toarray()
     products = np.zeros((size, size))
     for index, (row, left) in enumerate(entries):
@@ -161,7 +164,12 @@ def simultaneous_band(grid: PayoffGrid) -> Band | None:
     se = se[usable]
     correlation = grid.covariance[np.ix_(usable, usable)] / np.outer(se, se)
     root = np.linalg.cholesky(correlation + 1e-6 * np.eye(len(se)))
-    largest = np.abs(root @ _NORMAL_DRAWS[: len(se)]).max(axis=0)
+    largest = np.abs(root @ _normal_draws()[: len(se)]).max(axis=0)
     pointwise = special.ndtri(1 - LEVEL / 2)
     widening = max(np.sort(largest)[round((1 - LEVEL) * _BAND_DRAWS)] / pointwise, 1.0)
     return Band(grid.groups[usable], grid.payoff[usable], widening * critical_t(grid.degrees_of_freedom) * se)
+
+
+@cache
+def _normal_draws() -> Floats:
+    return np.random.default_rng(SEED).standard_normal((_GRID_POINTS, _BAND_DRAWS))

@@ -14,7 +14,7 @@ from scipy import special
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.measurement import Counts
 from rarscope.core.metrics.empirical_bayes import Posterior
-from rarscope.core.metrics.estimate import critical_t, degrees_of_freedom_of, unit_totals
+from rarscope.core.metrics.estimate import count_units, critical_t, degrees_of_freedom_of, unit_totals
 
 _MOST_SAMPLES = 1_000_000
 
@@ -107,7 +107,8 @@ def variance_from_samples(counts: Counts, modelled_within: float, clusters: Ints
 def _spread(values: Floats, clusters: Ints | None) -> float:
     """Estimate the variance of the values' sum."""
     totals = unit_totals(values - values.mean(), clusters)
-    return float(totals @ totals) * len(totals) / (len(totals) - 1)
+    units = count_units(len(values), clusters)
+    return float(totals @ totals) * units / (units - 1)
 
 
 def _of_the_mean(between: float, within: float, n: int, clusters: Ints | None) -> RetestVariance:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from rarscope.core.data.arrays import Ints
 from rarscope.core.data.cache import memoized
+from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.ceiling import NoiseCeiling, TrueDeltas, noise_ceiling, true_deltas
 from rarscope.core.metrics.estimate import LEVEL, Estimate, mean_of
 from rarscope.core.metrics.fisher import TESTS, adjust, significant, smallest_significant_delta
@@ -33,7 +34,7 @@ class Significance:
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution:
+class Distribution(Shown):
     """The deltas of a file. Means are accuracies, so 0.1 is ten points.
 
     Attributes:

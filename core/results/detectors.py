@@ -6,6 +6,7 @@ import numpy as np
 
 from rarscope.core.data.arrays import Floats
 from rarscope.core.data.cache import lazy, memoized
+from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.auc import AucAt, AucCurve, auc_at, auc_curve
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.metrics.qini import oracle_share
@@ -35,7 +36,7 @@ class Performance:
 
 
 @dataclass(frozen=True, eq=False)
-class DetectorResult:
+class DetectorResult(Shown):
     """A detector's figures, each computed when first read. `by_delta` is the rule that ranks by the measured delta."""
 
     rule: Rule

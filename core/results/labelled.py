@@ -59,7 +59,7 @@ class LabelledRows:
             raise RarscopeError(f"No row of {table.name} here has a delta: all are skipped. Widen the filter or gate.")
         self.measured: Measurement = self._all_rows.take(self.indices)
         self.delta: Floats = self.measured.delta
-        self.clusters: Ints | None = None if table.cluster is None else table.cluster[self.indices]
+        self.clusters: Ints | None = None if table.cluster is None else table.cluster[self.indices].astype(np.intp)
         # Held-out samples were drawn after the gate and any selection, so neither biases them, unless that selection
         # was made on them.
         self.gate = None if samples == "heldout" or table.gate is None or table.gate >= 1 else table.gate

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.cache import lazy, memoized
+from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
 from rarscope.core.metrics.leader import optimism_of_leader
 from rarscope.core.metrics.qini_pairs import qini_covariance
@@ -83,7 +84,7 @@ class Leader:
 
 
 @dataclass(frozen=True, eq=False)
-class Leaderboard:
+class Leaderboard(Shown):
     """The detectors side by side, each in its better direction unless one was given.
 
     Attributes:

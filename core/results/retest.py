@@ -7,6 +7,7 @@ import numpy as np
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import RarscopeError, require_numbers
+from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.estimate import Estimate, count_units
 from rarscope.core.metrics.histogram import JointHistogram, joint_histogram
 from rarscope.core.metrics.plan import Plan, RetestVariance, variance_from_posterior, variance_from_samples
@@ -19,7 +20,7 @@ _FEWEST_FOR_CURVE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class CurseCurve:
+class CurseCurve(Shown):
     """A selection's mean delta at up to 80 thresholds, five ways. A way that is not available is NaN.
 
     Attributes:

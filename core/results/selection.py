@@ -8,6 +8,7 @@ from rarscope.core.data.arrays import Ints
 from rarscope.core.data.cache import lazy, memoized
 from rarscope.core.data.errors import Notice, RarscopeError, require_numbers
 from rarscope.core.data.measurement import Measurement
+from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.estimate import LEVEL, Estimate
 from rarscope.core.metrics.split_half import SplitHalf, split_half
 from rarscope.core.results.accuracy import accuracy_after, accuracy_of, mean_reward, spend_of, whole_gain
@@ -20,7 +21,7 @@ _UNLIKE_THE_REST = 3.0  # This is in standard errors.
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Selection(Shown):
     """The rows that pass a threshold. Make one with `Analysis.select`.
 
     Means are per selected row and payoffs per scored row, all as accuracies: 0.1 is ten points. A figure that the

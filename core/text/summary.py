@@ -1,10 +1,9 @@
 """An analysis as plain JSON values. Keys not named `corrected_*` or `predicted` are as measured."""
 
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import combinations, islice
+from itertools import combinations
 from typing import Any
 
 from rarscope.core.data.reading import Reading
@@ -25,8 +24,6 @@ from rarscope.core.text.new_rewrite import new_rewrite_verdict
 
 Json = dict[str, Any]
 
-_MOST_INDENTED = 50  # Indenting is many times slower, and more detectors make more pairs than anyone reads.
-
 
 def summary_of(
     store: ResultStore,
@@ -37,10 +34,7 @@ def summary_of(
     cost: float,
     oracle_fraction: float,
 ) -> Json:
-    """The verdicts are those of `board`. The figures of each detector keep the direction that `lower` gives.
-
-    `comparisons` is an iterator, since hundreds of detectors make more pairs than are worth holding at once.
-    """
+    """The verdicts are those of `board`. The figures of each detector keep the direction that `lower` gives."""
     labelled, names = store.labelled, tuple(result.name for result in board.results)
     table, found = labelled.table, distribution_of(labelled)
     measured, given = store.leaderboard(names, lower, False), store.leaderboard(names, lower, True)
@@ -55,7 +49,7 @@ def summary_of(
         "accuracy": (accuracy := accuracy_of(labelled)) and estimates_json(accuracy, "student", "teacher"),
         "delta": _delta(found),
         "detectors": dict(zip(names, figures, strict=True)),
-        "comparisons": _comparisons(measured, given),
+        "comparisons": list(_comparisons(measured, given)),
         "leader": board.leader and {"name": board.leader.name, "qini": estimate_json(board.leader.qini)},
         "selection": selection and _selection(selection),
         "learned": _learned(learned_in(table)),
@@ -73,27 +67,6 @@ def summary_of(
             {"code": notice.code, "message": notice.message} for notice in all_cautions(labelled, board, selection)
         ],
     }
-
-
-def json_text(summary: Json) -> Iterator[str]:
-    """Yield a summary as strict JSON, a piece at a time."""
-    if len(summary["detectors"]) <= _MOST_INDENTED:
-        yield json.dumps(summary, indent=2, allow_nan=False, default=list)
-        return
-    for place, (key, value) in enumerate(summary.items()):
-        yield f'{", " if place else "{"}"{key}": '
-        if isinstance(value, Iterator):
-            yield from _json_array(value)
-        else:
-            yield json.dumps(value, allow_nan=False)
-    yield "}"
-
-
-def _json_array(items: Iterator[Json]) -> Iterator[str]:
-    yield "["
-    for place, batch in enumerate(iter(lambda: list(islice(items, 1000)), [])):
-        yield (", " if place else "") + json.dumps(batch, allow_nan=False)[1:-1]
-    yield "]"
 
 
 def filters_json(table: Table) -> Json:

@@ -27,3 +27,11 @@ def test_names_stay_text_and_a_bare_file_shows():
         assert "&lt;img src=x&gt;" in result._repr_html_()
         assert name not in result._repr_html_()
     assert "<table" not in analyze(pd.DataFrame(deltas))._repr_html_()
+
+
+def test_python_as_people_type_it():
+    frame = pd.DataFrame({"bare": [0, 0.5, 0.25, 1], "hinted": [0.5, 0.75, 0.25, 1], "probe": [4, 3, 2, 1]})
+    analysis = analyze(frame, pair=("bare", "hinted"), k=4)
+    mean = analysis.distribution.mean
+    assert (f"{mean:.3f}", float(mean)) == ("0.188", 0.1875)
+    assert analysis.leaderboard.to_frame().set_index("name").loc["probe", "qini"] == 0.0546875

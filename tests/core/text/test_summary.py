@@ -9,7 +9,7 @@ from rarscope.core import analyze, simulate
 
 
 @pytest.mark.parametrize("extra", [0, 50])
-def test_json_written_in_pieces_is_the_summary(extra):
+def test_the_json_that_is_written_is_the_summary(extra):
     probes = pd.DataFrame(np.random.default_rng(0).random((80, extra))).add_prefix("probe_")
     analysis, file = analyze(simulate(rows=80, k=4).join(probes)), io.StringIO()
     selection = analysis.select("delta", 0.25)
