@@ -1,5 +1,6 @@
 """Statistics, reading and simulation. Nothing here draws. The names below are the public API: see docs/python.md."""
 
+from rarscope.core import notebook as _notebook  # noqa: F401  (It registers the results' views.)
 from rarscope.core.analysis import Analysis, analyze
 from rarscope.core.comparison import Comparison, compare
 from rarscope.core.data.errors import RarscopeError

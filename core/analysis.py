@@ -19,7 +19,7 @@ from rarscope.core.metrics.best_threshold import BestThreshold
 from rarscope.core.metrics.ceiling import NoiseCeiling
 from rarscope.core.metrics.plan import Plan
 from rarscope.core.reading import Source, read_table
-from rarscope.core.results.accuracy import Accuracy, accuracy_of, costs_of, threshold_to_recover, threshold_within
+from rarscope.core.results.accuracy import Accuracy, accuracy_of, prices_of, threshold_to_recover, threshold_within
 from rarscope.core.results.budget import RuleAtBudget
 from rarscope.core.results.budget_plan import Budget, next_round_of, plan_budget
 from rarscope.core.results.deltas import Distribution, ceiling_of, distribution_of
@@ -38,9 +38,11 @@ from rarscope.core.results.rules import (
 )
 from rarscope.core.results.selection import Selection, select, starting_threshold
 from rarscope.core.results.store import ResultStore
+from rarscope.core.results.transfer import Goal, goal_of
 from rarscope.core.text.cautions import all_cautions
 from rarscope.core.text.summary import summary_of
 from rarscope.core.text.verdicts import nothing_selected
+from rarscope.core.transfer import USUAL_SHARE_OF_GAIN, Transfer, table_across
 
 DEFAULT_ORACLE_FRACTION = 0.1
 _MOST_INDENTED = 50  # Indenting is many times slower, and more detectors make more pairs than anyone reads.
@@ -57,6 +59,7 @@ def analyze(
     samples: str = "original",
     origins: Mapping[str, str] | None = None,
     cost_column: str | None = None,
+    student_cost_column: str | None = None,
     **reading: Any,
 ) -> "Analysis":
     """Analyse a table, a path or a DataFrame.
@@ -73,6 +76,7 @@ def analyze(
         origins: The graded samples that each detector was computed from: `independent` (none), `student` or
             `teacher`. One that is not listed is judged on held-out samples, or else under both readings.
         cost_column: The column of each row's cost of using the teacher, in your own unit.
+        student_cost_column: That of the student's cost in the same unit, which a cascade pays on every row.
         **reading: Any argument of `read_table`, such as `pair`, `k`, `gate` or `cluster`.
 
     Raises:
@@ -86,6 +90,7 @@ def analyze(
     if isinstance(source, Table) and reading:
         raise RarscopeError(f"{source.name} has been read already. Give {min(reading)} to read_table instead.")
     table = source if isinstance(source, Table) else read_table(source, **reading)
+    table = replace(table, student_cost=student_cost_column) if student_cost_column else table
     store = ResultStore(with_origins(table, origins or {}), samples)
     names = store.labelled.table.detectors
     lower, higher = matching(lower, names), matching(higher, names)
@@ -137,8 +142,9 @@ class Analysis(Shown):
             raise RarscopeError(f"Both lower and higher are said to be better for '{min(both)}'. Choose one.")
         for name in self.detectors:
             check_detector(self.labelled, name)
-        if self.cost_column is not None:
-            costs_of(self.labelled, self.cost_column)
+        if self.table.student_cost and not self.cost_column:
+            raise RarscopeError("The student's cost is added to the teacher's. Name the teacher's cost column too.")
+        prices_of(self.labelled, self.cost_column)
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.table!r} with {len(self.detectors)} detectors>"
@@ -290,6 +296,47 @@ class Analysis(Shown):
         ['id', 'k']
         """
         return next_round_of(self.labelled, keep, generations)
+
+    def transfer(
+        self,
+        across: str,
+        by: str | None = None,
+        threshold: float | None = None,
+        *,
+        fraction: float | None = None,
+        recover: float | None = None,
+        spend: float | None = None,
+    ) -> Transfer:
+        """Judge every detector in each slice of a column, and carry one's threshold from each slice to the others.
+
+        Args:
+            across: A column that divides the questions, such as the data set or subject.
+            by: The detector whose threshold is carried. By default, the best one within the slices.
+            threshold: One threshold for all slices. As in `select`, it keeps high scores unless `by` is in `lower`.
+            fraction: Or set a threshold on each slice that sends at most this share of it to the teacher.
+            recover: Or one that recovers this share of its gain. The default is 0.8.
+            spend: Or its most accurate one within this spend per question.
+
+        Raises:
+            RarscopeError: If the column holds an outcome, or gives fewer than two slices of 30 labelled rows.
+
+        >>> columns = {"delta": [0.5, 0] * 60, "probe": [2, 0] * 30 + [0.5, 0] * 30, "set": ["a"] * 60 + ["b"] * 60}
+        >>> found = analyze(pd.DataFrame(columns)).transfer("set", "probe", 1)
+        >>> [each.recovered.value for each in found.crossings if each.chosen_on == "a"]
+        [1.0, 0.0]
+        """
+        if threshold is not None and by is None:
+            raise RarscopeError("Say which detector the threshold is on.")
+        usual = Goal("recover", USUAL_SHARE_OF_GAIN, self.cost_column)
+        goal = goal_of(usual, threshold=threshold, fraction=fraction, recover=recover, spend=spend)
+        table = table_across(self.evidence, (self.showing(by) if by else self).leaderboard, across)
+        found = table.detectors.get(by) if by else table.leader or next(iter(table.detectors.values()))
+        if found is None:
+            raise RarscopeError(
+                f"{by} cannot be judged fairly in two slices. Choose among: {', '.join(table.detectors)}."
+            )
+        lower = by in self.lower if by and goal.way in ("threshold", "fraction") else found.lower
+        return Transfer(table, found.name, lower, goal, self.cost, self.oracle_fraction)
 
     def to_frame(self, selection: Selection) -> pd.DataFrame:
         """Return the selected rows with the file's own columns, plus their posterior and p-value."""

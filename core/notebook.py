@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from functools import singledispatch
 from html import escape
-from typing import Any
 
 import pandas as pd
 
 from rarscope.core.analysis import Analysis
+from rarscope.core.data.shown import html_of
+from rarscope.core.metrics.best_threshold import BestThreshold
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Distribution
 from rarscope.core.results.detectors import DetectorResult
@@ -19,15 +19,15 @@ from rarscope.core.results.selection import Selection
 from rarscope.core.text import verdicts
 from rarscope.core.text.detectors import detectors_verdict
 from rarscope.core.text.gravity import by_gravity
+from rarscope.core.text.provisos import sides
 from rarscope.core.text.wording import MISSING, ratio
 
 _MOST_ROWS = 30
 
 
-@singledispatch
-def html_of(result: Any) -> str:
-    """Return a result's view. One that has none of its own is a table of its fields."""
-    return _attributes(result, " ".join(field.name for field in fields(result)))
+@html_of.register
+def _best_threshold(found: BestThreshold) -> str:
+    return _attributes(found, " ".join(field.name for field in fields(found)))
 
 
 @html_of.register
@@ -47,7 +47,9 @@ def _curse_curve(curve: CurseCurve) -> str:
 
 @html_of.register
 def _analysis(analysis: Analysis) -> str:
-    deltas = verdicts.deltas_verdict(analysis.distribution, corrected=analysis.corrected)
+    deltas = verdicts.deltas_verdict(
+        analysis.distribution, corrected=analysis.corrected, teacher=sides(analysis.table)[1]
+    )
     cautions = "".join(f"<li>{escape(notice.message)}</li>" for notice in by_gravity(analysis.warnings()))
     return f"{_sentence(deltas, analysis.labelled)}{_leaderboard(analysis.leaderboard)}<ul>{cautions}</ul>"
 
@@ -82,7 +84,7 @@ def _detector(result: DetectorResult) -> str:
 
 def _sentence(text: str, labelled: LabelledRows) -> str:
     table = labelled.table
-    return f"<p>{'<b>Simulated data.</b> ' * table.simulated}{escape(table.reading.in_own_names(text))}</p>"
+    return f"<p>{'<b>Simulated data.</b> ' * table.simulated}{escape(text)}</p>"
 
 
 def _attributes(result: object, names: str) -> str:

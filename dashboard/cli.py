@@ -13,6 +13,7 @@ from rarscope.dashboard.commands.figures import figures
 from rarscope.dashboard.commands.learning import apply, learn
 from rarscope.dashboard.commands.options import printable
 from rarscope.dashboard.commands.serve import dashboard
+from rarscope.dashboard.commands.transfer import transfer
 from rarscope.dashboard.commands.write import report, select, simulate
 
 
@@ -48,6 +49,7 @@ for command in (
     figures,
     learn,
     apply,
+    transfer,
     simulate,
     annotate,
     remeasure,

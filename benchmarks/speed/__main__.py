@@ -6,7 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed import conditions, in_browser, in_process, learning, under_load, whole_process
+from benchmarks.speed import conditions, in_browser, in_process, learning, under_load, vectors, whole_process
 from benchmarks.speed.files import Files
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "sweep-page": in_browser.many_detectors,
     "conditions": conditions.many_conditions,
     "learn": learning.learn_and_apply,
+    "vectors": vectors.learn_from_layers,
     "move": partial(in_browser.pointer_move, rows=30_000),
     "move-large": partial(in_browser.pointer_move, rows=3_000_000),
     "drop": in_browser.drop_to_chart,

@@ -7,7 +7,19 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.study import assumptions, bias, claims, conditions, coverage, defaults, learning, planning, real
+from benchmarks.study import (
+    assumptions,
+    bias,
+    claims,
+    conditions,
+    coverage,
+    defaults,
+    learning,
+    planning,
+    real,
+    transfer,
+    vectors,
+)
 
 
 def main() -> None:
@@ -26,6 +38,8 @@ def main() -> None:
         "plan": planning.report,
         "conditions": lambda: conditions.report(options.real_data),
         "learning": lambda: learning.report(options.real_data),
+        "vectors": vectors.report,
+        "transfer": transfer.report,
         "real": lambda: real.report(options.real_data),
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.study", description=__doc__)

@@ -1,11 +1,17 @@
 """Results that a notebook shows as sentences and tables."""
 
+from functools import singledispatch
+from html import escape
+
+
+@singledispatch
+def html_of(result: object) -> str:
+    """Return a result's view. Each needs the layers above the results, so `notebook` registers them."""
+    return f"<pre>{escape(repr(result))}</pre>"
+
 
 class Shown:
     """Gives a result its view in Jupyter."""
 
     def _repr_html_(self) -> str:
-        # The views are worded by the layers above the results, so they can be imported only once those exist.
-        from rarscope.core.notebook import html_of
-
         return html_of(self)

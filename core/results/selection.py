@@ -11,7 +11,7 @@ from rarscope.core.data.measurement import Measurement
 from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.estimate import LEVEL, Estimate
 from rarscope.core.metrics.split_half import SplitHalf, split_half
-from rarscope.core.results.accuracy import accuracy_after, accuracy_of, mean_reward, spend_of, whole_gain
+from rarscope.core.results.accuracy import accuracy_after, accuracy_of, mean_reward, prices_of, spend_of, whole_gain
 from rarscope.core.results.evaluation import Evaluation
 from rarscope.core.results.rules import Rule
 
@@ -154,10 +154,12 @@ class Selection(Shown):
 
     @property
     def spend(self) -> float | None:
-        """The selected rows' costs, summed and divided by the number of labelled rows. None without a cost column."""
+        """The selected rows' costs and any student's cost, per labelled row. None without a cost column."""
         if self.cost_column is None:
             return None
-        return float(spend_of(self.rule, self.cost_column)[self.groups - 1]) if self.groups else 0.0
+        if not self.groups:
+            return float(prices_of(self.rule.labelled, self.cost_column)[0].mean())
+        return float(spend_of(self.rule, self.cost_column)[self.groups - 1])
 
     @property
     def share_of_file(self) -> float | None:
