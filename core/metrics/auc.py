@@ -32,7 +32,7 @@ def auc_curve(detector: Ranking, oracle: Ranking) -> AucCurve:
 
     One cumulative sum gives the positives' ranks at every cut. The last cut has no negatives, so no AUC.
     """
-    rank_sum = np.cumsum(np.bincount(oracle.group, detector.midranks[detector.group]))
+    rank_sum = np.cumsum(np.bincount(oracle.group, detector.midranks[detector.group]), dtype=np.float64)
     cuts = oracle.spread(CURVE_POINTS)[:-1]
     positives, n = oracle.kept[cuts].astype(np.float64), len(detector)
     return AucCurve(positives / n, oracle.scores(cuts), mann_whitney(rank_sum[cuts], positives, n))

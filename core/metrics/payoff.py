@@ -4,6 +4,7 @@ To allow for a cost, pass deltas that are already net of it. Like every figure h
 ranking did not see the samples that the deltas come from.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -122,7 +123,7 @@ def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
     return PayoffGrid(cuts + 1, ranking.kept[cuts], payoff, covariance, units - 1)
 
 
-def _outer_products(entries: list[tuple[Ints, Floats]], size: int, clusters: Ints | None) -> Floats:
+def _outer_products(entries: Sequence[tuple[Ints, Floats]], size: int, clusters: Ints | None) -> Floats:
     """Sum, over the units, the outer product of each one's vector with itself."""
     if clusters is not None:
         from scipy import sparse  # It is slow to import, and only clusters need it.

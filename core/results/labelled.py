@@ -86,14 +86,13 @@ class LabelledRows:
             return False
         enough = min(len(self) / 2, max(_FEWEST_TO_JUDGE, len(self) / 10))
         outcomes = [each for each in (self.delta, np.abs(self.delta), self.measured.student) if each is not None]
-        return np.count_nonzero(~np.isnan(self.heldout_delta)) >= enough and self.remeasured_regardless_of(*outcomes)
+        return int(np.count_nonzero(~np.isnan(self.heldout_delta))) >= enough and self.remeasured_regardless_of(*outcomes)
 
     def remeasured_regardless_of(self, *quantities: Floats, among: Mask | None = None) -> bool:
         """Whether nearly all rows, or those `among` them, were re-measured, or else none of these chose which."""
         again = self.remeasured[self.indices][slice(None) if among is None else among]
-        return again.mean() >= _NEARLY_ALL or (
-            again.any() and not depends_on(again, *quantities, level=_FAIR_SAMPLE_LEVEL)
-        )
+        chosen = not again.any() or depends_on(again, *quantities, level=_FAIR_SAMPLE_LEVEL)
+        return float(again.mean()) >= _NEARLY_ALL or not chosen
 
     @lazy
     def later(self) -> "LabelledRows":

@@ -167,7 +167,7 @@ class Leaderboard(Shown):
     def leader(self) -> Leader | None:
         """What the best-looking detector delivers, whether or not that beats random."""
         top = self._top(for_routing=False)
-        return top and Leader(top.name, self.rule(top.name).evaluation(self.corrected).qini)
+        return None if top is None else Leader(top.name, self.rule(top.name).evaluation(self.corrected).qini)
 
     @property
     def level_with_best(self) -> list[str]:

@@ -300,12 +300,11 @@ class Rule:
 
     @lazy
     def _left_out_prediction(self) -> LeftOutPrediction | None:
-        labelled, score = self.labelled, self.score_of
+        labelled = self.labelled
         if labelled.patterns is None or not labelled.can_leave_out:
             return None
-        patterns = labelled.patterns
-        if self.name == "posterior":
-            patterns, score = _cross_fitted_posterior(labelled)
+        cross_fitted = self.name == "posterior"
+        patterns, score = _cross_fitted_posterior(labelled) if cross_fitted else (labelled.patterns, self.score_of)
         return left_out_prediction(patterns, labelled.clusters, labelled.gate, score, lower=self.ranking.lower)
 
     def score_of(self, counts: Counts) -> Floats:
