@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install
 
-.PHONY: run test lint samples animation study bench
+.PHONY: run test lint docs samples animation study bench
 
 run: .venv/run.stamp
 	$(BIN)/rarscope
@@ -10,13 +10,19 @@ run: .venv/run.stamp
 test: .venv/dev.stamp
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-lint: .venv/dev.stamp
+lint: .venv/dev.stamp build/typing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p build/typing/rarscope
-	ln -sfn ../../../core ../../../dashboard ../../../sample_data build/typing/rarscope/
 	PYTHONPATH=build/typing $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
+
+docs: .venv/dev.stamp
+	$(BIN)/python docs/reference/generate.py
+
+# mypy and import-linter cannot follow package-dir, so they find the packages through these links.
+build/typing:
+	mkdir -p $@/rarscope
+	ln -sfn ../../../core ../../../dashboard ../../../sample_data $@/rarscope/
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -22,12 +23,12 @@ def in_a_clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("in_a_clone")
-@pytest.mark.parametrize(("page", "least"), [("python.md", 10), ("paper.md", 5)])
+@pytest.mark.parametrize(("page", "least"), [("notebook.md", 10), ("paper.md", 5)])
 def test_the_python_example(page, least):
     text = (ROOT / "docs" / page).read_text().replace("```", "")
     example = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
     result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
-    assert result.attempted > least
+    assert result.attempted >= least
     assert not result.failed
 
 
@@ -56,8 +57,23 @@ def test_docstring_examples(path):
     assert not result.failed
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.S), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("[a-z]*/*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", page.read_text())
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_references_are_current():
+    pages = runpy.run_path(ROOT / "docs/reference/generate.py")["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "Run make docs."
