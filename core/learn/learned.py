@@ -207,7 +207,8 @@ def _cautions(learned: Learned) -> Iterator[Notice]:
         yield Notice(
             DOUBT,
             f"Did {listed(doubtful)} see the graded answers? If so, the learned detector has learned their luck, and "
-            "its gain will not hold on fresh samples. If not, declare it independent.",
+            "its gain will not hold on fresh samples. If not, declare it independent "
+            f"(--origin {LEARNED}=independent).",
         )
     # Once one of its texts is kept together, such as a theory, no two folds hold the same whole question.
     whole = any(offer.input.kind == "text" and offer.name in learned.folds.together for offer in learned.offers)

@@ -59,6 +59,9 @@ def _share_of_gain(deltas: RankedDeltas, gain: Floats) -> Estimate | None:
     rest = (errors[0] - share * errors[1]) * deltas.variance_factor**0.5
     units = np.array([unit_totals(rest, deltas.clusters), unit_totals(errors[1], deltas.clusters)])
     (own, shared), (_, of_whole) = t**2 * (1 + 1 / total.degrees_of_freedom) * units @ units.T / sums[1] ** 2
+    # Where few answers changed, one side of the threshold may hold none, and the share would seem exact. So allow for
+    # one more changed answer of the usual size on each side, as Agresti and Coull (1998) do for a proportion.
+    own += (t * (whole @ whole) / np.abs(whole).sum() / sums[1]) ** 2 * (share**2 + (1 - share) ** 2)
     middle, reach = share - shared / (1 - of_whole), np.sqrt(shared**2 + own * (1 - of_whole)) / (1 - of_whole)
     return Estimate(share, float(reach / t), float(middle - reach), float(middle + reach), total.degrees_of_freedom)
 

@@ -72,18 +72,25 @@ def _in_slices(result: DetectorResult, slices: Slices, lower: bool) -> dict[str,
     return found
 
 
+def _gains(slices: Mapping[str, DetectorResult], corrected: bool, reading: int) -> list[tuple[Estimate, int]]:
+    """Each slice's gain and size, under the first reading of the score's origin (0) or the last (-1)."""
+    return [(each.rule.evaluation(corrected).readings[reading].qini, each.n) for each in slices.values()]
+
+
 @dataclass(frozen=True, eq=False)
 class AcrossSlices:
     """One detector in every slice in which it scores enough rows.
 
     Attributes:
         pooled: Its line of the leaderboard on all rows.
+        pooled_inside: The mean gain of those very scores inside the slices. A learned one has seen the slices here.
         slices: Its figures in each slice.
         judges: The scores that judge each slice, on all rows. A learned detector's never saw that slice.
         corrected: Whether the corrections apply.
     """
 
     pooled: Standing
+    pooled_inside: Estimate
     slices: Mapping[str, DetectorResult]
     judges: Mapping[str, DetectorResult]
     corrected: bool
@@ -103,8 +110,7 @@ class AcrossSlices:
         return self.slices[label].rule.evaluation(self.corrected).qini
 
     def _under(self, reading: int) -> list[tuple[Estimate, int]]:
-        """Each slice's gain and size, under the first reading of the score's origin (0) or the last (-1)."""
-        return [(each.rule.evaluation(self.corrected).readings[reading].qini, each.n) for each in self.slices.values()]
+        return _gains(self.slices, self.corrected, reading)
 
     @lazy
     def within(self) -> Estimate:
@@ -119,16 +125,9 @@ class AcrossSlices:
 
     @property
     def mostly_between(self) -> bool:
-        """Whether it beats random on all rows, but has less than half of that gain inside the slices.
-
-        A learned detector is trained again for the slices, so what it loses there is another matter.
-        """
-        pooled, same = self.pooled.performance.qini.value, self.pooled.detector in self.judges.values()
-        return (
-            same
-            and self.pooled.beats_random
-            and max(2 * max(self.within.values), cast(float, self.within.high)) < pooled
-        )
+        """Whether it beats random on all rows, but the same scores have less than half of that gain inside slices."""
+        most = max(2 * self.pooled_inside.value, cast(float, self.pooled_inside.high))
+        return self.pooled.beats_random and most < self.pooled.performance.qini.value
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,12 +179,10 @@ def slice_table(
             retrained.get(standing.name, dict.fromkeys(slices.rows, standing.detector)),
             standing.detector.lower,
         )
-        found = {
-            label: _in_slices(judges[label], slices, lower)[label]
-            for label in _in_slices(standing.detector, slices, lower)
-        }
-        if len(found) > 1:
-            detectors.append(AcrossSlices(standing, found, judges, board.corrected))
+        if len(own := _in_slices(standing.detector, slices, lower)) > 1:
+            found = {label: _in_slices(judges[label], slices, lower)[label] for label in own}
+            inside = weighted_mean(_gains(own, board.corrected, 0))
+            detectors.append(AcrossSlices(standing, inside, found, judges, board.corrected))
     if not detectors:
         raise RarscopeError(
             f"No detector can be judged fairly in two slices of {FEWEST_ROWS_FOR_A_VERDICT} or more labelled rows of "
@@ -309,12 +306,11 @@ def _threshold(evaluation: Evaluation, goal: Goal) -> float | None:
 
 
 def worst_shortfall(found: Sequence[Crossing]) -> tuple[Crossing, Crossing] | None:
-    """Of the thresholds that reliably recover less elsewhere, the one that loses most: at home, and away."""
+    """The threshold that most surely recovers less elsewhere, if any reliably does: at home, and away."""
     shares = {(each.chosen_on, each.judged_on): (each, each.recovered) for each in found if each.recovered}
-    tests, worst, most = len(shares) - len(dict(shares.keys())), None, 0.0
+    tests, worst, least = len(shares) - len(dict(shares.keys())), None, LEVEL
     for (here, _), (away, there) in shares.items():
         home, at_home = shares.get((here, here), (away, there))
-        loss = min(at_home.values) - max(there.values)
-        if loss > most and p_falls_short(at_home, there) * tests < LEVEL:
-            worst, most = (home, away), loss
+        if (p := p_falls_short(at_home, there) * max(tests, 1)) < least:
+            worst, least = (home, away), p
     return worst

@@ -31,7 +31,8 @@ def accuracy_verdict(selection: Selection, *, corrected: bool, target: float | N
         return nothing_selected(selection)
     price = f"{percent(selection.n / len(rule.labelled))} of the calls"
     if selection.spend is not None:
-        price += f", at {spend_text(selection.spend)} {selection.cost_column} per labelled question"
+        columns = " + ".join(filter(None, (rule.labelled.table.student_cost, selection.cost_column)))
+        price += f", at {spend_text(selection.spend)} {columns} per labelled question"
     evaluation = rule.evaluation(corrected)
     never = never_accuracy(rule.labelled, evaluation.basis)
     how = {Basis.BIASED: ", before any correction", Basis.PREDICTED: ", as predicted"}.get(evaluation.basis, "")

@@ -50,10 +50,10 @@ def sweep_verdict(sweep: Sweep) -> str:
     layers = f"the {len(sweep.standings)} layers of {sweep.name}"
     if not sweep.winners:
         return f"None of {layers} is shown to beat random."
-    found = f"Of {layers}, layer {sweep.winners[0]} gains most, and {len(sweep.winners)} in all beat random."
+    found = f"Of {layers}, {len(sweep.winners)} can be shown to beat random, and layer {sweep.winners[0]} gains most."
     if sweep.chosen is None:
         return found
-    return f"{found} The learned detector reads layer {sweep.chosen}, and its own gain allows for having chosen."
+    return f"{found} The learned detector reads layer {sweep.chosen}, and its own gain allows for that choice."
 
 
 def calibration_verdict(found: Calibration) -> str:

@@ -28,11 +28,13 @@ def threshold_verdict(table: SliceTable, by: str, lower: bool, goal: Goal, found
 def _carries(column: str, by: str, lower: bool, goal: Goal, found: Sequence[Crossing]) -> str:
     if pair := worst_shortfall(found):
         home, away = pair
-        rule = f"{by} {'≤' if lower else '≥'} {away.threshold:.4g}".replace(" -", " −")
+        # A learned detector is another model for each slice that judges it, and so has other thresholds too.
+        rule = "one threshold" if home.threshold == away.threshold else f"a rule set on {home.judged_on}"
+        cut = f"{away.threshold:.4g}".replace("-", "−", away.threshold < 0)
         return (
-            f"No: one threshold that recovers {home.recovered:.0%} of the teacher's gain on {home.judged_on} recovers "
-            f"{away.recovered:.0%} on {away.judged_on}. There, {rule} sends {away.fraction:.0%} of the questions to "
-            f"the teacher, against {home.fraction:.0%} on {home.judged_on}."
+            f"No: {rule} that recovers {home.recovered:.0%} of the teacher's gain on {home.judged_on} recovers "
+            f"{away.recovered:.0%} on {away.judged_on}. There, {by} {'≤' if lower else '≥'} {cut} sends "
+            f"{away.fraction:.0%} of the questions to the teacher, against {home.fraction:.0%} on {home.judged_on}."
         )
     shares = [each.recovered.values for each in found if each.recovered and each.chosen_on != each.judged_on]
     if not shares:
@@ -40,9 +42,9 @@ def _carries(column: str, by: str, lower: bool, goal: Goal, found: Sequence[Cros
             f"This file cannot tell: too few slices of {column} have a clear gain, and a threshold that recovers some."
         )
     return (
-        f"No slice of {column} is shown to fall short. A threshold on {by} {goal_in_words(goal)} recovers "
+        f"As far as this file can tell, yes. A threshold on {by} {goal_in_words(goal)} recovers "
         f"{min(map(min, shares)):z.0%} to {max(map(max, shares)):z.0%} of the teacher's gain in "
-        "slices that did not choose it."
+        f"slices of {column} that did not choose it, and none falls short by more than its noise."
     )
 
 
@@ -70,6 +72,6 @@ def _leader(table: SliceTable) -> str:
 
 def _between(each: AcrossSlices) -> str:
     return (
-        f"The pooled gain of {each.name}, {figure(each.pooled.qini)} points, comes mostly from telling the slices "
-        f"apart: inside them it is {figure(each.within)}."
+        f"The pooled gain of {each.name}, {figure(each.pooled.performance.qini)} points, comes mostly from telling "
+        f"the slices apart: inside them it is {figure(each.pooled_inside)}."
     )

@@ -5,6 +5,7 @@ import click
 from rarscope.core.data.phrases import count
 from rarscope.dashboard.commands.options import analysis_of, printable, selection_of, with_choices
 from rarscope.dashboard.content.latex import COLUMN_WIDTH
+from rarscope.dashboard.content.transfer import transfer_chosen
 from rarscope.dashboard.paper import Paper, contents, folder, images
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
@@ -24,7 +25,13 @@ def figures(inputs: Inputs, choices: Choices, output: str, format: str, width: f
     contents.check_width(width)
     images.check_can_draw(format)
     analysis = analysis_of(inputs, choices, ask_for_pair=False)
-    paper = Paper(analysis, selection_of(analysis, choices), width=width, slices=slices)
+    paper = Paper(
+        analysis,
+        selection_of(analysis, choices),
+        width=width,
+        slices=slices,
+        transfer=transfer_chosen(analysis, choices),
+    )
     folder.write_files(paper.files(format), output, inputs=inputs.all)
     click.echo(f"Wrote {count(len(paper.charts), 'figure')} and {count(len(paper.tables), 'table')} to {output}.")
     for message in paper.cautions:

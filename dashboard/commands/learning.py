@@ -9,7 +9,6 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count, listed
 from rarscope.core.export import write_atomically, write_export
 from rarscope.core.learn.inputs import LEARNED
-from rarscope.core.learn.learned import DOUBT
 from rarscope.core.learn.routing import apply_detector
 from rarscope.core.learn.saved import load_detector
 from rarscope.core.results.rules import OUTCOME_RULES
@@ -73,8 +72,6 @@ def learn(inputs: Inputs, choices: Choices, output: str) -> None:
     click.echo(printable(f"To apply it, new questions need {listed(columns)}."))
     for notice in [*reading_notices(analysis.table), *selection_cautions(selection, corrected=True)]:
         click.echo(printable(notice.message), err=True)
-        if notice.code == DOUBT:
-            click.echo(f"To declare that, add --origin {LEARNED}=independent.", err=True)
 
 
 @click.command()

@@ -2,18 +2,23 @@
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.results.selection import Selection
+from rarscope.core.transfer import Transfer
 from rarscope.dashboard.content.accuracy import accuracy_section
 from rarscope.dashboard.content.conditions import conditions_section
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.content.detectors import DetectorsSection
+from rarscope.dashboard.content.layers import layers_section
 from rarscope.dashboard.content.learning import learn_section
 from rarscope.dashboard.content.payoff import PayoffSection, best_threshold_section, opening
 from rarscope.dashboard.content.section import Section
+from rarscope.dashboard.content.transfer import transfer_chosen, transfer_section
 from rarscope.dashboard.state.choices import Choices
 
 
-def sections_of(analysis: Analysis, selection: Selection | None, choices: Choices) -> list[Section]:
+def sections_of(
+    analysis: Analysis, selection: Selection | None, choices: Choices, transfer: Transfer | None = None
+) -> list[Section]:
     """The sections that apply. Only a command that was given no selection has none."""
     shown, routed = (choices, None) if selection is None else opening(analysis, choices, selection)
     found = (
@@ -25,5 +30,7 @@ def sections_of(analysis: Analysis, selection: Selection | None, choices: Choice
         DetectorsSection(analysis, choices.by),
         selection and CurseSection(analysis, selection),
         learn_section(analysis),
+        layers_section(analysis),
+        transfer_section(analysis, transfer or transfer_chosen(analysis, choices)),
     )
     return [section for section in found if section is not None]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import filterfalse
+from operator import attrgetter
 
 import pandas as pd
 
@@ -35,8 +36,8 @@ class TransferSection(Section):
         return f"{self.found.verdict} {self.found.detectors_verdict}"
 
     def charts(self) -> list[Chart]:
-        drawn = any(each.recovered for each in self._crossings())
-        return [charts.heat_map(self.found, self._crossings())] if drawn else []
+        drawn = list(filter(attrgetter("recovered"), self._crossings()))
+        return [charts.heat_map(self.found, drawn)] if drawn else []
 
     def tables(self) -> list[TextTable]:
         return [*self.further_tables(), self.key_table()] if self.found.crossings else self.further_tables()

@@ -16,6 +16,7 @@ from rarscope.core.export import export_bytes, write_atomically
 from rarscope.core.reading import NO_CLUSTER
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.gravity import by_gravity
+from rarscope.core.transfer import Transfer
 from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.sections import sections_of
 from rarscope.dashboard.paper import exhibits, images
@@ -40,6 +41,7 @@ class Paper:
         selection: One of that analysis's selections. By default, those that the pages open on.
         width: The width of each figure, in inches.
         slices: Columns that each get a chart of the mean delta by slice.
+        transfer: One from `analysis.transfer`, whose heat map and tables are added.
 
     Raises:
         RarscopeError: If the width is out of range, a column is missing, or the selection is of other rows.
@@ -52,6 +54,7 @@ class Paper:
         *,
         width: float = latex.COLUMN_WIDTH,
         slices: Iterable[str] = (),
+        transfer: Transfer | None = None,
     ) -> None:
         check_width(width)
         if not isinstance(analysis, Analysis):
@@ -60,7 +63,7 @@ class Paper:
         selection = analysis.first_selection("delta") if selection is None else selection
         if not isinstance(selection, Selection) or selection.rule.labelled is not analysis.labelled:
             raise RarscopeError("The selection must come from this analysis: make it with analysis.select().")
-        sections = sections_of(analysis, selection, choices)
+        sections = sections_of(analysis, selection, choices, transfer)
         columns = [slices] if isinstance(slices, str) else list(dict.fromkeys(slices))
         self._subject = choices, analysis, selection
         self._width, self._simulated, self._sections = width, analysis.table.simulated, sections

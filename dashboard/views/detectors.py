@@ -7,7 +7,7 @@ import streamlit as st
 from rarscope.dashboard.charts.leaders import MOST_SHOWN
 from rarscope.dashboard.content.detectors import AUC, QINI, DetectorsSection
 from rarscope.dashboard.content.track import oracle_stop, oracle_track
-from rarscope.dashboard.widgets import bind, leaderboard, origins, ui
+from rarscope.dashboard.widgets import bind, layers, leaderboard, origins, ui
 from rarscope.dashboard.widgets.slider import slider
 
 _AUCS = {"corrected": "Corrected", "measured": "Measured"}
@@ -28,6 +28,7 @@ def page() -> None:
     if section.shown:
         main_charts(section, auc)
     ui.cautions(section.cautions())
+    layers.section()
     ui.heading(
         "Leaderboard",
         "Click a name to select rows by that detector on every page, and a direction to turn it round. Brackets hold "

@@ -4,10 +4,9 @@ import streamlit as st
 
 from rarscope.core.learn.inputs import LEARNED, Offer, offers, usual_inputs
 from rarscope.core.text.learning import folds_line
-from rarscope.dashboard.content.layers import layers_section
 from rarscope.dashboard.content.learning import LearnSection, learn_section
 from rarscope.dashboard.state import pipeline
-from rarscope.dashboard.widgets import bind, intake, new_questions, training, ui
+from rarscope.dashboard.widgets import bind, intake, layers, new_questions, origins, training, ui
 
 
 def page() -> None:
@@ -25,11 +24,9 @@ def page() -> None:
         ui.answer(section.verdict())
         ui.readouts(section.readouts())
         ui.cautions(section.cautions())
+        origins.question([section.analysis.rule(LEARNED)], matters=True)
     inputs()
-    if layers := layers_section(ui.view().analysis):
-        ui.heading("Which layer knows most?", "The shaded band is a 95% interval at each layer.")
-        ui.note(layers.verdict())
-        ui.chart(layers.charts()[0], "layers")
+    layers.section()
     if section is not None:
         diagnostics(section)
     new_questions.section()
@@ -62,26 +59,30 @@ def inputs() -> None:
             "scores are not chosen for you.",
         )
         buttons = st.container(horizontal=True, width="content")
+    unchanged = learned is not None and set(use) == set(learned.inputs)
     asked = [name for name in use if offered[name].can_be_declared]
-    declared = bool(asked) and bind.checkbox(
-        f"I computed {', '.join(map(ui.code_span, asked))} without the graded answers",
-        bind.preference(training.DECLARED, False),
-        help="Hidden states of the prompt alone have seen no answer. Anything computed from the very answers that were "
-        "graded shares their luck, and a detector would learn that luck.",
+    declared = (
+        bool(asked)
+        and not unchanged
+        and bind.checkbox(
+            f"I computed {', '.join(map(ui.code_span, asked))} without the graded answers",
+            bind.preference(training.DECLARED, False),
+            help="Hidden states of the prompt alone have seen no answer. Anything computed from the very answers "
+            "that were graded shares their luck, and a detector would learn that luck.",
+        )
     )
     if training.current():
         buttons.button("Stop", on_click=training.stop)
         training.progress()
         return
-    origins = pipeline.origins_of(view.choices) | dict.fromkeys(asked if declared else (), "independent")
-    origins.pop(LEARNED, None)  # What was said of the last learned detector says nothing of the next.
-    origin = tuple(map("=".join, origins.items()))
-    unchanged = learned is not None and set(use) == set(learned.inputs)
-    ready = bool(use) and (declared or not (unchanged or any(offered[name].undeclared for name in use)))
+    stated = pipeline.origins_of(view.choices) | dict.fromkeys(asked if declared else (), "independent")
+    stated.pop(LEARNED, None)  # What was said of the last learned detector says nothing of the next.
+    origin = tuple(map("=".join, stated.items()))
+    ready = bool(use) and not unchanged and (declared or not any(offered[name].undeclared for name in use))
     buttons.button("Learn", type="primary", disabled=not ready, on_click=training.start, args=(tuple(use), origin))
     if message := training.error():
         ui.paragraph("error", message)
-    with st.expander("Add embeddings or hidden states", expanded=view.inputs.vectors is not None):
+    with st.expander("Add embeddings or hidden states", key="add-vectors"):
         help = "A .npz file with id and an array of (questions, width) or (questions, layers, width), or Parquet."
         intake.second_file("vectors", "Vectors, joined by id", help)
 

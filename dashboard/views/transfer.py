@@ -27,7 +27,8 @@ def page() -> None:
         "Does the threshold hold on other data?",
         "A threshold is set on each slice of the questions, and judged on every other. Each square gives the share of "
         "the teacher's gain that it recovers there, its 95% interval, and the share of questions sent to the teacher. "
-        "A slice that judges its own threshold is cross-validated. Slices of under 30 questions are left out.",
+        "A slice that judges its own threshold is cross-validated. Slices of under 30 questions are left "
+        "out, and the map leaves out those in which the teacher is not clearly better.",
     )
     answer, (column_place, *places) = st.container(), st.columns(4)
     with column_place:
@@ -52,6 +53,7 @@ def page() -> None:
     ui.refusal("across", "carry-")
     for chart in section.charts():
         ui.chart(chart, "transfer")
+        ui.note(chart.note)
     ui.heading("Does one detector lead everywhere?")
     ui.answer(section.found.detectors_verdict)
     bind.tabs("transfer", _TABLES, section)

@@ -8,6 +8,7 @@ import streamlit as st
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.results.slices import slice_columns
 from rarscope.dashboard.content.latex import COLUMN_WIDTH
+from rarscope.dashboard.content.transfer import transfer_chosen
 from rarscope.dashboard.paper import Paper, contents, images
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import bind, ui
@@ -32,7 +33,9 @@ class _Drawing:
         slices = [name for name in slice_columns(view.analysis.table) if name == sliced_by]
         selection = view.selection if view.choices.by or view.choices.amount else None
         try:
-            return contents.zipped(Paper(view.analysis, selection, width=width, slices=slices).files(format, report))
+            transfer = transfer_chosen(view.analysis, view.choices)
+            paper = Paper(view.analysis, selection, width=width, slices=slices, transfer=transfer)
+            return contents.zipped(paper.files(format, report))
         except RarscopeError as error:
             return str(error)
 

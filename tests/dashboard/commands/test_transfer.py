@@ -1,0 +1,41 @@
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.study.transfer import World
+from rarscope.core import analyze
+from rarscope.dashboard.cli import main
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    World([400] * 2, shift=-1).draw(np.random.default_rng(0)).to_csv("sets.csv", index=False)
+
+
+def run(command, exit_code=0):
+    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
+    assert result.exit_code == exit_code, result.output
+    return " ".join(result.output.split())
+
+
+def test_the_terminal_the_json_and_the_report_agree_with_python():
+    found, flags = (
+        analyze("sets.csv").transfer("dataset", "probe", 0.25),
+        "--across dataset --by probe --threshold 0.25",
+    )
+    assert json.loads(run(f"transfer sets.csv {flags} --json")) == found.to_dict()
+    assert found.verdict in run(f"transfer sets.csv {flags}")
+    run(f"report sets.csv {flags} -o report.html")
+    assert [
+        part for part in ("Choose here", "Gain by slice", "AUC by slice") if part not in Path("report.html").read_text()
+    ] == []
+
+
+def test_a_missing_column_or_a_rule_on_the_outcome_is_explained():
+    assert run("transfer sets.csv", 1).endswith("with --across: dataset.")
+    assert "Name a detector" in run("transfer sets.csv --across dataset --by delta --threshold 0.2", 1)
