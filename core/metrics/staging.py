@@ -81,7 +81,7 @@ def next_round(counts: Counts, *, keep: int, generations: int) -> Ints:
 
 def predicted_gain(counts: Counts, *, keep: int) -> float:
     """Return the predicted true mean delta of the best `keep` rows so far, as an accuracy. Some row needs a teacher."""
-    model = fit_model(counts)
+    model = fit_model(counts, staged=True)
     pattern = model.patterns.of_row[counts.teacher_k > 0]
     return float(staged_prediction(model, pattern).delta[np.argsort(model.posterior.delta[pattern])[-keep:]].mean())
 

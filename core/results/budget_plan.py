@@ -1,8 +1,6 @@
 """How do I find the best questions with the fewest generations, and which rows should be sampled next?"""
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 from typing import Literal
 
 import numpy as np
@@ -79,7 +77,9 @@ class Budget:
     @property
     def command(self) -> str | None:
         """The command that carries the plan out, with capitals for what only you know."""
-        return self.staged and (
+        if self.staged is None:
+            return None
+        return (
             "rarscope annotate QUESTIONS -o staged.jsonl --base-url URL --model MODEL "
             f"--keep {self.keep} --generations {self.staged.generations}"
         )
@@ -135,12 +135,12 @@ def plan_budget(store: ResultStore, keep: int, questions: int, generations: int 
     flat, staged = [planner.flat(k) for k in ks], [planner.staged(2 * k + 1) for k in ks]
     if staged[-1].delivers < _LEAST_GAIN:
         return Budget(keep, questions)
-    matching = _generations_for(own.delivers, staged)
-    saves = generations is None and own.design == "flat" and matching < _WORTH_SAVING * own.generations
-    least = FEWEST_PER_QUESTION * questions
-    plan = planner.staged(max(generations or (matching if saves else own.generations), least) / questions)
+    matching = _matching(planner, own, staged) if generations is None and own.design == "flat" else None
+    plan = matching or planner.staged(max((generations or own.generations) / questions, FEWEST_PER_QUESTION))
     margin = _margin(store.outcome_rule("posterior"), share * len(model.patterns.of_row))
-    return Budget(keep, questions, (*flat, *staged), own, plan, _gain_at(plan.generations, flat), saves, margin)
+    return Budget(
+        keep, questions, (*flat, *staged), own, plan, _gain_at(plan.generations, flat), bool(matching), margin
+    )
 
 
 @memoized()
@@ -164,10 +164,16 @@ def _own_protocol(planner: _Planner, labelled: LabelledRows, model: Model) -> De
     return planner.design("flat" if labelled.staged is None else "staged", first_k, delivers, spent)
 
 
-def _generations_for(gain: float, curve: list[Design]) -> int:
-    """Where a curve reaches a gain, to three figures. If it never does, this is past any budget."""
+def _matching(planner: _Planner, own: Design, curve: list[Design]) -> Design | None:
+    """About the cheapest staged design that delivers as much as `own`, if that is a saving."""
     spent, delivers = np.array([(each.generations, each.delivers) for each in curve]).T
-    return int(float(f"{np.exp(np.interp(gain, np.maximum.accumulate(delivers), np.log(spent), right=100)):.3g}"))
+    generations = np.exp(np.interp(own.delivers, np.maximum.accumulate(delivers), np.log(spent)))
+    while generations < _WORTH_SAVING * own.generations and own.delivers <= delivers.max():
+        found = planner.staged(max(float(f"{generations:.3g}") / planner.questions, FEWEST_PER_QUESTION))
+        if found.delivers >= own.delivers:
+            return found
+        generations *= 1.015  # The curve is a little uneven between its points.
+    return None
 
 
 def _gain_at(generations: int, curve: list[Design]) -> float:
@@ -193,5 +199,6 @@ def next_round_of(labelled: LabelledRows, keep: int, generations: int) -> pd.Dat
 
 
 def _every_sample(table: Table) -> Counts:
-    rounds = (each and each.counts for each in (table.selection or table.original, table.heldout))
-    return reduce(add, filter(None, rounds))
+    counts, later = (table.selection or table.original).counts, table.heldout
+    assert counts is not None
+    return counts if later is None or later.counts is None else counts + later.counts

@@ -20,8 +20,8 @@ SHORTLIST = 100
 def row_statistics(labelled: LabelledRows, members: Ints) -> dict[str, Floats]:
     """Return the posterior and p-value of these labelled rows. A statistic that the file cannot support is left out."""
     found: dict[str, Floats] = {}
-    if labelled.model is not None:
-        pattern, posterior = labelled.model_pattern[members], labelled.model.posterior
+    if labelled.selecting is not None:
+        posterior, pattern = labelled.selecting[0].posterior, labelled.selecting[1][members]
         found |= {"posterior_delta": posterior.delta[pattern], "posterior_p_helps": posterior.p_helps[pattern]}
     if labelled.patterns is not None and labelled.pattern_p_values is not None:
         found["fisher_p"] = labelled.pattern_p_values[labelled.patterns.of_row[members]]
@@ -59,13 +59,13 @@ def _as_read(labelled: LabelledRows, members: Ints, frame: pd.DataFrame) -> dict
 
 def overview_frame(rule: Rule, members: Ints) -> pd.DataFrame:
     """The figures of those rows, under fixed names, with the rule's score if it is a detector's."""
-    labelled = rule.labelled
+    labelled, seen = rule.labelled, rule.seen
     table, rows = labelled.table, labelled.indices[members]
     numbers = {
         "score": table.detectors[rule.name].scores[rows] if rule.is_detector else None,
-        "student": None if labelled.measured.student is None else labelled.measured.student[members],
-        "teacher": None if labelled.measured.teacher is None else labelled.measured.teacher[members],
-        "delta": labelled.delta[members],
+        "student": None if seen.student is None else seen.student[members],
+        "teacher": None if seen.teacher is None else seen.teacher[members],
+        "delta": seen.delta[members],
         "heldout": None if labelled.heldout_delta is None else labelled.heldout_delta[members],
     }
     texts = {role: text_of(labelled, role, members) for role in ("id", "question")}

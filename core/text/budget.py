@@ -33,7 +33,7 @@ def budget_verdict(budget: Budget) -> str:
             f"{count(budget.questions, 'question')} would gain less than half a point."
         )
     kept = f"That is the true gain of the best {budget.keep:,} of {count(budget.questions, 'question')}"
-    kept += "." if budget.margin is None else f", which this file pins to ±{points(budget.margin, signed=False)}."
+    kept += "." if budget.margin is None else f", give or take {100 * budget.margin:.1f}."
     if budget.saves:
         return (
             f"Staged sampling would deliver the same {points(own.delivers, signed=False)} points with "

@@ -30,6 +30,13 @@ def luck_first(labelled: LabelledRows, so: str) -> str:
     return f"The deltas look like noise alone ({p_equals(labelled.noise_only.p_value)}), so {so}. "
 
 
+def rounds_behind(rule: Rule) -> str:
+    """On a staged file, the words that say which samples a rule's measured figure rests on. Otherwise nothing."""
+    if rule.labelled.table.selection is None or rule.labelled.samples != "original":
+        return ""
+    return " over all the staged rounds" if rule.is_staged else " in the first round"
+
+
 def about_origin(rule: Rule, evaluation: Evaluation, shown: Estimate | None) -> str:
     """The sentence that follows a figure which depends on an undeclared origin, or may. Otherwise nothing."""
     if shown is not None and shown.readings:

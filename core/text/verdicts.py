@@ -6,7 +6,7 @@ from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.provisos import about_origin, if_k, luck_first, sides
+from rarscope.core.text.provisos import about_origin, if_k, luck_first, rounds_behind, sides
 from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import figure, in_a_sentence, interval, p_equals, percent, points
 
@@ -147,6 +147,7 @@ def curse_verdict(selection: Selection) -> str:
         return nothing_selected(selection)
     rule = selection.rule
     rows = f"The {count(selection.n)} with {kept_by(selection)} measured {points(selection.measured.value)} points"
+    rows += rounds_behind(rule)
     opening = luck_proviso(selection)
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:

@@ -25,7 +25,8 @@ def rows_of(analysis: Analysis, n: int | None = None) -> str:
     labelled, table = analysis.labelled, analysis.table
     n = len(labelled) if n is None else n
     questions = count(n, "question") + f" of {len(table):,}" * (n < len(table))
-    return described(table, questions, labelled.k_range, _SAMPLES[labelled.samples]) + scope(table)
+    kind = _SAMPLES[labelled.samples] or "first-round " * (table.selection is not None)
+    return described(table, questions, labelled.k_range, kind) + scope(table)
 
 
 def described(table: Table, questions: str, k: Sequence[int] | None, kind: str) -> str:
@@ -72,6 +73,7 @@ def corrections(rules: Sequence[Rule], *, corrected: bool) -> str:
         for basis in {evaluation.basis, evaluation.readings[0].basis}:
             by_basis.setdefault(basis, []).append(rule.name)
     found = [how.format(some(by_basis[basis])) for basis, how in _HOW.items() if basis in by_basis]
+    found += ["The posterior rests on every round of staged sampling." for rule in rules if rule.is_staged]
     fewer = [f"{rule.name} ({len(rule.ranking):,})" for rule in rules if rule.unscored]
     return " ".join(found) + f" Scored on fewer questions: {some(fewer)}." * bool(fewer)
 

@@ -18,6 +18,11 @@ def samples_line(labelled: LabelledRows) -> str:
         parts.append(f"gate {table.gate:.4g}{' (inferred)' * table.gate_inferred}")
     if labelled.samples != "original":
         parts.append("held-out samples" if labelled.samples == "heldout" else "pooled samples")
+    elif table.selection is not None and table.selection.counts is not None:
+        return (
+            f"{', '.join(parts)}. Staged: figures rest on that first round, except that posteriors and their "
+            f"predictions use every round, up to k = {table.selection.counts.student_k.max():,}."
+        )
     return ", ".join(parts) + "."
 
 

@@ -124,7 +124,10 @@ def number(label: str, setting: Setting, *, within: tuple[float, float] | None =
 
     value = _within(setting.value, within)
     looks = {"format": "%d" if isinstance(value, int) else "%g", **more}
-    st.number_input(label, value=value, **looks, **_bound(Setting(setting.name, value, change)))
+    bound = _bound(Setting(setting.name, value, change))
+    if "placeholder" in more:  # Streamlit lets a box be emptied only if its default is None.
+        st.session_state.setdefault(bound["key"], value)
+    st.number_input(label, value=None if "placeholder" in more else value, **looks, **bound)
     return value
 
 

@@ -41,6 +41,12 @@ PAGES = (
     Page("detectors", "Detectors"),
     Page("winners_curse", "Winner's curse"),
     Page("learn", "Learn"),
+    Page(
+        "budget",
+        "Budget",
+        lambda view: not view.analysis.labelled.why_no_model,
+        "two or more independent right-or-wrong samples a side on questions that were not already selected",
+    ),
     Page("questions", "Questions"),
     Page("data", "Data"),
 )
