@@ -6,7 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed import conditions, in_browser, in_process, learning, under_load, vectors, whole_process
+from benchmarks.speed import conditions, in_browser, in_process, learning, staging, under_load, vectors, whole_process
 from benchmarks.speed.files import Files
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
     "sweep": whole_process.many_detectors,
     "sweep-page": in_browser.many_detectors,
     "conditions": conditions.many_conditions,
+    "next": staging.next_round,
     "learn": learning.learn_and_apply,
     "vectors": vectors.learn_from_layers,
     "move": partial(in_browser.pointer_move, rows=30_000),

@@ -17,6 +17,7 @@ from benchmarks.study import (
     learning,
     planning,
     real,
+    staging,
     transfer,
     vectors,
 )
@@ -36,6 +37,7 @@ def main() -> None:
         "clusters": assumptions.report_clusters,
         "claims": claims.report,
         "plan": planning.report,
+        "staging": staging.report,
         "conditions": lambda: conditions.report(options.real_data),
         "learning": lambda: learning.report(options.real_data),
         "vectors": vectors.report,
