@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from rarscope.core.results.transfer import dividing_columns
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import ui
 
@@ -41,6 +42,7 @@ PAGES = (
     Page("detectors", "Detectors"),
     Page("winners_curse", "Winner's curse"),
     Page("learn", "Learn"),
+    Page("transfer", "Transfer", lambda view: bool(dividing_columns(view.table)), "a column such as a data set"),
     Page(
         "budget",
         "Budget",
