@@ -23,20 +23,17 @@ def _median_time(work: Callable[[], object], repeats: int) -> float:
 
 def curves(files: Files) -> Iterator[Line]:
     frame = with_scores(ROWS, gate=1, remeasure="none")
-    table = read_table(frame)
+    table = read_table(frame, cluster="none")  # EconML knows no clusters.
 
     def ours() -> list[object]:
-        analysis = analyze(table, detectors=DETECTORS)
-        return [
-            (found.rule.measured.curve(analysis.cost), found.rule.measured.band(analysis.cost), found.measured)
-            for found in analysis.leaderboard.results
-        ]
+        found = map(analyze(table, detectors=DETECTORS).detector, DETECTORS)
+        return [(each.rule.measured.curve(0), each.rule.measured.band(0), each.measured.qini) for each in found]
 
     arrays = files.folder / "peer.npy"
     np.save(arrays, frame[["delta_rar", *DETECTORS]].to_numpy().T.copy())
-    # One call gives one curve, its band and one area. The baseline is the QINI calls alone, though we also give AUTOC.
+    # One call gives one curve, its band and one area.
     peer = statistics.median(float(subprocess.check_output([*_PEER, arrays])) for _ in range(3))
-    yield faster(f"Curves, bands, AUTOC and QINI, {ROWS:,} rows × 8", _median_time(ours, 15), peer, 50)
+    yield faster(f"Curves, bands and QINI, {ROWS:,} rows × 8", _median_time(ours, 15), peer, 100)
 
 
 def auc(files: Files) -> Iterator[Line]:
@@ -46,7 +43,7 @@ def auc(files: Files) -> Iterator[Line]:
     cuts = np.unique(delta)[::-1][20:70]
 
     def ours() -> list[np.ndarray]:
-        return [found.auc_curve.auc[20:70] for found in analyze(table, detectors=DETECTORS).leaderboard.results]
+        return [found.auc_curve.auc[20:70] for found in map(analyze(table, detectors=DETECTORS).detector, DETECTORS)]
 
     def peer() -> list[list[float]]:
         return [[roc_auc_score(delta >= cut, frame[name].to_numpy()) for cut in cuts] for name in DETECTORS]

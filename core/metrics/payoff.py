@@ -12,13 +12,14 @@ import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import LEVEL, critical_t, degrees_of_freedom_of, unit_totals
+from rarscope.core.metrics.estimate import LEVEL, critical_t, unit_totals
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
 from rarscope.core.metrics.seed import SEED
 
 CURVE_POINTS = 200
 _GRID_POINTS = 50
 _BAND_DRAWS = 2000
+_CLUSTERS_AT_ONCE = 100_000  # Each takes a row of 50 sums, so this bounds the memory.
 _BAND_FEWEST_ROWS = 30  # A sum over fewer rows is too far from normal for the band to hold.
 
 
@@ -102,12 +103,12 @@ def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
     """
     ranking = deltas.ranking
     cuts = ranking.spread(_GRID_POINTS)
-    size, units = len(cuts), degrees_of_freedom_of(deltas.row_weight, deltas.clusters, len(ranking)) + 1
+    size, units = len(cuts), deltas.units
     if units < 2:
         return None
-    stretch = np.repeat(np.arange(size, dtype=np.int32), np.diff(cuts, prepend=-1))
+    stretch = np.repeat(np.arange(size), np.diff(cuts, prepend=-1))
     # Each unit is a sparse vector: its gain in each stretch between two thresholds, and then its weight.
-    gains = [(stretch[seen.group].astype(np.intp), seen.weight * seen.delta) for seen in deltas.observations]
+    gains = [(stretch.take(seen.group), seen.weight * seen.delta) for seen in deltas.observations]
     weight = unit_totals(deltas.row_weight, deltas.clusters)
     weight_of_unit = weight if deltas.clusters is None else weight[deltas.clusters]
     sums, by_weight = np.zeros((2, size))
@@ -125,13 +126,16 @@ def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
 
 def _outer_products(entries: Sequence[tuple[Ints, Floats]], size: int, clusters: Ints | None) -> Floats:
     """Sum, over the units, the outer product of each one's vector with itself."""
-    if clusters is not None:
-        from scipy import sparse  # It is slow to import, and only clusters need it.
-
-        place, values = map(np.concatenate, zip(*entries, strict=True))
-        totals = sparse.csr_array((values, (np.tile(clusters, len(entries)), place)), (int(clusters.max()) + 1, size))
-        return (totals.T @ totals).toarray()
     products = np.zeros((size, size))
+    if clusters is not None:
+        for first in range(0, int(clusters.max()) + 1, _CLUSTERS_AT_ONCE):
+            inside = np.flatnonzero((first <= clusters) & (clusters < first + _CLUSTERS_AT_ONCE))
+            start = (clusters[inside] - first).astype(np.intp) * size
+            totals = np.zeros(start.max(initial=0) + size)
+            for place, values in entries:
+                np.add.at(totals, start + place[inside], values[inside])
+            products += totals.reshape(-1, size).T @ totals.reshape(-1, size)
+        return products
     for index, (row, left) in enumerate(entries):
         for other, (column, right) in enumerate(entries[: index + 1]):
             pair = np.bincount(row * size + column, left * right, size * size).reshape(size, size)

@@ -23,12 +23,20 @@ DIFFERENCE_RANGE = -2 * _LARGEST_QINI, 2 * _LARGEST_QINI
 class RankWeightedEffect:
     """Both are accuracies, and both are zero for a random ranking."""
 
-    autoc: Estimate  # This weighs the very top of the ranking most.
+    deltas: RankedDeltas
     qini: Estimate  # This weighs all of the ranking evenly.
     # Each row's influence on QINI, for paired differences and ratios. These arrays are the largest thing kept of a
     # detector and feed only standard errors, so single precision is enough.
     stored_influence: NDArray[np.float32]
-    variance_factor: float
+
+    @property
+    def autoc(self) -> Estimate:
+        """This weighs the very top of the ranking most. No verdict needs it, so it is computed on request."""
+        return Estimate(0.0) if self.deltas.ranking.n_groups == 1 else _autoc(self.deltas, _tie_groups(self.deltas))
+
+    @property
+    def variance_factor(self) -> float:
+        return self.deltas.variance_factor
 
     @property
     def qini_influence(self) -> Floats:
@@ -56,13 +64,12 @@ def rank_weighted_effect(deltas: RankedDeltas) -> RankWeightedEffect:
     if deltas.ranking.n_groups == 1:
         # A constant score is a random ranking by definition, so there is nothing to estimate.
         nothing = np.zeros(len(deltas.ranking), dtype=np.float32)
-        return RankWeightedEffect(Estimate(0.0), Estimate(0.0), nothing, deltas.variance_factor)
-    autoc = _autoc(deltas, groups)
+        return RankWeightedEffect(deltas, Estimate(0.0), nothing)
     slope = 0.5 - groups.end + groups.weight / (2 * deltas.total_weight)
     influence = _influence(deltas, groups, slope, 0.5 - groups.end)
     value = float((groups.weight * groups.excess) @ slope) / deltas.total_weight
     qini = deltas.estimate(value, influence, (-_LARGEST_QINI, _LARGEST_QINI))
-    return RankWeightedEffect(autoc, qini, influence.astype(np.float32), deltas.variance_factor)
+    return RankWeightedEffect(deltas, qini, influence.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +102,7 @@ def _influence(deltas: RankedDeltas, groups: _TieGroups, slope: Floats, slope_at
     """
     shift = np.cumsum((np.diff(-groups.excess, append=0.0) * slope_at_end)[::-1])[::-1]
     shift -= (groups.excess + deltas.mean) * slope
-    influence = deltas.total(lambda seen: (slope[seen.group] * seen.delta + shift[seen.group]) * seen.weight)
+    influence = deltas.total(lambda seen: (slope.take(seen.group) * seen.delta + shift.take(seen.group)) * seen.weight)
     influence -= deltas.row_weight * (influence.sum() / deltas.total_weight)
     influence /= deltas.total_weight
     return with_leverage(influence, deltas.clusters)

@@ -18,21 +18,35 @@ from rarscope.core.results.readings import either
 from rarscope.core.results.rules import Rule
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Performance:
-    """How much better than random a detector ranks the rows.
+    """How much better than random a detector ranks the rows."""
 
-    Attributes:
-        autoc: The gain over random, as an accuracy, with most weight on the very top of the ranking.
-        qini: The gain over random, with even weight on all of the ranking.
-        oracle_share: QINI as a share of the hindsight oracle's. None when all deltas are equal.
-        basis: What these figures are based on.
-    """
+    _evaluation: Evaluation
+    _oracle: Rule
 
-    autoc: Estimate
-    qini: Estimate
-    oracle_share: Estimate | None
-    basis: Basis
+    def __repr__(self) -> str:
+        return f"Performance(qini={self.qini}, autoc={self.autoc}, oracle_share={self.oracle_share})"
+
+    @property
+    def qini(self) -> Estimate:
+        """The gain over random, as an accuracy, with even weight on all of the ranking."""
+        return self._evaluation.qini
+
+    @lazy
+    def autoc(self) -> Estimate:
+        """The same with most weight on the very top of the ranking."""
+        return self._evaluation.effect.autoc
+
+    @lazy
+    def oracle_share(self) -> Estimate | None:
+        """QINI as a share of the hindsight oracle's. None when all deltas are equal."""
+        return oracle_share(self._evaluation.effect, self._oracle.measured.effect, self._evaluation.ranked.clusters)
+
+    @property
+    def basis(self) -> Basis:
+        """What these figures are based on."""
+        return self._evaluation.basis
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,6 +213,4 @@ class DetectorResult(Shown):
 
     @memoized(keep=None)
     def _performance(self, evaluation: Evaluation) -> Performance:
-        effect = evaluation.effect
-        share = oracle_share(effect, self.oracle.measured.effect, self.rule.ranked.clusters)
-        return Performance(effect.autoc, effect.qini, share, evaluation.basis)
+        return Performance(evaluation, self.oracle)

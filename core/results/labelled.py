@@ -86,7 +86,8 @@ class LabelledRows:
             return False
         enough = min(len(self) / 2, max(_FEWEST_TO_JUDGE, len(self) / 10))
         outcomes = [each for each in (self.delta, np.abs(self.delta), self.measured.student) if each is not None]
-        return int(np.count_nonzero(~np.isnan(self.heldout_delta))) >= enough and self.remeasured_regardless_of(*outcomes)
+        remeasured = int(np.count_nonzero(~np.isnan(self.heldout_delta)))
+        return remeasured >= enough and self.remeasured_regardless_of(*outcomes)
 
     def remeasured_regardless_of(self, *quantities: Floats, among: Mask | None = None) -> bool:
         """Whether nearly all rows, or those `among` them, were re-measured, or else none of these chose which."""
