@@ -1,7 +1,6 @@
 """Does a detector, and its threshold, hold on other data? This is what `Analysis.transfer` returns."""
 
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -104,7 +103,7 @@ class Transfer:
 def table_across(store: ResultStore, board: Leaderboard, column: str) -> SliceTable:
     """Learning again for each of many slices would take too long, so they are left out in five groups at most."""
     labelled, slices = store.labelled, slices_of(store.labelled, column)
-    if LEARNED not in map(attrgetter("name"), board.results) or learned_in(labelled.table) is None:
+    if all(each.name != LEARNED for each in board.results) or learned_in(labelled.table) is None:
         return slice_table(board, slices, {})
     judges: dict[str, DetectorResult] = {}
     for group in range(min(len(slices.rows), FOLDS)):

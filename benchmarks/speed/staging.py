@@ -19,7 +19,7 @@ ROWS, KEEP, GENERATIONS = 30_000, 2_600, 800_000
 
 
 def next_round(files: Files) -> Iterator[Line]:
-    """The file is at the end of a run, where rounds are slowest to choose. It has no text or scores to slow `analyze`."""
+    """The file is at the end of a run, where rounds are slowest to choose. No text or score slows `analyze`."""
     rng = np.random.default_rng(0)
     table = staged_run(rng, draw_questions(rng, ROWS, "card", 1), KEEP, GENERATIONS).analysis.table
     first, whole = table.original.counts, table.selection.counts

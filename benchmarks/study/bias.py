@@ -10,7 +10,6 @@ from rarscope.core.simulation import WINNING_DELTA, WORLDS
 
 ROWS = 30_000
 DRAWS = 20
-_PLAIN_STEPS = 3_000
 _TOP_FIFTH_BY = ("probe_strong", "headroom")
 _WINNER_AND_MEAN_ERRORS = ("winners' truth", "measured", "split-half", "predicted", "mean", "corrected mean")
 
@@ -50,17 +49,6 @@ def errors(world: str, k: int = 32, count: int = DRAWS, rows: int = ROWS) -> pd.
 def _against(errors: pd.Series, limit: float) -> str:
     within = int((np.abs(errors) <= limit).sum())
     return judged(f"{signed(errors.mean())}; {np.abs(errors).max():.4f}; {within}", within == len(errors))
-
-
-def _against_plain_em(world: str, rows: int) -> list[str]:
-    found = []
-    for draw in draws("bias", DRAWS // 2, world, rows):
-        source, winners = draw.analysis.table, draw.analysis.select("delta", WINNING_DELTA)
-        counts = source.original.counts
-        plain = truth.plain_em_deltas(counts.student, counts.teacher, source.labelled, 32, _PLAIN_STEPS)
-        predictions = np.array([winners.predicted.value, plain[winners.members].mean()])
-        found.append(predictions - draw.true_delta[winners.members].mean())
-    return [signed(error) for error in np.mean(found, axis=0)]
 
 
 def report() -> list[str]:
@@ -122,10 +110,5 @@ def report() -> list[str]:
                 [world, k, *(signed(mean[f"{name} top {way}"], 3) for name in _TOP_FIFTH_BY for way in ways)]
                 for (world, k), mean in means.items()
             ),
-        ),
-        table(
-            f"Mean error of the prediction, by way of fitting (simulated, k = 32, {DRAWS // 2} draws)",
-            ["World", "Rows", "100 steps with momentum", f"{_PLAIN_STEPS:,} plain steps"],
-            ([world, f"{rows:,}", *_against_plain_em(world, rows)] for rows in (ROWS, 2_000) for world in WORLDS),
         ),
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -140,7 +140,7 @@ class Model:
 
     def predict(self, values: Mapping[Input, Values]) -> tuple[Floats, dict[Input, float]]:
         """Return each row's predicted delta, and for each text or category the share of its terms that are known."""
-        effects = [each.read(values[each.input]) for each in self.curves + self.vectors]
+        effects = [each.read(cast(Any, values[each.input])) for each in self.curves + self.vectors]
         familiar = {}
         for part in self.terms:
             effect, familiar[part.input] = part.read(values[part.input])

@@ -33,4 +33,4 @@ def sections_of(
         layers_section(analysis),
         transfer_section(analysis, transfer or transfer_chosen(analysis, choices)),
     )
-    return [section for section in found if section is not None]
+    return [section for section in found if isinstance(section, Section)]

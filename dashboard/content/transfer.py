@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import filterfalse
-from operator import attrgetter
 
 import pandas as pd
 
@@ -36,7 +34,7 @@ class TransferSection(Section):
         return f"{self.found.verdict} {self.found.detectors_verdict}"
 
     def charts(self) -> list[Chart]:
-        drawn = list(filter(attrgetter("recovered"), self._crossings()))
+        drawn = [each for each in self._crossings() if each.recovered]
         return [charts.heat_map(self.found, drawn)] if drawn else []
 
     def tables(self) -> list[TextTable]:
@@ -50,9 +48,8 @@ class TransferSection(Section):
             rows = sorted(rows, key=lambda each: min(each.recovered.values) if each.recovered else math.inf)
         frame = pd.DataFrame(map(_row, rows[:_MOST_CROSSINGS]))
         needless = {"Chosen on": self.found.goal.way == "threshold", "Spend": not self.analysis.cost_column}
-        return TextTable(
-            "Thresholds", frame[list(filterfalse(needless.get, frame.columns))], rule, "thresholds-by-slice"
-        )
+        frame = frame.drop(columns=[name for name in needless if needless[name]])
+        return TextTable("Thresholds", frame, rule, "thresholds-by-slice")
 
     def further_tables(self) -> list[TextTable]:
         return [self.gains(), self.aucs()]
@@ -145,4 +142,4 @@ def transfer_chosen(analysis: Analysis, choices: Choices) -> Transfer | None:
 
 
 def transfer_section(analysis: Analysis, found: Transfer | None) -> TransferSection | None:
-    return found and TransferSection(analysis, found)
+    return TransferSection(analysis, found) if found else None

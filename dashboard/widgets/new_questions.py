@@ -153,7 +153,7 @@ def _route(desk: _Desk, questions: File, detector: SavedDetector | None) -> None
         problem = str(error)
     for wanted, column in columns.items():
         setting = Setting(f"route-column-{wanted}", column, partial(_choose_column, wanted))
-        options = {None: "Choose a column", **told_apart(desk.offered)}
+        options = {None: "Choose a column"} | told_apart(desk.offered)
         bind.select(f"Read {ui.code_span(wanted)} from", options, setting, width=300)
     if problem or desk.routed is None:
         ui.paragraph("error", str(problem))

@@ -40,7 +40,8 @@ def test_thinning_keeps_the_optimum():
 
 
 @pytest.mark.parametrize("clustered", [False, True])
-def test_the_grid_agrees_with_the_cumulative_sums(clustered):
+def test_the_grid_agrees_with_the_cumulative_sums(clustered, monkeypatch):
+    monkeypatch.setattr("rarscope.core.metrics.payoff._CLUSTERS_AT_ONCE", 7)
     deltas = random_ranked_deltas(0, observations=3, clustered=clustered, rows=400, levels=120).net_of(0.05)
     grid, sums = payoff_grid(deltas), cumulative_sums(deltas)
     payoffs = [sums.payoff(groups) for groups in grid.groups]

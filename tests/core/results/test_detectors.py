@@ -24,7 +24,7 @@ def test_lower_is_better_equals_negated_scores():
     frame = simulated(rows=2000)
     flipped = analyze(frame, lower="difficulty").detector("difficulty")
     negated = analyze(frame.assign(difficulty=-frame["difficulty"])).detector("difficulty")
-    assert (flipped.corrected, flipped.auc(0.1)) == (negated.corrected, negated.auc(0.1))
+    assert (repr(flipped.corrected), flipped.auc(0.1)) == (repr(negated.corrected), negated.auc(0.1))
 
 
 def test_a_difference_is_paired_on_the_common_rows():

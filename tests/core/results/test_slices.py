@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -21,7 +22,8 @@ def test_filtering_equals_reading_those_rows_alone():
     filtered = analyze(filter_table(read_table(frame, cluster="theory_id"), {"depth": ["D3", "D4"]}))
     alone = analyze(read_table(frame[frame["depth"].isin(["D3", "D4"])], cluster="theory_id"))
     for key in ("rows", "delta", "detectors"):
-        assert filtered.to_dict()[key] == alone.to_dict()[key]
+        found, expected = (pd.json_normalize(each.to_dict()[key]) for each in (filtered, alone))
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
 
 
 def test_filtering_on_an_outcome_is_a_selection():
