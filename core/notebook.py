@@ -17,9 +17,9 @@ from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.retest import CurseCurve
 from rarscope.core.results.selection import Selection
 from rarscope.core.text import verdicts
+from rarscope.core.text.caution_order import most_serious_first
 from rarscope.core.text.detectors import detectors_verdict
-from rarscope.core.text.gravity import by_gravity
-from rarscope.core.text.provisos import sides
+from rarscope.core.text.qualifiers import sides
 from rarscope.core.text.wording import MISSING, ratio
 
 _MOST_ROWS = 30
@@ -50,7 +50,7 @@ def _analysis(analysis: Analysis) -> str:
     deltas = verdicts.deltas_verdict(
         analysis.distribution, corrected=analysis.corrected, teacher=sides(analysis.table)[1]
     )
-    cautions = "".join(f"<li>{escape(notice.message)}</li>" for notice in by_gravity(analysis.warnings()))
+    cautions = "".join(f"<li>{escape(notice.message)}</li>" for notice in most_serious_first(analysis.warnings()))
     return f"{_sentence(deltas, analysis.labelled)}{_leaderboard(analysis.leaderboard)}<ul>{cautions}</ul>"
 
 

@@ -96,6 +96,8 @@ class RankedDeltas:
     def less_qini(self, qini: float) -> "RankedDeltas":
         """Return these deltas tilted against the ranking, so that QINI falls by `qini` and their mean stays."""
         share = self.sum_by_group(lambda seen: seen.weight) / self.total_weight
+        if np.count_nonzero(share) < 2:  # Rows that are all tied have no order to tilt against.
+            return self
         height = 0.5 - np.cumsum(share) + share / 2
         tilt = qini * height / (share @ height**2)
         tilted = tuple(replace(seen, delta=seen.delta - tilt[seen.group]) for seen in self.observations)

@@ -119,7 +119,8 @@ class Rule:
 
     def in_words(self, threshold: float) -> str:
         """`describe` for a reader, who sees deltas in points: `delta ≥ 25 points`. Flags and records keep 0.25."""
-        return self.describe(self.unit * threshold) + " points" * self.on_deltas
+        condition, _, number = self.describe(self.unit * threshold).rpartition(" ")
+        return f"{condition} {number.replace('-', '−')}{' points' * self.on_deltas}"
 
     def groups_at(self, threshold: float) -> int:
         """The number of tie groups that the threshold keeps."""

@@ -6,7 +6,7 @@ from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count, listed
 from rarscope.core.metrics.estimate import count_units
 from rarscope.core.results.conditions import ConditionResults, Correlation
-from rarscope.core.text.gravity import by_gravity
+from rarscope.core.text.caution_order import most_serious_first
 from rarscope.core.text.summary import Json, estimate_json, estimates_json, filters_json
 from rarscope.core.text.wording import in_a_sentence, points, ratio
 
@@ -176,7 +176,7 @@ def choice_cautions(found: ConditionResults) -> Iterator[Notice]:
 
 
 def all_cautions(found: ConditionResults) -> list[Notice]:
-    return by_gravity([*ranking_cautions(found), *choice_cautions(found)])
+    return most_serious_first([*ranking_cautions(found), *choice_cautions(found)])
 
 
 def comparison_summary(found: ConditionResults, baseline: str) -> Json:

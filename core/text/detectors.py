@@ -4,7 +4,7 @@ from rarscope.core.data.phrases import listed
 from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard, Standing
-from rarscope.core.text.provisos import FROM_THE_ANSWERS, about_origin, if_k, luck_first
+from rarscope.core.text.qualifiers import FROM_THE_ANSWERS, about_origin, if_k, if_only_noise
 from rarscope.core.text.wording import figure, in_a_sentence, points
 
 _MOST_NAMED = 4
@@ -29,7 +29,7 @@ def detectors_verdict(board: Leaderboard) -> str:
     else:
         which = " that can score a new question" if overall else ""
         flipped = " in the direction given" if any(entry.backwards for entry in fair) else ""
-        noise = luck_first(labelled, "there may be nothing to find") if not overall else ""
+        noise = if_only_noise(labelled, "there may be nothing to find") if not overall else ""
         found = [f"{noise}No detector{which} beats random{flipped}.", _if_declared(board)]
     if overall and overall[0].detector.needs_answer:
         gain = figure(board.rule(overall[0].name).evaluation(board.corrected).qini)

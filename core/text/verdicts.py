@@ -6,7 +6,7 @@ from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.provisos import about_origin, if_k, luck_first, rounds_behind, sides
+from rarscope.core.text.qualifiers import about_origin, if_k, if_only_noise, rounds_behind, sides
 from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import figure, in_a_sentence, interval, p_equals, percent, points
 
@@ -54,9 +54,9 @@ def nothing_selected(selection: Selection) -> str:
     )
 
 
-def luck_proviso(selection: Selection) -> str:
+def noise_opening(selection: Selection) -> str:
     so = "there may be nothing to find" if selection.rule.is_detector else "the winners may be pure luck"
-    return luck_first(selection.rule.labelled, so)
+    return if_only_noise(selection.rule.labelled, so)
 
 
 def saves_calls(selection: Selection) -> bool:
@@ -99,7 +99,7 @@ def payoff_verdict(selection: Selection, *, corrected: bool, target: float | Non
         )
         per = f"{'scored' if rule.unscored else 'labelled'} question{over_all}"
     using = "Using" if evaluation.basis.as_measured else if_k(distribution_of(rule.labelled), "using")
-    opening, (_, teacher) = luck_proviso(selection) + using, sides(rule.labelled.table)
+    opening, (_, teacher) = noise_opening(selection) + using, sides(rule.labelled.table)
     rows = f"the {count(selection.n)} ({percent(selection.fraction)})"
     pays = f"{verb} {figure(payoff)} accuracy points per {per}{' after cost' if cost else ''}{how}"
     origin = about_origin(rule, evaluation, payoff)
@@ -117,7 +117,7 @@ def payoff_verdict(selection: Selection, *, corrected: bool, target: float | Non
 def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
     evaluation = rule.evaluation(corrected)
     best = evaluation.best_threshold(cost)
-    proviso = about_origin(rule, evaluation, best.cross_validated)
+    origin = about_origin(rule, evaluation, best.cross_validated)
     if best.threshold is None or best.in_sample is None:
         kept = "lowest" if rule.ranking.lower else "highest"
         return (
@@ -139,7 +139,7 @@ def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
         (False, True): f"It beats always using {teacher}, but is not reliably better than never using it.",
         (False, False): f"It is not reliably better than never or always using {teacher}.",
     }[best.cross_validated.above_zero, best.over_always.above_zero]
-    return f"{found}, worth {figure(best.cross_validated)} points, cross-validated.{proviso} {outcome}"
+    return f"{found}, worth {figure(best.cross_validated)} points, cross-validated.{origin} {outcome}"
 
 
 def curse_verdict(selection: Selection) -> str:
@@ -148,7 +148,7 @@ def curse_verdict(selection: Selection) -> str:
     rule = selection.rule
     rows = f"The {count(selection.n)} with {kept_by(selection)} measured {points(selection.measured.value)} points"
     rows += rounds_behind(rule)
-    opening = luck_proviso(selection)
+    opening = noise_opening(selection)
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"
@@ -163,13 +163,13 @@ def curse_verdict(selection: Selection) -> str:
     amount = figure(predicted) if predicted.readings else f"about {figure(predicted)}"
     if predicted.low is not None and not (predicted.readings or predicted.above_zero or predicted.below_zero):
         amount += f" (95% interval {interval(predicted)})"
-    proviso = about_origin(rule, rule.from_original, predicted)
+    origin = about_origin(rule, rule.from_original, predicted)
     least = (1 - _CLEAR_DROP) * selection.measured.value
     if not (opening or predicted.readings) and least > 0:
         opening = (
             f"These rows should deliver {'less than' if predicted.value < least else 'about what'} they measured. "
         )
-    return f"{opening}{rows}. {expect} {amount} when you measure them again.{proviso}"
+    return f"{opening}{rows}. {expect} {amount} when you measure them again.{origin}"
 
 
 def plan_verdict(plan: Plan, *, for_power: bool = False) -> str:

@@ -7,7 +7,7 @@ from rarscope.core.results.deltas import Significance, rewards_histogram, true_d
 from rarscope.core.results.slices import selects_on_outcome, slice_means
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.accuracy import accuracy_text
-from rarscope.core.text.provisos import sides
+from rarscope.core.text.qualifiers import sides
 from rarscope.core.text.wording import points
 from rarscope.dashboard.charts import deltas as charts
 from rarscope.dashboard.charts.chart import Chart

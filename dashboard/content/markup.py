@@ -8,7 +8,7 @@ import pandas as pd
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
-from rarscope.core.text.gravity import by_gravity
+from rarscope.core.text.caution_order import most_serious_first
 from rarscope.dashboard.content.section import Readout
 
 CAUTIONS_SHOWN = 2
@@ -17,8 +17,8 @@ _LONG_NAME = re.compile(r"\w{20,}")
 
 
 def cautions_html(notices: Iterable[Notice], shown: int = CAUTIONS_SHOWN) -> str:
-    """The gravest few, and the rest folded away under their number."""
-    lines = [f'<p class="rs-caution">{escape(notice.message)}</p>' for notice in by_gravity(notices)]
+    """The most serious few, and the rest folded away under their number."""
+    lines = [f'<p class="rs-caution">{escape(notice.message)}</p>' for notice in most_serious_first(notices)]
     if folded := lines[shown:]:
         summary = f"<summary>{count(len(folded), 'more note')}</summary>"
         lines[shown:] = [f'<details class="rs-folded">{summary}{"".join(folded)}</details>']

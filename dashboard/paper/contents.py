@@ -15,7 +15,7 @@ from rarscope.core.data.errors import RarscopeError, require_given_numbers
 from rarscope.core.export import export_bytes, write_atomically
 from rarscope.core.reading import NO_CLUSTER
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.gravity import by_gravity
+from rarscope.core.text.caution_order import most_serious_first
 from rarscope.core.transfer import Transfer
 from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.sections import sections_of
@@ -100,8 +100,8 @@ class Paper:
 
     @property
     def cautions(self) -> list[str]:
-        """What to know before publishing, the gravest first."""
-        return [notice.message for notice in by_gravity(self._notices)]
+        """What to know before publishing, the most serious first."""
+        return [notice.message for notice in most_serious_first(self._notices)]
 
     def figure(self, name: str) -> "go.Figure":
         """Return a chart as a Plotly figure in the print style."""

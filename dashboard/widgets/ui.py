@@ -63,7 +63,7 @@ def note(text: str) -> None:
 
 
 def cautions(*groups: Iterable[Notice], shown: int = markup.CAUTIONS_SHOWN) -> None:
-    """Call it once beside a chart, with all that applies: it shows the gravest and folds the rest."""
+    """Call it once beside a chart, with all that applies: it shows the most serious and folds the rest."""
     if found := markup.cautions_html(chain(*groups), shown):
         _write(found)
 

@@ -104,7 +104,8 @@ def test_every_caption_states_n_and_k_and_simulated_data_stays_labelled(paper, s
 
 def test_captions_claim_a_correction_only_where_one_is_made(analysis, paper):
     assert "is measured on held-out samples" in paper.caption("gain-over-random")
-    assert "headroom is corrected by leaving one student sample out" in paper.caption("gain-over-random")
+    first_round = Paper(analyze(simulate(rows=300, k=8, seed=1, remeasure="none"), detectors=["headroom"]))
+    assert "headroom is corrected by leaving one student sample out" in first_round.caption("gain-over-random")
     assert "is left in" in paper.caption("the-deltas-against-noise-alone")
     assert "The gate's bias is removed." in paper.caption("mean-delta-by-depth")
     plain = Paper(analysis.as_measured(), slices=["depth"])

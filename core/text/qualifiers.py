@@ -23,7 +23,7 @@ def if_k(found: Distribution, opening: str) -> str:
     return f"If these are {found.assumed_k} samples a side, {opening}"
 
 
-def luck_first(labelled: LabelledRows, so: str) -> str:
+def if_only_noise(labelled: LabelledRows, so: str) -> str:
     """The sentence that leads a verdict when the file shows nothing but noise, and otherwise nothing."""
     if labelled.noise_only is None or not labelled.nothing_to_find:
         return ""

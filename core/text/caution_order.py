@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from rarscope.core.data.errors import Notice
 
-# Gravest first. A code that is not listed comes after all of these.
-GRAVITY = (
+# The most serious come first. A code that is not listed comes after all of these.
+_ORDER = (
     # There may be nothing here, or the file may not hold what it seems to.
     "nothing_selected",
     "identical_samples",
@@ -54,7 +54,7 @@ GRAVITY = (
 )
 
 
-def by_gravity(notices: Iterable[Notice]) -> list[Notice]:
-    """Each message once, gravest first. Equally grave ones keep their order."""
+def most_serious_first(notices: Iterable[Notice]) -> list[Notice]:
+    """Each message once. Equally serious ones keep their order."""
     distinct = {notice.message: notice for notice in notices}.values()
-    return sorted(distinct, key=lambda notice: GRAVITY.index(notice.code) if notice.code in GRAVITY else len(GRAVITY))
+    return sorted(distinct, key=lambda notice: _ORDER.index(notice.code) if notice.code in _ORDER else len(_ORDER))
