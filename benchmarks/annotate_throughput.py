@@ -19,11 +19,11 @@ from pathlib import Path
 
 import click
 
-from rarscope.core.annotate.client import Connection
 from rarscope.core.annotate.first_round import annotate_questions
 from rarscope.core.annotate.prompts import LOGIC_PROMPTS
 from rarscope.core.annotate.questions import Question
 from rarscope.core.annotate.settings import Recipe, Settings
+from rarscope.core.annotate.transport import Connection
 
 K = 32
 REQUESTS_A_QUESTION = 2 * K + 1
@@ -72,7 +72,7 @@ def requests_a_second(concurrency: int, delay: float, seconds: float) -> float:
         finally:
             server.terminate()
             server.join()
-    if outcome.remaining or answered.value != count * REQUESTS_A_QUESTION:
+    if outcome.left or answered.value != count * REQUESTS_A_QUESTION:
         raise click.ClickException(f"The run did not finish cleanly: {outcome}")
     return answered.value / elapsed
 

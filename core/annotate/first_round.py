@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from rarscope.core.annotate import rows
-from rarscope.core.annotate.client import Connection
 from rarscope.core.annotate.journal import Journal, open_journal
 from rarscope.core.annotate.protocol import Measurer, needs_teacher
 from rarscope.core.annotate.questions import Question
 from rarscope.core.annotate.rows import Row
-from rarscope.core.annotate.runner import Job, Outcome, run_jobs, warn
+from rarscope.core.annotate.runner import Job, Outcome, run_jobs, tell, warn
 from rarscope.core.annotate.seeds import SeedBook
 from rarscope.core.annotate.settings import Recipe
+from rarscope.core.annotate.transport import Connection
 from rarscope.core.data.errors import Notice, RarscopeError
 
 
@@ -21,19 +21,20 @@ def annotate_questions(
     questions: Sequence[Question], output: Path, recipe: Recipe, connection: Connection, *, gate: float
 ) -> Outcome:
     """Annotate the questions that `output` lacks, and those of its skipped rows that `gate` admits."""
-    if replaced := sorted(rows.OWN_COLUMNS.intersection(questions[0].other_columns)):
-        warn(Notice("columns_replaced", f"The input's own {', '.join(replaced)} will not be copied to the output."))
     with open_journal(output) as journal:
         if len(journal):
             recipe = replace(recipe, format=next(iter(journal))["annotation_format"])
-        outcome = run_jobs(_pending_jobs(questions, journal, recipe, gate), journal, recipe, connection)
-        journal.finish(_final_rows(questions, journal, gate))
+        jobs = pending_jobs(questions, journal, recipe, gate, SeedBook())
+        outcome = run_jobs([("", jobs)], journal, recipe, connection)
+        journal.finish(final_rows(questions, journal, gate))
     return outcome
 
 
-def _pending_jobs(questions: Sequence[Question], journal: Journal, recipe: Recipe, gate: float) -> dict[str, Job]:
+def pending_jobs(
+    questions: Sequence[Question], journal: Journal, recipe: Recipe, gate: float, seed_book: SeedBook
+) -> dict[str, Job]:
+    """The first rounds still to be sampled. A file that other settings or questions made is refused."""
     by_id = {question.id: question for question in questions}
-    seed_book = SeedBook()
     new_round = partial(seed_book.new_round, number=0, k=recipe.settings.k, seed=recipe.settings.seed)
     admitted = []
     for row in journal:
@@ -47,6 +48,10 @@ def _pending_jobs(questions: Sequence[Question], journal: Journal, recipe: Recip
     for question in questions:
         if question.id not in journal:
             jobs[question.id] = partial(Measurer.annotate, question=question, seeds=new_round(question.id), gate=gate)
+    if replaced := sorted(rows.OWN_COLUMNS.intersection(questions[0].other_columns)):
+        warn(Notice("columns_replaced", f"The input's own {', '.join(replaced)} will not be copied to the output."))
+    if not (recipe.settings.keep_texts or len(journal)):
+        tell("The answers' texts will not be kept. To read them or train on them, stop now and add --keep-texts.")
     return jobs
 
 
@@ -69,7 +74,7 @@ def _check_resumable(row: Row, question: Question | None, recipe: Recipe, gate: 
             )
 
 
-def _final_rows(questions: Sequence[Question], journal: Journal, gate: float) -> Iterator[Row]:
+def final_rows(questions: Sequence[Question], journal: Journal, gate: float) -> Iterator[Row]:
     """In the input's order. A row still waiting for its teacher keeps the gate that skipped it."""
     for row_id in dict.fromkeys([question.id for question in questions] + journal.ids):
         if row_id in journal:

@@ -5,15 +5,16 @@ Only each row's place in the file is kept in memory, since answer texts can run 
 
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from rarscope.core.annotate.rows import FORMATS, Row, grader_of, is_well_formed, rounds_of
+from rarscope.core.annotate.unfinished import Unfinished
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.writing import write_whole
 
 _ROW_START = b'{"id": '
 
@@ -23,6 +24,7 @@ class StoredRows:
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.path = path
+        self.unfinished = Unfinished(path)
         self.has_torn_line = False
         self.graders: set[str] = set()  # of the rows' first rounds
         self._file = file
@@ -63,8 +65,10 @@ class StoredRows:
 
     def _is_torn_end(self, line: bytes) -> bool:
         """Whether a kill explains this broken line. Anything else may be somebody's data, and must not be cut."""
-        looks_like_ours = bool(self._offsets) or _ROW_START.startswith(line.strip(b"\0\r\n")[: len(_ROW_START)])
-        return looks_like_ours and not any(later.strip() for later in self._file)
+        # A run that was killed before its first whole row has left its folder of unfinished replies.
+        is_our_file = bool(self._offsets) or self.unfinished.folder.exists()
+        begins_a_row = _ROW_START.startswith(line.strip(b"\0\r\n")[: len(_ROW_START)])
+        return is_our_file and begins_a_row and not any(later.strip() for later in self._file)
 
     def _checked_id(self, row: object, number: int) -> str:
         where = f"{self.path.name}, line {number},"
@@ -103,19 +107,13 @@ class Journal(StoredRows):
 
     def finish(self, rows: Iterable[Row]) -> None:
         """Replace the file with `rows` in one step, so that a kill leaves either the old file or the new."""
-        target = self.path.resolve()
-        draft = target.with_name(f".{target.name}.draft")
-        try:
-            with draft.open("wb") as file:
-                file.writelines(map(_line, rows))
-                file.flush()
-                os.fsync(file.fileno())
-            shutil.copymode(target, draft)
+
+        def lines() -> Iterator[bytes]:
+            yield from map(_line, rows)
             if sys.platform == "win32":
-                self._file.close()  # Windows cannot replace an open file
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+                self._file.close()  # Windows cannot replace an open file.
+
+        write_whole(self.path, lines())
 
 
 @contextmanager
@@ -131,15 +129,23 @@ def open_journal(path: Path) -> Iterator[Journal]:
         raise RarscopeError(f"The output is JSON Lines, so its name must end in .jsonl, not '{path.name}'.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        is_new = not path.exists()
         with path.open("a+b") as file:
             _lock(file, path)
+            journal = Journal(path, file)
+            if is_new:  # Whoever deletes the output means to start afresh.
+                journal.unfinished.clear()
             try:
-                yield Journal(path, file)
+                journal.unfinished.folder.mkdir(exist_ok=True)
+                yield journal
             finally:
                 if sys.platform == "win32":
                     file.close()
                 if path.exists() and not path.stat().st_size:
                     path.unlink()
+                    journal.unfinished.clear()
+                with suppress(OSError):  # It stays if it holds any replies.
+                    journal.unfinished.folder.rmdir()
     except OSError as error:
         raise RarscopeError(
             f"{path} cannot be written: {error.strerror}. Rows already saved are kept, and the same command resumes."

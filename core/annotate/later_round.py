@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from rarscope.core.annotate import rows
-from rarscope.core.annotate.client import Connection
 from rarscope.core.annotate.journal import Journal, StoredRows, open_journal, open_stored
 from rarscope.core.annotate.protocol import Measurer
 from rarscope.core.annotate.rows import Row
 from rarscope.core.annotate.runner import Job, Outcome, run_jobs, warn
 from rarscope.core.annotate.seeds import Round, SeedBook
 from rarscope.core.annotate.settings import Recipe
+from rarscope.core.annotate.transport import Connection
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.reasoning import REASONING_MARK
 
@@ -46,15 +46,15 @@ def remeasure_file(
                 if row_id not in done:
                     number = len(rows.rounds_of(source[row_id], new_rewrite=new_rewrite))
                     seeds = seed_book.new_round(row_id, number=number, k=k, seed=seed, new_rewrite=new_rewrite)
-                    jobs[row_id] = partial(_remeasure_row, source=source, row_id=row_id, seeds=seeds)
+                    jobs[row_id] = partial(sample_again, source=source, row_id=row_id, seeds=seeds)
             # Copied first, so that a killed run never leaves a file of winners alone that looks complete.
             journal.save(row for row in source if row["id"] not in journal)
-            outcome = run_jobs(jobs, journal, recipe, connection)
+            outcome = run_jobs([("", jobs)], journal, recipe, connection)
             journal.finish(_final_row(row, journal[row["id"]]) for row in source)
     return outcome
 
 
-async def _remeasure_row(measurer: Measurer, *, source: StoredRows, row_id: str, seeds: Round) -> Row:
+async def sample_again(measurer: Measurer, *, source: StoredRows, row_id: str, seeds: Round) -> Row:
     return await measurer.remeasure(source[row_id], seeds)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from rarscope.core.annotate import rows
 from rarscope.core.annotate.answers import is_logic_label
@@ -14,6 +13,8 @@ from rarscope.core.annotate.replies import Sample
 from rarscope.core.annotate.rows import Row
 from rarscope.core.annotate.seeds import Round
 from rarscope.core.annotate.settings import Recipe
+from rarscope.core.annotate.truncation import TEST_PROMPT, TruncationCheck
+from rarscope.core.annotate.unfinished import Unfinished
 from rarscope.core.data.gate import passes
 from rarscope.core.data.prompts import Messages
 
@@ -34,19 +35,22 @@ def _grades_stand(row: Row) -> bool:
 
 @dataclass
 class Measurer:
-    """Each measurement returns a finished row, or raises `RequestFailed` and leaves nothing behind."""
+    """Each measurement returns a finished row, or raises `RequestFailed`."""
 
     client: ModelClient
     recipe: Recipe
     quality: QualityWatch
+    truncation: TruncationCheck
+    unfinished: Unfinished
     _grading: asyncio.Lock = field(default_factory=asyncio.Lock)
     _model_reasons: bool = False  # whether any reply so far has shown it
+    _server_checked: bool = False
 
     async def annotate(self, question: Question, seeds: Round, gate: float) -> Row:
         student = await self._answers(question, seeds, rewrite=None)
         self.quality.see_first_answers(question, student)
         row = rows.student_row(question, student, self.recipe, seeds, gate)
-        return await self._add_teacher(row) if needs_teacher(row, gate) else row
+        return await self._add_teacher(row, student[0].sample) if needs_teacher(row, gate) else row
 
     async def admit(self, row: Row, seeds: Round, gate: float) -> Row:
         """Give a teacher to a row that a lower gate skipped. Both sides of a round must be graded alike.
@@ -54,13 +58,15 @@ class Measurer:
         Where another grader's grades cannot be confirmed, they are set aside and the row begins again with `seeds`.
         """
         if rows.grader_of(row, rows.rounds_of(row)[0]) == GRADER or await asyncio.to_thread(_grades_stand, row):
-            return await self._add_teacher(rows.with_first_round_graded_by(row, GRADER) | {"gate": gate})
+            return await self._add_teacher(rows.with_first_round_graded_by(row, GRADER) | {"gate": gate}, None)
         return rows.superseding(row, await self.annotate(rows.question_of(row), seeds, gate))
 
-    async def _add_teacher(self, row: Row) -> Row:
+    async def _add_teacher(self, row: Row, student: Sample | None) -> Row:
         question, seeds = rows.question_of(row), rows.rounds_of(row)[0]
         rewrite = await self._rewrite(question, seeds)
-        return rows.with_teacher(row, rewrite, await self._answers(question, seeds, rewrite=rewrite.text))
+        teacher = await self._answers(question, seeds, rewrite=rewrite.text)
+        await self._check_prompt(question, rewrite.text, teacher[0].sample, student, rewrite.tokens)
+        return rows.with_teacher(row, rewrite, teacher)
 
     async def remeasure(self, row: Row, seeds: Round) -> Row:
         """Sample both sides again, with a new rewrite if the round has a seed for one."""
@@ -69,29 +75,45 @@ class Measurer:
             student, teacher = await together(
                 self._answers(question, seeds, rewrite=rewrite) for rewrite in (None, row["rewrite"])
             )
+            await self._check_prompt(
+                question, row["rewrite"], teacher[0].sample, student[0].sample, row["rewrite_tokens"]
+            )
             return rows.with_later_round(row, student, teacher, seeds)
         student = await self._answers(question, seeds, rewrite=None)  # These come first: they may show reasoning.
         new = await self._rewrite(question, seeds)
-        return rows.with_new_rewrite(row, new, student, await self._answers(question, seeds, rewrite=new.text), seeds)
+        teacher = await self._answers(question, seeds, rewrite=new.text)
+        await self._check_prompt(question, new.text, teacher[0].sample, student[0].sample, new.tokens)
+        return rows.with_new_rewrite(row, new, student, teacher, seeds)
 
     async def check_server(self) -> None:
         """Ask something harmless, to see how the server answers apart from any question."""
-        await self._sample([{"role": "user", "content": "Say OK."}], self.recipe.settings.max_tokens, 1, 0)
+        fields = self.recipe.request_fields(TEST_PROMPT, max_tokens=self.recipe.settings.max_tokens)
+        (sample, *_) = await self.client.request(fields | {"seed": 0})
+        self._model_reasons |= sample.closes_reasoning
+        self._server_checked = not sample.capped
 
-    async def _sample(self, messages: Messages, max_tokens: int, k: int, first_seed: int) -> list[Sample]:
-        fields = self.recipe.request_fields(max_tokens=max_tokens)
-        samples = await self.client.sample(messages, fields, k=k, first_seed=first_seed)
+    async def _check_prompt(
+        self, question: Question, rewrite: str, teacher: Sample, student: Sample | None, rewrite_tokens: int | None
+    ) -> None:
+        messages = self.recipe.prompts.answer_messages(question.question, question.theory, rewrite=rewrite)
+        await self.truncation.check(messages, teacher, student, rewrite_tokens)
+
+    async def _sample(self, question: Question, messages: Messages, max_tokens: int, seeds: range) -> list[Sample]:
+        fields = self.recipe.request_fields(messages, max_tokens=max_tokens)
+        samples = await self.client.sample(fields, seeds, self.unfinished.replies_to(question.id))
         self._model_reasons |= any(sample.closes_reasoning for sample in samples)
         return samples
 
     async def _rewrite(self, question: Question, seeds: Round) -> Sample:
-        assert seeds["rewrite"] is not None
-        messages = self.recipe.prompts.rewrite_messages(question.text_to_rephrase)
-        (sample,) = await self._sample(messages, self.recipe.settings.rewrite_max_tokens, 1, seeds["rewrite"])
+        seed, messages = seeds["rewrite"], self.recipe.prompts.rewrite_messages(question.text_to_rephrase)
+        assert seed is not None
+        (sample,) = await self._sample(
+            question, messages, self.recipe.settings.rewrite_max_tokens, range(seed, seed + 1)
+        )
         rewrite = sample.without_reasoning()
         # Where the chat template opens the reasoning, a reply cut off inside it bears no mark. A finished one tells.
         if rewrite.capped and rewrite.text and not (sample.closes_reasoning or sample.reasoned_apart):
-            if not self._model_reasons:
+            if not (self._model_reasons or self._server_checked):
                 await self.check_server()
             if self._model_reasons:
                 rewrite = replace(rewrite, text="")
@@ -100,9 +122,11 @@ class Measurer:
 
     async def _answers(self, question: Question, seeds: Round, *, rewrite: str | None) -> list[Graded]:
         """The teacher's graded samples, or without a rewrite the student's."""
-        side: Literal["student", "teacher"] = "student" if rewrite is None else "teacher"
+        side, first = ("student", seeds["student"]) if rewrite is None else ("teacher", seeds["teacher"])
         messages = self.recipe.prompts.answer_messages(question.question, question.theory, rewrite=rewrite)
-        samples = await self._sample(messages, self.recipe.settings.max_tokens, seeds["k"], seeds[side])
+        samples = await self._sample(
+            question, messages, self.recipe.settings.max_tokens, range(first, first + seeds["k"])
+        )
         # In a thread, so that a slow comparison holds up no request; one side at a time, so that Ctrl-C is prompt.
         async with self._grading:
             graded = await asyncio.to_thread(lambda: [grade(one, question.answer) for one in samples])

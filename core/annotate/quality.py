@@ -140,6 +140,9 @@ class QualityWatch:
             if rewrites[cut]:
                 self._warn(Notice("capped_rewrites", f"{rewrites[cut]:,} of {rewrites.total():,} rewrites {how}."))
 
+    def warn_once(self, notice: Notice) -> None:
+        self._warn_once(notice.code, notice.message)
+
     def _warn_once(self, code: str, message: str) -> None:
         if code not in self._warned:
             self._warned.add(code)

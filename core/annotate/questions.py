@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.annotate.answers import gold_answer, tidy
-from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import read_frame
 
 
@@ -28,9 +28,12 @@ class Question:
         return self.theory or self.question
 
 
-def read_questions(path: Path, *, min_qdep: int | None = None, limit: int | None = None) -> list[Question]:
-    """The first `limit` questions whose proof depth `QDep` is at least `min_qdep`, in file order."""
-    frame = read_frame(path).reset_index(drop=True)
+def read_questions(
+    path: Path, *, encoding: str | None = None, min_qdep: int | None = None, limit: int | None = None
+) -> tuple[list[Question], Sequence[Notice]]:
+    """The first `limit` questions whose proof depth `QDep` is at least `min_qdep`, in file order, and the notices."""
+    frame = read_frame(path, encoding=encoding)
+    notices = frame.attrs.pop("notices")
     columns = {role: _required_column(frame, role, path) for role in ("id", "question", "answer")}
     theory_column = _find_column(frame, "theory")
     _check_unique(_texts(frame, columns["id"], path), columns["id"], path)
@@ -54,11 +57,11 @@ def read_questions(path: Path, *, min_qdep: int | None = None, limit: int | None
     ]
     for question in questions:
         _check_fit_for_protocol(question, path)
-    return questions
+    return questions, notices
 
 
-def read_ids(path: Path) -> list[str]:
-    frame = read_frame(path).reset_index(drop=True)
+def read_ids(path: Path, *, encoding: str | None = None) -> list[str]:
+    frame = read_frame(path, encoding=encoding)
     return _texts(frame, _required_column(frame, "id", path), path)
 
 

@@ -52,7 +52,7 @@ _PER_SAMPLE: dict[str, Callable[[Graded], Any]] = {
 # rounds with a new one have lists of their own.
 _NEW = "new_rewrite_"
 _PER_NEW_REWRITE = ("new_rewrites", "new_rewrite_tokens", "new_rewrite_capped")
-OWN_COLUMNS = frozenset(("id", "question", "answer", "theory", *RESULT_COLUMNS, *_PER_NEW_REWRITE)) | {
+OWN_COLUMNS = frozenset(("id", "question", "answer", "theory", "k_selection", *RESULT_COLUMNS, *_PER_NEW_REWRITE)) | {
     f"{prefix}{side}_{part}" for prefix in ("", _NEW) for side in SIDES for part in _PER_SAMPLE
 }
 
@@ -79,6 +79,7 @@ def student_row(question: Question, samples: Sequence[Graded], recipe: Recipe, s
     row = _with_samples(row, "student", samples)
     return row | {
         "k_original": len(samples),
+        **({"k_selection": len(samples)} if recipe.settings.staged else {}),
         "student_reward": sum(row["student_samples"]) / len(samples),
         "skipped_reason": ABOVE_GATE,
         "gate": gate,
@@ -100,9 +101,10 @@ def with_teacher(row: Row, rewrite: Sample, samples: Sequence[Graded]) -> Row:
 
 
 def with_later_round(row: Row, student: Sequence[Graded], teacher: Sequence[Graded], seeds: Round) -> Row:
-    """Longer lists. Rewards, delta and entropy stay those of the original samples, on which selections are made."""
+    """Longer lists. Rewards, delta and entropy stay those of the original samples."""
     row = _with_samples(_with_samples(row, "student", student), "teacher", teacher)
-    return row | {"annotation": row["annotation"] | {"seeds": [*rounds_of(row), seeds]}}
+    selection = {"k_selection": len(row["student_samples"])} if "stage" in seeds else {}
+    return row | selection | {"annotation": row["annotation"] | {"seeds": [*rounds_of(row), seeds]}}
 
 
 def with_new_rewrite(

@@ -24,6 +24,7 @@ class Round(TypedDict):
     teacher: int
     rewrite: int | None  # None where the round uses the original's rewrite
     grader: NotRequired[str]  # of both sides; older files name one for the whole row
+    stage: NotRequired[int]  # the round's number in a staged run, from 2
 
 
 class SeedBook:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.data.prompts import Prompts
+from rarscope.core.data.prompts import Messages, Prompts
 
 # Set here, or able to change the reply's shape, so an override would make the stored settings untrue.
 _OWN_REQUEST_FIELDS = ("model", "messages", "n", "seed", "stream", "temperature", "top_p", "max_tokens")
@@ -21,6 +21,7 @@ class Settings:
     keep_texts: bool
     extra_body: dict[str, Any] | None = None  # server-specific request fields, such as top_k
     logprobs: bool = False
+    staged: bool = False  # If so, k is that of the first round.
 
     def __post_init__(self) -> None:
         for name in (*_OWN_REQUEST_FIELDS, "max_completion_tokens"):
@@ -35,13 +36,14 @@ class Recipe:
     settings: Settings
     format: int = 2  # A file keeps the columns of the format in which it was begun.
 
-    def request_fields(self, *, max_tokens: int) -> dict[str, Any]:
-        """A chat request without its messages, n and seed."""
+    def request_fields(self, messages: Messages, *, max_tokens: int) -> dict[str, Any]:
+        """A chat request without its n and seed."""
         return {
             # Left to itself, llama.cpp sends twenty alternatives for each token.
             **({"logprobs": True, "top_logprobs": 1} if self.settings.logprobs else {}),
             **(self.settings.extra_body or {}),
             "model": self.model,
+            "messages": messages,
             "temperature": self.settings.temperature,
             "top_p": self.settings.top_p,
             "max_tokens": max_tokens,

@@ -11,16 +11,16 @@ from tests.core.annotate.loopback import read_rows
 def test_the_command_line_and_the_statistics_load_without_the_extra():
     script = (
         "import sys, rarscope.core, rarscope.dashboard.cli\n"
-        "print(*(name for name in ('openai', 'tqdm', 'rarscope.core.annotate') if name in sys.modules))"
+        "print(*(name for name in ('httpx2', 'tqdm', 'rarscope.core.annotate') if name in sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
 
 
 @pytest.mark.parametrize("command", ["annotate", "remeasure"])
 def test_a_missing_extra_says_how_to_install_it(bench, monkeypatch, command):
-    monkeypatch.setitem(sys.modules, "openai", None)
+    monkeypatch.setitem(sys.modules, "httpx2", None)
     message = bench.invoke(bench.arguments(command, source=bench.questions), exit_code=1)
-    assert 'needs openai. In a clone of rarscope, run: pip install ".[annotate]"' in message
+    assert 'needs httpx2. In a clone of rarscope, run: pip install ".[annotate]"' in message
 
 
 def test_there_is_no_default_address(bench, monkeypatch):

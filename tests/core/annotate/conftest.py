@@ -6,6 +6,5 @@ from tests.core.annotate.loopback import open_bench
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     with open_bench(tmp_path) as opened:
         yield opened

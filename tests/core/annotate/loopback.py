@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from click.testing import CliRunner
@@ -21,7 +22,7 @@ REWRITE_MARK = "RESTATED"
 @dataclass(frozen=True)
 class Request:
     body: dict
-    authorization: str
+    headers: Message
 
     @property
     def prompt(self):
@@ -41,7 +42,7 @@ class Request:
 
     @property
     def seeds(self):
-        return range(self.body["seed"], self.body["seed"] + self.body["n"])
+        return range(self.body["seed"], self.body["seed"] + self.body.get("n", 1))
 
 
 def correct_in_four(side, number):
@@ -62,8 +63,8 @@ def choice(text, finish_reason="stop", **more):
     return {"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason, **more}
 
 
-def completion(*choices, tokens=9):
-    return 200, {"choices": list(choices), "usage": {"completion_tokens": tokens}}
+def completion(*choices, tokens=9, prompt_tokens=None):
+    return 200, {"choices": list(choices), "usage": {"completion_tokens": tokens, "prompt_tokens": prompt_tokens}}
 
 
 def error(status, message="scripted fault"):
@@ -81,6 +82,7 @@ class ModelServer(ThreadingHTTPServer):
         self.requests = []
         self.script = lambda request: None
         self.honours_n = True
+        self.reply_headers = {"Retry-After-Ms": "1"}
         self.in_flight = self.most_in_flight = 0
         self.lock = threading.Lock()
         self.released = threading.Event()
@@ -122,15 +124,16 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(length)
         if len(sent) < length:
             raise ConnectionError
-        request = Request(json.loads(sent), self.headers["Authorization"])
-        status, body = self.server.answer(request) if self.path == "/v1/chat/completions" else error(404)
+        request = Request(json.loads(sent), self.headers)
+        status, body = self.server.answer(request) if self.path.endswith("/v1/chat/completions") else error(404)
         if status is None:
             raise ConnectionError
         payload = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(payload)))
-        self.send_header("Retry-After-Ms", "1")
+        for name, value in self.server.reply_headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(payload)
 
@@ -161,7 +164,8 @@ class Bench:
 
     def arguments(self, command, *options, source=None):
         paths = (self.questions, self.output) if command == "annotate" else (self.output, self.remeasured)
-        fixed = ["--base-url", self.server.url, "--model", "tiny", "--k", 4, "--retries", 0]
+        fixed = ["--base-url", self.server.url, "--model", "tiny", "--retries", 0]
+        fixed += [] if "--keep" in options else ["--k", 4]
         return list(map(str, [command, source or paths[0], "-o", paths[1], *fixed, *options]))
 
     def annotate(self, *options, exit_code=0, source=None):

@@ -85,11 +85,11 @@ def test_the_key_is_sent_and_never_written(bench, monkeypatch, status):
     key = "sk-made-up-for-this-test"
     monkeypatch.setenv("OPENAI_API_KEY", key)
     output = bench.annotate("--limit", 2)
-    assert {request.authorization for request in bench.server.requests} == {f"Bearer {key}"}
-    bench.server.script = lambda request: error(status, f"rejected {request.authorization}")
+    assert {request.headers["Authorization"] for request in bench.server.requests} == {f"Bearer {key}"}
+    bench.server.script = lambda request: error(status, f"rejected {request.headers['Authorization']}")
     output += bench.annotate(exit_code=1)
     assert "rejected Bearer [key]" in output
-    assert key not in output + "".join(path.read_text() for path in bench.folder.iterdir())
+    assert key not in output + "".join(path.read_text() for path in bench.folder.rglob("*") if path.is_file())
 
 
 def test_a_server_that_wants_max_completion_tokens_gets_it(bench):

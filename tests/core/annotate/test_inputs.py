@@ -15,6 +15,18 @@ def test_other_columns_pass_through_and_depth_filters(bench):
     assert kept == [("001", 2, 'é, "b"\nc', 0.123456789012, 0.75), ("002", 3, None, None, 0.75)]
 
 
+def test_questions_reach_the_model_as_typed_in_the_encoding_given(bench):
+    bench.questions.write_bytes("id,question,answer\n1,Сколько будет пять плюс три?,8\n".encode("cp1251"))
+    bench.annotate("--encoding", "cp1251", "--k", 1)
+    assert all("Сколько будет пять плюс три?" in request.prompt for request in bench.server.requests)
+    assert len(bench.server.requests) == 3
+
+
+def test_a_run_says_at_its_start_if_it_will_not_keep_the_texts(bench):
+    assert bench.annotate("--limit", 1).startswith("The answers' texts will not be kept")
+    assert "not be kept" not in bench.annotate("--limit", 1, "--keep-texts", "-o", bench.remeasured)
+
+
 def test_typed_columns_become_strict_json(bench):
     source = bench.folder / "questions.parquet"
     columns = {"ID": [7], "Question": ["Claim 0."], "Answer": [True], "tags": [["a", "b"]], "ratio": [float("inf")]}

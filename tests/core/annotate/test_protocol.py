@@ -28,7 +28,7 @@ def test_the_sides_differ_only_by_the_rephrasing(bench):
     (row,) = read_rows(bench.output)
     insertion = row["annotation"]["prompts"]["insertion"].replace("{rewrite}", row["rewrite"])
     assert sent["teacher"].prompt.replace(insertion, "") == sent["student"].prompt != sent["teacher"].prompt
-    expected = {"model": "tiny", "temperature": 0.9, "top_p": 0.8, "max_tokens": 99, "top_k": 5, "n": 1}
+    expected = {"model": "tiny", "temperature": 0.9, "top_p": 0.8, "max_tokens": 99, "top_k": 5}
     for side in ("student", "teacher"):
         assert {name: value for name, value in sent[side].body.items() if name not in ("messages", "seed")} == expected
     assert "Theory 0." in sent["rewrite"].prompt
@@ -89,7 +89,7 @@ def test_a_server_that_ignores_n_is_topped_up_to_the_same_rows(bench):
     bench.server.honours_n = False
     bench.annotate("--keep-texts", "--samples-per-request", 3)
     assert bench.output.read_bytes() == expected
-    assert max(request.body["n"] for request in bench.server.requests) == 3
+    assert max(len(request.seeds) for request in bench.server.requests) == 3
 
 
 def test_a_shared_usage_total_is_not_passed_off_as_counts(bench):

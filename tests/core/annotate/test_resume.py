@@ -25,7 +25,7 @@ def test_kill_and_resume_gives_the_file_of_an_uninterrupted_run(bench):
     bench.server.script = lambda request: None
     bench.annotate("--concurrency", 3)
     assert bench.output.read_bytes() == expected
-    assert {request.number for request in bench.server.requests} == {0, 1}
+    assert {(request.number, request.side) for request in bench.server.requests} == {(0, "teacher"), (1, "teacher")}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -55,6 +55,7 @@ def test_an_interrupted_higher_gate_run_leaves_one_line_an_id(bench, stop):
 def test_a_torn_last_line(bench, whole_lines, torn_bytes, padding, redone):
     expected = uninterrupted(bench)
     lines = expected.splitlines(keepends=True)
+    (bench.folder / ".annotated.jsonl.unfinished").mkdir()  # A killed run leaves this.
     bench.output.write_bytes(b"".join(lines[:whole_lines]) + lines[whole_lines][:torn_bytes] + padding)
     bench.annotate()
     assert bench.output.read_bytes() == expected
@@ -135,6 +136,7 @@ def test_other_prompts_or_questions_are_refused(bench):
     ("damage", "message"),
     [
         (lambda lines: [b"my notes"], "line 1, is not a row"),
+        (lambda lines: [b'{"id": "a", "score": 0.5,}'], "line 1, is not a row"),
         (lambda lines: [b'{"id": "a", "delta": 0.5}\n'], "line 1, is not a row"),
         (lambda lines: [lines[0], lines[1][:50] + b"\n", lines[2]], "line 2, is damaged"),
         (lambda lines: [lines[0].replace(b'_format": 2', b'_format": 3')], "annotation_format 3"),

@@ -182,6 +182,6 @@ def test_analyze_loads_nothing_that_draws_or_samples(card):
     script = (
         "import sys; from rarscope.dashboard.cli import main;"
         f"main(['analyze', {str(card)!r}, '--json'], standalone_mode=False);"
-        "sys.exit(str({'streamlit', 'plotly', 'openai', 'rarscope.core.annotate'} & set(sys.modules)))"
+        "sys.exit(str({'streamlit', 'plotly', 'rarscope.core.annotate'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "set()\n"
