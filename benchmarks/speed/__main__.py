@@ -23,6 +23,7 @@ PARTS = {
     "move": partial(in_browser.pointer_move, rows=30_000),
     "move-large": partial(in_browser.pointer_move, rows=3_000_000),
     "drop": in_browser.drop_to_chart,
+    "visit": in_browser.first_visits,
     "sessions": under_load.sessions,
     "uploads": under_load.uploads,
 }

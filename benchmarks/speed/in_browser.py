@@ -18,6 +18,8 @@ _QUIET = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.gat
 # The baseline gets the product's own speed settings, so that the ratio shows the page and not its configuration.
 _TUNED = ["--server.fileWatcherType=none", "--runner.postScriptGC=false"]
 
+_MAIN_PAGES = {"Deltas": "", "Payoff": "payoff", "Detectors": "detectors", "Winner's curse": "winners_curse"}
+
 _WATCH = """(gesture) => {
     const drawn = () => {
         const chart = document.querySelector('[data-testid="stMain"] .js-plotly-plot');
@@ -35,6 +37,14 @@ _WATCH = """(gesture) => {
         look();
     }, {once: true, capture: true}));
 }"""
+
+_WATCH_LOAD = """window.repainted = new Promise((done) => {
+    const look = () => {
+        if (document.querySelector('.js-plotly-plot .trace')) setTimeout(() => done(performance.now()));
+        else requestAnimationFrame(look);
+    };
+    look();
+});"""
 
 # A task queued from an animation frame runs once that frame has been painted.
 _WATCH_MOVE = """() => {
@@ -125,4 +135,22 @@ def drop_to_chart(files: Files) -> Iterator[Line]:
     with chromium() as browser, _serve_bare() as bare, serve_dashboard() as server:
         turns = [(in_a_new_tab(server.url), in_a_new_tab(bare.url)) for _ in range(6)]
     ours, baseline = (statistics.median(own[1:]) for own in zip(*turns, strict=True))
-    yield within(f"Drop to first chart, 30,000 rows ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 1.7)
+    yield within(f"Drop to first chart, 30,000 rows ({path.stat().st_size / 1e6:.0f} MB)", ours, baseline, 1.5)
+
+
+def first_visits(files: Files) -> Iterator[Line]:
+    """From opening a page's address in a new browser session to its first chart. Each turn has a fresh session."""
+
+    def seconds(url: str) -> float:
+        with closing(browser.new_context()) as context:
+            page = context.new_page()
+            page.add_init_script(_WATCH_LOAD)
+            page.goto(url)
+            return page.evaluate("window.repainted") / 1000
+
+    with chromium() as browser, _serve_bare() as bare, serve_dashboard() as server:
+        urls = [bare.url, *(f"{server.url}/{path}" for path in _MAIN_PAGES.values())]
+        turns = [list(map(seconds, urls)) for _ in range(6)]
+    baseline, *ours = (statistics.median(own[1:]) for own in zip(*turns, strict=True))
+    for title, found in zip(_MAIN_PAGES, ours, strict=True):
+        yield within(f"First visit to {title} on the sample, to its first chart", found, baseline, 1.5)

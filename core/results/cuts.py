@@ -20,7 +20,7 @@ _MOST_CUTS = 200
 _MOST_BARS = 130  # This gives each delta a bar of its own up to k = 64.
 _BINS = 60
 _RANK_KNOTS = _BINS + 1
-_CROWDED = 0.05  # A score is heavy-tailed if the middle half of its values spans less than this share of its range.
+_CROWDED = 0.1  # A score is heavy-tailed if the middle half of its values spans less than this share of its range.
 _SHARES = (0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 101)))
 
 

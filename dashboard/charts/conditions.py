@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from rarscope.core.data.phrases import count
+from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.conditions import ConditionResults, Correlation, Pair
 from rarscope.core.results.conditions_choice import BestPerQuestion
 from rarscope.core.text.wording import p_equals, points, with_interval
@@ -36,8 +39,8 @@ def accuracies(found: ConditionResults) -> Chart:
         ("Best, or level with it", {"color": style.BLUE}, True),
         ("Behind", {"color": style.GREY, "symbol": "circle-open"}, False),
     ):
-        if places := [place for place, each in enumerate(ranked) if (each.name in top) == is_top]:
-            estimates, names = [ranked[at].accuracy for at in places], [ranked[at].name for at in places]
+        if rows := [(each.accuracy, each.name, at) for at, each in enumerate(ranked) if (each.name in top) == is_top]:
+            estimates, names, places = zip(*rows, strict=True)
             marker, hover = look | {"size": 9}, "%{text}: %{x:.1f}%<extra></extra>"
             drawn.append(series.estimates_in_rows(title, estimates, names, places, marker, hovertemplate=hover))
     return Chart(
@@ -58,12 +61,12 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
     The square of the `marked` student and teacher gets a frame.
     """
     names = list(found.accuracies)
-    pairs = [pair for pair in found.pairs if pair.difference is not None]
-    pairs += [replace(pair, a=pair.b, b=pair.a, difference=pair.difference and -pair.difference) for pair in pairs]
-    kinds: dict[str, list[Pair]] = {kind: [] for kind in _GAPS}
-    for pair in pairs:
-        is_worse = pair.difference is not None and pair.difference.value < 0
-        kinds[list(kinds)[int(is_worse) if pair.differs else 2]].append(pair)
+    kinds: dict[str, list[tuple[Pair, Estimate]]] = {}
+    for pair in found.pairs:
+        if pair.difference is not None:
+            for side, gap in ((pair, pair.difference), (replace(pair, a=pair.b, b=pair.a), -pair.difference)):
+                kind = "Cannot tell" if not pair.differs else "Worse" if gap.value < 0 else "Better"
+                kinds.setdefault(kind, []).append((side, gap))
     labels = _rows(found)["ticktext"]
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": labels, "fixedrange": True}
     # Long names slant to the left, where there is room. Plotly hides one that would pass the right edge.
@@ -77,7 +80,7 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
         ]
     return Chart(
         "Paired differences",
-        [_squares(title, own, names) for title, own in kinds.items() if own],
+        [_squares(kind, kinds[kind], names) for kind in _GAPS if kind in kinds],
         "Student",
         "Teacher",
         height=_height(found),
@@ -88,31 +91,30 @@ def differences(found: ConditionResults, marked: tuple[str, str] | None) -> Char
     )
 
 
-def _squares(title: str, pairs: Sequence[Pair], names: Sequence[str]) -> series.Series:
-    values = [pair.difference.value for pair in pairs if pair.difference]
+def _squares(title: str, found: Sequence[tuple[Pair, Estimate]], names: Sequence[str]) -> series.Series:
+    rows = [(pair.b, pair.a, gap.value, gap.low, gap.high, _hover(pair, gap)) for pair, gap in found]
+    students, teachers, *numbers, hovers = zip(*rows, strict=True)
+    value, low, high = np.array(numbers, dtype=np.float64)
     colour, symbol = _GAPS[title]
     side = max(min(_GRID_PIXELS / len(names), 44), 8)
     drawn = series.dots(
         title,
-        [names.index(pair.b) for pair in pairs],
-        [names.index(pair.a) for pair in pairs],
+        list(map(names.index, students)),
+        list(map(names.index, teachers)),
         {"symbol": symbol, "size": side, "color": style.translucent(colour, 0.4)},
-        hovertext=list(map(_hover, pairs)),
+        hovertext=hovers,
         hoverinfo="text",
     )
     if len(names) <= _MOST_WITH_FIGURES:
-        drawn = drawn.styled(mode="markers+text", text=list(map(points, values)), textfont={"size": 11})
-    columns = {"x": [pair.b for pair in pairs], "y": [pair.a for pair in pairs], "points": [100 * v for v in values]}
-    numbers = [pair.difference for pair in pairs if pair.difference]
-    columns["points_low"] = [each.low and 100 * each.low for each in numbers]
-    columns["points_high"] = [each.high and 100 * each.high for each in numbers]
-    return replace(drawn, columns=columns)
+        drawn = drawn.styled(mode="markers+text", text=list(map(points, value.tolist())), textfont={"size": 11})
+    gaps = {"points": 100 * value, "points_low": 100 * low, "points_high": 100 * high}
+    return replace(drawn, columns={"x": list(students), "y": list(teachers), **gaps})
 
 
-def _hover(pair: Pair) -> str:
+def _hover(pair: Pair, gap: Estimate) -> str:
     lines = (
         f"{pair.a} minus {pair.b}",
-        f"{with_interval(pair.difference)} points on {count(pair.n, 'question')}",
+        f"{with_interval(gap)} points on {count(pair.n, 'question')}",
         "Not tested" if pair.p_adjusted is None else f"Holm {p_equals(pair.p_adjusted)}",
     )
     return "<br>".join(map(style.literal, lines))
@@ -154,12 +156,12 @@ def correlations(pairs: Sequence[Correlation]) -> Chart:
         ("As measured", "measured", {"color": style.GREY, "symbol": "circle-open"}, -0.17),
         ("Noise removed", "corrected", {"color": style.BLUE}, 0.17),
     ):
-        if places := [place for place, pair in enumerate(pairs) if getattr(pair, figure) is not None]:
-            estimates, names = [getattr(pairs[at], figure) for at in places], [labels[at] for at in places]
+        if known := {at: found for at, pair in enumerate(pairs) if (found := getattr(pair, figure))}:
+            estimates, names = list(known.values()), [labels[at] for at in known]
             dots = series.dots(
                 title,
                 [each.value for each in estimates],
-                [place + shift for place in places],
+                np.add(list(known), shift),
                 marker | {"size": 8},
                 text=list(map(style.literal, names)),
                 hovertemplate="%{text}: %{x:.2f}<extra></extra>",

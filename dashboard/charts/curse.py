@@ -87,16 +87,17 @@ def retest_map(joint: JointHistogram) -> Chart:
 
 def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
     ways = (
-        ("Measured", [entry.measured for entry in entries], ORANGE, "circle-open", -0.24),
-        ("Predicted", [entry.predicted for entry in entries], BLUE, "diamond", 0.0),
-        ("Held-out", [entry.heldout for entry in entries], GREEN, "circle", 0.24),
+        ("Measured", "measured", ORANGE, "circle-open", -0.24),
+        ("Predicted", "predicted", BLUE, "diamond", 0.0),
+        ("Held-out", "heldout", GREEN, "circle", 0.24),
     )
     names, drawn = [entry.name + " ↓" * (entry.lower and entry.is_detector) for entry in entries], []
-    for name, means, colour, symbol, offset in ways:
-        if known := {place: mean for place, mean in enumerate(means) if mean is not None}:
-            labels, places = [entries[place].name for place in known], [place + offset for place in known]
+    for name, figure, colour, symbol, offset in ways:
+        if rows := [
+            (mean, each.name, at + offset) for at, each in enumerate(entries) if (mean := getattr(each, figure))
+        ]:
+            estimates, labels, places = zip(*rows, strict=True)
             marker, hover = {"color": colour, "symbol": symbol, "size": 8}, "%{text}: %{x:+.2f}"
-            estimates = list(known.values())
             drawn.append(series.estimates_in_rows(name, estimates, labels, places, marker, cap=0, hovertemplate=hover))
     return Chart(
         "Every rule at one budget",

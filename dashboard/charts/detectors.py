@@ -41,11 +41,11 @@ def gain_over_random(standings: Standings, *, corrected: bool) -> Chart:
     return Chart(
         "Gain over random",
         drawn,
-        f"{'Corrected gain' if corrected else 'Gain'} over random, QINI (points)",
+        "Corrected QINI (points)" if corrected else "QINI (points)",
         "",
         height=max(style.rows_height(len(standings)) - 40, _HEIGHT + _SLIDER),
         y_axis=style.rows_axis(list(map(_name, standings))),
-        layout=leaders.layout(standings, dots=True) | {"shapes": [style.upright(0, "dash")]},
+        layout=leaders.layout(standings, dots=True, starred=False) | {"shapes": [style.upright(0, "dash")]},
     ).noting("Two dots give a score's gain if it was computed from the graded answers, and if it was not." * ranges)
 
 
@@ -61,7 +61,8 @@ def _auc_line(name: str, curve: AucCurve | NoiseCeiling, fraction: Floats, n: in
 def _auc_chart(standings: Standings, curves: Mapping[str, AucCurve], chosen: str | None, kind: str) -> Chart:
     def line(entry: Standing) -> Series:
         curve, stroke = curves[entry.name], leaders.stroke(entry.detector.rule, chosen)
-        return _auc_line(_name(entry), curve, curve.fraction, entry.detector.n, stroke)
+        name = leaders.line_name(entry.detector.rule, corrected=True) if kind == "true" else _name(entry)
+        return _auc_line(name, curve, curve.fraction, entry.detector.n, stroke)
 
     drawn = leaders.drawn(standings, chosen, line)
     return Chart(
@@ -71,7 +72,7 @@ def _auc_chart(standings: Standings, curves: Mapping[str, AucCurve], chosen: str
         "AUC for finding those rows",
         height=_HEIGHT,
         x_axis={"range": [0, 100]},
-        layout=leaders.layout(standings),
+        layout=leaders.layout(standings, starred=kind == "true"),
         note=leaders.note(drawn),
     )
 
@@ -129,6 +130,6 @@ def auc_against_share(standings: Standings, aucs: Mapping[str, Estimate], chosen
         drawn,
         x_title,
         "Share of the hindsight oracle's gain (%)",
-        layout=leaders.layout(known, dots=True) | {"shapes": [style.upright(0.5, "dash")]},
+        layout=leaders.layout(known, dots=True, starred=False) | {"shapes": [style.upright(0.5, "dash")]},
         note=leaders.note(drawn),
     )

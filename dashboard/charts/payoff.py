@@ -110,7 +110,7 @@ def _payoff(selection: Selection, corrected: bool) -> float:
 
 def _name(rule: Rule, corrected: bool) -> str:
     if rule.is_detector:
-        return style.detector_label(rule, inflated=rule.inflated(corrected=corrected))
+        return leaders.line_name(rule, corrected=corrected)
     return f"{rule.name} ({'measured' if rule.evaluation(corrected).basis.as_measured else 'predicted'})"
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from rarscope.core.metrics.estimate import Estimate
@@ -22,12 +23,13 @@ class Number:
 
 
 def _scaled(text: str, found: Estimate | None, scale: int) -> Number:
-    parts = (None,) * 3 if found is None else (found.value, found.low, found.high)
-    return Number(text, *(None if part is None else scale * part for part in parts))
+    if found is None:
+        return Number(text, None)
+    return Number(text, *scale * np.array([found.value, found.low, found.high], dtype=np.float64))
 
 
 def points(found: Estimate | float | None) -> Number:
-    if found is None or isinstance(found, Estimate):
+    if isinstance(found, Estimate | None):
         return _scaled(wording.with_interval(found), found, 100)
     return Number(wording.points(found), 100 * found)
 
@@ -48,16 +50,16 @@ def numbers_of(cells: pd.DataFrame) -> pd.DataFrame:
     """The table for a program. A column of figures is followed by its intervals' ends, and by any words in it."""
     found: dict[str, object] = {}
     for heading, column in cells.items():
-        name = str(heading) or "Figure"
-        numbers = [cell if isinstance(cell, Number) else Number("", None) for cell in column]
-        if not any(isinstance(cell, Number) for cell in column):
-            found[name] = list(column)
+        name, is_number = str(heading) or "Figure", column.map(type).eq(Number)
+        if not is_number.any():
+            found[name] = column
             continue
-        name += ", %" * ({"%" in each.text for each in numbers if each.value is not None} == {True})
-        found[name] = pd.to_numeric(pd.Series([each.value for each in numbers]))
-        if any(each.low is not None for each in numbers):
-            found[f"{name}, low"] = pd.Series([each.low for each in numbers], dtype=float)
-            found[f"{name}, high"] = pd.Series([each.high for each in numbers], dtype=float)
-        if any(words := ["" if isinstance(cell, Number) or cell == wording.MISSING else cell for cell in column]):
+        numbers = pd.DataFrame(list(column[is_number]), index=column.index[is_number])
+        if set(numbers["text"][numbers["value"].notna()].str.contains("%")) == {True}:
+            name += ", %"
+        found[name] = pd.to_numeric(numbers["value"])
+        if numbers["low"].notna().any():
+            found |= {f"{name}, low": numbers["low"], f"{name}, high": numbers["high"]}
+        if (words := column.mask(is_number | column.eq(wording.MISSING), "")).any():
             found[f"{name}, note"] = words
-    return pd.DataFrame(found)
+    return pd.DataFrame(found, index=cells.index)

@@ -8,14 +8,13 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
 from rarscope.core.metrics.estimate import Estimate
-from rarscope.core.results.conditions import Accuracy, ConditionResults, Correlation
+from rarscope.core.results.conditions import ConditionResults, Correlation
 from rarscope.core.text import conditions as words
-from rarscope.core.text.conditions import accuracy
 from rarscope.core.text.wording import MISSING
 from rarscope.dashboard.charts import conditions as charts
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content import basis, cells
-from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points
+from rarscope.dashboard.content.section import Readout, Section, TextTable, in_points, known
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import conditions_for
 
@@ -62,7 +61,7 @@ class ConditionsSection(Section):
         if choice is None:
             return []
         single = _in_percent("Best single", choice.best_single, f"The accuracy of {choice.best_name} alone.")
-        found = [
+        return known(
             replace(single, note=f"on {count(choice.n, 'question')}"),
             _in_percent(
                 "In hindsight", choice.hindsight, "Each question's best measured condition. Part of this is luck."
@@ -78,10 +77,8 @@ class ConditionsSection(Section):
                 choice.predicted_gain,
                 "The prediction minus the best single condition, which is chosen by cross-validation.",
             ),
-        ]
-        if choice.heldout is not None:
-            found.append(_in_percent("Held-out", choice.heldout, "The hindsight choice, scored on later samples."))
-        return found
+            _in_percent("Held-out", choice.heldout, "The hindsight choice, scored on later samples."),
+        )
 
     def charts(self) -> list[Chart]:
         found = (self.accuracy_chart(), self.difference_chart(), self.choice_chart(), self.correlation_chart())
@@ -94,12 +91,14 @@ class ConditionsSection(Section):
         return charts.differences(self.results, marked)
 
     def choice_chart(self) -> Chart | None:
+        """The hindsight figure is never drawn alone, since it rises with luck too."""
         choice = self.results.best_per_question
-        return charts.best_per_question(choice) if choice else None
+        return charts.best_per_question(choice) if choice and (choice.predicted or choice.heldout) else None
 
     def correlation_chart(self) -> Chart | None:
+        """Nor are measured correlations, which the student's luck raises."""
         pairs = self._correlations()
-        return charts.correlations(pairs) if any(pair.measured for pair in pairs) else None
+        return charts.correlations(pairs) if any(pair.corrected for pair in pairs) else None
 
     def tables(self) -> list[TextTable]:
         found = (self.key_table(), self._difference_table(), self.choice_table(), self.correlation_table())
@@ -113,7 +112,7 @@ class ConditionsSection(Section):
                 "Condition": name,
                 "Accuracy": cells.ratio(each.accuracy, ".1%"),
                 "Questions": cells.whole(each.n),
-                "k": _samples(each),
+                "k": basis.span(each.k) if each.k else MISSING,
                 "Behind the first, points": cells.points(behind[name].difference) if name in behind else MISSING,
                 "Holm p": cells.p_value(behind[name].p_adjusted) if name in behind else MISSING,
             }
@@ -183,12 +182,6 @@ def conditions_section(analysis: Analysis, choices: Choices) -> ConditionsSectio
 
 def _in_percent(label: str, estimate: Estimate | None, help: str) -> Readout:
     if estimate is None:
-        return Readout(label, MISSING, "not available", help)
-    bounds = (
-        None if estimate.low is None or estimate.high is None else (accuracy(estimate.low), accuracy(estimate.high))
-    )
-    return Readout(label, accuracy(estimate.value), f"95%: {' to '.join(bounds)}" if bounds else "no interval", help)
-
-
-def _samples(found: Accuracy) -> str:
-    return MISSING if found.k is None else " to ".join(f"{k:,}" for k in dict.fromkeys(found.k))
+        return Readout(label, MISSING, "", help)
+    note = "no interval" if estimate.low is None else f"95%: {estimate.low:.1%} to {estimate.high:.1%}"
+    return Readout(label, f"{estimate:.1%}", note, help)

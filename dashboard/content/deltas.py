@@ -144,7 +144,8 @@ class DeltasSection(Section):
                 ("Significant after Bonferroni", cells.whole(tests.bonferroni), ""),
             ]
         frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
-        return TextTable("Counts and means", frame if noise else frame.iloc[:, :2], file_stem="counts")
+        caption = "" if found.unbiased else "Accuracies are as measured, with the bias from selection left in."
+        return TextTable("Counts and means", frame if noise else frame.iloc[:, :2], caption, "counts")
 
     def _accuracy_rows(self) -> list[tuple[str, object, object]]:
         if (accuracy := self.analysis.accuracy) is None:

@@ -57,7 +57,7 @@ class TextTable:
 
     @property
     def has_intervals(self) -> bool:
-        return any(getattr(cell, "low", None) is not None for cell in self.cells.to_numpy().flat)
+        return any(pd.notna(getattr(cell, "low", None)) for cell in self.cells.to_numpy().flat)
 
     def numbers(self) -> pd.DataFrame:
         return cells.numbers_of(self.cells)
@@ -140,7 +140,8 @@ class SelectionSection(Section):
         return [replace(each, caption=selection_note(self.selection)) for each in super().readouts_as_tables()]
 
 
-def in_points(label: str, estimate: Estimate | None, help: str, missing: str = "not available") -> Readout:
+def in_points(label: str, estimate: Estimate | None, help: str, missing: str = "") -> Readout:
+    """Where the estimate may be None, say why in `missing`, or leave the readout out with `known`."""
     if estimate is None:
         return Readout(label, MISSING, missing, help)
     note = interval(estimate) if estimate.low is None else f"95%: {interval(estimate)}"

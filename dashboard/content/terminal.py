@@ -25,9 +25,8 @@ def render_text(analysis: Analysis, selection: Selection | None, choices: Choice
     lines = [f"{_title(table)}: {count(len(table))}. {samples_line(analysis.labelled)}", conditions_line(table)]
     for section in sections_of(analysis, selection, choices):
         lines += section_lines(section)
-    if names := [
-        each.name for each in not_scored(analysis.labelled, analysis.detectors) if each.name not in table.roles.values()
-    ]:
+    unused = not_scored(analysis.labelled, analysis.detectors)
+    if names := [each.name for each in unused if each.name not in table.roles.values()]:
         lines += ["", _wrapped(f"Not scored: {some_of(names)}. Add one with --detector.")]
     if selection is None:
         lines += _heading("Winner's curse", "Make a selection to see it, such as --by delta --threshold 0.25.")

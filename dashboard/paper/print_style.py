@@ -134,14 +134,8 @@ def _legend(chart: Chart) -> Style:
 
 def _legend_height(chart: Chart, drawn: list[Series], room: float) -> float:
     """An estimate. Plotly makes the room that the legend really needs, so an error only changes the plot's height."""
-    names = [each.name for each in drawn if each.trace.get("showlegend", True)]
-    if not names or not chart.layout.get("showlegend", True):
-        return 0
-    rows, used = 1, 0.0
-    for name in names:
-        entry = _LEGEND_KEY + 15 + _widest([[name]])
-        rows, used = (rows + 1, entry) if used and used + entry > room else (rows, used + entry)
-    return _LEGEND_ROW * rows + 10
+    entries = [_LEGEND_KEY + 15 + _widest([[each.name]]) for each in drawn if each.trace.get("showlegend", True)]
+    return _LEGEND_ROW * math.ceil(1.3 * sum(entries) / room) * chart.layout.get("showlegend", True)
 
 
 def _fitted(each: Series, a_column: float) -> Series:

@@ -26,7 +26,7 @@ def page() -> None:
     samples_and_gate(view)
     left_out(table)
     ui.heading("Checks")
-    ui.table(checks(table))
+    ui.table(checks(table).query("Result != 'Not run'"))
     detectors_found(table)
     more_files()
 

@@ -31,7 +31,7 @@ def page() -> None:
 
 
 def counts(section: DeltasSection) -> None:
-    ui.table(section.key_table().frame)
+    ui.text_table(section.key_table())
 
 
 def without_noise(section: DeltasSection) -> None:

@@ -54,11 +54,11 @@ def main_charts(section: DetectorsSection, auc: bind.Setting) -> None:
         with st.container(height=38, border=False, vertical_alignment="center"):
             ui.heading("Gain over random", f"{QINI} Bars are 95% intervals.")
         ui.chart(section.gain_over_random(), "leaderboard")
-    for place in right:
-        with place:
+    if section.has_auc_curve:
+        with right[0]:
             with st.container(horizontal=True, height=38, border=False, vertical_alignment="center", wrap=False):
                 ui.heading(
-                    "Finding the top rows",
+                    "AUC",
                     f"{AUC} The measured top rows are partly the luckiest, so the corrected AUC looks for the rows "
                     "with the highest true deltas. Drag on the chart to choose their share, the oracle fraction.",
                 )

@@ -74,8 +74,8 @@ def live_section(section: SelectionSection, charts: Mapping[str, Callable[[], Ch
             ui.chart(charts[name]().marking(selection), name)
     with readouts_place:
         ui.readouts(section.readouts())
-    for place in places[:1]:
-        with place:
+    if section.has_curve:
+        with places[0]:
             threshold_slider(section, drawn, choices)
     evaluation = selection.rule.evaluation(section.analysis.corrected)
     payoff = evaluation.payoff(selection.groups, selection.cost)
@@ -111,12 +111,13 @@ def controls(selection: Selection | None = None, choices: Choices | None = None)
     by, way, rule = selection.by, _way(choices), selection.rule
     # These are worked out now, since a control's callback must not hold on to the selection.
     carried, firsts = choices.amount | {"threshold": None}, {each: _first_amount(selection, each) for each in _WAYS}
-    rule_place, *amount_places = st.columns(3)
+    few_cuts = rule.ranking.n_groups <= 3
+    rule_place, *amount_places = st.columns([1, 2] if few_cuts else 3)
     offered = [name for name in view.analysis.rule_names if name not in TESTS or _can_test(view.analysis)]
     labels = {name: _RULES.get(name, label) for name, label in told_apart((*offered, by)).items()}
     with rule_place:
         bind.select("Select by", labels, Setting("by", by, lambda new: session.select(new, **carried)), help=_RULE_HELP)
-    if rule.ranking.n_groups <= 3:
+    if few_cuts:
         cuts = [rule.threshold_for(groups + 1) for groups in range(rule.ranking.n_groups)]
         words = {cut: f"With {kept_by(selection.at(cut))}" for cut in cuts} | {cuts[-1]: "All of them"}
         cut = cuts[selection.groups - 1] if selection.groups else None
@@ -134,8 +135,7 @@ def controls(selection: Selection | None = None, choices: Choices | None = None)
 
 
 def _can_test(analysis: Analysis) -> bool:
-    k_range = analysis.labelled.k_range
-    return k_range is not None and k_range[1] > 1
+    return analysis.labelled.k_range != (1, 1)
 
 
 def _first_amount(selection: Selection, way: str) -> float:

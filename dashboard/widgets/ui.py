@@ -194,26 +194,3 @@ def start_download(make: Callable[[], bytes | str], file_name: str, id: str) -> 
     with st.container(key=key):
         st.download_button("Save", make, file_name, on_click="ignore", key=f"file-{key}")
         st.html(_PRESS.replace("KEY", key), unsafe_allow_javascript=True)
-
-
-def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
-    """Superseded by `bind`. Arguments that make a widget show `value` and report a change.
-
-    Streamlit keeps the callbacks of widgets that have left the page, so `changed` must not hold on to any results.
-    """
-
-    def report() -> None:
-        st.session_state["touched"] = session().cause = key
-        changed(st.session_state[key])
-
-    # The browser forgets a widget's value whenever it redraws it elsewhere, so send it each time. The exception is
-    # the widget in the user's hand, which an echo would drag back.
-    in_hand = st.session_state.get("touched") == key and st.session_state.pop("touched")
-    if not in_hand or st.session_state.get(key) != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": report}
-
-
-def choice(name: str, value: Any, convert: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
-    """`bound` to one of the session's choices."""
-    return bound(name, value, lambda value: session().change(**{name: convert(value)}))

@@ -11,7 +11,7 @@ _INTRODUCTION = (
     "times as it stands (the <b>student</b>) and k times with help such as its own rephrasing (the <b>teacher</b>). "
     "<b>Delta</b> is the teacher's accuracy minus the student's, in points of 100."
 )
-_GATE = " A <b>gate</b> skipped the teacher where the student already did well, which flatters the deltas."
+_GATE = " A <b>gate</b> skipped the teacher where the student did well, which flatters the rest, the labelled rows."
 _MADE_UP = " <b>This sample is made up.</b> Drop your own file anywhere on the page."
 
 

@@ -24,7 +24,7 @@ def test_names_stay_text_in_every_download():
     assert "&lt;/script&gt;&lt;img src=x&gt;" in report
 
 
-def test_two_cautions_show_gravest_first_and_the_rest_fold():
+def test_two_cautions_show_the_most_serious_first_and_the_rest_fold():
     codes = ("needs_rewrite", "few_rows", "inflated", "few_rows", "noise_only", "unscored_rows")
     shown, _, folded = markup.cautions_html(Notice(code, f"<{code}>") for code in codes).partition("<details")
     assert re.findall("&lt;(.*?)&gt;", shown) == ["noise_only", "inflated"]
