@@ -50,7 +50,7 @@ def numbers_of(cells: pd.DataFrame) -> pd.DataFrame:
     """The table for a program. A column of figures is followed by its intervals' ends, and by any words in it."""
     found: dict[str, object] = {}
     for heading, column in cells.items():
-        name, is_number = str(heading) or "Figure", column.map(type).eq(Number)
+        name, is_number = str(heading) or "Figure", column.map(type).isin([Number])
         if not is_number.any():
             found[name] = column
             continue

@@ -60,5 +60,5 @@ def add_detector() -> None:
 
     analysis, label = ui.view().analysis, "Add a detector"
     if names := tuple(column.name for column in not_scored(analysis.labelled, analysis.detectors) if column.scorable):
-        options = {None: label, **style.told_apart(names)}
-        bind.select(label, options, bind.Setting("add", None, add), label_visibility="collapsed", width=260)
+        options = {"": label, **style.told_apart(names)}
+        bind.select(label, options, bind.Setting("add", "", add), label_visibility="collapsed", width=260)
