@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.errors import Notice
 from rarscope.core.data.table import Table
-from rarscope.core.reading import Conditions, Options, Source, read_conditions, with_cluster
-from rarscope.core.reading.options import check_names
-from rarscope.core.reading.sheet import find_column
+from rarscope.core.reading import Runs, Source, Spec, question_filters, read_runs, with_cluster
+from rarscope.core.reading.names import find_column
+from rarscope.core.reading.spec import check_name
 from rarscope.core.results.conditions import ConditionResults, narrowed
 from rarscope.core.results.slices import filter_table
 from rarscope.core.text.conditions import all_cautions, comparison_summary
@@ -42,35 +42,28 @@ def compare(
     >>> found.best, found.best_per_question.hindsight.value
     ('steps', 1.0)
     """
-    check_names(cluster=cluster)
-    options = Options.checked(columns=columns, where=where, k=k, scale=scale, metric=metric, encoding=encoding)
-    read = read_conditions(source, options.comparing(conditions, expects_several=True), remeasured=remeasured)
-    return Comparison(read, cluster)
+    settings = {"columns": columns, "where": where, "k": k, "scale": scale, "metric": metric, "encoding": encoding}
+    spec = Spec.of(conditions=conditions, **settings, needs="conditions")
+    return Comparison(read_runs(source, spec, remeasured=remeasured), spec, check_name("cluster", cluster))
 
 
 class Comparison(ConditionResults):
     """The conditions of one source, compared. Make one with `compare`. Accuracies are fractions: 0.1 is ten points."""
 
-    def __init__(self, read: Conditions, cluster: str | None) -> None:
-        if read.lineup is None:
-            raise RarscopeError(
-                f"{read.gathered.sheet.name} has two conditions, and a comparison needs three or more. Analyse it as "
-                "a pair, or name the columns to compare (--condition)."
-            )
-        questions = read.lineup.table.questions
-        cluster = cluster and (find_column(questions.frame, cluster) or cluster)
-        self._read, self._lineup, self._cluster = read, read.lineup, cluster or None
-        self._slices = read.question_filters
-        super().__init__(narrowed(read.lineup.table, self._cluster, self._slices))
+    def __init__(self, runs: Runs, given: Spec, cluster: str | None) -> None:
+        assert runs.conditions is not None  # The reader has refused fewer than three.
+        self._runs, self._slices = runs, question_filters(runs, given)
+        self._cluster = cluster and (find_column(runs.conditions.questions.frame.columns, cluster) or cluster)
+        super().__init__(narrowed(runs.conditions, self._cluster, self._slices))
 
     @property
     def usual_pair(self) -> tuple[str, str]:
         """The student and teacher to start from: the first two conditions, unless one is named like a baseline."""
-        return self._lineup.usual_pair()
+        return self._runs.usual_pair
 
     def table(self, student: str, teacher: str) -> Table:
         """Return any two conditions as a table for `analyze`, with the others' accuracies among its detectors."""
-        return filter_table(with_cluster(self._read.table((student, teacher)), self._cluster), self._slices)
+        return filter_table(with_cluster(self._runs.pair(student, teacher), self._cluster), self._slices)
 
     def warnings(self) -> list[Notice]:
         """Return every caution that applies. Each has a stable `code` and a `message`."""

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 FORBIDDEN = {
     "core/data/table.py": "rarscope.core.metrics.estimate",
     "core/metrics/qini.py": "rarscope.core.data.table",
-    "core/reading/cells.py": "rarscope.core.reading.assemble",
+    "core/reading/cells.py": "rarscope.core.reading.read",
     "core/text/verdicts.py": "plotly",
     "core/results/deltas.py": "rarscope.core.annotate.seeds",
     "dashboard/charts/style.py": "rarscope.dashboard.content.section",

@@ -37,7 +37,6 @@ class Reading:
         scale: The lowest and highest grade, if they are not 0 and 1.
         where: The filters that were applied before rows were gathered.
         slices: The filters that have been applied since.
-        splitting: The columns that differ among one question's rows, so that a filter on them comes first.
         files: Every source.
     """
 
@@ -52,7 +51,6 @@ class Reading:
     scale: tuple[float, float] | None = None
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     slices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    splitting: tuple[str, ...] = ()
     files: tuple[FileRead, ...] = ()
 
     @property

@@ -13,7 +13,7 @@ from rarscope.core.data.table import Table
 from rarscope.core.data.vectors import Vectors
 from rarscope.core.learn.model import Input
 from rarscope.core.reading import cells, names
-from rarscope.core.reading.lists import holds_lists
+from rarscope.core.reading.cells import holds_lists
 from rarscope.core.reading.vectors import vectors_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows

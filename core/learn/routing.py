@@ -22,7 +22,7 @@ from rarscope.core.learn.saved import SavedDetector, Training
 from rarscope.core.metrics.ranking import rank
 from rarscope.core.metrics.transfer import Delivery
 from rarscope.core.reading import Source, cells, read_table
-from rarscope.core.reading.tables.per_sample import usual_length
+from rarscope.core.reading.per_sample import usual_length
 from rarscope.core.reading.vectors import vectors_of
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.rules import detector_rule

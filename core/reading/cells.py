@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -18,18 +20,22 @@ MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "<na>", "#n/a", "#na", "\\n", "missing"),
     *("-", "--", "–", "—", "−", "?", "."),
 )
-TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+TRUTHS = MappingProxyType({"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0})
+VERDICTS = dict.fromkeys(("correct", "right", "pass", "passed", "success", "c"), 1.0)
+VERDICTS |= dict.fromkeys(("incorrect", "wrong", "fail", "failed", "failure", "i"), 0.0)
+GRADE_WORDS = {**TRUTHS, **VERDICTS, **dict.fromkeys(("error", "errored", "unscored", "ungraded"), np.nan)}
 EXACT = 1e-7  # covers a trip through float32
 HEAD_ROWS = 1_000  # enough of a column to tell what kind it is
 
-_WORTH_HANDING_BACK = 100e6  # bytes in use
+_MOST_LABELS = 60
+_LOOKS_LIKE_LIST = r"^(?:[\[({]|(?:np\.)?array\(|tensor\(|[01](?:[,;| ]+[01]){2,}$)"
+_NUMBER_LIKE = r"(?i)^\s*(?:[-−+($€£]*\.?\d[\d.,\pZ'’]*(e[-+]?\d+)?[-%)]?|-?inf|true|false|yes|no)\s*$"
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
 _DECIMAL = {
     ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{3})+)\.\d+(e[+-]?\d+)?$|^[+-]?[1-9]\d{0,2}(,\d{3}){2,}$",
     ",": r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[+-]?\d+)?$|^[+-]?[1-9]\d{0,2}(\.\d{3}){2,}$",
 }
-_GROUPED = {mark: rf"^[+-]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{mark}\d*)?$" for mark, group in (".,", ",.")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +79,7 @@ def is_list(column: pd.Series) -> bool:
 
 
 def is_list_type(kind: pa.DataType) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def arrow(column: pd.Series) -> pa.Array:
@@ -83,70 +89,49 @@ def arrow(column: pd.Series) -> pa.Array:
     return array
 
 
-def characters(strings: pa.Array) -> pa.Buffer:
-    """The bytes of an array of large strings, end to end and not copied."""
-    _, offsets, data = strings.buffers()
-    first, last = np.frombuffer(offsets, np.int64)[[strings.offset, strings.offset + len(strings)]]
-    return data[first:last] if last > first else pa.py_buffer(b"")
-
-
 def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
-    """Arrow values under the few dtypes that the reader deals in."""
+    """Return Arrow values under the few dtypes that the reader deals in."""
     kind = array.type
-    if pa.types.is_dictionary(kind):
-        return series(array.cast(kind.value_type))
+    if isinstance(kind, pa.JsonType):
+        return pd.Series([json.loads(cell or "null") for cell in array.to_pylist()], dtype=object)
     if is_list_type(kind):
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
-    if pa.types.is_nested(kind):
-        return pd.Series(array.to_pylist(), dtype=object)
     if pa.types.is_null(kind):
         return pd.Series(np.full(len(array), np.nan))
-    if pa.types.is_decimal(kind):
-        return series(array.cast(pa.string()).cast(pa.float64()))
-    if pa.types.is_string_view(kind):
-        return series(array.cast(pa.large_string()))
-    if pa.types.is_boolean(kind) and array.null_count:
-        return array.to_pandas(types_mapper={kind: pd.BooleanDtype()}.get)
-    if pa.types.is_integer(kind) and array.null_count and (pc.max(pc.abs(array)).as_py() or 0) > 2**53:
-        return series(array.cast(pa.large_string()))  # a float would change the digits
-    return array.to_pandas()
+    return array.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get if array.null_count else None)
 
 
-def release(columns: list[pa.ChunkedArray]) -> Iterator[pd.Series]:
-    """Convert one column at a time, emptying `columns`, so that a file is never in memory twice."""
-    while columns:
-        column = columns.pop(0)
-        yield series(column.combine_chunks() if is_list_type(column.type) else column)
-        del column
-        hand_back_memory()
+def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Return a column under a type that `series` keeps whole. Objects become JSON, to be joined whatever their keys."""
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return plain(array.cast(kind.value_type))
+    if re.search(r"\b(struct|map)<", str(kind)):
+        return array_of(array.to_pylist())
+    # A float would change the digits of a long key, and pandas makes floats of integers with gaps.
+    too_long = pa.types.is_integer(kind) and array.null_count and (pc.max(array).as_py() or 0) > 2**53
+    return array.cast(pa.large_string()) if too_long or str(kind).startswith(("decimal", "string_view")) else array
 
 
-def hand_back_memory() -> None:
-    """Return what Arrow has freed to the system. On a small file, fetching it again costs more than it saves."""
-    if pa.total_allocated_bytes() > _WORTH_HANDING_BACK:
-        pa.default_memory_pool().release_unused()
-
-
-def series_of(values: list[Any]) -> pd.Series:
-    """Python values as a column: typed where they are of one kind, else each written as text."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {dict} or (kinds == {list} and any(value and isinstance(value[0], dict) for value in values)):
-        return pd.Series(values, dtype=object)
+def array_of(values: list[Any]) -> pa.Array:
+    """Return Python values as a column: typed where they are of one kind, else each written as text."""
+    firsts = (value[0] if isinstance(value, list) and value else value for value in values)
+    if any(isinstance(first, dict) for first in firsts):
+        spelled = [None if value is None else json.dumps(value, default=_plain) for value in values]
+        return pa.array(spelled, pa.json_(pa.large_string()))
     try:
-        return series(pa.array(values, from_pandas=True))
+        return plain(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        return pd.Series([spell(value) for value in values], dtype="str")
+        return pa.array(map(spell, values), pa.large_string())
 
 
 def spell(value: Any) -> str | None:
     """One cell as text; lists and objects as JSON."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, list | tuple | dict):
+    if isinstance(value, list | tuple | dict | np.ndarray):
         value = json.dumps(value, ensure_ascii=False, default=_plain)
     elif pd.isna(value):
         return None
-    elif isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    elif isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     return str(value).encode(errors="replace").decode()  # model output may hold half a surrogate pair
 
@@ -159,7 +144,14 @@ def text(column: pd.Series) -> pa.Array:
     """Any column as strings, null where it is empty. Whole numbers have no decimals."""
     if is_text(column) or column.dtype.kind in "biu":
         return arrow(column).cast(pa.large_string())
-    return pa.array([spell(value) for value in column.tolist()], pa.large_string())
+    return pa.array(map(spell, column.tolist()), pa.large_string())
+
+
+def are_equal(first: pd.Series, second: pd.Series) -> bool:
+    """Whether two columns hold the same cells in the same order, whatever their indexes."""
+    return first.reset_index(drop=True).equals(second.reset_index(drop=True)) or (
+        first.dtype != second.dtype and text(first).equals(text(second))
+    )
 
 
 def distinct(column: pd.Series) -> list[str]:
@@ -181,30 +173,52 @@ def filled_head(column: pd.Series) -> pd.Series:
     return filled.head(HEAD_ROWS)
 
 
+def holds_lists(column: pd.Series) -> bool:
+    """Whether a column holds lists, as such or written out."""
+    if not is_text(column):
+        return is_list(column)
+    head = folded(filled_head(column))
+    return 2 * int(matches(head, _LOOKS_LIKE_LIST).sum()) > len(head)
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether a column holds numbers, give or take stray cells or a word or two for a missing value."""
+    if not is_text(column):
+        return is_number(column)
+    head = filled_head(column)
+    numeric = matches(text(head), _NUMBER_LIKE)
+    few_words = numeric.any() and head[~numeric].nunique() <= min(3, head[numeric].nunique() - 1)
+    return bool(few_words or 2 * numeric.sum() >= max(len(head), 1))
+
+
+def are_labels(cells: pa.Array) -> bool:
+    """Whether reading these strings as numbers would lose something, as with 007, a 20-digit key or version 3.10."""
+    if matches(cells, r"^(0[\dxX]|\d{16,}$)").any():
+        return True
+    if not matches(cells, r"^\d+\.\d+0$").any():
+        return False
+    # A measurement ends in a zero only where all are written with the same number of decimals.
+    decimals = pc.utf8_length(pc.struct_field(pc.extract_regex(cells, r"\.(?P<decimals>\d+)$"), 0))
+    return pc.count_distinct(decimals).as_py() > 1 or pc.count_distinct(cells).as_py() <= min(
+        _MOST_LABELS, len(cells) / 2
+    )
+
+
 def plain_numbers(cells: pa.Array) -> pa.Array | None:
     """The quick path: strings that are all numbers as a program writes them, or None."""
     for kind in (pa.int64(), pa.float64()):
-        try:
-            cells[:16].cast(kind)  # a failing cast is slow over a whole column
-            numbers = cells.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-        whole = kind == pa.int64() or (pc.max(numbers).as_py() or 0) > 2**53
-        return None if whole and are_codes(cells) else numbers
+        with suppress(pa.ArrowInvalid):
+            cells[:16].cast(kind)  # A failing cast is slow over a whole column.
+            return cells.cast(kind)
     return None
 
 
-def are_codes(cells: pa.Array) -> bool:
-    """Whether reading these strings as numbers would lose digits: 007, 0x1F or a 20-digit key."""
-    return bool(matches(cells, r"^(0[\dxX]|\d{16,}$)").any())
-
-
 def decimal_mark(cells: pa.Array) -> str | None:
-    """The decimal mark that most of these strings prove, if any does."""
+    """Return the decimal mark that most of these strings prove, if any does."""
     bare = _bare(pc.utf8_lower(cells))
     certain = ~matches(bare, _EITHER_WAY)
     dots, commas = (np.count_nonzero(matches(bare, _DECIMAL[mark]) & certain) for mark in ".,")
-    return None if dots == commas == 0 else "." if dots >= commas else ","
+    return None if dots == commas == 0 else ".,"[bool(commas > dots)]
 
 
 def _bare(cells: pa.Array) -> pa.Array:
@@ -213,34 +227,36 @@ def _bare(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(ungrouped, r"^[\s']+|[\s\x{a0}\x{202f}]*%?\s*$", "")
 
 
-def read_numbers(column: pd.Series, decimal: str | None = None) -> Numbers:
-    """Read numbers, percentages and booleans. `decimal` is the file's mark, used where the column proves none."""
-    if is_text(column) and decimal != "," and (plain := plain_numbers(text(column))) is not None:
-        column = plain.to_pandas()
+def read_numbers(column: pd.Series, decimal: str | None = None, meanings: Mapping[str, float] = TRUTHS) -> Numbers:
+    """Read numbers, percentages, and the words in `meanings`.
+
+    Only cells such as 1,234 leave their decimal mark open. It is then the column's, or else `decimal`, the file's.
+    """
+    if is_text(column) and decimal != "," and (quick := plain_numbers(text(column))) is not None:
+        column = quick.to_pandas()
     if is_number(column):
         nowhere = np.zeros(len(column), dtype=bool)
         return Numbers(column.to_numpy(dtype=np.float64, na_value=np.nan), nowhere, nowhere)
+
     encoded = pc.dictionary_encode(folded(column).fill_null(""))
     spellings, rows = encoded.dictionary, encoded.indices.to_numpy()
-    bare = _bare(spellings)
-    mark = decimal_mark(spellings) or decimal
-    ambiguous = matches(bare, _EITHER_WAY) & matches(bare, ",") & (mark is None)
-    mark = mark or "."
-    ungrouped = pc.replace_substring(bare, "," if mark == "." else ".", "")
-    bare = pc.if_else(matches(bare, _GROUPED[mark]), ungrouped, bare)
-    if mark == ",":
-        bare = pc.replace_substring(bare, ",", ".")
+    bare, mark = _bare(spellings), decimal_mark(spellings) or decimal
+    is_open = matches(bare, _EITHER_WAY)
+    ambiguous = is_open & matches(bare, ",") & (mark is None)
+    has_comma = np.where(is_open, mark == ",", matches(bare, _DECIMAL[","]))
+    has_point = ~has_comma & (is_open | matches(bare, _DECIMAL["."]))
+    bare = pc.if_else(has_point, pc.replace_substring(bare, ",", ""), bare)
+    bare = pc.if_else(has_comma, pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", "."), bare)
     readable = matches(bare, _PLAIN) & ~ambiguous
-    percent = matches(spellings, "%$") & readable
     # Moving the point in the text gives the very float that 0.156 does; dividing 15.6 by 100 does not.
+    percent = matches(spellings, "%$") & readable
     shiftable = percent & ~matches(bare, "[a-z]")
     bare = pc.if_else(shiftable, pc.replace_substring_regex(bare, "^(.+)$", r"\1e-2"), bare)
     values = pc.if_else(readable, bare, None).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
     values[percent & ~shiftable] /= 100
-    for word, truth in TRUTHS.items():
-        values[mask(pc.equal(spellings, word))] = truth
-    stray = np.isnan(values) & ~ambiguous & mask(pc.not_equal(spellings, ""))
-    return Numbers(values[rows], stray[rows], ambiguous[rows])
+    word = pc.index_in(spellings, pa.array(["", *meanings])).fill_null(-1).to_numpy()
+    values = np.where(word < 0, values, np.array([np.nan, *meanings.values()])[word])
+    return Numbers(values[rows], (~readable & ~ambiguous & (word < 0))[rows], ambiguous[rows])
 
 
 def rounding_error(values: Floats) -> Floats:
@@ -260,10 +276,3 @@ def quote(value: Any) -> str:
 def some(values: Any, limit: int = 3) -> str:
     """The first few of `values`, quoted."""
     return ", ".join(map(quote, list(values[:limit]))) + (", ..." if len(values) > limit else "")
-
-
-def glimpse(frame: pd.DataFrame) -> pd.DataFrame:
-    """A few rows as short text, for a preview: a column may hold lists, or values of mixed kinds."""
-    return pd.DataFrame(
-        {name: [(spell(cell) or "")[:200] for cell in column.tolist()] for name, column in frame.items()}
-    )

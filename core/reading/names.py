@@ -1,211 +1,246 @@
-"""The roles a column can play, and the names that suggest each."""
+"""The roles that a column can play, and every name that the reader knows."""
 
-from collections.abc import Mapping, Set
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType
 
 from rarscope.core.reading.cells import slug, words
 
-ROLES: Mapping[str, str] = MappingProxyType(
-    {
-        "id": "The question's name, kept as text. Files are joined on it.",
-        "student_reward": "Accuracy on the bare question, from 0 to 1.",
-        "teacher_reward": "Accuracy with the intervention, from 0 to 1.",
-        "delta": "Teacher minus student accuracy. Enough alone.",
-        "student_samples": "The student's grades as a list, original samples first.",
-        "teacher_samples": "The teacher's grades as a list, original samples first.",
-        "k_original": "How many entries of each list are original. The rest are held out.",
-        "k_selection": "How many entries of each list took part in selecting, where sampling went in stages.",
-        "k": "Samples a side, for a file without lists.",
-        "student_correct": "The student's correct answers, out of k.",
-        "teacher_correct": "The teacher's correct answers, out of k.",
-        "skipped_reason": "Why a row has no teacher. Empty on labelled rows.",
-        "question": "The question's text.",
-        "rewrite": "The rephrasing that the teacher saw.",
-        "student_k": "The student's k, where the sides differ.",
-        "teacher_k": "The teacher's k, where the sides differ.",
-        "teacher_k_original": "The teacher's k_original, where the sides differ.",
-        "side": "The condition column: which condition each row belongs to.",
-        "correct": "One row a sample, or one run: the grade.",
-        "round": "One row a sample: the first round is original, later ones are held out.",
-        "sample": "One row a sample: what tells a question's samples apart, such as their number.",
-        "task": "Where each task or file numbers its own questions: the task.",
-    }
-)
 SIDES = ("student", "teacher")
-ROW_ROLES = ("side", "correct", "round", "sample")  # those of a file whose rows are gathered by question
-GRADE_ROLES = ("correct", *(f"{side}_{kind}" for kind in ("samples", "correct", "reward") for side in SIDES))
+GRADE_KINDS = ("samples", "correct", "reward")  # The finest evidence comes first.
 
-# The likeliest names come first. Two columns with names of the same rank are ambiguous.
-_NAMES = {
-    "id": "id | question_id qid | task_id problem_id doc_id query_id item_id example_id prompt_id | uid uuid sample_id",
-    "delta": "delta_rar | delta | rar_delta delta_reward reward_delta delta_acc delta_accuracy",
-    "k_original": "k_original | original_k k_orig n_original",
-    "k_selection": "k_selection",
-    "k": "k | n_samples num_samples samples_per_side k_samples n_rollouts num_rollouts",
-    "skipped_reason": "skipped_reason | skip_reason | skipped is_skipped skip",
-    "question": "question | question_text | query problem | prompt | input",
-    "rewrite": "rewrite | rephrasing rephrase rewrite_text | rephrased rephrased_question rephrased_theory rewritten",
-    "teacher_k_original": "teacher_k_original",
-    "side": "side | role arm condition",
-    "correct": "correct | is_correct | passed raw_scored_generations | acc accuracy exact_match | reward grade "
-    "| samples rewards grades | score",
-    "sample": "sample | sample_index | sample_idx | epoch | rollout | rollout_index | trial | attempt",
-    "round": "round | phase",
-    **{f"{side}_k": f"{side}_k | k_{side} {side}_n n_{side} {side}_n_samples {side}_num_samples" for side in SIDES},
+# Each role, what it holds, and the names that suggest it. The likeliest names come first, and two columns whose names
+# stand between the same bars are equally likely. A side's grades are named freely: see `_SIDE_GRADES`.
+_ROLES = {
+    "id": (
+        "The question's name, kept as text. Files are joined on it.",
+        "id | question_id qid | task_id problem_id doc_id query_id item_id example_id prompt_id instance_id "
+        "| uid uuid sample_id",
+    ),
+    "student_reward": ("Accuracy on the bare question, from 0 to 1.", ""),
+    "teacher_reward": ("Accuracy with the intervention, from 0 to 1.", ""),
+    "delta": (
+        "Teacher minus student accuracy. Enough alone.",
+        "delta_rar | delta | rar_delta delta_reward reward_delta delta_acc delta_accuracy",
+    ),
+    "student_samples": ("The student's grades as a list, original samples first.", ""),
+    "teacher_samples": ("The teacher's grades as a list, original samples first.", ""),
+    "k_original": ("How many entries of each list are the first round.", "k_original | original_k k_orig n_original"),
+    "k_selection": ("How many entries of each list took part in selecting. The rest are held out.", "k_selection"),
+    "k": (
+        "Samples a side, for a file without lists.",
+        "k | n_samples num_samples samples_per_side k_samples n_rollouts num_rollouts",
+    ),
+    "student_correct": ("The student's correct answers, out of k.", ""),
+    "teacher_correct": ("The teacher's correct answers, out of k.", ""),
+    "skipped_reason": (
+        "Why a row has no teacher. Empty on labelled rows.",
+        "skipped_reason | skip_reason | skipped is_skipped skip",
+    ),
+    "question": ("The question's text.", "question | question_text | query | problem | prompt | input"),
+    "rewrite": (
+        "The rephrasing that the teacher saw.",
+        "rewrite | rephrase | rephrasing | rewrite_text | rephrased | rephrased_question | rephrased_theory | rewritten",
+    ),
+    "student_k": (
+        "The student's k, where the sides differ.",
+        "student_k | k_student student_n n_student student_n_samples student_num_samples",
+    ),
+    "teacher_k": (
+        "The teacher's k, where the sides differ.",
+        "teacher_k | k_teacher teacher_n n_teacher teacher_n_samples teacher_num_samples",
+    ),
+    "teacher_k_original": ("The teacher's k_original, where the sides differ.", "teacher_k_original"),
+    "error": ("Set on a row whose request or grading failed. Such a row has no grade.", "error | error_message"),
+    "student_error": ("Set where the student's result failed.", "student_error"),
+    "teacher_error": ("Set where the teacher's result failed.", "teacher_error"),
+    "student_texts": (
+        "The student's answers in full.",
+        "student_texts | student_responses | student_completions | student_response | student_completion",
+    ),
+    "teacher_texts": (
+        "The teacher's answers in full.",
+        "teacher_texts | teacher_responses | teacher_completions | teacher_response | teacher_completion",
+    ),
+    "target": (
+        "The gold answer. Rows with different ones are different questions.",
+        "target | gold | gold_answer | ground_truth | correct_answer",
+    ),
+    "task": ("Where each task or file numbers its own questions: the task.", ""),
+    "side": ("The condition column: which condition each row belongs to.", "side | role arm condition"),
+    # A reward gives way to an accuracy beside it that differs: see `roles.prefer_accuracy`.
+    "correct": (
+        "One row a sample, or one run: the grade.",
+        "reward | correct | is_correct | passed raw_scored_generations | acc accuracy exact_match accuracy_reward "
+        "| grade | samples rewards grades | score",
+    ),
+    "round": ("One row a sample: the first round is original, later ones are held out.", "round | phase"),
+    "sample": (
+        "One row a sample: what tells a question's samples apart, such as their number.",
+        "sample | sample_index | sample_idx | epoch | rollout | rollout_index | trial | attempt",
+    ),
+    "match": ("What runs are paired on, in place of the id. Equal values pair in order.", ""),
+    "texts": (
+        "One row a sample, or one run: the answer in full.",
+        "texts | responses | completions | response | completion",
+    ),
 }
+ROLES: Mapping[str, str] = MappingProxyType({role: holds for role, (holds, _) in _ROLES.items()})
+ROW_ROLES = ("side", "correct", "round", "sample", "match", "texts")  # Only rows that are gathered have these.
+GRADE_ROLES = ("correct", *(f"{side}_{kind}" for kind in GRADE_KINDS for side in SIDES))
 _RANKS = {
-    role: {name: rank for rank, group in enumerate(groups.split("|")) for name in group.split()}
-    for role, groups in _NAMES.items()
+    (role, name): rank
+    for role, (_, ranked) in _ROLES.items()
+    for rank, group in enumerate(ranked.split("|"))
+    for name in group.split()
 }
-# What may stand beside "student" or "teacher" in a name.
-_REWARD = {"reward", "rewards", "acc", "accuracy", "score", "rate", "pass", "success", "mean", "avg", "average"}
-_CORRECT = {"correct", "passed", "successes", "n", "num", "count", "is", "total"}
-_SAMPLES = {"samples", "sample", "rewards", "reward", "correct", "correctness", "corrects", "grades", "scores"}
-_SAMPLES |= {"results", "outcomes", "rollouts", "rollout", "passed", "is", "list", "per", "all"}
-REWARDS = {"reward", "rewards"}
-ACCURACIES = {"acc", "accuracy"}
-_PERCENT = {"pct", "percent"}
-_TEXT = {"answer", "gold", "label", "target", "theory", "passage", "context", "text", "completion", "response"}
-_TEXT |= {"gold_answer", "gold_label", "final_answer", "correct_answer", "ground_truth"}
-_TEXT |= {"solution", "task", "statement"}
+
+
+def _set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+# What may stand beside "student" or "teacher" in the name of its grades.
+_SIDE_GRADES = {
+    "reward": _set("reward rewards acc accuracy score rate pass success mean avg average"),
+    "correct": _set("correct passed successes n num count is total"),
+    "samples": _set(
+        "samples sample rewards reward correct correctness corrects grades scores results outcomes rollouts rollout "
+        "passed is list per all"
+    ),
+}
 _SIDE_WORDS = {
-    "student": {"student", "bare", "base", "baseline", "control", "direct"},
-    "teacher": {"teacher", "rar", "rephrased", "rewrite", "treatment", "treated", "intervention"},
+    "student": _set("student bare base baseline control direct"),
+    "teacher": _set("teacher rar rephrased rewrite treatment treated intervention"),
 }
-# Words that only preset a question or an order, which is then shown.
-_RESULT = {"correct", "passed", "pass", "acc", "accuracy", "reward", "rewards", "score", "scores", "grade", "grades"}
-_RESULT |= {"graded", "scored", "samples", "em", "match", "success", "solved", "delta"}
-_FLAGS = {"capped", "truncated", "finished", "valid", "parsed", "skipped", "simulated"}
-_SETTINGS = {"temperature", "gate", "k"}
-_TASKS = {"task", "dataset", "subset", "split", "subject", "benchmark", "source"}
-_GROUPS = _TASKS | {"model", "filter", "checkpoint", "step", "method", "template", "variant", "strategy", "scorer"}
-_GROUPS |= {"style", "technique", "approach", "intervention", "treatment"}
-_GROUPS |= {"metric", "temperature", "shots", "shot", "fewshot", "condition", "side", "arm", "setting", "system"}
-_REPEATS = {"sample", "seed", "run", "trial", "rep", "repeat", "replica", "epoch", "rollout", "attempt", "iteration"}
-_OUTPUTS = {"answer", "prediction", "pred", "output", "response", "completion", "reason", "result", "status"}
+_LEANS_TO_STUDENT = _SIDE_WORDS["student"] | _set("plain before no without")
+_LEANS_TO_TEACHER = _SIDE_WORDS["teacher"] | _set("cot hinted think after")
+_PERCENT = _set("pct percent")
+_TEXT = _set(
+    "answer gold label target theory passage context text completion response gold_answer gold_label final_answer "
+    "correct_answer ground_truth solution task statement"
+)
+
+# Words within a name. Test for them with `says`.
+REWARD = _set("reward rewards")
+ACCURACY = _set("acc accuracy")
+VERDICT = _set("correct is passed exact match")  # These serve as an accuracy beside a reward.
+COUNT = _set("correct passed successes solved count n num")
+RESULT = (
+    REWARD
+    | ACCURACY
+    | _PERCENT
+    | _set(
+        "correct passed pass score scores grade grades graded scored samples em match success solved resolved delta "
+        "student teacher"
+    )
+)
+FLAG = _set("capped truncated finished valid parsed skipped simulated errors")
+SETTING = _set("temperature gate k")
+ANSWER = _set("answer answers ans prediction predictions predicted pred preds choice choices")
+SHORT_ANSWER = ANSWER | _set("extracted parsed")
+OUTPUT = SHORT_ANSWER | RESULT | FLAG | _set("output response completion reason result status")
+VECTOR = _set("emb embedding embeddings hidden activation activations vector vectors vec dim")
+
+# What a column is about. Test for them with `subject`.
+TASKS = _set("task dataset subset split subject benchmark source")
+GROUPS = TASKS | _set(
+    "model filter checkpoint step method template variant strategy scorer style technique approach intervention "
+    "treatment metric temperature shots shot fewshot condition side arm setting system"
+)
+REPEATS = _set("sample seed run trial rep repeat replica epoch rollout attempt iteration generation gen draw")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def rank(role: str, name: str) -> int | None:
-    """How well a column's name fits a role, 0 being best; None if it does not."""
-    parts = [word for word in words(name) if word not in _PERCENT]
-    if role in _RANKS:
-        return _RANKS[role].get("_".join(parts))
-    if role == "task":
-        return None
-    side, kind = role.split("_")
-    if side not in parts:
-        return None
+    """Return how well a column's name fits a role, 0 being best; None if it does not fit."""
+    parts = tuple(word for word in words(name) if word not in _PERCENT)
+    side, _, kind = role.partition("_")
+    if kind not in _SIDE_GRADES:
+        return _RANKS.get((role, "_".join(parts)))
     rest = set(parts) - {side}
-    if rest == {kind}:
-        return 0
-    if kind == "samples":
-        return 1 if rest <= _SAMPLES else None
-    if kind == "correct":
-        return 1 if rest <= _CORRECT and rest & {"correct", "passed", "successes"} else None
-    return (2 if "score" in rest else 1) if rest <= _REWARD else None
+    counts_something = kind != "correct" or rest & {"correct", "passed", "successes"}
+    return (
+        (rest != {kind}) + ("score" in rest)
+        if side in parts and rest <= _SIDE_GRADES[kind] and counts_something
+        else None
+    )
 
 
 @lru_cache(maxsize=4096)
 def is_known(name: str) -> bool:
     """Whether a cell reads like one of our column names, which is how a header is told from a title."""
-    if len(name) > 40 or name[0].isdigit():
-        return False
-    key = slug(name)
-    if any(side in key for side in SIDES):
-        return any(rank(role, name) is not None for role in ROLES)
-    return key in _TEXT or any(key.removesuffix("_pct") in known for known in _RANKS.values())
+    return len(name) <= 40 and (slug(name) in _TEXT or any(rank(role, name) is not None for role in ROLES))
 
 
-def is_id(name: str) -> bool:
-    return bool({"id", "uid", "uuid", "qid", "hash"} & set(words(name)[-1:]))
+def says(name: str, any_of: Iterable[str]) -> bool:
+    """Whether a name has one of these words. A percent sign counts as the word."""
+    return not set(words(name.replace("%", " percent "))).isdisjoint(any_of)
 
 
-def stays_text(name: str) -> bool:
-    """Ids, questions and answers are kept as typed, even where they look like numbers."""
-    return is_id(name) or slug(name) in _TEXT or rank("question", name) is not None
-
-
-def names_samples(name: str) -> bool:
-    return any(rank(f"{side}_samples", name) is not None for side in SIDES)
+def subject(name: str) -> str:
+    """Return what a column is about: a model in `judge_model` and `model_name`, but an answer in `model_answer`."""
+    return re.sub(r"(_(name|id|index|idx|number))+$", "", slug(name)).rpartition("_")[2]
 
 
 def in_percent(name: str) -> bool:
-    return "%" in name or bool(_PERCENT & set(words(name)))
+    return says(name, _PERCENT)
 
 
-def has_side(roles: Mapping[str, str], side: str) -> bool:
-    return any(f"{side}_{kind}" in roles for kind in ("samples", "correct", "reward"))
+def is_id(name: str) -> bool:
+    return words(name)[-1:] in (("id",), ("uid",), ("uuid",), ("qid",), ("hash",))
+
+
+def is_unnamed(name: str) -> bool:
+    return name.startswith(("Unnamed: ", "__index_level_"))
+
+
+def stays_text(name: str) -> bool:
+    """Ids, questions, answers and conditions are kept as typed, even where they look like numbers."""
+    return is_id(name) or slug(name) in _TEXT or {rank("question", name), rank("side", name)} != {None}
+
+
+def holds_texts(name: str) -> bool:
+    """Whether a column lists whole answers. No statistic needs those, so they are not loaded with the rest."""
+    return bool(re.search(r"(^|_)(texts|responses|completions|prompt_sent)$", slug(name)))
+
+
+def sides_in(roles: Mapping[str, str]) -> set[str]:
+    """Return the sides that have grades of their own among these roles."""
+    return {role.partition("_")[0] for role in roles.keys() & GRADE_ROLES[1:]}
 
 
 def has_deltas(roles: Mapping[str, str]) -> bool:
-    return "delta" in roles or all(has_side(roles, side) for side in SIDES)
-
-
-def is_wide(roles: Mapping[str, str]) -> bool:
-    """Whether a row holds both sides of a question. A delta may also be repeated on each of a question's samples."""
-    return has_deltas(roles) and not {"side", "correct"} <= roles.keys()
+    return "delta" in roles or len(sides_in(roles)) == 2
 
 
 def side_of(label: str) -> str | None:
-    """The side that a condition's whole name means, if it is one of the usual ones."""
+    """Return the side that a condition's whole name means, if it is one of the usual ones."""
     return next((side for side, known in _SIDE_WORDS.items() if label.lower() in known), None)
 
 
 def student_first(first: str, second: str) -> tuple[str, str]:
-    """The two names in the order given, unless words in them say that the second is the student."""
-    leaning = [
-        bool(parts & (_SIDE_WORDS["teacher"] | {"cot", "hinted", "think"}))
-        - bool(parts & (_SIDE_WORDS["student"] | {"plain"}))
-        for parts in (set(words(first)) - set(words(second)), set(words(second)) - set(words(first)))
-    ]
-    return (second, first) if leaning[0] > leaning[1] else (first, second)
+    """Return the two names in the order given, unless words in them say that the second is the student."""
+
+    def leaning(name: str, other: str) -> int:
+        own = set(words(name)) - set(words(other))
+        return bool(own & _LEANS_TO_TEACHER) - bool(own & _LEANS_TO_STUDENT)
+
+    return (second, first) if leaning(first, second) > leaning(second, first) else (first, second)
 
 
-def names_result(name: str) -> bool:
-    return bool(_RESULT & set(words(name))) or name.lower() in SIDES
+def find_column(columns: Iterable[str], name: str) -> str | None:
+    """Return the column that the user means by `name`, whatever its case and spacing."""
+    alike = [column for column in columns if column == name or words(column) == words(name) != ()]
+    return name if name in alike else alike[0] if len(alike) == 1 else None
 
 
-def names_accuracy(name: str, of: Set[str] = frozenset()) -> bool:
-    """Whether a name says accuracy and no other words than `of`, as `metrics.acc` does and `probe_acc` does not."""
-    spellings = (set(words(each)) for each in (name, name.rpartition(".")[2]))
-    return any(parts & ACCURACIES and parts - ACCURACIES - REWARDS == of for parts in spellings)
-
-
-def is_flag(name: str, *, of_lists: bool = False) -> bool:
-    """Whether a column's 0s and 1s are about something other than being right.
-
-    A setting is one number, so lists or accuracies with a name like `top_k` are the results of a condition.
-    """
-    parts = set(words(name))
-    is_setting = bool(parts & _SETTINGS or numbers_samples(name)) and not (of_lists or parts & ACCURACIES)
-    return is_setting or bool(parts & _FLAGS)
-
-
-def numbers_samples(name: str) -> bool:
-    return _subject(name) in _REPEATS
-
-
-def names_group(name: str) -> bool:
-    """Whether rows that differ in this column are different experiments, as with `model` or `filter_name`."""
-    return _subject(name) in _GROUPS
-
-
-def names_task(name: str) -> bool:
-    return _subject(name) in _TASKS
-
-
-def names_output(name: str) -> bool:
-    return bool(_OUTPUTS & set(words(name)))
-
-
-def _subject(name: str) -> str:
-    """What a column holds: a model in `judge_model` and `model_name`, but an answer in `model_answer`."""
-    return next((word for word in reversed(words(name)) if word not in ("name", "id", "index", "idx", "number")), "")
-
-
-def graded_columns(roles: Mapping[str, str]) -> tuple[str, ...]:
-    """With a row a question: the column that each side's result rests on, which is the finest that it has."""
-    finest = ([*(f"{side}_{kind}" for kind in ("samples", "correct", "reward")), "delta"] for side in SIDES)
-    return tuple(next(roles[role] for role in ranked if role in roles) for ranked in finest)
+def find_label(labels: Sequence[str], name: str) -> str | None:
+    """Return the label that the user means by `name`, whatever its case. A file's suffix and a `.0` may be left off."""
+    short = re.compile(r"\.0$|(\.[a-z]+)+$")
+    for spell in (str, str.lower, lambda label: short.sub("", label.lower())):
+        for label in labels:
+            if spell(label) in (name, name.lower(), name.removesuffix(".0")):
+                return label
+    return None

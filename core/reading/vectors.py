@@ -24,8 +24,8 @@ from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
 from rarscope.core.data.vectors import MOST_LAYERS, Rows, Vectors, numbered
 from rarscope.core.reading import cells
-from rarscope.core.reading.files.sources import File, digest_of, locate
-from rarscope.core.reading.options import Source
+from rarscope.core.reading.sources import File, digest_of, locate
+from rarscope.core.reading.spec import Source
 
 # A list of numbers, or of such lists, as JSON, NumPy or PyTorch prints it.
 _WRITTEN = re.compile(r"\s*(?:[\w.]+\()?(\[[-+\d\s\[\],.einfaENIty]*\])(?:.*\))?\s*", re.DOTALL)

@@ -6,8 +6,7 @@ import click
 
 from rarscope.core.analysis import analyze
 from rarscope.core.comparison import Comparison
-from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading import Unclear, read_conditions
+from rarscope.core.reading import read_runs
 from rarscope.dashboard.commands.options import printable, reading, with_choices
 from rarscope.dashboard.content.conditions import ConditionsSection
 from rarscope.dashboard.content.terminal import render_conditions
@@ -27,13 +26,9 @@ _FLAGS |= {"k", "scale", "encoding", "column", "metric"}
 @with_choices
 def compare(inputs: Inputs, choices: Choices, as_json: bool, baseline: str | None) -> None:
     """Compare the three or more prompts or models in FILE."""
-    options = pipeline.options_of(choices, expects_several=True)
+    spec = pipeline.spec_of(choices, "conditions")
     with reading(choices) as progress:
-        try:
-            read = read_conditions(inputs.file, options, **inputs.extras, progress=progress)
-        except Unclear as unclear:
-            raise _without_a_pair(unclear) from None
-    found = Comparison(read, choices.cluster)
+        found = Comparison(read_runs(inputs.file, spec, **inputs.extras, progress=progress), spec, choices.cluster)
     if as_json:
         click.echo(json.dumps(found.to_dict(baseline), indent=2, allow_nan=False))
     else:
@@ -42,16 +37,3 @@ def compare(inputs: Inputs, choices: Choices, as_json: bool, baseline: str | Non
 
 
 compare.params = [parameter for parameter in compare.params if parameter.name in _FLAGS]
-
-
-def _without_a_pair(unclear: Unclear) -> RarscopeError:
-    """The reader's best reading is of two conditions. Offer what is left of it without them, if anything is."""
-    flags = list(unclear.flags)
-    if "--pair" in flags:
-        del flags[flags.index("--pair") : flags.index("--pair") + 3]
-    if flags and "--teacher" not in flags:
-        return Unclear(unclear.problem, unclear.reading, tuple(flags))
-    return RarscopeError(
-        f"{unclear.problem}\nA comparison needs three or more conditions: give a run of each, name the condition "
-        "column (--column side=NAME), or name each condition's column (--condition NAME)."
-    )

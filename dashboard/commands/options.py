@@ -1,6 +1,5 @@
 """The flags that `dashboard`, `analyze`, `select` and `report` share."""
 
-import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -171,20 +170,15 @@ def reading(choices: Choices) -> Iterator[Callable[[float, str], None] | None]:
 
 
 def _with_command(unclear: Unclear, choices: Choices) -> str:
-    """The question, and the command that was typed with our best reading added to it."""
-    if not unclear.flags:
-        return str(unclear)
-    context = click.get_current_context()
-    words = list(context.meta["arguments"])
+    """The question, and the command that was typed with each reading that was tried added to it."""
+    words = list(click.get_current_context().meta["arguments"])
     # A later flag replaces an earlier one, except for a filter, which would be added to it.
-    for entry in (entry for entry in choices.where if entry.partition("=")[0] in unclear.reading.where):
-        if f"--where={entry}" in words:
-            words.remove(f"--where={entry}")
-        elif entry in words:
-            del words[words.index(entry) - 1 : words.index(entry) + 1]
-    return (
-        f"{unclear.problem}\nOur best reading, to check and run:\n  {shlex.join(['rarscope', *words, *unclear.flags])}"
-    )
+    for entry in choices.where:
+        column, _, value = entry.partition("=")
+        if any(value not in offer.spec.where[column] for offer in unclear.offers):
+            at = next(place for place, word in enumerate(words) if word in (entry, f"--where={entry}"))
+            del words[at - (words[at] == entry) : at + 1]
+    return unclear.explained(["rarscope", *words])
 
 
 def analysis_of(inputs: Inputs, choices: Choices, *, ask_for_pair: bool = True) -> Analysis:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import Upload
-from rarscope.core.reading.files.sources import digest_of, locate
+from rarscope.core.reading.sources import digest_of, locate
 from rarscope.dashboard.state.choices import PARSERS, Choices
 from rarscope.dashboard.state.pipeline import File, Inputs
 from rarscope.dashboard.state.view import LeftOut, View

@@ -8,11 +8,12 @@ from weakref import WeakKeyDictionary
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.names import matching
-from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
 from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.learned import DOUBT, with_learned
-from rarscope.core.reading import Conditions, Options, Upload, read_conditions, with_cluster
+from rarscope.core.reading import Runs, Spec, Upload, read_runs, with_cluster
+from rarscope.core.reading.names import find_column
+from rarscope.core.reading.spec import Needs
 from rarscope.core.reading.vectors import with_vectors
 from rarscope.core.results.conditions import ConditionResults, results_under
 from rarscope.core.results.origins import with_origins
@@ -45,7 +46,7 @@ class Inputs:
 
 
 # Files with three or more conditions, kept while they are open so that another pair needs no reading.
-_GATHERED: WeakKeyDictionary[Inputs, tuple[Choices, Conditions]] = WeakKeyDictionary()
+_GATHERED: WeakKeyDictionary[Inputs, tuple[Choices, Runs]] = WeakKeyDictionary()
 
 
 def names_of(file: File) -> list[str]:
@@ -77,17 +78,32 @@ def wanted_values(choices: Choices) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def options_of(choices: Choices, *, expects_several: bool = False) -> Options:
-    options = Options.checked(
+def spec_of(choices: Choices, needs: Needs) -> Spec:
+    return Spec.of(
         columns=roles_of(choices),
-        conditions=choices.pair or None,
+        pair=choices.pair or None,
+        conditions=choices.condition or None,
         where=wanted_values(choices),
         k=choices.k,
         scale=choices.scale or None,
         metric=choices.metric,
         encoding=choices.encoding,
+        needs=needs,
     )
-    return options.comparing(list(choices.condition) or None, expects_several=expects_several)
+
+
+def choices_with(choices: Choices, spec: Spec) -> Choices:
+    """The choices, with the file read as the spec says."""
+    return replace(
+        choices,
+        column=tuple(f"{role}={name or ''}" for role, name in spec.columns.items()),
+        pair=spec.pair,
+        condition=spec.conditions,
+        where=tuple(f"{column}={value}" for column, kept in spec.where.items() for value in kept),
+        k=spec.k,
+        scale=spec.scale or (),
+        metric=spec.metric,
+    )
 
 
 def load(
@@ -101,34 +117,26 @@ def load(
 
     Where three or more conditions come with no pair, the usual one is preset unless it is to be asked for.
     """
-    options, unpaired = options_of(choices), replace(choices, pair=(), gate=None)
-    earlier, read = _GATHERED.get(inputs, (unpaired, None))
-    if read is None or not _gathers_alike(read.gathered.reading, earlier, unpaired):
-        read = read_conditions(inputs.file, options, **replace(inputs, vectors=None).extras, progress=progress)
-    if read.lineup is None:
-        return with_vectors(read.table(gate=choices.gate), inputs.vectors)
-    if inputs.remeasured is None or read.lineup.table.all_remeasured:
-        _GATHERED[inputs] = unpaired, read
-    pair = choices.pair or (None if ask_for_pair else read.lineup.usual_pair())
-    return with_vectors(read.table(pair, gate=choices.gate), inputs.vectors)
+    unpaired = replace(choices, pair=(), gate=None)
+    earlier, runs = _GATHERED.get(inputs, (unpaired, None))
+    if runs is None or (earlier.reading, earlier.where) != (unpaired.reading, unpaired.where):
+        spec = spec_of(choices, "pair" if ask_for_pair else "any pair")
+        runs = read_runs(inputs.file, spec, teacher=inputs.teacher, scores=inputs.scores, remeasured=inputs.remeasured, progress=progress)
+    if runs.conditions:
+        _GATHERED[inputs] = unpaired, runs
+    return with_vectors(runs.pair(*(choices.pair or runs.usual_pair), gate=choices.gate), inputs.vectors)
 
 
 def applied_when_read(table: Table, choices: Choices) -> tuple[str, ...]:
     """The filters that come before rows are gathered, so that changing one means reading the file again."""
-    return _dividing(table.reading, choices)
-
-
-def _dividing(reading: Reading, choices: Choices) -> tuple[str, ...]:
-    return tuple(entry for entry in choices.where if entry.partition("=")[0] in reading.splitting)
+    gathered_away = table.reading.values.keys() - set(table.frame.columns)
+    early = {*table.reading.where, *gathered_away}
+    return tuple(entry for entry in choices.where if find_column(early, entry.partition("=")[0]))
 
 
 def reads_alike(table: Table, first: Choices, second: Choices) -> bool:
     """Whether `table`, read under the first choices, is what the second would give."""
-    return _gathers_alike(table.reading, first, second)
-
-
-def _gathers_alike(reading: Reading, first: Choices, second: Choices) -> bool:
-    return first.reading == second.reading and _dividing(reading, first) == _dividing(reading, second)
+    return first.reading == second.reading and applied_when_read(table, first) == applied_when_read(table, second)
 
 
 def filters(table: Table, choices: Choices) -> dict[str, list[str]]:

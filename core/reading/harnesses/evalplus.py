@@ -1,38 +1,20 @@
 """The eval_results.json of EvalPlus: under `eval`, each task's samples with a status for each set of tests."""
 
-from typing import Any
+from collections.abc import Iterator
 
-from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet
-from rarscope.core.reading.options import Request
-from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.harnesses.log import Record, at, mapping
 
-_PASSED = ("pass", "success")  # early versions wrote the second; a timeout is a failure
+_PASSED = ("pass", "success")  # Early versions wrote the second. A timeout is a failure.
 
 
-def is_evalplus(document: dict[str, Any]) -> bool:
-    tasks = document.get("eval")
-    return isinstance(tasks, dict) and bool(tasks) and all(map(_statuses, tasks.values()))
-
-
-def read_evalplus(name: str, document: dict[str, Any], request: Request) -> Sheet:
+def rows(tasks: Record) -> Iterator[Record]:
     """As in EvalPlus's own score, a sample passes `plus_status` only if it passes the base tests too."""
-    samples = [(task, *statuses) for task, results in document["eval"].items() for statuses in _statuses(results)]
-    metrics = ["base_status", "plus_status"] if any(plus for _, _, plus in samples) else ["base_status"]
-    chosen = choose_metric(name, metrics, request)
-    rows = [
-        {"id": task, "correct": base in _PASSED and (chosen == "base_status" or plus in _PASSED)}
-        for task, base, plus in samples
-    ]
-    return log_sheet(name, rows, chosen, metrics)
-
-
-def _statuses(results: Any) -> list[tuple[Any, Any]]:
-    """Each sample's base and plus status. Early versions kept a list of [status, details] for each set of tests."""
-    if isinstance(results, list):
-        found = [(first_of(sample, "base_status"), first_of(sample, "plus_status")) for sample in results]
-        return found if all(base for base, _ in found) else []
-    try:
-        base, plus = ([entry[0] for entry in results[tests]] for tests in ("base", "plus"))
-        return list(zip(base, plus or [None] * len(base), strict=True))
-    except (LookupError, TypeError, ValueError):
-        return []
+    for task, results in tasks.items():
+        # Early versions kept a list of [status, details] for each set of tests.
+        for place, sample in enumerate(mapping(at(results, "base") or results).values()):
+            base, plus = (at(sample, f"{tests}_status") or at(results, tests, place, 0) for tests in ("base", "plus"))
+            row = {"id": task, "texts": at(sample, "solution"), "correct": base in _PASSED}
+            if base:
+                yield row | {"graded_by": "base_status"}
+            if plus:
+                yield row | {"graded_by": "plus_status", "correct": row["correct"] & (plus in _PASSED)}

@@ -1,143 +1,106 @@
 """Inspect AI logs, as JSON or as a .eval archive."""
 
 import json
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from rarscope.core.data import phrases
 from rarscope.core.data.errors import RarscopeError
-from rarscope.core.reading import cells
-from rarscope.core.reading.harnesses.log import choose_metric, first_of, log_sheet, note_fixed_seed
-from rarscope.core.reading.names import ROLES
-from rarscope.core.reading.options import Progress, Request
-from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading import names
+from rarscope.core.reading.cells import spell
+from rarscope.core.reading.harnesses.log import Record, at, listed, mapping
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_FIELDS = ("id", "epoch", "input", "target", "scores", "score", "error", "invalidation", "model_usage", "metadata")
 # A sample is one member of the archive, or a folder in which its metadata and transcript are members of their own.
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
 
 
-def is_inspect(document: dict[str, Any]) -> bool:
-    return isinstance(document.get("eval"), dict) and "status" in document
+def archive_rows(name: str, archive: Any) -> Iterator[Record]:
+    members = dict.fromkeys(archive.namelist())  # A sample that was written again appears twice, and the last counts.
+
+    def read(member: str, otherwise: Any = None) -> Any:
+        return json.loads(archive.read(member)) if member in members else otherwise
+
+    def sample(member: str) -> Record:
+        found = read(member)
+        return found | {"metadata": read(f"{member.removesuffix('sample.json')}metadata.json", found.get("metadata"))}
+
+    return rows(name, read("header.json", {"status": "started"}), map(sample, filter(_SAMPLE.fullmatch, members)))
 
 
-def unpack_inspect(archive: Any, progress: Progress) -> dict[str, Any]:
-    """A .eval archive in the shape of a JSON log, without the transcripts."""
-    members = dict.fromkeys(archive.namelist())  # a sample that was written again appears twice; the last one counts
-    log: dict[str, Any] = json.loads(archive.read("header.json")) if "header.json" in members else {"status": "started"}
-    samples = list(filter(_SAMPLE.fullmatch, members))
-    log["samples"] = []
-    for done, member in enumerate(samples):
-        sample = json.loads(archive.read(member))
-        if (beside := f"{member.removesuffix('sample.json')}metadata.json") in members:
-            sample["metadata"] = json.loads(archive.read(beside))
-        log["samples"].append({key: sample.get(key) for key in _FIELDS} | {"capped": _is_capped(sample)})
-        if done % 200 == 0:
-            progress(done / len(samples), "Reading samples")
-    return log
-
-
-def read_inspect(name: str, log: dict[str, Any], request: Request) -> Sheet:
-    samples = log.get("samples") or []
-    if not isinstance(samples, list) or not all(isinstance(sample, dict) for sample in samples):
-        raise RarscopeError(f"{name} is an Inspect log whose samples are damaged. Copy it again.")
-    samples = sorted(samples, key=_order)
-    scores = [_scores(sample) for sample in samples]
-    if not any(scores):
+def rows(name: str, log: Record, samples: Iterable[Any]) -> Iterator[Record]:
+    """Yield each sample under every scorer of the log, by id and then epoch, as Inspect sorts them."""
+    found = sorted(
+        ((_row(sample, log), _scores(sample)) for sample in samples),
+        key=lambda each: (
+            str(each[0]["id"]).zfill(20 * isinstance(each[0]["id"], int)),
+            str(each[0]["sample"]).zfill(9),
+        ),
+    )
+    metrics = dict.fromkeys(metric for _, scores in found for metric in scores)
+    if not metrics:
         raise RarscopeError(
             f"{name} is an Inspect log with no scores. Score it with 'inspect score', or run it again with a scorer "
             "and with samples logged."
         )
-    metrics = [key for score in scores for key in score]
-    chosen = choose_metric(name, metrics, request)
-    rows = [_row(sample, score.get(chosen), chosen, log) for sample, score in zip(samples, scores, strict=True)]
-    sheet = log_sheet(name, rows, chosen, metrics)
-    if capped := sum(row["capped"] for row in rows):
-        message = f"{name}: {capped:,} of {len(rows):,} samples were cut short by a limit. Each keeps its grade."
-        sheet.note("capped_samples", message)
-    configs = (first_of(log.get("plan"), "config"), first_of(log.get("eval"), "model_generate_config"))
-    if len({str(sample.get("epoch")) for sample in samples}) > 1:
-        note_fixed_seed(sheet, configs, "epoch")
-    if log.get("status") != "success":
-        status = cells.quote(log.get("status"))
-        message = f"{name} has the status {status}: the run did not finish, so samples may be missing."
-        sheet.note("unfinished_run", message)
-    if errored := sum(
-        bool(sample.get("error")) and chosen in score for sample, score in zip(samples, scores, strict=True)
-    ):
-        message = f"{name}: {phrases.count(errored, 'sample')} ended in an error and got a score even so. It was used."
-        sheet.note("scored_errors", message)
-    return sheet
+    for row, scores in found:
+        for metric in metrics:
+            yield row | {"graded_by": metric, "correct": None, "answer": None} | scores.get(metric, {})
 
 
-def _order(sample: dict[str, Any]) -> tuple[str, str]:
-    """By id, then epoch, as Inspect sorts them; an archive holds them in the order they finished."""
-    key = sample.get("id")
-    return str(key).zfill(20) if isinstance(key, int) else str(key), str(sample.get("epoch")).zfill(20)
-
-
-def _scores(sample: dict[str, Any]) -> dict[str, Any]:
-    """A sample's values by scorer, or by scorer/key where a scorer returns several. A list's keys are its positions."""
-    scores = sample.get("scores") or {"score": sample.get("score")}  # Early versions had one scorer, with no name.
-    found: dict[str, Any] = {}
-    for scorer, score in scores.items() if isinstance(scores, dict) and not sample.get("invalidation") else ():
-        value = score.get("value") if isinstance(score, dict) else None
-        if isinstance(value, list):
-            value = dict(enumerate(value))
-        if isinstance(value, dict):
-            found |= {f"{scorer}/{key}": part for key, part in value.items()}
-        elif value is not None and not (isinstance(value, float) and math.isnan(value)):
-            found[scorer] = value
+def _scores(sample: Any) -> dict[str, Record]:
+    """A sample's grades by scorer, or by scorer/key where a scorer returns several. A list's keys are its positions."""
+    scores = at(sample, "scores") or {"score": at(sample, "score")}  # Early versions had one scorer, with no name.
+    found = {}
+    for scorer, score in mapping(None if at(sample, "invalidation") else scores).items():
+        value = at(score, "value")
+        for key, grade in (mapping(value) or {"": value}).items():
+            if spell(grade):
+                answer = spell(at(score, "answer"))
+                found[f"{scorer}/{key}".rstrip("/")] = {"correct": _GRADES.get(str(grade), grade), "answer": answer}
     return found
 
 
-def _row(sample: dict[str, Any], value: Any, metric: str, log: dict[str, Any]) -> dict[str, Any]:
-    scorer = first_of(sample.get("scores"), metric, metric.rpartition("/")[0])
-    usage = first_of(sample.get("model_usage"), str(first_of(log.get("eval"), "model")))  # not a grader's tokens
+def _row(sample: Any, log: Record) -> Record:
+    choice, prompt = at(sample, "output", "choices", 0), at(sample, "input")
+    asked = [at(message, "content") for message in listed(prompt) if at(message, "role") == "user"]
+    sent = [
+        {"role": at(each, "role"), "content": _text(at(each, "content"))} for each in listed(at(sample, "messages"))
+    ]
+    roles = [*(message["role"] for message in sent), "assistant"]
     row = {
-        "id": sample.get("id"),
-        "correct": _grade(value),
-        "question": _question(sample.get("input")),
-        "target": sample.get("target"),
-        "task": first_of(log.get("eval"), "task"),
-        "answer": first_of(scorer, "answer"),
-        "tokens": first_of(usage, "output_tokens"),
-        "capped": sample.get("capped") or _is_capped(sample),
+        "id": at(sample, "id"),
+        "sample": at(sample, "epoch"),
+        "sample_uuid": at(sample, "uuid"),
+        "question": _text(asked[-1] if asked else prompt),
+        "target": spell(at(sample, "target")),
+        "task": at(log, "eval", "task"),
+        "error": spell(at(sample, "error", "message") or at(sample, "error")),
+        "tokens": at(sample, "model_usage", str(at(log, "eval", "model")), "output_tokens"),  # Not a grader's tokens.
+        "capped": at(sample, "limit", "type") not in (None, "operator")
+        or at(choice, "stop_reason") in ("max_tokens", "model_length"),
+        "texts": _text(at(choice, "message", "content")),
+        "prompt_sent": sent[: roles.index("assistant")] if roles[0] else None,
+        "log_status": None if log.get("status") == "success" else str(log.get("status")),
+        "log_seed": spell(at(log, "plan", "config", "seed")) or spell(at(log, "eval", "model_generate_config", "seed")),
     }
-    for key, field in _metadata(sample.get("metadata")):
-        row[f"metadata.{key}" if key in row or key in ROLES else key] = field
+    for key, field in _metadata(at(sample, "metadata")):
+        has_role = key in (*row, "answer") or any(names.rank(role, key) is not None for role in names.ROLES)
+        row[f"metadata.{key}" if has_role else key] = field
     return row
-
-
-def _is_capped(sample: dict[str, Any]) -> bool:
-    """Whether the sample met one of the run's limits, or its last answer was cut off."""
-    choices = first_of(sample.get("output"), "choices")
-    stop = first_of(choices[0], "stop_reason") if isinstance(choices, list) and choices else None
-    return first_of(sample.get("limit"), "type") not in (None, "operator") or stop in ("max_tokens", "model_length")
 
 
 def _metadata(fields: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The plain values of a sample's metadata, where detectors and clusters live, nested ones by dotted path."""
-    for key, value in fields.items() if isinstance(fields, dict) else ():
+    for key, value in mapping(fields).items():
         if isinstance(value, dict):
             yield from _metadata(value, f"{prefix}{key}.")
         elif not isinstance(value, list):
             yield f"{prefix}{key}", value
 
 
-def _grade(value: Any) -> Any:
-    return _GRADES.get(value, value) if isinstance(value, str) else value
-
-
-def _question(prompt: Any) -> str | None:
-    """The input if it is text, else the last user message."""
-    if isinstance(prompt, list):
-        messages = [message for message in prompt if isinstance(message, dict) and message.get("role") == "user"]
-        prompt = messages[-1].get("content") if messages else None
-    if isinstance(prompt, list):
-        prompt = "\n".join(str(part["text"]) for part in prompt if isinstance(part, dict) and "text" in part)
-    return cells.spell(prompt)
+def _text(content: Any) -> str | None:
+    """A message's content is text, or a list of parts of which some are."""
+    parts = (spell(at(part, "text")) for part in listed(content))
+    return "\n".join(filter(None, parts)) if isinstance(content, list) else spell(content)

@@ -1,83 +1,90 @@
-"""What all harness logs share. Each becomes one row a sample, and an ungraded sample has no `correct`."""
+"""What all harness logs share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from rarscope.core.data.errors import RarscopeError
-from rarscope.core.data.reading import Reading
+from rarscope.core.data.errors import Notice
 from rarscope.core.reading import cells
-from rarscope.core.reading.names import ROLES
-from rarscope.core.reading.options import Request
-from rarscope.core.reading.sheet import Sheet
-from rarscope.core.reading.unclear import Unclear
+from rarscope.core.reading.sheet import METRIC, Sheet
 
-METRIC_COLUMN = "graded_by"
-_TEXT = ("id", "question", "target", "task", "answer", "doc_hash")
+Record = dict[str, Any]
+# Columns in which an adapter says how a run went. They become notices, and are not passed on.
+BOOKKEEPING = ("log_status", "log_seed", "log_responses", "log_averages")
 
 
-def choose_metric(name: str, offered: Iterable[str], request: Request) -> str:
-    """Return the one choice that the caller named, in full or by a part such as the filter alone.
-
-    Names joined by + serve logs whose metrics differ: each log takes the first name that settles its choice.
-    """
-    choices, metric = list(dict.fromkeys(offered)), request.metric
-    if not choices:
-        raise RarscopeError(f"{name} has no metric with one grade a question, such as acc or exact_match. Log one.")
-    matched = not metric
-    for named in (metric, *metric.split("+")) if metric else ():
-        if len(fitting := _fitting(choices, named)) == 1:
-            return fitting[0]
-        matched |= bool(fitting)
-    if len(choices) == 1 and (not metric or request.among_others):
-        return choices[0]
-    problem = "grades its samples in several ways" if matched else f"has no metric '{metric}'"
-    # What was named may be another file's metric, so the answer adds to it.
-    answers = tuple(f"{metric}+{choice}" if metric and request.among_others else choice for choice in choices)
-    raise Unclear(
-        f"{name} {problem}. Its metrics are: {cells.some(choices, 20)}.",
-        Reading("runs", metrics=answers),
-        ("--metric", answers[0]),
-    )
-
-
-def confirm_metric(sheets: list[Sheet], metric: str | None) -> None:
-    """Among several logs, one that has a single metric is read by it. But the named one must be in at least one log."""
-    offered = tuple(dict.fromkeys(choice for sheet in sheets for choice in sheet.metrics))
-    if metric and offered and not any(_fitting(offered, named) for named in (metric, *metric.split("+"))):
-        problem = f"{sheets[0].name} has no metric '{metric}'. Its metrics are: {cells.some(offered, 20)}."
-        raise Unclear(problem, Reading("runs", metrics=offered), ("--metric", offered[0]))
-
-
-def _fitting(choices: Sequence[str], named: str) -> list[str]:
-    return [named] if named in choices else [each for each in choices if named in each.replace("/", ",").split(",")]
-
-
-def log_sheet(name: str, rows: list[dict[str, Any]], metric: str, metrics: Iterable[str]) -> Sheet:
-    """Each row has `correct`, and whichever of `id`, `question`, `target`, `task`, `k` and others the tool gives."""
-    header = {key: None for row in rows for key, value in row.items() if value is not None or key == "correct"}
-    columns = {key: _column(key, [row.get(key) for row in rows]) for key in header}
-    frame = pd.DataFrame(columns).assign(**{METRIC_COLUMN: metric})
-    presets = {role: role if role in ("id", "question", "correct", "k") and role in columns else None for role in ROLES}
-    return Sheet(name, frame, is_log=True, presets=presets, metrics=tuple(dict.fromkeys(metrics)))
-
-
-def _column(key: str, values: list[Any]) -> pd.Series:
-    return pd.Series([cells.spell(value) for value in values], dtype="str") if key in _TEXT else cells.series_of(values)
-
-
-def note_fixed_seed(sheet: Sheet, settings: Iterable[Any], draw: str) -> None:
-    """Report a seed among the generation settings of a log with several samples a question."""
-    if seeds := [seed for each in settings if (seed := first_of(each, "seed")) is not None]:
-        sheet.note(
-            "samples_repeat",
-            f"{sheet.name} sends the seed {cells.quote(seeds[0])} with every {draw}, so a question's samples may be "
-            "copies of one. Run it again without a seed.",
+def at(record: Any, *path: str | int) -> Any:
+    """Return the value at this path of keys and positions, or None if the record has none there."""
+    for key in path:
+        is_there = (
+            key in record
+            if isinstance(record, Mapping)
+            else isinstance(record, list) and key in range(-len(record), len(record))
         )
+        record = record[key] if is_there else None
+    return record
 
 
 def first_of(record: Any, *keys: str) -> Any:
     """Return the value under the first of these keys that has one, or None."""
-    fields = record if isinstance(record, Mapping) else {}
-    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+    return next((at(record, key) for key in keys if at(record, key) is not None), None)
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def mapping(value: Any) -> Record:
+    """Return an object as it is, a list as an object keyed by position, and anything else as an empty one."""
+    items = enumerate(value) if isinstance(value, list) else value.items() if isinstance(value, dict) else ()
+    return {str(key): item for key, item in items}
+
+
+def task_in(name: str) -> str | None:
+    """Return the task in a file's name such as samples_TASK_2025-01-01T10-00-00.jsonl."""
+    found = re.search(r"(?:^|/)(?:samples|details)_([^/]+)_\d{4}-\d\d-\d\dT", name)
+    return found and found[1]
+
+
+def with_k(sheet: Sheet) -> Sheet:
+    """Give a metric that averages a question's responses their number as its k. One row may show it for all runs."""
+    frame = sheet.frame
+    if "log_averages" not in frame:
+        return sheet
+    averages = frame["log_averages"].eq(True).groupby(frame[METRIC], dropna=False).transform("any")
+    return sheet.on(frame.assign(k=frame["log_responses"].where(averages, 1)))
+
+
+def notices(run: Sheet, samples: int) -> list[Notice]:
+    """Return what one run's log says about itself. `samples` is the most rows that a question has."""
+    status, seed, responses, k, capped = (
+        run.frame.reindex(columns=[name])[name] for name in (*BOOKKEEPING[:3], "k", "capped")
+    )
+    return [
+        *run.notice(
+            "unfinished_run",
+            status.notna().to_numpy(),
+            f"{run.name} has the status {cells.some(status.dropna().unique())}",
+            "The run did not finish, so samples may be missing.",
+        ),
+        *run.notice(
+            "capped_samples",
+            capped.eq(True).fillna(False).to_numpy(dtype=bool),
+            f"{run.name}: samples were cut short by a limit",
+            "Each keeps its grade.",
+        ),
+        *run.notice(
+            "samples_repeat",
+            seed.notna().to_numpy() & (np.fmax(k.to_numpy(dtype=float), samples) > 1),
+            f"{run.name} sends the same seed with every sample",
+            "A question's samples may be copies of one. Run it again without a seed.",
+        ),
+        *run.notice(
+            "repeats_not_graded",
+            (responses > k * samples).to_numpy(),
+            f"{run.name} has several responses but one grade",
+            "So k is 1. Log a metric that averages them to use them all.",
+        ),
+    ]

@@ -1,24 +1,23 @@
 """The rollouts that verl dumps at each step: a line a sample, with whatever the reward function returned."""
 
-from rarscope.core.reading import cells
-from rarscope.core.reading.sheet import Sheet
+import re
+from collections.abc import Iterable, Iterator
 
-_UUID = r"^[0-9a-f]{8}-?([0-9a-f]{4}-?){3}[0-9a-f]{12}"
+from rarscope.core.reading.cells import spell
+from rarscope.core.reading.harnesses.log import Record
+
+_DRAWN = re.compile(r"([0-9a-f]{8}-?(?:[0-9a-f]{4}-?){3}[0-9a-f]{12})(?:(_\d+)_\d+$)?")
 
 
-def is_verl(sheet: Sheet) -> bool:
-    return {"input", "output", "score", "step"} <= set(sheet.frame.columns)
-
-
-def read_verl(sheet: Sheet) -> Sheet:
-    """The lines are a plain table already. verl draws its `uid` afresh at every step, so the prompt is the id."""
-    frame = sheet.frame
-    drawn = [
-        name for name in ("uid", "request_id") if name in frame and cells.matches(cells.text(frame[name]), _UUID).all()
-    ]
-    if "uid" in drawn and cells.matches(cells.text(frame["uid"]), r"_\d+_\d+$").all():
-        # The uid is PROMPT_ROLLOUT_TURN. A rollout is one sample: its first turn asks, and its last has the score.
-        rollouts = frame["uid"].str.rpartition("_")[0]
-        frame = frame.assign(input=frame["input"].groupby(rollouts).transform("first"))[~rollouts.duplicated("last")]
-    sheet.frame = frame.drop(columns=drawn).rename(columns={} if "target" in frame else {"gts": "target"})
-    return sheet
+def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
+    """verl draws its `uid` afresh at every step, so a question is known by its prompt and its gold answer, `gts`."""
+    prompts: dict[str, str] = {}
+    for record in records:
+        drawn = {key: _DRAWN.match(str(record.get(key))) for key in ("uid", "request_id")}
+        row = {key: value for key, value in record.items() if not drawn.get(key)}
+        row |= {"texts": row.pop("output", None), "target": spell(row.pop("gts", row.get("target")))}
+        if drawn["uid"] and drawn["uid"][2]:
+            # The uid is PROMPT_ROLLOUT_TURN. A rollout is one sample: its first turn asks, and its last has the score.
+            rollout = "".join(drawn["uid"].groups())
+            row |= {"sample_uuid": rollout, "input": prompts.setdefault(rollout, row.get("input", ""))}
+        yield row

@@ -121,5 +121,10 @@ def question(content, name="data.csv", **options):
     return caught.value
 
 
+def offers(content, name="data.csv", **options):
+    """The flags of each reading that the reader has tried and offers."""
+    return [" ".join(offer.flags) for offer in question(content, name, **options).offers]
+
+
 def mean(table):
     return float(np.nanmean(table.original.delta))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rarscope.core import analyze
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.export import export_bytes
-from rarscope.core.reading import Options, Unclear, read_conditions, read_table
+from rarscope.core.reading import Spec, Unclear, read_runs, read_table
 from tests.core.reading.helpers import automatic, codes, jsonl_text, mean, question, read, refusal, upload
 
 CASES = Path(__file__).parent / "fixtures" / "cases"
@@ -25,7 +25,7 @@ def run(grades, column="correct", **others):
 
 def test_conditions_with_their_own_names():
     path = CASES / "own-conditions" / "results.csv"
-    assert question(path.read_text()).flags == ("--pair", "direct", "cot")
+    assert question(path.read_text()).offers[0].flags == ("--pair", "direct", "cot")
     table = read_table(path, pair=("direct", "cot"))
     assert (mean(table), table.reading.pair, table.reading.graded) == (0.25, ("direct", "cot"), ("correct", "correct"))
     assert mean(read_table(path, pair=("COT", "direct"))) == -0.25
@@ -77,32 +77,27 @@ def test_a_pair_of_list_columns_and_of_counts():
 def test_an_unclear_file_gets_a_best_reading(text, shape, flags):
     asked = question(text)
     assert asked.reading.shape == shape
-    assert " ".join(asked.flags) == flags
+    assert " ".join(asked.offers[0].flags) == flags
     assert list(asked.reading.preview) == text.split("\n")[0].split(",")
 
 
 def test_three_conditions_are_gathered_once_and_paired_at_will():
     rows = run(BASE, condition="a") + run(COT, condition="b") + run([0] * 4, condition="c")
     assert "3 conditions in 'condition': 'a', 'b', 'c'" in refusal(rows)
-    conditions = read_conditions(upload(rows), Options())
-    assert conditions.names == ("a", "b", "c")
-    assert [mean(conditions.table(pair)) for pair in (("a", "b"), ("b", "a"), ("a", "c"), ("a", "b"))] == [
-        0.5,
-        -0.5,
-        -0.5,
-        0.5,
-    ]
-    wide = read_conditions(upload("a,b,c\n0,1,0.25\n"), Options(conditions=("a", "b", "c")))
-    assert [mean(wide.table(pair)) for pair in (("a", "b"), ("b", "c"))] == [1, -0.75]
+    runs = read_runs(upload(rows), Spec(needs="any pair"))
+    assert runs.names == ("a", "b", "c")
+    assert [mean(runs.pair(*pair)) for pair in ("ab", "ba", "ac", "ab")] == [0.5, -0.5, -0.5, 0.5]
+    wide = read_runs(upload("a,b,c\n0,1,0.25\n"), Spec(conditions=("a", "b", "c"), needs="conditions"))
+    assert [mean(wide.pair(*pair)) for pair in ("ab", "bc")] == [1, -0.75]
     with pytest.raises(RarscopeError, match="two different conditions"):
-        conditions.table(("a", "z"))
+        runs.pair("a", "z")
 
 
 def test_real_conditions(real_data):
     path = real_data / "cruxeval_six_conditions.csv"
-    conditions = read_conditions(path, Options(columns={"side": "model"}))
-    first, *others = conditions.names
-    found = [100 * conditions.table((first, other)).original.teacher.mean() for other in others]
+    runs = read_runs(path, Spec(needs="conditions"))
+    first, *others = runs.names
+    found = [100 * runs.pair(first, other).original.teacher.mean() for other in others]
     assert sorted(found) == pytest.approx([36.2875, 42.7625, 47.475, 48.4, 56.475])
     assert read_table(path, pair=(first, others[0])).original.student.mean() == pytest.approx(0.39325)
 
@@ -113,7 +108,7 @@ def test_a_column_that_divides_each_question_is_not_more_samples(column):
     teacher = run(COT, **{column: "x"}) + run([0] * 6, **{column: "y"})
     both = [row | {"side": side} for side, rows in (("student", student), ("teacher", teacher)) for row in rows]
     for content, options in ((both, {}), (student, {"teacher": upload(teacher)})):
-        assert question(content, **options).flags == ("--where", f"{column}=x")
+        assert question(content, **options).offers[0].flags == ("--where", f"{column}=x")
         table = read(content, where={column: "x"}, **options)
         assert (mean(table), set(table.original.counts.student_k), table.reading.where) == (0.5, {1}, {column: ("x",)})
         assert set(read(content, columns={"sample": column}, **options).original.counts.student_k) == {2}
@@ -141,7 +136,7 @@ def test_a_model_that_differs_by_side_divides_nothing():
 
 def test_tasks_that_number_their_own_questions():
     student, teacher = run(BASE, task="a") + run(BASE, task="b"), upload(run(BASE, task="b") + run(COT, task="a"))
-    assert question(student, teacher=teacher).flags == ("--column", "task=task")
+    assert question(student, teacher=teacher).offers[0].flags == ("--column", "task=task")
     table = read(student, teacher=teacher, columns={"task": "task"})
     assert (len(table), mean(table), table.column("id")[0]) == (12, 0.25, "a/q0")
     assert mean(read(student, teacher=teacher, columns={"task": "task"}, where={"task": "a"})) == 0.5
@@ -160,7 +155,7 @@ def test_an_accuracy_comes_before_a_shaped_reward():
 
 def test_a_score_is_not_taken_as_the_grade_in_silence():
     student, teacher = ([row | {"score": n / 7} for n, row in enumerate(run(side, "hit"))] for side in (BASE, COT))
-    assert question(student, teacher=upload(teacher)).flags == ("--column", "correct=hit")
+    assert question(student, teacher=upload(teacher)).offers[0].flags == ("--column", "correct=hit")
     table = read(student, teacher=upload(teacher), columns={"correct": "hit"})
     assert (mean(table), "score" in automatic(table), codes(table)) == (0.5, True, [])
     assert set(codes(read(run([0.3], "score"), teacher=upload(run([0.4], "score"))))) == {"graded_by_score"}
@@ -168,7 +163,7 @@ def test_a_score_is_not_taken_as_the_grade_in_silence():
 
 def test_runs_graded_by_different_columns():
     asked = question(run(BASE), teacher=upload(run(COT, "hit")))
-    assert asked.flags == ("--column", "teacher_reward=hit")
+    assert asked.offers[0].flags == ("--column", "teacher_reward=hit")
     table = read(run(BASE), teacher=upload(run(COT, "hit")), columns={"teacher_reward": "hit"})
     assert (mean(table), codes(table)) == (0.5, ["runs_mismatched"])
 
@@ -192,7 +187,7 @@ def test_lists_of_minus_one_and_one():
 
 def test_a_scale_that_the_grades_do_not_prove_is_asked_for():
     text = "student_reward,teacher_reward,delta\n1,5,4\n3,4,1\n2,2,0\n"
-    assert question(text).flags == ("--scale", "1", "5", "--k", "none")
+    assert question(text).offers[0].flags == ("--scale", "1", "5", "--k", "none")
     table = read(text, scale=(1, 5), k="none")
     assert (table.original.delta.tolist(), codes(table)) == ([1, 0.25, 0], [])
     assert read_table(table.frame).original.delta.tolist() == [1, 0.25, 0]
@@ -264,7 +259,7 @@ def test_nested_json(write, columns):
 
 def test_a_pair_of_dotted_paths_and_of_keys():
     rows = [{"direct": {"acc": a}, "cot": {"acc": b}} for a, b in zip(BASE, COT, strict=True)]
-    assert question(jsonl_text(rows)).flags == ("--pair", "direct.acc", "cot.acc")
+    assert question(jsonl_text(rows)).offers[0].flags == ("--pair", "direct.acc", "cot.acc")
     assert mean(read(jsonl_text(rows), pair=("direct.acc", "cot.acc"))) == 0.5
     assert mean(read_table(pd.DataFrame(rows), pair=("direct", "cot"))) == 0.5
     assert mean(read(json.dumps({"direct": run(BASE), "cot": run(COT)}), pair=("direct", "cot"))) == 0.5
@@ -290,7 +285,7 @@ def test_plain_files_that_resemble_another_shape(text):
 
 
 def test_an_unknown_header_settles_the_separator():
-    assert question("a;b;note\n0;1;x, y, z, w\n1;1;p, q, r, s\n").flags == ("--pair", "a", "b")
+    assert question("a;b;note\n0;1;x, y, z, w\n1;1;p, q, r, s\n").offers[0].flags == ("--pair", "a", "b")
 
 
 def test_counts_out_of_k_in_two_runs():

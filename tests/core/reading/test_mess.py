@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core.reading.files import delimited, sources
+from rarscope.core.reading import sources, spreadsheets
 from tests.core.reading.helpers import assert_same, codes, csv_text, no_lists, read, records, refusal, without
 
 ROWS = records()
@@ -89,7 +89,8 @@ def test_mess_changes_nothing(mess):
 
 @pytest.mark.parametrize("mess", ["windows-1252", "utf-16", "repeated header", "missing as NA", "numpy lists"])
 def test_mess_across_chunks(mess, monkeypatch):
-    monkeypatch.setattr(delimited, "_CHUNK_CELLS", 44)
+    monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr(spreadsheets, "_HEAD_BYTES", 2000)
     monkeypatch.setattr(sources, "_BLOCK_BYTES", 100)
     assert_same(read(MESS[mess]), CLEAN)
 
@@ -182,7 +183,8 @@ def test_questions_that_only_sound_like_totals_stay():
 
 @pytest.mark.parametrize("cell", ["oops", "#DIV/0!", "inf"])
 def test_a_stray_cell_costs_one_score_and_is_reported(cell, monkeypatch):
-    monkeypatch.setattr(delimited, "_CHUNK_CELLS", 110)
+    monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr(spreadsheets, "_HEAD_BYTES", 2000)
     table = read([*ROWS[:-1], ROWS[-1] | {"entropy": cell}])
     expected = read([*ROWS[:-1], ROWS[-1] | {"entropy": None}])
     assert_same(table, expected, notices=["infinite_score" if cell == "inf" else "stray_text"])

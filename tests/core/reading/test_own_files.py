@@ -88,7 +88,7 @@ def test_lists_of_pass_and_fail():
 
 def test_columns_of_percentages_are_proposed():
     rows = [{"plain %": 50 * own, "CoT %": 50 * taught} for own, taught in zip(STUDENT, TEACHER, strict=True)]
-    assert question(rows).flags[:3] == ("--pair", "plain %", "CoT %")
+    assert question(rows).offers[0].flags[:3] == ("--pair", "plain %", "CoT %")
     assert mean(read(rows, pair=("plain %", "CoT %"))) == 0.125
 
 
@@ -117,7 +117,7 @@ def test_a_row_that_holds_a_named_condition_is_not_the_header():
 
 def test_marks_are_proposed_as_scores():
     rows = [{"before": 1 + row % 4, "after": 2 + row % 4} for row in range(12)]
-    assert question(rows, pair=("before", "after")).flags == ("--scale", "1", "5", "--k", "none")
+    assert question(rows, pair=("before", "after")).offers[0].flags == ("--scale", "1", "5", "--k", "none")
 
 
 def wide(**labels):
@@ -130,7 +130,7 @@ def wide(**labels):
 @pytest.mark.parametrize("column", ["model", "condition", "llm"])
 def test_a_row_a_question_for_each_of_two_models_is_asked_about(column):
     rows = wide(**{column: "a"}) + wide(**{column: "b"}, teacher_reward=1)
-    assert question(rows).flags == ("--where", f"{column}=a")
+    assert question(rows).offers[0].flags == ("--where", f"{column}=a")
     table = read(rows, where={column: "a"})
     assert (mean(table), codes(table), table.reading.values[column]) == (0.25, [], ("a", "b"))
     pooled = read(rows, columns={"task": column})
@@ -188,7 +188,7 @@ def test_a_students_score_is_never_its_reward_in_silence():
     assert codes(read("student_score,teacher_score\n0,1\n")) == []
     assert codes(read("student_score,delta\n0.25,0.5\n", columns={"student_reward": "student_score"})) == []
     detector = "student_score,delta\n0.9,0.5\n0.2,-0.125\n"
-    assert question(detector).flags == ("--column", "student_reward=")
+    assert question(detector).offers[0].flags == ("--column", "student_reward=")
     listed = 'student_score,student_samples,teacher_samples\n0.9,"[0,0]","[1,1]"\n0.2,"[0,1]","[1,1]"\n'
     for table in (read(detector, columns={"student_reward": None}), read(listed)):
         assert (table.detectors["student_score"].automatic, codes(table)) == (True, [])

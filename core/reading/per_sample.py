@@ -3,9 +3,6 @@
 Each is also computed with every sample left out in turn, so that it can be judged on a sample that it has not seen.
 """
 
-import ast
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +16,10 @@ from scipy import special
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.detector import Detector, LeftOutScores
 from rarscope.core.data.measurement import SampleLists
-from rarscope.core.reading import cells
-from rarscope.core.reading.lists import BrokenList, holds_lists, read_lists
+from rarscope.core.reading import cells, names
+from rarscope.core.reading.lists import BrokenList, lengths_of, parse_lists
 
-_ANSWER_WORDS = {"answer", "answers", "ans", "prediction", "predictions", "pred", "preds", "choice", "choices"}
 _COUNT_WORDS = {"token", "tokens", "length", "lengths", "logprob", "logprobs"}
-_FLAG_WORDS = {"capped", "truncated", "samples"}
 _LONGEST_ANSWER = 100  # Text that is usually longer than this holds whole completions, which never agree.
 _MOST_VALUES = 50_000_000  # Past this many samples in a column, the left-out scores would take gigabytes.
 _DECIMALS = 12  # Equal multisets of answers must tie exactly, in whatever order they were summed.
@@ -36,16 +31,6 @@ class _Score:
 
     whole: Floats
     left_out: Floats
-
-
-def per_sample_columns(frame: pd.DataFrame, roles: Mapping[str, str]) -> list[str]:
-    """The columns of lists that are named for the student, other than its grades and flags of capped samples."""
-    named = (name for name in frame.columns if "student" in cells.words(name)[:1] + cells.words(name)[-1:])
-    return [
-        name
-        for name in named
-        if name not in roles.values() and not _FLAG_WORDS & set(cells.words(name)) and holds_lists(frame[name])
-    ]
 
 
 def stem_of(name: str) -> str:
@@ -63,7 +48,7 @@ def per_sample_detectors(
     """
     if (lists := _as_lists(column)) is None:
         return {}
-    lengths = _lengths(lists)
+    lengths = lengths_of(lists)
     # A list of another length, such as one entry for each token, does not describe the samples.
     fitting = lengths > 0 if k is None else (lengths >= k) & (k > 0)
     if grades is not None:
@@ -83,51 +68,20 @@ def per_sample_detectors(
     }
 
 
-def per_sample_scores(name: str, column: pd.Series) -> dict[str, Floats]:
-    """Return the scores that one column of lists gives, on all its samples, by the detectors' names."""
-    lists = _as_lists(column) if holds_lists(column) else None
-    return (
-        {} if lists is None else {title: found.whole for title, found in _scores(name, lists, _lengths(lists)).items()}
-    )
-
-
 def usual_length(column: pd.Series) -> int | None:
     """Return the commonest length of the column's lists that are not empty, or None if it has none."""
     lists = _as_lists(column)
-    lengths = np.zeros(0, np.int64) if lists is None else _lengths(lists)
+    lengths = np.zeros(0, np.int64) if lists is None else lengths_of(lists)
     return int(np.bincount(lengths[lengths > 0]).argmax()) if lengths.any() else None
 
 
 def _as_lists(column: pd.Series) -> pa.Array | None:
     """The column as Arrow lists of numbers or of text, or None if it holds anything else."""
     try:
-        lists = cells.arrow(column) if cells.is_list(column) else _from_text(column)
-    except (ValueError, SyntaxError, TypeError, OverflowError, RecursionError, pa.ArrowException):
-        return None
-    return lists if cells.is_list_type(lists.type) and not pa.types.is_nested(lists.type.value_type) else None
-
-
-def _from_text(column: pd.Series) -> pa.Array:
-    try:
-        numbers = read_lists(column)
-        return pa.LargeListArray.from_arrays(numbers.offsets, numbers.values)
+        lists = parse_lists(column)
     except BrokenList:
-        parsed = [_parse(cell) if isinstance(cell, str) and cell.strip() else None for cell in column.tolist()]
-    try:
-        return pa.array(parsed, from_pandas=True)
-    except pa.ArrowException:  # Answers may mix numbers and text.
-        return pa.array([cell and [cells.spell(item) for item in cell] for cell in parsed])
-
-
-def _parse(cell: str) -> Any:
-    try:
-        return json.loads(cell)
-    except ValueError:
-        return ast.literal_eval(cell.replace(" nan", " None").replace("[nan", "[None"))
-
-
-def _lengths(lists: pa.Array) -> Ints:
-    return pc.list_value_length(lists).fill_null(0).to_numpy()
+        return None
+    return None if pa.types.is_nested(lists.type.value_type) else lists
 
 
 def _scores(name: str, lists: pa.Array, used: Ints) -> dict[str, _Score]:
@@ -136,18 +90,18 @@ def _scores(name: str, lists: pa.Array, used: Ints) -> dict[str, _Score]:
         return {}
     items, words = lists.flatten(), cells.words(name)
     present = np.arange(used.max())[:, None] < used
-    starts = np.cumsum(_lengths(lists), dtype=np.int64) - _lengths(lists)
+    starts = np.cumsum(lengths_of(lists), dtype=np.int64) - lengths_of(lists)
     place = np.where(present, starts + np.arange(used.max())[:, None], 0)
-    is_text = pa.types.is_string(items.type) or pa.types.is_large_string(items.type)
+    is_text = items.type in (pa.string(), pa.large_string())
     stem = stem_of(name)
-    if not is_text and (_COUNT_WORDS & set(words) or not _ANSWER_WORDS & set(words)):
+    if not is_text and (_COUNT_WORDS & set(words) or not names.ANSWER & set(words)):
         values = items.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)[place]
         return {f"mean_{stem.removeprefix('mean_')}": _mean(values, present & np.isfinite(values))}
     answers = pc.utf8_trim_whitespace(items.cast(pa.large_string())).fill_null("")
     if pc.approximate_median(pc.utf8_length(answers)).as_py() > _LONGEST_ANSWER:
         return {}
     entropy, agreement = _spread_of_answers(pc.dictionary_encode(answers).indices.to_numpy()[place], present)
-    if _ANSWER_WORDS & set(words):
+    if names.ANSWER & set(words):
         return {"answer_entropy": entropy, "agreement": agreement}
     return {f"{stem}_entropy": entropy, f"{stem}_agreement": agreement}
 

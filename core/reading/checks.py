@@ -1,7 +1,5 @@
 """Checks of a table's consistency and of its text, as a careful dataset card reports them."""
 
-import ast
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,9 +12,10 @@ from rarscope.core.data.cache import memoized
 from rarscope.core.data.reasoning import REASONING_MARK
 from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
-from rarscope.core.reading.lists import BrokenList, Lists, holds_lists, read_lists
-from rarscope.core.reading.names import SIDES
+from rarscope.core.reading.lists import BrokenList, Lists, read_lists
+from rarscope.core.reading.names import SIDES, sides_in
 
+_ROWS_OF_TEXTS = 500
 # An answer this short has no room for reasoning.
 _TRANSCRIBING = {"tokens": 20, "characters": 80}
 
@@ -51,12 +50,13 @@ def _from_notices(table: Table, name: str, codes: tuple[str, ...], *, lacking: s
 
 
 def _delta(table: Table) -> Check:
-    sides = all(any(f"{side}_{kind}" in table.roles for kind in ("reward", "samples", "correct")) for side in SIDES)
     return _from_notices(
         table,
         "Delta against rewards",
         ("delta_disagrees",),
-        lacking=None if sides and "delta" in table.roles else "Needs a delta column and results for both sides.",
+        lacking=None
+        if len(sides_in(table.roles)) == 2 and "delta" in table.roles
+        else "Needs a delta column and results for both sides.",
         fine="Every delta is the teacher's reward minus the student's.",
     )
 
@@ -111,7 +111,7 @@ def _values(column: pd.Series | None) -> Floats:
 
 def _lists(column: pd.Series) -> Lists | None:
     try:
-        return read_lists(column) if holds_lists(column) else None
+        return read_lists(column) if cells.holds_lists(column) else None
     except BrokenList:
         return None
 
@@ -158,18 +158,12 @@ def _teacher_lengths(table: Table) -> Check:
 
 
 def _answer_lengths(table: Table, side: str) -> tuple[Floats, str]:
+    """Token counts where the file has them, and otherwise the characters of the first rows' answers."""
     tokens = _values(_find(table, f"{side}_tokens", f"{side}_answer_tokens", f"{side}_token_counts"))
-    texts = _find(table, *(f"{side}_{kind}" for kind in ("texts", "responses", "completions", "text", "response")))
-    if len(tokens) or texts is None:
+    if len(tokens):
         return tokens, "tokens"
-    return np.array([len(text) for cell in texts.dropna().tolist() for text in _texts(cell)], dtype=float), "characters"
-
-
-def _texts(cell: object) -> list[str]:
-    if isinstance(cell, str) and cell.startswith("["):
-        with suppress(ValueError, SyntaxError):
-            cell = ast.literal_eval(cell)  # reads a JSON list of strings as well as a Python one
-    return [text for text in (cell if isinstance(cell, list) else [cell]) if isinstance(text, str)]
+    lists = (row.get(f"{side}_texts") or () for row in table.texts(np.arange(min(len(table), _ROWS_OF_TEXTS))))
+    return np.array([len(str(text)) for texts in lists for text in filter(None, texts)], dtype=float), "characters"
 
 
 def _capped(table: Table) -> Check:
@@ -185,8 +179,7 @@ def _capped(table: Table) -> Check:
         parts.append(f"{flags.sum():,.0f}{f' of {len(flags):,}' if lists else ''} {side} samples")
         if lists is not None and f"{side}_samples" in table.roles:
             grades = read_lists(table.column(table.roles[f"{side}_samples"]))
-            start, shared = np.zeros_like(lists.lengths), np.minimum(lists.lengths, grades.lengths)
-            both = lists.between(start, shared).values * grades.between(start, shared).values
+            both = lists.head(grades.lengths).values * grades.head(lists.lengths).values
             graded_right += int(np.count_nonzero(both))
     if not parts:
         return Check(name, "skipped", "Needs student_capped or teacher_capped.")

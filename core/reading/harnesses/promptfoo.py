@@ -1,0 +1,26 @@
+"""The results that `promptfoo eval --output` writes: a record for each test, prompt and provider."""
+
+from collections.abc import Iterable, Iterator
+
+from rarscope.core.reading.cells import spell
+from rarscope.core.reading.harnesses.log import Record, at, first_of
+
+_ERROR = 2  # This is promptfoo's ResultFailureReason.ERROR.
+
+
+def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
+    """A test is known by its variables and assertions, since each repeat of it gets another `testIdx`."""
+    for record in records:
+        # A failed assertion fills `error` too. Early versions give no reason, and grade nothing after a true error.
+        reason = record.get("failureReason", _ERROR * (not record.get("gradingResult")))
+        yield {
+            "question": spell(record.get("vars")),
+            "target": spell(at(record, "testCase", "assert")),
+            "variant": first_of(record.get("prompt"), "label", "display", "raw"),
+            "model": at(record, "provider", "label") or at(record, "provider", "id"),
+            "graded_by": "success",
+            "correct": record.get("success"),
+            "error": spell(record.get("error")) if reason == _ERROR else None,
+            "texts": spell(at(record, "response", "output")),
+            "prompt_sent": at(record, "prompt", "raw"),
+        }

@@ -1,0 +1,188 @@
+"""How a source is to be read: the one record that flags, the form, a link and Python all make."""
+
+import codecs
+import io
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, Literal
+
+import pandas as pd
+
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.table import FEWEST_CONDITIONS
+from rarscope.core.reading import limits
+from rarscope.core.reading.names import GRADE_KINDS, ROLES
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file held in memory, such as one dropped on the page."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+
+Located = str | os.PathLike[str] | Upload
+Source = Located | pd.DataFrame | Sequence[Located]
+Progress = Callable[[float, str], None]
+# What the caller needs: a pair that is not in doubt; any pair, as a page can change it; three or more conditions; or
+# only the questions, which need have no results.
+Needs = Literal["pair", "any pair", "conditions", "questions"]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Where one prompt's or model's results are.
+
+    Attributes:
+        name: What it is called.
+        roles: Its column for each role, with no side in the role's name. Its grades are `samples`, `correct` (a count
+            out of k) or `reward`.
+        label: Its value in the condition column, or None if it has columns of its own on every row.
+        scale: Its lowest and highest grade, if they are not 0 and 1.
+    """
+
+    name: str
+    roles: Mapping[str, str]
+    label: str | None = None
+    scale: tuple[float, float] | None = None
+
+    @property
+    def graded(self) -> str | None:
+        """The finest column of grades that it has."""
+        return next(filter(None, map(self.roles.get, GRADE_KINDS)), None)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """How to read a source. Make one with `Spec.of`; `read_table` describes the settings.
+
+    The user gives as much as they wish. `propose` fills in the rest, and alone sets the last three fields.
+
+    Attributes:
+        runs: Where each condition is. Those of `pair` are among them.
+        metrics: For each file that is a harness's log, the metric that grades it.
+        presets: What was assumed, for the user to check.
+    """
+
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+    pair: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    k: int | Literal["none"] | None = None
+    scale: tuple[float, float] | None = None
+    metric: str | None = None
+    encoding: str | None = None
+    needs: Needs = "pair"
+    runs: tuple[Condition, ...] = ()
+    metrics: tuple[str | None, ...] = ()
+    presets: tuple[Notice, ...] = ()
+
+    @classmethod
+    def of(cls, *, needs: Needs = "pair", **settings: Any) -> "Spec":
+        """Build one from a caller's arguments, naming any that is of the wrong kind. None leaves a setting open."""
+        checked = {name: _CHECKS[name](name, value) for name, value in settings.items() if value is not None}
+        return cls(needs=needs, **checked)
+
+    def answered(self, **changes: Any) -> "Spec":
+        """Return it with these settings changed. Roles and filters are added to those that it has."""
+        merged = {name: {**getattr(self, name), **changes.get(name, {})} for name in ("columns", "where")}
+        return replace(self, **changes | merged)
+
+    @property
+    def samples_a_side(self) -> int | None:
+        return self.k if isinstance(self.k, int) else None
+
+    @property
+    def names(self) -> set[str]:
+        """Every column or condition that the user has named."""
+        return {*filter(None, self.columns.values()), *self.pair, *self.conditions, *self.where}
+
+
+class Doubt(RarscopeError):
+    """What only the user can settle. Each answer is a change to the `Spec`, to be tried before it is offered."""
+
+    def __init__(self, problem: str, *answers: Mapping[str, Any], needs_run: bool = False) -> None:
+        super().__init__(problem)
+        self.answers, self.needs_run = answers, needs_run
+
+
+def require(is_right: object, name: str, value: object, advice: str) -> None:
+    if not is_right:
+        raise RarscopeError(f"{name} is {value!r}. {advice}")
+
+
+def check_name(option: str, name: Any) -> str | None:
+    require(isinstance(name, str | None), option, name, "Give a name, as text.")
+    return name or None
+
+
+def check_source(name: str, source: object) -> None:
+    several = source if isinstance(source, list | tuple) and source else [source]
+    if not isinstance(source, pd.DataFrame) and not all(isinstance(one, str | os.PathLike | Upload) for one in several):
+        raise RarscopeError(
+            f"{name} is of type {type(source).__name__}. Give a path, an Upload, a list of those, or a DataFrame."
+        )
+
+
+def _columns(option: str, columns: Any) -> dict[str, str | None]:
+    is_right = isinstance(columns, Mapping) and all(isinstance(name, str | None) for name in columns.values())
+    require(is_right, option, columns, "Map each role to a column's name, as text: {'id': 'task'}.")
+    for role in columns.keys() - ROLES.keys():
+        raise RarscopeError(f"There is no role '{role}'. The roles are: {', '.join(ROLES)}.")
+    return dict(columns)
+
+
+def _names(option: str, given: Any) -> tuple[str, ...]:
+    found = tuple(str(name).strip() for name in given) if isinstance(given, list | tuple) else ()
+    distinct = len(set(map(str.lower, found)) - {""})
+    if option == "pair":
+        require(len(found) == distinct == 2, "The pair", given, "Give two different names, the student's first.")
+    else:
+        is_right = len(found) == distinct >= FEWEST_CONDITIONS
+        require(is_right, "The list of conditions", given, "Give three or more different names.")
+    return found
+
+
+def _where(option: str, where: Any) -> dict[str, tuple[str, ...]]:
+    require(isinstance(where, Mapping), option, where, "Map each column to the values to keep: {'model': ['small']}.")
+    return {
+        str(name): tuple(map(str, kept if isinstance(kept, list | tuple | set) else [kept]))
+        for name, kept in where.items()
+    }
+
+
+def _k(option: str, k: Any) -> int | str:
+    advice = f"Give the samples a side, a whole number from 1 to {limits.MAX_SAMPLES:,}, or 'none' if they are scores."
+    require(isinstance(k, str | Real) and k in ("none", *range(1, limits.MAX_SAMPLES + 1)), option, k, advice)
+    return k if k == "none" else int(k)
+
+
+def _scale(option: str, scale: Any) -> tuple[float, float]:
+    match scale:
+        case [Real() as low, Real() as high] if 0 < float(high) - float(low) < math.inf:
+            return float(low), float(high)
+    raise RarscopeError(f"The scale is {scale!r}. Give the lowest grade and then the highest, such as 0 and 10.")
+
+
+def _encoding(option: str, encoding: Any) -> str | None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding or None)  # This also refuses codecs that are not for text.
+    except (LookupError, ValueError, TypeError):
+        raise RarscopeError(f"There is no text encoding '{encoding}'. Try utf-8, cp1252, utf-16 or gbk.") from None
+    return encoding and codecs.lookup(encoding).name
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "columns": _columns,
+    "pair": _names,
+    "conditions": _names,
+    "where": _where,
+    "k": _k,
+    "scale": _scale,
+    "metric": check_name,
+    "encoding": _encoding,
+}

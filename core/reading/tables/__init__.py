@@ -1,1 +1,0 @@
-"""Step 4: from a sheet with a row a question to the `Table`: outcomes, skips, detectors, clusters and second files."""
