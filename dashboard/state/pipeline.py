@@ -121,7 +121,14 @@ def load(
     earlier, runs = _GATHERED.get(inputs, (unpaired, None))
     if runs is None or (earlier.reading, earlier.where) != (unpaired.reading, unpaired.where):
         spec = spec_of(choices, "pair" if ask_for_pair else "any pair")
-        runs = read_runs(inputs.file, spec, teacher=inputs.teacher, scores=inputs.scores, remeasured=inputs.remeasured, progress=progress)
+        runs = read_runs(
+            inputs.file,
+            spec,
+            teacher=inputs.teacher,
+            scores=inputs.scores,
+            remeasured=inputs.remeasured,
+            progress=progress,
+        )
     if runs.conditions:
         _GATHERED[inputs] = unpaired, runs
     return with_vectors(runs.pair(*(choices.pair or runs.usual_pair), gate=choices.gate), inputs.vectors)
