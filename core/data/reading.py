@@ -31,6 +31,7 @@ class Reading:
         preview: The source's first rows.
         values: The values of each column that could name a condition, a task or a filter.
         pair: The user's names for the student and the teacher, if there are any.
+        swapped: The pair to ask for, to have the student and the teacher change places.
         runs: The student's and the teacher's files, if they are two.
         graded: The columns or metrics that the grades came from, the student's first.
         metrics: The ways in which a harness log grades its samples.
@@ -45,6 +46,7 @@ class Reading:
     preview: pd.DataFrame = field(default_factory=pd.DataFrame)
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     pair: tuple[str, str] | None = None
+    swapped: tuple[str, ...] = ()
     runs: tuple[str, str] | None = None
     graded: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()

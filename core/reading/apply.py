@@ -37,7 +37,6 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
         Doubt: For a breach of an invariant that the user can settle.
         RarscopeError: For a bad cell.
     """
-    sheet = log.with_k(sheet)
     unasked = [
         name
         for name in sheet.nested
@@ -78,7 +77,8 @@ def _from_columns(sheet: Sheet, spec: Spec, unasked: list[str]) -> Read:
         groups = sheet.question_numbers(roles)
         # Tasks may number their questions alike, and nothing is gathered by id here.
         tasks = [name for name in sheet.frame.columns if names.subject(name) in names.TASKS]
-        if "question" not in roles or sheet.varies(roles["question"], groups).mean() <= 0.5:
+        is_common = "id" in roles or 2 * sheet.frame[key].duplicated(False).sum() > len(groups)
+        if is_common and ("question" not in roles or sheet.varies(roles["question"], groups).mean() <= 0.5):
             _check_undivided(sheet, roles, groups, [*tasks, *(str(run.graded) for run in spec.runs)], is_wide=True)
     frame = sheet.frame.drop(columns=unasked)
     if {"task", "id"} <= roles.keys():
@@ -275,7 +275,8 @@ def _check_undivided(
 
 
 def _check_texts(sheet: Sheet, roles: Mapping[str, str], questions: Ints) -> None:
-    for role in sorted(roles.keys() & {"question", "target"}) if len(questions) > questions.max() + 1 else ():
+    roles = {"hash": "doc_hash", **roles} if "doc_hash" in sheet.frame else roles
+    for role in sorted(roles.keys() & {"question", "target", "hash"}) if len(questions) > questions.max() + 1 else ():
         if (rows := sheet.varies(roles[role], questions)[questions]).any():
             raise Doubt(
                 f"{sheet.name} gives one id to different questions: '{roles[role]}' has several values for the id of "
@@ -311,7 +312,8 @@ def _check_targets(runs: Sequence[Run]) -> list[Notice]:
 
 def _from_rows(sheet: Sheet, spec: Spec, unasked: list[str]) -> Read:
     """Gather each condition's rows by question, and line the conditions up on all their questions."""
-    gathered, keys, notices = [], [], []
+    gathered, keys = [], []
+    sheet, notices = _without_strays(sheet, spec)
     later = pd.Series(_later_rounds(sheet, spec.columns.get("round")), sheet.frame.index)
     for condition in spec.runs:
         part, filtered = sheet.rows_of(spec, condition)
@@ -351,6 +353,20 @@ def _from_rows(sheet: Sheet, spec: Spec, unasked: list[str]) -> Read:
         known["id"] = known["id"].mask(known["id"].duplicated(), known["id"] + "'")
     questions = replace(sheet, frame=known, id_column="id")
     return questions, {role: role for role in known.columns}, runs, None, [*notices, *_check_targets(runs)]
+
+
+def _without_strays(sheet: Sheet, spec: Spec) -> tuple[Sheet, list[Notice]]:
+    """Empty the stray cells in columns of scores, or one such cell would make a question's score vary by sample."""
+    frame, notices = sheet.frame.copy(deep=False), []
+    used = [spec.columns.get("side"), *(name for run in spec.runs for name in run.roles.values())]
+    for name, column in frame.drop(columns=used, errors="ignore").select_dtypes("str").items():
+        name = str(name)
+        is_text = names.says(name, names.SHORT_ANSWER) or names.stays_text(name)
+        if not is_text and cells.holds_numbers(column) and (read := sheet.read_numbers(name)).stray.any():
+            before = f"{sheet.name}: '{name}' holds text ({cells.some(column[read.stray].unique())})"
+            notices += sheet.notice("stray_text", read.stray, before, "Such cells were read as empty.")
+            frame[name] = read.values
+    return sheet.on(frame), notices
 
 
 def _pairing_keys(sheet: Sheet, roles: Mapping[str, str]) -> pd.Index:
@@ -462,17 +478,6 @@ def _gather(
         name = str(name)
         values, varies = _per_question(column, questions)
         is_answer = names.says(name, names.SHORT_ANSWER)
-        if (
-            varies
-            and cells.is_text(column)
-            and not (is_answer or names.stays_text(name))
-            and cells.holds_numbers(column)
-        ):
-            read = sheet.read_numbers(name)
-            before = f"{sheet.name}: '{name}' holds text ({cells.some(column[read.stray].unique())})"
-            notices += sheet.notice("stray_text", read.stray, before, "Such cells were read as empty.")
-            column = pd.Series(read.values)
-            values, varies = _per_question(column, questions)
         is_short = cells.is_number(column) or (
             is_answer and cells.is_text(column) and column.str.len().median() <= _LONGEST_ANSWER
         )

@@ -22,7 +22,7 @@ from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.export_record import EXPORT_FORMAT
 from rarscope.core.data.reading import FileRead
 from rarscope.core.reading import cells, columnar, names, records, sources, spreadsheets
-from rarscope.core.reading.harnesses import inspect_ai
+from rarscope.core.reading.harnesses import inspect_ai, log
 from rarscope.core.reading.lists import BrokenList, lengths_of, parse_lists
 from rarscope.core.reading.sheet import NoSamples, Part, Sheet, stacked, table_of
 from rarscope.core.reading.sources import File
@@ -63,7 +63,7 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
         files = [replace(file, name=name) for file, name in zip(files, _apart(files[0].name, given), strict=True)]
     with sources.as_our_error(files[0].name):
         sheet = _sheet(tuple(files), parts, labels, notices)
-        return _typed(_flattened(_tidy(sheet)), spec)
+        return log.with_k(_typed(_flattened(_tidy(sheet)), spec))
 
 
 def _share(progress: Progress, done: int, of: int, fraction: float, message: str) -> None:

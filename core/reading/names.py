@@ -203,7 +203,7 @@ def stays_text(name: str) -> bool:
 
 def holds_texts(name: str) -> bool:
     """Whether a column lists whole answers. No statistic needs those, so they are not loaded with the rest."""
-    return bool(re.search(r"(^|_)(texts|responses|completions|prompt_sent)$", slug(name)))
+    return bool(re.fullmatch(r"(?!(.*_)?(n|num|of)_)(.*_)?(texts|responses|completions|prompt_sent)", slug(name)))
 
 
 def sides_in(roles: Mapping[str, str]) -> set[str]:

@@ -101,7 +101,7 @@ def _in_columns(sheet: Sheet, roles: Roles, given: Spec) -> Spec | None:
         # The file's own student and teacher, under the user's names or the other way round.
         labels = wanted[:: 1 - 2 * (wanted[:1] == ("teacher",))] or SIDES
         runs = [
-            Condition(name, guess.own_roles(sheet, roles, side, given.columns))
+            Condition(name, guess.own_roles(sheet, roles, side, given.columns), side=side)
             for name, side in zip(labels, SIDES, strict=False)
         ]
         _check_lone_score(sheet, roles, given)
@@ -166,7 +166,8 @@ def _in_rows(sheet: Sheet, roles: dict[str, str], given: Spec) -> Spec:
     wanted, presets = given.conditions or given.pair, []
     if "side" not in {*roles, *given.columns}:
         values = sheet.categories() if wanted else {}
-        holding = (name for name in values if all(names.find_label(values[name], each) for each in wanted))
+        others = [name for name in reversed(values) if name not in roles.values() or name == roles.get("question")]
+        holding = (name for name in others if all(names.find_label(values[name], each) for each in wanted))
         if column := next(holding, None) or _column_of_runs(sheet, roles, given):
             roles = guess.find_roles(sheet, {**given.columns, "side": column})
     if "side" not in roles or len(sheet.labels(roles["side"])[1]) < 2:
@@ -177,7 +178,7 @@ def _in_rows(sheet: Sheet, roles: dict[str, str], given: Spec) -> Spec:
     roles |= _task(sheet, roles, [name for name in tasks if name != side], given)
     early = _early_filters(sheet, roles, given)
     codes, labels = sheet.labels(side)
-    sheet.refuse(side, codes < 0, "is empty. Give every row its condition.")
+    replace(sheet, id_column=roles.get("id")).refuse(side, codes < 0, "is empty. Give every row its condition.")
     # A filter on a setting that only one condition has must not take away the other.
     passing = [labels[code] for code in np.unique(codes[sheet.passing(early)])]
     found = [names.find_label(labels, name) for name in wanted]
@@ -276,7 +277,7 @@ def _check_numbering(sheet: Sheet, run: Condition, given: Spec) -> None:
                 raise Doubt(problem, {"columns": {"id": name}}, {"columns": {"id": roles["id"]}})
     if "round" in roles.keys() - given.columns.keys() and "reward" in roles and cells.is_number(frame[roles["round"]]):
         rounds = pd.MultiIndex.from_arrays([sheet.question_numbers(roles), frame[roles["round"]]])
-        if rounds.is_unique and frame[roles["round"]].nunique() > 1 and "k" not in roles:
+        if rounds.is_unique and frame[roles["round"]].nunique() > 1 and roles.keys().isdisjoint({"k", "sample"}):
             raise Doubt(
                 f"{sheet.name} has one sample a side in each '{roles['round']}', so that column may only number the "
                 "samples. Give it the role sample if all are original, or the role round if later ones are held out.",
@@ -329,7 +330,7 @@ def _without_condition_column(sheet: Sheet, roles: dict[str, str], given: Spec) 
     """Look for the conditions in a column that divides each question's rows, then in columns of their own."""
     rows = sheet.keep(sheet.passing(_early_filters(sheet, roles, given)))
     graded, has_key = guess.grade_columns(rows, roles), bool(roles.keys() & {"id", "question"})
-    keys = {} if has_key else {"id": name for name in guess.id_columns(rows, roles)}
+    keys = {} if has_key else dict(zip(["id"], guess.id_columns(rows, roles), strict=False))
     # A column called `prompt` may name the prompts rather than hold the questions.
     used = [name for role, name in (roles | keys).items() if role != "question" or "id" not in roles]
     groups = rows.question_numbers(roles | keys)

@@ -36,12 +36,14 @@ class Offer:
     Attributes:
         spec: The user's settings, with the answers that lead to this reading.
         flags: The command-line arguments that add those answers.
+        answers: The same in words, such as "strength is 0.5". The pair is left to `outcome`.
         outcome: What it gives, such as "acc_base 39.3% → acc_cot 42.8%, on 800 questions".
         reading: Its shape and roles, for a form to start from.
     """
 
     spec: Spec
     flags: tuple[str, ...]
+    answers: str
     outcome: str
     reading: Reading
 
@@ -313,25 +315,17 @@ def _offer(given: Spec, answered: Spec, runs: Runs) -> Offer:
         labels = table.reading.pair or table.reading.runs or names.SIDES
         outcome = f"{labels[0]} {original.student[rows].mean():.1%} → {labels[1]} {original.teacher[rows].mean():.1%}"
     k = f" at k = {original.counts.student_k.max()}" if original.counts and runs.runs[0].label is not None else ""
-    flags = [
-        word
-        for role, name in answered.columns.items()
-        if given.columns.get(role, 0) != name
-        for word in ("--column", f"{role}={name or ''}")
-    ]
-    flags += [
-        word
-        for name, kept in answered.where.items()
-        if kept != given.where.get(name)
-        for word in ("--where", f"{name}={kept[0]}")
-    ]
-    for name in ("pair", "metric", "scale", "k"):
+    flags, words = [], []
+    for name, before in vars(given).items():
         value = getattr(answered, name)
-        if value != getattr(given, name):
-            flags += [
-                f"--{name}",
-                *(cells.spell(each) or "" for each in (value if isinstance(value, tuple) else [value])),
-            ]
-    return Offer(
-        answered, tuple(flags), f"{outcome}, on {phrases.count(int(rows.sum()), 'question')}{k}", table.reading
-    )
+        if isinstance(value, dict):
+            for key in (key for key in value if value[key] != before.get(key, 0)):
+                text = value[key][0] if name == "where" else value[key] or ""
+                flags += [f"--{name.removesuffix('s')}", f"{key}={text}"]
+                words.append(f"{'grade' if key == 'correct' else key} is {text or 'no column'}")
+        elif value and value != before:
+            texts = [cells.spell(each) or "" for each in (value if isinstance(value, tuple) else [value])]
+            flags += [f"--{name}", *texts]
+            words += [f"{name} is {' to '.join(texts)}"] * (name != "pair")
+    outcome += f", on {phrases.count(int(rows.sum()), 'question')}{k}"
+    return Offer(answered, tuple(flags), ", ".join(words), outcome, table.reading)

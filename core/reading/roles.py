@@ -181,7 +181,7 @@ def _accuracy_beside(sheet: Sheet, reward: str, given: Spec) -> str | None:
     if not names.says(reward, names.REWARD) or rest & names.ACCURACY or names.find_column(given.names, reward):
         return None
     found = []
-    for name in sheet.frame.columns.drop(reward):
+    for name in sheet.frame.columns[sheet.frame.notna().any()].drop(reward, errors="ignore"):
         for words in map(set, map(cells.words, (name, name.rpartition(".")[2]))):
             is_accuracy = words & names.ACCURACY and words - names.ACCURACY - names.REWARD == rest
             is_verdict = not rest and words <= names.VERDICT and names.rank("correct", name) is not None
@@ -200,7 +200,7 @@ def check_scores(sheet: Sheet, run: Condition, given: Spec) -> list[Notice]:
     ):
         return []
     for name in grade_columns(sheet, run.roles) if run.label is not None else ():
-        if _is_binary(glance(sheet.frame[name])):
+        if _is_binary(values := glance(sheet.frame[name])) and np.ptp(values):
             problem = f"{sheet.name} has a '{graded}' that may be a detector, since '{name}' looks like right or wrong."
             raise Doubt(problem, {"columns": {"correct": name}}, {"columns": {"correct": graded}})
     message = f"{sheet.name} is graded by '{graded}'. If that is a detector, say which column is the grade (--column)."

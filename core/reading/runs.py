@@ -356,6 +356,7 @@ class Runs:
         ]
 
         pair = (student.name, teacher.name)
+        keys = {each.name: each.side or each.label or each.name for each in self.spec.runs}
         files = (
             (str(student.label), str(teacher.label)) if self.spec.columns.get("side") in sheet.file_columns else None
         )
@@ -389,6 +390,7 @@ class Runs:
                     role: self.reading.roles.get(role, name) if name not in self.reading.preview else name
                     for role, name in shown.items()
                 },
+                swapped=(keys.get(teacher.name, teacher.name), keys.get(student.name, student.name)),
                 pair=pair if is_own else None,
                 runs=files,
                 graded=(student.graded, teacher.graded),

@@ -36,6 +36,7 @@ DATA_SUFFIX = re.compile(r"\.(parquet|arrow|eval|xlsx|(csv|tsv|jsonl?|ndjson)(\.
 
 _HIDDEN = re.compile(r"(^|[/\\])([._]|~\$)")
 _BLOCK_BYTES = 2**18
+_SAMPLE_LINES = 20  # The encoding is told from this many lines, so that a stray byte further down garbles only itself.
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
@@ -81,7 +82,7 @@ def recoded(name: str, stored: IO[bytes], encoding: str | None) -> tuple[str, by
         size += len(block)
         check_size(name, size)
         if not block.isascii():
-            sample = sample or block
+            sample = sample or b"\n".join([line for line in block.split(b"\n") if not line.isascii()][:_SAMPLE_LINES])
             is_utf_8 &= len(block.decode(errors="ignore").encode()) == len(block)
     if sample and not encoding:
         import chardet

@@ -43,12 +43,14 @@ class Condition:
             out of k) or `reward`.
         label: Its value in the condition column, or None if it has columns of its own on every row.
         scale: Its lowest and highest grade, if they are not 0 and 1.
+        side: Which of the file's own student and teacher it is, if it is one of those.
     """
 
     name: str
     roles: Mapping[str, str]
     label: str | None = None
     scale: tuple[float, float] | None = None
+    side: str | None = None
 
     @property
     def graded(self) -> str | None:
@@ -72,8 +74,8 @@ class Spec:
     pair: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    k: int | Literal["none"] | None = None
     scale: tuple[float, float] | None = None
+    k: int | Literal["none"] | None = None
     metric: str | None = None
     encoding: str | None = None
     needs: Needs = "pair"

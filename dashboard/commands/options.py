@@ -175,7 +175,7 @@ def _with_command(unclear: Unclear, choices: Choices) -> str:
     # A later flag replaces an earlier one, except for a filter, which would be added to it.
     for entry in choices.where:
         column, _, value = entry.partition("=")
-        if any(value not in offer.spec.where[column] for offer in unclear.offers):
+        if any(value not in offer.spec.where.get(column, [value]) for offer in unclear.offers):
             at = next(place for place, word in enumerate(words) if word in (entry, f"--where={entry}"))
             del words[at - (words[at] == entry) : at + 1]
     return unclear.explained(["rarscope", *words])

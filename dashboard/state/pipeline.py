@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.names import matching
+from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
 from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.learned import DOUBT, with_learned
@@ -104,6 +105,16 @@ def choices_with(choices: Choices, spec: Spec) -> Choices:
         scale=spec.scale or (),
         metric=spec.metric,
     )
+
+
+def swapped(inputs: Inputs, choices: Choices, reading: Reading) -> tuple[Inputs, Choices]:
+    """The same files with the student and the teacher in each other's place. Each keeps its name."""
+    if inputs.teacher is None:
+        return inputs, replace(choices, pair=reading.swapped)
+    other = {"student": "teacher", "teacher": "student"}
+    column = tuple(other.get(entry[:7], entry[:7]) + entry[7:] for entry in choices.column)
+    pair = tuple(other.get(name, name) for name in choices.pair[::-1])
+    return replace(inputs, file=inputs.teacher, teacher=inputs.file), replace(choices, pair=pair, column=column)
 
 
 def load(

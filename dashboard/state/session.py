@@ -26,6 +26,7 @@ class Request:
     choices: Choices
     answers: Unclear | None = None  # the question that this is the answer to
     link: Link | None = None  # the link that asks for it
+    otherwise: "Request | None" = None  # what to do instead if the two runs do not make a pair
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +109,12 @@ class Session:
 
     def open(self, inputs: Inputs) -> None:
         """How the last file was read and filtered says nothing of this one. Other choices stay where they apply."""
-        if not self._taken_by_link(inputs.file):
-            self.request = Request(inputs, replace(self.view.choices.unread(), where=()))
+        if self._taken_by_link(inputs.file):
+            return
+        self.request = Request(inputs, replace(self.view.choices.unread(), where=()))
+        if self.question and self.question.unclear.needs_run:
+            first = self.question.request
+            self.request = Request(replace(first.inputs, teacher=inputs.file), first.choices, otherwise=self.request)
 
     def attach(self, **files: Any) -> None:
         if not any(file and self._taken_by_link(file) for file in files.values()):
@@ -164,13 +169,18 @@ class Session:
         request = self.request
         if request is None:
             return
-        self.error = self.question = None
+        # A change to the view behind a question leaves the question standing.
+        is_aside = request.inputs is self.view.inputs and not (request.answers or request.link)
+        self.error, self.question = None, self.question if is_aside else None
         try:
             self._arrive(request, *self._carry_out(request, progress))
         except Unclear as unclear:
             self.question = Question(request, unclear.with_traceback(None))
         except RarscopeError as error:
-            if request.answers is None:
+            if request.otherwise:
+                self.request = request.otherwise
+                self.settle(progress)
+            elif request.answers is None:
                 self.error = str(error)
             else:
                 self.question = Question(request, request.answers, str(error))

@@ -35,8 +35,7 @@ def reading(view: View) -> None:
     ui.heading("How it was read")
     ui.paragraph("ok", conditions_line(view.table))
     ui.table(how_read(view.table))
-    with st.container(border=True):
-        intake.change_reading()
+    intake.change_reading()
 
 
 def samples_and_gate(view: View) -> None:

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from rarscope.core.data.reading import Reading
 from rarscope.core.reading import Unclear
+from rarscope.dashboard.state import pipeline
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import File, Inputs, name_of
 from rarscope.dashboard.state.session import Request
@@ -76,14 +77,29 @@ def _ask() -> None:
     session = ui.session()
     if (question := session.question) is None:
         st.rerun()
-    unclear, request = question.unclear, question.request
+    unclear, inputs, choices = question.unclear, question.request.inputs, question.request.choices
+    key, submit, offers = f"ask-{question.number}", partial(_submit, unclear), unclear.offers
     ui.heading("How should this file be read?")
-    ui.paragraph("caution", unclear.problem)
-    # After a refusal the teacher's run is asked for again, since that may be what was wrong.
-    asked_for_run = question.refusal and unclear.reading.shape == "runs" and "--teacher" in unclear.flags
-    inputs = replace(request.inputs, teacher=None) if asked_for_run else request.inputs
-    form = ReadingForm(f"ask-{question.number}", inputs, request.choices, unclear.reading, unclear.roles)
-    form.draw(partial(_submit, unclear), partial(ui.paragraph, "error", *filter(None, [question.refusal])))
+    if len(offers) != 1:
+        ui.paragraph("caution", unclear.problem)
+    for place, offer in enumerate(offers):
+        answered = pipeline.choices_with(choices, offer.spec)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            ui.answer(f"{offer.outcome}{f' ({offer.answers})' * bool(offer.answers)}.{' Right?' * (len(offers) == 1)}")
+            if st.button("Yes" if len(offers) == 1 else "Use this", f"{key}-offer-{place}", type="primary"):
+                submit(inputs, answered)
+            if len(offers) == 1:
+                _swap(key, inputs, answered, offer.reading, submit)
+    if unclear.needs_run:
+        uploader("The teacher's run", "second-run", lambda file: session.open(Inputs(file)))
+        if session.request:
+            st.rerun()
+    elif not offers:
+        ui.paragraph("note", *unclear.candidates)
+    ui.paragraph("error", *filter(None, [question.refusal]))
+    with st.expander("Change", expanded=not (offers or unclear.needs_run)):
+        preset = pipeline.choices_with(choices, offers[0].spec) if offers else choices
+        ReadingForm(key, inputs, preset, unclear.reading).draw(submit)
     if st.button("Cancel", type="tertiary"):
         session.question = None
         st.rerun()
@@ -92,10 +108,22 @@ def _ask() -> None:
 @st.fragment
 def change_reading() -> None:
     """The same form, for the file that is open."""
-    view = ui.view()
+    view, submit = ui.view(), partial(_submit, None)
     key = f"reading-{view.table.digest}-{hash((view.choices.reading, view.choices.where))}"
-    form = ReadingForm(key, view.inputs, view.choices, view.table.reading)
-    form.draw(partial(_submit, None), partial(ui.refusal, "reading"))
+    _swap(key, view.inputs, view.choices, view.table.reading, submit)
+    with st.expander("Change"):
+        ReadingForm(key, view.inputs, view.choices, view.table.reading).draw(submit)
+    ui.refusal("reading")
+
+
+def _swap(
+    key: str, inputs: Inputs, choices: Choices, reading: Reading, submit: Callable[[Inputs, Choices], None]
+) -> None:
+    # Fresh samples may say only "student" and "teacher", and would then be joined to the wrong side.
+    is_barred = inputs.remeasured is not None
+    help = "Remove the fresh samples first." if is_barred else "Let the student and the teacher change places."
+    if st.button("Swap", f"{key}-swap", help, icon=":material/swap_horiz:", disabled=is_barred):
+        submit(*pipeline.swapped(inputs, choices, reading))
 
 
 def _submit(unclear: Unclear | None, inputs: Inputs, choices: Choices) -> None:

@@ -3,7 +3,7 @@
 It is preset with the user's last choices where there are any, and otherwise with the reader's best reading.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import streamlit as st
@@ -41,49 +41,34 @@ def files_of(dropped: Sequence[UploadedFile]) -> File:
 
 @dataclass
 class ReadingForm:
-    """`proposed` are the roles that the reader asks to have confirmed, and None if it is asking nothing."""
+    """Every control for how `inputs` are read, starting from the `choices` that gave this `reading`."""
 
     key: str
     inputs: Inputs
     choices: Choices
     reading: Reading
-    proposed: Mapping[str, str | None] | None = None
     picked: dict[str, str | None] = field(default_factory=dict)  # the column in each role's box
 
-    def draw(self, submit: Callable[[Inputs, Choices], None], refusal: Callable[[], None]) -> None:
-        """`refusal` draws why the last answer would not do, where the user is looking: at the button."""
+    def draw(self, submit: Callable[[Inputs, Choices], None]) -> None:
         inputs, choices = self.inputs, self.choices
-        if not self.reading.preview.empty:
-            st.dataframe(self.reading.preview, hide_index=True, height=180)
-            shape = self._shape()
-            if lacks_run := shape == "runs" and inputs.teacher is None:
-                dropped = st.file_uploader("The teacher's run", accept_multiple_files=True, key=f"{self.key}-teacher")
-                inputs = replace(inputs, teacher=files_of(dropped)) if dropped else inputs
-            with st.container(horizontal=True):
-                pair = {"columns": self._columns, "condition": self._conditions, "runs": self._runs}[shape]()
-            with st.container(horizontal=True):
-                where = self._filters(shape)
-                choices = replace(
-                    choices,
-                    condition=self._compared(shape, pair),
-                    pair=pair,
-                    where=where,
-                    scale=self._scale(),
-                    k=self._k(),
-                    metric=self._metric(),
-                )
-            with st.expander("Other roles, and the encoding"), st.container(horizontal=True):
-                self._other_roles(shape)
-                encoding = self._text("Text encoding", choices.encoding, "Detected", "Such as utf-8, cp1252 or gbk.")
-            choices = replace(choices, column=self._overrides(shape), encoding=encoding)
-        else:
-            lacks_run, choices = False, replace(choices, metric=self._metric())
-        refusal()
-        is_waiting = lacks_run and inputs.teacher is None
-        pressed = st.button("Read the file this way", type="primary", key=f"{self.key}-submit", disabled=is_waiting)
-        # Where the missing run was the question, dropping it is the answer.
-        if pressed or (lacks_run and not is_waiting and self.proposed is not None):
-            submit(inputs, choices)
+        st.dataframe(self.reading.preview, hide_index=True, height=180)
+        shape = self._shape()
+        if shape == "runs" and inputs.teacher is None:
+            dropped = st.file_uploader("The teacher's run", accept_multiple_files=True, key=f"{self.key}-teacher")
+            inputs = replace(inputs, teacher=files_of(dropped)) if dropped else inputs
+        with st.container(horizontal=True):
+            pair = {"columns": self._columns, "condition": self._conditions, "runs": self._runs}[shape]()
+        if self.inputs.teacher and pair and pair == choices.pair[::-1]:  # Each run keeps its name.
+            inputs = replace(inputs, file=self.inputs.teacher, teacher=inputs.file)
+        with st.container(horizontal=True):
+            choices = replace(choices, where=self._filters(shape), condition=self._compared(shape, pair), pair=pair)
+            choices = replace(choices, scale=self._scale(), k=self._k(), metric=self._metric())
+        with st.popover("Other roles, and the encoding"), st.container(horizontal=True):
+            self._other_roles(shape)
+            encoding = self._text("Text encoding", choices.encoding, "Detected", "Such as utf-8, cp1252 or gbk.")
+        is_waiting = shape == "runs" and inputs.teacher is None
+        if st.button("Read the file this way", key=f"{self.key}-submit", disabled=is_waiting):
+            submit(inputs, replace(choices, column=self._overrides(shape), encoding=encoding))
 
     def _shape(self) -> Shape:
         if self.inputs.teacher is not None:
@@ -107,8 +92,7 @@ class ReadingForm:
         teacher = self._select("Teacher's result", columns, preset[1], "The same, with the intervention.")
         self._role("id")
         # Columns that were found by their names need no pair, and keep whatever names the user gave them.
-        is_found = (student, teacher) == found and (self.proposed is None or reading.pair != found)
-        if is_found or not (student and teacher):
+        if (student, teacher) == found or not (student and teacher):
             return given if reading.shape == "columns" else ()
         return student, teacher
 
@@ -123,7 +107,7 @@ class ReadingForm:
         return (student, teacher) if student and teacher else ()
 
     def _runs(self) -> tuple[str, ...]:
-        self._role("teacher_reward" if "teacher_reward" in (self.proposed or ()) else "correct")
+        self._role("teacher_reward" if "teacher_reward" in pipeline.roles_of(self.choices) else "correct")
         self._role("id")
         given = self.choices.pair if self.inputs.teacher and self.choices.pair else (None, None)
         student = self._text("Student's name", given[0], "student", "Its name on pages and charts.")
@@ -181,7 +165,7 @@ class ReadingForm:
             )
             for label, end in zip(("Lowest grade", "Highest grade"), preset, strict=True)
         )
-        is_found = ends == found and not self.choices.scale and self.proposed is None
+        is_found = ends == found and not self.choices.scale
         return () if is_found or (ends == (0, 1) and not self.reading.scale) else ends
 
     def _k(self) -> int | str | None:
@@ -207,20 +191,20 @@ class ReadingForm:
 
     def _metric(self) -> str | None:
         metrics, given = self.reading.metrics, self.choices.metric
-        if len(metrics) < 2 and not self.reading.preview.empty:
+        if len(metrics) < 2:
             return given
         used = next((name for name in (given, *self.reading.graded) if name in metrics), None)
         chosen = st.selectbox(
             "Metric",
             metrics,
-            metrics.index(used) if used else 0 if self.reading.preview.empty else None,
-            lambda name: name.removeprefix(f"{given}+"),
+            metrics.index(used) if used else None,
+            str,
             f"{self.key}-metric",
             "Which of the log's scorers, metrics or filters is the grade.",
             placeholder="Each task's own",
             width=300,
         )
-        return given if chosen is None or (chosen == used and not self.reading.preview.empty) else chosen
+        return given if chosen in (None, used) else chosen
 
     def _other_roles(self, shape: Shape) -> None:
         roles = [role for role in ROLES if role not in ROW_ROLES] if shape == "columns" else _ROLES_OF_ANY_RUN
@@ -235,8 +219,8 @@ class ReadingForm:
         return self.picked[role]
 
     def _overrides(self, shape: Shape) -> tuple[str, ...]:
-        """The earlier ROLE=NAME entries, with the confirmed and the changed roles laid over them."""
-        roles: dict[str, str | None] = {**pipeline.roles_of(self.choices), **(self.proposed or {})}
+        """The earlier ROLE=NAME entries, with the changed roles laid over them."""
+        roles: dict[str, str | None] = dict(pipeline.roles_of(self.choices))
         for role, column in self.picked.items():
             # A role may name a column of the other run, which this form cannot show.
             is_shown = role in roles and (column or roles[role] in self.reading.preview)

@@ -34,7 +34,7 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
                     "graded_by": metric,
                     "correct": score,
                     # The name says how many samples were asked for, and the row how many there were.
-                    "k": (len(texts or ()) or int(average[1])) if average else 1,
+                    "k": (len(texts) if len(texts or ()) > 1 else int(average[1])) if average else 1,
                     "texts": texts,
                     "prompt_sent": at(record, "model_response", "input"),
                 }

@@ -29,7 +29,7 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
             "doc_hash": record.get("doc_hash"),
             "task": task_in(name),
             "log_seed": at(record, "arguments", "gen_args_0", "arg_1", "seed"),
-            "log_responses": len(responses),
+            "log_repeats": len(responses),
             "prompt_sent": at(record, "arguments", "gen_args_0", "arg_0") or at(record, "arguments", 0, 0),
             "texts": responses if isinstance(responses[0] if responses else None, str) else None,
         }

@@ -12,7 +12,7 @@ from rarscope.core.reading.sheet import METRIC, Sheet
 
 Record = dict[str, Any]
 # Columns in which an adapter says how a run went. They become notices, and are not passed on.
-BOOKKEEPING = ("log_status", "log_seed", "log_responses", "log_averages")
+BOOKKEEPING = ("log_status", "log_seed", "log_repeats", "log_averages")
 
 
 def at(record: Any, *path: str | int) -> Any:
@@ -54,7 +54,7 @@ def with_k(sheet: Sheet) -> Sheet:
     if "log_averages" not in frame:
         return sheet
     averages = frame["log_averages"].eq(True).groupby(frame[METRIC], dropna=False).transform("any")
-    return sheet.on(frame.assign(k=frame["log_responses"].where(averages, 1)))
+    return sheet.on(frame.assign(k=frame["log_repeats"].where(averages, 1)))
 
 
 def notices(run: Sheet, samples: int) -> list[Notice]:

@@ -58,7 +58,7 @@ def test_a_pair_of_columns(header, pair):
 def test_a_pair_of_list_columns_and_of_counts():
     assert mean(read('a,b\n"[0,0]","[1,0]"\n', pair=("a", "b"))) == 0.5
     assert read("a,b\n1,5\n0,1\n", pair=("a", "b"), k=8).original.counts.teacher.tolist() == [5, 1]
-    assert "only one of" in refusal("student_acc,teacher_acc,cot_acc\n0,1,1\n", pair=("direct", "cot"))
+    assert "no results for 'direct'" in refusal("student_acc,teacher_acc,cot_acc\n0,1,1\n", pair=("direct", "cot"))
 
 
 @pytest.mark.parametrize(
@@ -67,9 +67,6 @@ def test_a_pair_of_list_columns_and_of_counts():
         ("id,acc_base,acc_rephrased,grade\na,0,1,3\nb,1,1,5\n", "columns", "--pair acc_base acc_rephrased"),
         ("id,acc_rephrased,acc_base,grade\na,0,1,1\nb,1,1,0\n", "columns", "--pair acc_base acc_rephrased"),
         ("id,before,after,entropy\na,0,1,.3\nb,1,1,.5\n", "columns", "--pair before after"),
-        ("id,accuracy\na,0.5\nb,1\n", "runs", "--teacher TEACHER_RUN"),
-        ("id,student_reward\na,0.5\nb,1\n", "runs", "--teacher TEACHER_RUN"),
-        ("item,ok\na,1\nb,0\n", "runs", "--column correct=ok --column id=item --teacher TEACHER_RUN"),
         ("id,model,correct\na,x,1\na,y,0\n", "condition", "--column side=model --pair x y"),
         ("id,score_a,score_b\na,2,7\nb,9,10\n", "columns", "--pair score_a score_b --scale 0 10"),
     ],
@@ -81,9 +78,16 @@ def test_an_unclear_file_gets_a_best_reading(text, shape, flags):
     assert list(asked.reading.preview) == text.split("\n")[0].split(",")
 
 
+@pytest.mark.parametrize("header", ["id,accuracy", "id,student_reward", "item,ok"])
+def test_one_run_asks_for_a_second(header):
+    asked = question(f"{header}\na,0\nb,1\n")
+    assert (asked.needs_run, asked.offers, asked.reading.shape) == (True, (), "runs")
+    assert asked.candidates == (f"{header.split(',')[1]}: mean 0.5, from 0 to 1",)
+
+
 def test_three_conditions_are_gathered_once_and_paired_at_will():
     rows = run(BASE, condition="a") + run(COT, condition="b") + run([0] * 4, condition="c")
-    assert "3 conditions in 'condition': 'a', 'b', 'c'" in refusal(rows)
+    assert "3 conditions: 'a', 'b', 'c'" in refusal(rows)
     runs = read_runs(upload(rows), Spec(needs="any pair"))
     assert runs.names == ("a", "b", "c")
     assert [mean(runs.pair(*pair)) for pair in ("ab", "ba", "ac", "ab")] == [0.5, -0.5, -0.5, 0.5]
@@ -191,7 +195,7 @@ def test_a_scale_that_the_grades_do_not_prove_is_asked_for():
     table = read(text, scale=(1, 5), k="none")
     assert (table.original.delta.tolist(), codes(table)) == ([1, 0.25, 0], [])
     assert read_table(table.frame).original.delta.tolist() == [1, 0.25, 0]
-    assert "'5' is outside the scale of 1 to 4" in refusal(text, scale=(1, 4))
+    assert "'5' is outside 1 to 4" in refusal(text, scale=(1, 4))
     with pytest.raises(Unclear):  # fractions beside percentages
         read("student_reward,teacher_reward\n0.5,75\n0.25,90\n")
 

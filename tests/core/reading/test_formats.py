@@ -65,7 +65,7 @@ FORMATS = {
     "index.json": pd.DataFrame(ROWS).set_index("id").to_json(orient="index"),
     "split.json": pd.DataFrame(ROWS).to_json(orient="split"),
     "a.xlsx": workbook(data=GRID),
-    "titled.xlsx": workbook(notes=[["About"], ["A run"]], data=[["Delta"], [], *([None, *row] for row in GRID)]),
+    "titled.xlsx": workbook(notes=[["About"]], data=[["Delta"], [], *([None, *row] for row in GRID)]),
 }
 
 
@@ -157,8 +157,9 @@ def test_a_folder_from_save_to_disk(tmp_path):
         read_table(tmp_path)
 
 
-def test_a_second_worksheet_of_data_is_mentioned():
-    assert codes(read(workbook(first=GRID, second=GRID[:9]), "a.xlsx")) == ["other_sheets"]
+def test_worksheets_are_read_as_the_files_of_a_folder_are():
+    table = read(workbook(notes=[["About"], ["A run"]], first=GRID[:9], second=GRID[:1] + GRID[9:]), "a.xlsx")
+    assert_same(table, CLEAN, notices=["files_left_out", "files_stacked"])
 
 
 def zipped(name):

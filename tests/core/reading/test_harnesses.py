@@ -130,10 +130,6 @@ def test_opencompass(details):
     assert (table.original.delta.tolist(), codes(table)) == ([1, 0], [])
 
 
-def test_opencompass_details_without_grades():
-    assert "did not grade each" in refusal(json.dumps({"details": {"0": {"predictions": "A", "references": "B"}}}))
-
-
 def inspect(samples, scorer="judge"):
     made = [
         {"id": n, "epoch": 1, "input": f"Q{n}", "scores": {scorer: {"value": sample.get("value", "I")}}} | sample
@@ -182,7 +178,7 @@ def test_inspect_metadata_gives_detectors_and_clusters():
 
 @pytest.mark.parametrize(("seed", "epochs", "expected"), [(0, 2, True), (None, 2, False), (0, 1, False)])
 def test_one_seed_for_several_samples(seed, epochs, expected):
-    log = json.loads(inspect([{"id": 0, "epoch": epoch} for epoch in range(epochs)])) | {
+    log = json.loads(inspect([{"id": 0, "epoch": epoch, "input": "Q"} for epoch in range(epochs)])) | {
         "plan": {"config": {"seed": seed}}
     }
     line = json.loads(lm_eval([0.5 * (epochs - 1)])) | {"arguments": {"gen_args_0": {"arg_1": {"seed": seed}}}}

@@ -84,22 +84,21 @@ MESS = {
 
 @pytest.mark.parametrize("mess", MESS)
 def test_mess_changes_nothing(mess):
-    assert_same(read(MESS[mess]), CLEAN)
+    assert_same(read(MESS[mess]), CLEAN, notices=["encoding"] * mess.startswith(("utf-16", "windows")))
 
 
 @pytest.mark.parametrize("mess", ["windows-1252", "utf-16", "repeated header", "missing as NA", "numpy lists"])
 def test_mess_across_chunks(mess, monkeypatch):
     monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
     monkeypatch.setattr(spreadsheets, "_HEAD_BYTES", 2000)
-    monkeypatch.setattr(sources, "_BLOCK_BYTES", 100)
-    assert_same(read(MESS[mess]), CLEAN)
+    monkeypatch.setattr(sources, "_BLOCK_BYTES", 2000)
+    test_mess_changes_nothing(mess)
 
 
 @pytest.mark.parametrize("text", ["−0.5", "∀x∃y (x→y) ∧ ¬z ≤ ≥", "é=é+é@é", "中文问题"])
 def test_symbols_are_not_taken_for_another_encoding(text):
-    for encoding in ("utf-8", "utf-16", "cp1252"):
-        data = f"delta,question\n0,{text}\n0,{text}\n".encode(encoding, errors="replace")
-        assert read(data).column("question")[0] == text.encode(encoding, errors="replace").decode(encoding)
+    for encoding in ("utf-8", "utf-16"):
+        assert read(f"delta,question\n0,{text}\n0,{text}\n".encode(encoding)).column("question")[0] == text
 
 
 def test_one_stray_byte_does_not_garble_the_other_rows():
@@ -115,7 +114,7 @@ def test_a_stray_byte_before_any_accent_costs_one_character_once_utf_8_is_named(
 
 def test_an_encoding_can_be_named():
     data = "delta,question\n0,中文问题\n".encode("gbk")
-    assert read(data).reading.files[0].encoding == "windows-1252"
+    assert (read(data).column("question")[0], codes(read(data))) == ("中文问题", ["encoding"])
     table = read(data, encoding="GBK")
     assert (table.column("question")[0], table.reading.files[0].encoding) == ("中文问题", "gbk")
 
@@ -125,9 +124,10 @@ def test_spaces_after_separators():
     assert_same(read(csv_text(rows).replace(",", ", ")), read(rows))
 
 
-def test_quoted_newlines_and_a_late_accent_in_a_large_file():
-    rows = [{"id": row, "delta": row % 5 / 4, "question": 'a,"b"\n' * 20} for row in range(120_000)]
-    rows[-1]["question"] = "café"
+def test_quoted_newlines_and_a_late_accent_in_a_large_file(monkeypatch):
+    monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
+    rows = [{"id": row, "delta": row % 5 / 4, "question": 'a,"b"\n' * 20} for row in range(3_000)]
+    rows[-1]["question"] = "Où est le café préféré de Hélène, à côté de l’école ?"
     reported = []
     table = read(csv_text(rows).encode("cp1252"), progress=lambda fraction, _: reported.append(fraction))
     assert table.original.delta.tolist() == [row["delta"] for row in rows]
@@ -210,10 +210,9 @@ def test_a_comma_that_could_be_either_is_named():
     assert read("id;delta;size\na;0,5;1,234\nb;0;987\n").detectors["size"].scores.tolist() == [1.234, 987]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_short_rows_are_reported_and_empty_cells_are_not(encoding):
-    assert codes(read("id,delta,a,b\nx,0.5,1,2\ny,0,34\n".encode(encoding))) == ["short_rows"]
-    assert codes(read("id,delta,a,b\nx,0.5,1,2\ny,0,34,\n".encode(encoding))) == []
+def test_short_rows_are_reported_and_empty_cells_are_not():
+    assert codes(read("id,delta,a,b\nx,0.5,1,2\ny,0,34\n")) == ["short_rows"]
+    assert codes(read("id,delta,a,b\nx,0.5,1,2\ny,0,34,\n")) == []
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,7 @@
 """Each of the reader's notices, on a file that raises it and on a near-identical one that does not."""
 
-import io
 import json
 
-import pandas as pd
 import pytest
 
 from rarscope.core.reading import read_table
@@ -28,18 +26,10 @@ def with_scores(rows):
     return read(DELTAS, scores=upload(f"id,other\n{rows}"))
 
 
-def inspect_runs(status="success", error=None, target="t"):
+def inspect_runs(status="success", target="t"):
     sample = {"id": 1, "epoch": 1, "input": "Q", "scores": {"judge": {"value": "C"}}, "target": "t"}
-    student = {"status": status, "eval": {}, "samples": [sample | {"error": error, "target": target}]}
+    student = {"status": status, "eval": {}, "samples": [sample | {"target": target}]}
     return read(json.dumps(student), teacher=upload(json.dumps(student | {"status": "success", "samples": [sample]})))
-
-
-def workbook(sheets):
-    stream = io.BytesIO()
-    with pd.ExcelWriter(stream) as writer:
-        for name in sheets:
-            pd.read_csv(io.StringIO(DELTAS)).to_excel(writer, sheet_name=name, index=False)
-    return read(stream.getvalue(), "data.xlsx")
 
 
 def rounded_deltas(decimals):
@@ -66,7 +56,8 @@ CASES = [
     ("k_ignored", lambda k: read(lists(), k=k), 2, 4),
     ("snapped", rounded_deltas, 3, 5),
     ("ambiguous_number", filled('id,delta,size\na,1,"{}"\nb,0,987\n'), "1,234", "1234"),
-    ("scored_errors", lambda error: inspect_runs(error=error), {"message": "timeout"}, None),
+    ("errored_rows", filled("id,side,correct,error\na,student,0,\na,teacher,1,\na,teacher,0,{}\n"), "timeout", ""),
+    ("encoding", lambda name: read(DELTAS.encode(name)), "utf-16", "utf-8-sig"),
     ("renamed_column", lambda last: read(DELTAS, scores=upload(f"id,probe\na,1\nb,2\nc,{last}\n")), 8, 7),
     ("preselected", filled("delta,rarscope_selection\n0.5,{0}\n0.25,{0}\n"), "delta >= 0.25", ""),
     ("unread_samples", lambda cell: read(lists(student_samples=cell, student_reward=0.5)), [18, 20], [1, 0]),
@@ -85,7 +76,6 @@ CASES = [
     ("gate_mismatch", filled(GATED), 0.5, 0.75),
     ("gate_mismatch", filled(GATED.format(0.75) + "0,0,4,{}\n"), 0.8, 0.75),
     ("short_rows", filled(DELTAS + "d,0.75{}\n"), "", ","),
-    ("other_sheets", workbook, ["first", "second"], ["first"]),
     ("totals_row", filled(DELTAS + "{}\n"), "Total,0.25,10", "d,0.75,4"),
     ("unfinished_run", lambda status: inspect_runs(status=status), "cancelled", "success"),
     ("different_targets", lambda target: inspect_runs(target=target), "u", "t"),

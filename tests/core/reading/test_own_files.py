@@ -35,7 +35,7 @@ def runs_of(fields, **options):
 def test_an_accuracy_under_any_name_comes_before_a_shaped_reward(fields):
     table = runs_of(lambda grade, formatted: [fields(grade, 0.5 * grade + 0.4 * formatted)])
     assert mean(table) == 0.25
-    assert "accuracy_preferred" in codes(table)
+    assert "acc" in table.reading.graded[0]
 
 
 def test_a_detector_named_after_accuracy_is_not_the_grade():
@@ -77,8 +77,9 @@ def test_answers_that_recur_do_not_pair_runs():
     assert (len(table.frame), codes(table)) == (12, [])
 
 
-def test_other_gold_answers_are_reported():
-    assert codes(two_runs(*shuffled("ground_truth", str))) == ["different_targets"]
+def test_other_gold_answers_stop_the_pairing():
+    with pytest.raises(Unclear, match="expect different answers on 12 rows"):
+        two_runs(*shuffled("ground_truth", str))
 
 
 def test_lists_of_pass_and_fail():
@@ -112,7 +113,7 @@ def test_a_row_that_holds_a_named_condition_is_not_the_header():
     ]
     asked = question(rows, pair=("zero shot", "few shot"))
     assert list(asked.reading.preview) == ["item", "style", "verdict"]
-    assert mean(read(rows, pair=("zero shot", "few shot"), columns=asked.roles)) == 0.25
+    assert asked.offers[0].outcome == "zero shot 25.0% → few shot 50.0%, on 12 questions at k = 1"
 
 
 def test_marks_are_proposed_as_scores():
@@ -184,7 +185,7 @@ def test_a_question_keeps_its_text_however_its_samples_space_it():
 
 
 def test_a_students_score_is_never_its_reward_in_silence():
-    assert codes(read("student_score,teacher_score\n0.25,0.5\n")) == ["graded_by_score"]
+    assert codes(read("student_score,teacher_score\n0.25,0.5\n")) == ["graded_by_score"] * 2
     assert codes(read("student_score,teacher_score\n0,1\n")) == []
     assert codes(read("student_score,delta\n0.25,0.5\n", columns={"student_reward": "student_score"})) == []
     detector = "student_score,delta\n0.9,0.5\n0.2,-0.125\n"

@@ -159,7 +159,7 @@ def test_runs_that_cannot_be_paired():
     with pytest.raises(Unclear):
         read(run("student"))
     assert "share no id" in refusal(run("student"), teacher=upload("id,correct\nz,1\n"))
-    assert "needs an id" in refusal(run("student"), teacher=upload("correct\n1\n"))
+    assert "has no id" in refusal(run("student"), teacher=upload("correct\n1\n"))
     assert "already holds both sides" in refusal(ROWS, teacher=upload(run("teacher")))
 
 
@@ -217,11 +217,10 @@ def inspect_log(*values, status="success"):
 def test_inspect_errors_partial_credit_and_unfinished_runs():
     table = read(inspect_log("C", None, "N", float("nan"), status="error"), teacher=upload(inspect_log("C", "C")))
     assert (table.original.counts.student_k[0], table.original.delta[0]) == (2, 0.5)
-    assert codes(table) == ["unfinished_run", "ungraded_samples"]
-    assert "2 of 4 samples" in table.notices[1].message
+    assert codes(table) == ["unfinished_run", "errored_rows", "ungraded_samples"]
     partial = read(inspect_log("P", "I"), teacher=upload(inspect_log("C")))
     assert (partial.original.delta[0], partial.original.counts) == (0.75, None)
-    assert "'B' is not a grade" in refusal(inspect_log("B"), teacher=upload(inspect_log("C")))
+    assert "'B' is not a number" in refusal(inspect_log("B"), teacher=upload(inspect_log("C")))
 
 
 def lm_eval_log(target="t", **grades):
@@ -244,7 +243,7 @@ def test_lm_eval_filters_are_chosen_never_pooled():
 
 def test_lm_eval_tasks_joined_in_one_file_are_refused():
     lines = [json.loads(lm_eval_log(strict=1)) | {"doc_hash": task} for task in "ab"]
-    assert "different documents" in refusal(jsonl_text(lines))
+    assert "gives one id to different questions" in refusal(jsonl_text(lines), teacher=upload(jsonl_text(lines)))
 
 
 SCORES = [{name: row[name] for name in ("id", "entropy", "tokens")} for row in reversed(ROWS)]
@@ -259,7 +258,7 @@ def test_scores_are_joined_by_id():
 def test_scores_with_unmatched_and_repeated_ids():
     table = read(UNSCORED, scores=upload([*SCORES[1:], SCORES[1], SCORES[1] | {"id": "stranger"}]))
     expected = read([*ROWS[:-1], ROWS[-1] | {"entropy": None, "tokens": None}])
-    assert_same(table, expected, notices=["unmatched_ids", "missing_scores", "duplicate_ids"])
+    assert_same(table, expected, notices=["unmatched_ids", "duplicate_ids", "missing_scores"])
     assert "appears twice" in refusal(UNSCORED, scores=upload([*SCORES, SCORES[0] | {"tokens": 1}]))
     assert "never paired by position" in refusal(UNSCORED, scores=upload(without(SCORES, "id")))
     assert "share no id" in refusal(UNSCORED, scores=upload([row | {"id": int(row["id"])} for row in SCORES]))

@@ -75,7 +75,7 @@ def test_two_runs_of_one_name_or_of_different_columns():
 
 def test_a_run_a_file(tmp_path):
     write(tmp_path, {"step100.csv": run(1, 1), "step50.csv": run(1, 0), "step0.csv": run(0, 0)})
-    with pytest.raises(Unclear, match=r"--pair step0\.csv step50\.csv"):
+    with pytest.raises(Unclear, match=r"--pair step0 step50"):
         read_table(tmp_path)
     assert mean(read_table(tmp_path, pair=("step0", "step100"))) == 1
 

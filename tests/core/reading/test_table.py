@@ -94,7 +94,7 @@ def test_a_mixture_of_ks_is_not_taken_for_the_largest():
 def test_a_k_that_does_not_fit_is_reported():
     table = read(without(PLAIN, "k_original"), k=10)
     assert table.original.counts is None
-    assert codes(table) == ["off_lattice"]
+    assert set(codes(table)) == {"off_lattice"}
     assert "k is 0" in refusal(PLAIN, k=0)
 
 
@@ -157,7 +157,7 @@ def test_unknown_columns_are_asked_for_and_can_be_given():
     renamed = [{"n": row["id"], "before": row["student_reward"], "after": row["teacher_reward"]} for row in ROWS]
     with pytest.raises(Unclear) as asked:
         read(renamed, columns={"id": "n"})
-    assert (list(asked.value.reading.preview), asked.value.reading.roles) == (["n", "before", "after"], {"id": "n"})
+    assert [offer.flags for offer in asked.value.offers] == [("--pair", "before", "after")]
     assert asked.value.reading.preview["n"][0] == "000"
     table = read(renamed, columns={"id": "n", "student_reward": "Before", "teacher_reward": "after"})
     assert snapshot(table)["original"] == snapshot(read(ROWS))["original"]

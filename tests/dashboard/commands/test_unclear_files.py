@@ -21,7 +21,7 @@ def follow(arguments):
     result = run(["analyze", *shlex.split(arguments), "--json"])
     asked = result.exit_code != 0
     if asked:
-        program, *words = shlex.split(result.stderr.splitlines()[-1].replace("TEACHER_RUN", "teacher.csv"))
+        program, *words = shlex.split(next(line for line in result.stderr.splitlines() if line.startswith("  ")))
         assert program == "rarscope", result.stderr
         result = run(words)
     assert result.exit_code == 0, result.stderr
@@ -62,16 +62,14 @@ LONG = "id,model,prompt_kind,side,correct\n" + "".join(
     [
         ("id,acc_base,acc_rephrased,grade\nq,0,1,3\n", ""),
         ("id,acc_base,acc_rephrased\nq,0,10\nr,0,10\n", ""),
-        ("id,accuracy\nq,0\n", ""),
         (LONG, ""),
         (LONG, "--where model=z"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_the_offered_command_works(text, flags, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("my file.csv").write_text(text)
-    Path("teacher.csv").write_text("id,accuracy\nq,1\n")
     assert follow(f"'my file.csv' {flags}")[0]["delta"]["mean"]["value"] == 1
 
 

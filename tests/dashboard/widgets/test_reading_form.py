@@ -10,6 +10,7 @@ from rarscope.core.reading import Upload
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs, load
+from rarscope.dashboard.state.session import Request
 
 APP = Path(startup.__file__).parents[1] / "app.py"
 CASES = Path(__file__).parents[2] / "core" / "reading" / "fixtures" / "cases"
@@ -33,8 +34,12 @@ class Page:
     def choose(self, label, value, kind="selectbox"):
         self.field(kind, label).set_value(value).run()
 
-    def submit(self):
-        self.field("button", "Read the file this way").click().run()
+    @property
+    def text(self):
+        return " ".join(element.proto.body for element in self.app.main.get("html"))
+
+    def submit(self, label="Read the file this way"):
+        self.field("button", label).click().run()
         assert not self.app.exception, self.app.exception[0].stack_trace
 
     @property
@@ -76,9 +81,48 @@ def test_a_refused_choice_keeps_the_form_and_its_picks(page):
 def test_one_run_asks_for_the_other(page):
     page.drop("id,accuracy\na,0.25\n")
     page.field("file_uploader", "The teacher's run").set_value([("b.csv", b"id,hit\na,0.75\n", "text/csv")]).run()
-    assert page.field("selectbox", "Teacher's grade").value == "hit"
-    page.submit()
+    assert "student 25.0% → teacher 75.0%" in page.text.replace("a.csv", "student").replace("b.csv", "teacher")
+    page.submit("Yes")
     assert page.mean == 0.5
+
+
+def test_a_plain_reading_is_one_line_that_survives_a_change_in_the_sidebar(page):
+    page.drop("id,acc_base,acc_rephrased\na,0,1\nb,1,1\n")
+    page.session.change(cost=0.02)
+    page.app.run()
+    assert "acc_base 50.0% → acc_rephrased 100.0%, on 2 questions. Right?" in page.text
+    page.submit("Yes")
+    assert page.mean == 0.5
+
+
+def test_a_file_dropped_while_a_run_is_awaited_completes_the_pair_unless_it_is_whole(page):
+    for second, mean in (("id,accuracy\na,0.75\n", 0.5), ("id,delta\na,0.125\n", 0.125)):
+        page.drop("id,accuracy\na,0.25\n")
+        page.drop(second)
+        assert page.mean == mean
+
+
+@pytest.mark.parametrize(
+    ("texts", "pair"),
+    [
+        (["id,student_reward,teacher_reward\na,0,1\n"], ()),
+        (["id,student_reward,teacher_reward\na,0,1\n"], ("bare", "hint")),
+        (["id,delta\na,1\n"], ()),
+        (["id,x,y\na,0,1\n"], ("x", "y")),
+        (["id,side,correct\na,student,0\na,teacher,1\n"], ()),
+        (["id,correct\na,0\n", "id,correct\na,1\n"], ("bare", "hint")),
+    ],
+)
+def test_every_shape_can_be_swapped_and_swapped_back(page, texts, pair):
+    inputs = Inputs(*(Upload(f"{place}.csv", text.encode()) for place, text in enumerate(texts)))
+    page.session.request = Request(inputs, Choices(pair=pair))
+    page.app.run()
+    page.submit("Swap")
+    assert page.mean == -1
+    if len(texts) == 2:
+        assert page.session.view.table.reading.pair == ("hint", "bare")
+    page.submit("Swap")
+    assert page.mean == 1
 
 
 def test_a_filter_on_a_dividing_column_reads_the_file_again(page):
@@ -107,7 +151,6 @@ def test_the_scale_and_k_of_an_open_file(page):
 
 def test_repeated_questions_and_a_score_beside_deltas_are_answered_in_the_form(page):
     page.drop("id,model,student_score,delta\nq,x,0.9,0.5\nq,y,0.2,-0.25\n")
-    page.submit()
     assert [page.field("selectbox", label).value for label in ("Delta", "Student's grade")] == ["delta", None]
     page.submit()
     assert (page.mean, page.session.view.choices.where) == (0.5, ("model=x",))
