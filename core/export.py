@@ -19,8 +19,8 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.writing import write_whole
 from rarscope.core.learn.saved import SavedDetector
 from rarscope.core.reading import Source, cells
-from rarscope.core.reading.spreadsheets import FORMULA_START
 from rarscope.core.reading.sources import files_at
+from rarscope.core.reading.spreadsheets import FORMULA_START
 
 SUFFIXES = (".csv", ".csv.gz", ".parquet", ".jsonl")
 

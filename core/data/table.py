@@ -157,6 +157,12 @@ class Table:
         positions = self.positions[rows]
         return self.stored_texts.fetch(positions) if self.stored_texts else ({} for _ in positions)
 
+    def whole_rows(self, rows: Ints) -> pd.DataFrame:
+        """Return these rows of the file with the model's answers, as an export holds them. Rows count from 0."""
+        frame = self.frame.iloc[self.positions[rows]].reset_index(drop=True)
+        lacking = [name for name in self.text_columns if name not in frame]
+        return frame.join(pd.DataFrame(self.texts(rows), columns=lacking, dtype=object)) if lacking else frame
+
     def keep(self, rows: Mask) -> "Table":
         """Return the table restricted to the rows where `rows` is true, in the same order."""
         kept = replace(

@@ -130,10 +130,7 @@ def apply_detector(
     added = {USE_TEACHER: use} if own_column else {detector.name: scores, USE_TEACHER: use}
     if taken := sorted(added.keys() & set(table.frame.columns)):
         raise RarscopeError(f"{table.name} already has a column named '{taken[0]}'. Rename or remove it.")
-    frame = table.frame.iloc[table.positions].reset_index(drop=True)
-    if table.text_columns:
-        frame = frame.join(pd.DataFrame(table.texts(np.arange(len(table)))))
-    outcome = None if seen or not table.labelled.any() else _delivered(table, use, training)
+    frame = table.whole_rows(np.arange(len(table)))
     return Routed(frame.assign(**added), threshold, detector.describe(threshold), tuple(notices), outcome)
 
 

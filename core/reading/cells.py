@@ -96,6 +96,8 @@ def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
         return pd.Series([json.loads(cell or "null") for cell in array.to_pylist()], dtype=object)
     if is_list_type(kind):
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
+    if kind in (pa.string(), pa.large_string()):
+        return pd.Series(pd.StringDtype("pyarrow", np.nan).__from_arrow__(array), copy=False)
     if pa.types.is_null(kind):
         return pd.Series(np.full(len(array), np.nan))
     return array.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get if array.null_count else None)

@@ -322,12 +322,7 @@ class Runs:
                 "check the columns' roles"
             )
             raise RarscopeError(f"Every row of {sheet.name} is skipped: {cause}.")
-        marks = {
-            name: cells.distinct(sheet.frame[name].drop_duplicates())
-            for name in ("rarscope_selection",)
-            if name in sheet.frame
-        }
-        preselected = "; ".join(marks.get("rarscope_selection", [])[:3]) or None
+        preselected = _preselected(sheet)
         heldout, one_sided = counts.held_out(student, teacher, original)
         gate, gate_inferred, skips = (
             _gate(sheet, reason, original, skipped, may_infer=preselected is None)
@@ -478,9 +473,14 @@ class Runs:
             roles=roles,
             k_inferred=any(run.k_inferred for run in runs),
             simulated=_is_simulated(sheet.on(frame)),
+            preselected=_preselected(sheet.on(frame)),
             notices=tuple(
                 dict.fromkeys(
-                    [*self.notices, *notices, *(each for run in runs[1:] for each in _other_scorer(runs[0], run))]
+                    [
+                        *self.notices,
+                        *notices,
+                        *(each for run in runs[1:] for each in _other_scorer(runs[0], run)),
+                    ]
                 )
             ),
         )
@@ -533,6 +533,11 @@ def _agreed(columns: Sequence[pd.Series | None]) -> pd.Series | None:
     return merged
 
 
+def _preselected(sheet: Sheet) -> str | None:
+    marks = sheet.frame.get("rarscope_selection", pd.Series())
+    return "; ".join(cells.distinct(marks.drop_duplicates())[:3]) or None
+
+
 def _is_simulated(sheet: Sheet) -> bool:
     column = sheet.named("simulated")
     return column is not None and bool(sheet.rows_with(column, ("true", "simulated", "yes", "1")).all())
@@ -565,13 +570,15 @@ def _about_the_pair(
                         f"'{role}' was not used: {cells.quote(cell)} is not a list of grades like [1, 0, 1].",
                     )
                 )
-    if preselected:
-        message = (
-            f"These rows were already selected ({preselected}). The model and the noise-only test take them for a whole "
-            "file and would be fooled: open the full file for those."
-        )
-        notices.append(Notice("preselected", message))
-    return notices
+    return notices + _about_selection(preselected)
+
+
+def _about_selection(preselected: str | None) -> list[Notice]:
+    message = (
+        f"These rows were already selected ({preselected}). The model and the noise-only test take them for a whole "
+        "file and would be fooled: open the full file for those."
+    )
+    return [Notice("preselected", message)] * bool(preselected)
 
 
 def _gate(

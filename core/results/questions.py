@@ -31,7 +31,7 @@ def row_statistics(labelled: LabelledRows, members: Ints) -> dict[str, Floats]:
 def export_frame(labelled: LabelledRows, members: Ints, chosen_by: str) -> pd.DataFrame:
     """The rows with the file's own columns, their statistics, and a record that they were selected."""
     table = labelled.table
-    frame = table.frame.iloc[table.positions[labelled.indices[members]]].reset_index(drop=True)
+    frame = table.whole_rows(labelled.indices[members])
     ours = "rarscope_format" in frame  # An earlier export's statistics may be replaced, but a user's columns may not.
     statistics = {
         name if ours or name not in frame else f"rarscope_{name}": values

@@ -96,10 +96,10 @@ def _ask() -> None:
             st.rerun()
     elif not offers:
         ui.paragraph("note", *unclear.candidates)
-    ui.paragraph("error", *filter(None, [question.refusal]))
-    with st.expander("Change", expanded=not (offers or unclear.needs_run)):
-        preset = pipeline.choices_with(choices, offers[0].spec) if offers else choices
+    with st.expander("Change", expanded=bool(question.refusal) or not (offers or unclear.needs_run)):
+        preset = pipeline.choices_with(choices, offers[0].spec) if offers and not question.refusal else choices
         ReadingForm(key, inputs, preset, unclear.reading).draw(submit)
+    ui.paragraph("error", *filter(None, [question.refusal]))
     if st.button("Cancel", type="tertiary"):
         session.question = None
         st.rerun()

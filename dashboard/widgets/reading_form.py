@@ -92,7 +92,7 @@ class ReadingForm:
         teacher = self._select("Teacher's result", columns, preset[1], "The same, with the intervention.")
         self._role("id")
         # Columns that were found by their names need no pair, and keep whatever names the user gave them.
-        if (student, teacher) == found or not (student and teacher):
+        if ((student, teacher) == found and preset is found) or not (student and teacher):
             return given if reading.shape == "columns" else ()
         return student, teacher
 

@@ -123,7 +123,7 @@ UNPREDICTABLE = {
     "greedy": (lambda: long_frame(GRADES[:, :, [0] * 4]), {}, "repeat each other", "samples_repeat"),
     "each sample twice": (lambda: long_frame(GRADES.repeat(2, axis=2)), {}, "repeat each other", "samples_repeat"),
     "a copied run": (lambda: long_frame(GRADES[[0, 1, 1]]), {}, "share their samples", "runs_copied"),
-    "k not stated": (lambda: long_frame(GRADES).assign(correct=GRADES.mean(axis=2).ravel()), {}, "give k", None),
+    "k not stated": (lambda: long_frame(GRADES).assign(correct=GRADES.mean(axis=2).ravel() ** 0.5), {}, "give k", None),
     "scores": (lambda: long_frame(GRADES), {"k": "none"}, "are scores", None),
     "partial credit": (lambda: long_frame(GRADES * 0.7), {}, "graded between", None),
     "a gate": (lambda: gated(deleted=False), {}, "chosen the questions", "gate_uncorrected"),

@@ -3,6 +3,7 @@ import io
 import json
 import os
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -48,11 +49,12 @@ def test_annotations_survive_an_export(suffix):
     }
     table = read(jsonl_text([row | extra for row in ROWS]))
     assert_same(table, read([row | {"rewrite": extra["rewrite"]} for row in ROWS]), gate=(0.75, False))
-    again = read(export_bytes(table.frame.assign(rarscope_format=1), suffix))
+    every = np.arange(len(table))
+    again = read(export_bytes(table.whole_rows(every).assign(rarscope_format=1), suffix))
     assert_same(again, table)
     assert check_table(again) == check_table(table)
     for name, value in extra.items():
-        cell = again.frame[name][0]
+        cell = again.whole_rows(every)[name][0]
         assert (json.loads(cell) if isinstance(cell, str) and not isinstance(value, str) else cell) == value
 
 

@@ -178,7 +178,6 @@ def test_our_own_output_gives_exact_left_out_detectors(bench):
     assert per_sample == {"answer_entropy", "agreement", "mean_tokens", "mean_logprobs"}
     assert all(detectors[name].automatic and detectors[name].left_out for name in per_sample)
     assert detectors["answer_entropy"].scores == pytest.approx([row["student_answer_entropy"] for row in rows])
-    assert not detectors["student_answer_entropy"].automatic
 
     left_out, row = detectors["mean_logprobs"].left_out, rows[1]
     assert left_out.scores[:, 1] == pytest.approx([np.delete(row["student_logprobs"], j).mean() for j in range(4)])

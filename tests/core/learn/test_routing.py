@@ -106,7 +106,7 @@ def test_a_useless_detector_and_the_training_file_are_cautioned(detector):
     [
         (lambda new: new.rename(columns={"question": "body"}), {}, "no column 'question'.*Its columns are: .*'body'"),
         (lambda new: new.assign(use_teacher=1), {}, "already has a column named 'use_teacher'"),
-        (lambda new: new.assign(student_reward=50), {}, "row 1.*'50' is outside 0 to 1"),
+        (lambda new: new.assign(student_reward=50), {}, "runs from 50 to 50, which is not a grade"),
         (lambda new: new, {"fraction": 30}, "at most 1"),
         (lambda new: new, {"fraction": 0.3, "threshold": 0}, "not both"),
         (lambda new: new, {"threshold": float("nan")}, "finite"),

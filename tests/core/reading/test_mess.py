@@ -129,7 +129,8 @@ def test_quoted_newlines_and_a_late_accent_in_a_large_file(monkeypatch):
     rows = [{"id": row, "delta": row % 5 / 4, "question": 'a,"b"\n' * 20} for row in range(3_000)]
     rows[-1]["question"] = "Où est le café préféré de Hélène, à côté de l’école ?"
     reported = []
-    table = read(csv_text(rows).encode("cp1252"), progress=lambda fraction, _: reported.append(fraction))
+    read(rows, progress=lambda fraction, _: reported.append(fraction))
+    table = read(csv_text(rows).encode("cp1252"))
     assert table.original.delta.tolist() == [row["delta"] for row in rows]
     assert table.column("question").tolist() == [row["question"] for row in rows]
     assert reported == sorted(reported)

@@ -166,8 +166,8 @@ def test_runs_that_cannot_be_paired():
 @pytest.mark.parametrize(
     ("student", "teacher", "rows", "right", "notices"),
     [
-        ("inspect_arc_qwen.json", "inspect_arc_sonnet.json", 3, (1, 3), ["unmatched_ids"]),
-        ("inspect_arc_sonnet.json", "inspect_arc_qwen.json", 3, (3, 1), ["unmatched_ids"]),
+        ("inspect_arc_qwen.json", "inspect_arc_sonnet.json", 3, (1, 3), ["unexplained_skips"]),
+        ("inspect_arc_sonnet.json", "inspect_arc_qwen.json", 3, (3, 1), ["unexplained_skips"]),
         ("lm_eval_gsm8k_a.jsonl", "lm_eval_gsm8k_b.jsonl", 3, (1, 2), []),
         ("humaneval_a.jsonl", "humaneval_b.jsonl", 164, (93, 102), []),
         ("inspect_two_epochs.eval", "inspect_two_epochs.eval", 2, (3, 3), []),
@@ -175,8 +175,8 @@ def test_runs_that_cannot_be_paired():
 )
 def test_real_logs(real_data, student, teacher, rows, right, notices):
     table = read_table(real_data / "logs" / student, teacher=real_data / "logs" / teacher)
-    counts = table.original.counts
-    assert (len(table), (counts.student.sum(), counts.teacher.sum()), codes(table)) == (rows, right, notices)
+    counts = table.original.counts.take(table.labelled)
+    assert (len(counts), (counts.student.sum(), counts.teacher.sum()), codes(table)) == (rows, right, notices)
     assert set(counts.student_k) == {2 if "epochs" in student else 1}
     with pytest.raises(Unclear):
         read_table(real_data / "logs" / student)

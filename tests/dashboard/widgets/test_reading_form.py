@@ -142,10 +142,10 @@ def test_a_filter_on_a_dividing_column_reads_the_file_again(page):
 def test_the_scale_and_k_of_an_open_file(page):
     page.drop("student_reward,teacher_reward\n1,5\n2,3\n")
     page.submit()
-    assert (page.mean, page.session.view.table.k_inferred) == (0.625, True)
-    page.choose("Scores, not counts", True, "checkbox")
-    page.submit()
     assert (page.mean, page.session.view.table.original.counts) == (0.625, None)
+    page.choose("Scores, not counts", False, "checkbox")
+    page.submit()
+    assert (page.mean, page.session.view.table.k_inferred) == (0.625, True)
     assert Choices.from_query(page.session.query) == page.session.view.choices
 
 
