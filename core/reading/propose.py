@@ -368,7 +368,7 @@ def _without_condition_column(sheet: Sheet, roles: dict[str, str], given: Spec) 
             f"{sheet.name} has no columns, or values of one column, named {cells.some(wanted)}. {_its_columns(sheet)}"
         )
     elif pairs or not graded:
-        problem = f"{sheet.name} does not say which columns hold the student's and the teacher's results."
+        problem = f"{sheet.name} does not say which columns hold the student's and the teacher's results. {_its_columns(sheet)}"
     else:
         problem = (
             f"{sheet.name} holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
