@@ -7,28 +7,52 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import PAGES, Dashboard, serve
+from rarscope.core import simulate
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = ("core", "dashboard", "sample_data")
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
+def repository(tmp_path_factory):
+    """The working tree as a commit, so that what git ignores is missing, as it is for a user."""
     source = tmp_path_factory.mktemp("source")
     for folder in FOLDERS:
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, source)
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "."], cwd=source, check=True)
-    return next(source.glob("*.whl"))
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        subprocess.run([*git, *step], cwd=source, check=True, capture_output=True)
+    return source
+
+
+@pytest.fixture(scope="module")
+def wheel(repository):
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "."], cwd=repository, check=True)
+    return next(repository.glob("*.whl"))
+
+
+def install(requirement, folder):
+    """Return the command in a new environment that borrows this one's libraries."""
+    # Its own .pth is a plain path, so the editable rarscope, which hooks in through the borrowed folder's, stays out.
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
+    python = folder / "env" / "bin" / "python"
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    subprocess.run([*pip, "install", "-q", "--no-deps", requirement], check=True)
+    next(folder.glob("env/lib/*/site-packages")).joinpath("borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    where = subprocess.check_output([python, "-c", "import rarscope.core as c; print(c.__file__)"], cwd=folder)
+    assert where.decode().startswith(str(folder))
+    return str(python.with_name("rarscope"))
 
 
 def expect_sample_and_theme(tab):
-    expect(tab.sidebar).to_contain_text("30,000 rows Simulated sample")
+    expect(tab.sidebar).to_contain_text("30,000 rows Simulated")
     expect(tab.sidebar).to_have_css("background-color", "rgb(244, 246, 249)")
 
 
@@ -39,20 +63,29 @@ def test_the_wheel_holds_every_file(wheel):
 
 
 def test_the_wheel_runs_with_its_sample_and_theme(wheel, browser, tmp_path):
-    # A new environment that borrows this one's libraries. Its own .pth is a plain path, so the editable rarscope,
-    # which hooks in through the borrowed folder's .pth files, stays out.
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    python = tmp_path / "env" / "bin" / "python"
-    subprocess.run([sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", wheel], check=True)
-    next(tmp_path.glob("env/lib/*/site-packages")).joinpath("borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    where = subprocess.check_output([python, "-c", "import rarscope.core as c; print(c.__file__)"], cwd=tmp_path)
-    assert where.decode().startswith(str(tmp_path))
-    with serve([str(python.with_name("rarscope")), "dashboard", "--no-browser"], cwd=tmp_path) as server:
+    with serve([install(wheel, tmp_path), "dashboard", "--no-browser"], cwd=tmp_path) as server:
         tab = Dashboard(browser, server.url)
         expect_sample_and_theme(tab)
         tab.visit(PAGES[-1])
         assert "Simulated data" in tab.download(tab.sidebar.get_by_role("button", name="report"), tmp_path).read_text()
         tab.close()
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_the_commands_run_once_installed(way, repository, request, tmp_path):
+    command = install(request.getfixturevalue("wheel") if way == "wheel" else f"git+{repository.as_uri()}", tmp_path)
+    frame = simulate(rows=600, k=8, gate=1, remeasure="none")
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    np.savez(tmp_path / "states.npz", id=np.array(frame["id"], dtype=str), hidden=frame[["probe_strong"] * 3])
+    for line, expected in {
+        "transfer in.csv --across depth": "slices of depth",
+        "budget in.csv --keep 60": "--keep 60 --generations",
+        "next in.csv --keep 60 --generations 20000 -o next.csv": "next.csv",
+        "learn in.csv --vectors states.npz --use hidden -o probe.json": "probe.json",
+        "apply probe.json in.csv --vectors states.npz -o routed.csv": "of the 600 questions",
+    }.items():
+        printed = subprocess.check_output([command, *line.split()], cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
+        assert expected in " ".join(printed.split())
 
 
 def test_plain_streamlit_runs_the_app_on_loopback_only(browser):
