@@ -38,11 +38,13 @@ class TransferSection(Section):
         return [charts.heat_map(self.found, drawn)] if drawn else []
 
     def tables(self) -> list[TextTable]:
-        return [*self.further_tables(), self.key_table()] if self.found.crossings else self.further_tables()
+        return [*self.further_tables(), *filter(None, [self.key_table()])]
 
-    def key_table(self) -> TextTable:
+    def key_table(self) -> TextTable | None:
         """The heat map's figures. Of very many, those that recover least."""
         rows, rule = self._crossings(), f"A threshold on {self.found.by} {goal_in_words(self.found.goal)}."
+        if not rows:
+            return None
         if len(rows) > _MOST_CROSSINGS:
             rule += f" These are the {_MOST_CROSSINGS} of {len(rows):,} that recover least."
             rows = sorted(rows, key=lambda each: min(each.recovered.values) if each.recovered else math.inf)
