@@ -6,7 +6,17 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed import conditions, in_browser, in_process, learning, staging, under_load, vectors, whole_process
+from benchmarks.speed import (
+    conditions,
+    in_browser,
+    in_process,
+    learning,
+    reading,
+    staging,
+    under_load,
+    vectors,
+    whole_process,
+)
 from benchmarks.speed.files import Files
 
 PARTS = {
@@ -14,6 +24,8 @@ PARTS = {
     "auc": in_process.auc,
     "analyze": whole_process.against_read_csv,
     "scale": whole_process.scaling,
+    "folder": reading.many_files,
+    "answers": reading.whole_answers,
     "sweep": whole_process.many_detectors,
     "sweep-page": in_browser.many_detectors,
     "conditions": conditions.many_conditions,

@@ -58,7 +58,7 @@ def against_read_csv(files: Files) -> Iterator[Line]:
 def scaling(files: Files) -> Iterator[Line]:
     large, small = in_turns([_analyze(files.without_text(rows)) for rows in (3_000_000, 300_000)], 1)
     yield _time("`analyze --json`, 3 million rows against 300,000", large, small, 13)
-    yield _memory(large.peak_bytes, 2.5)
+    yield peak_memory(large.peak_bytes, 2.5)
 
 
 def many_detectors(files: Files) -> Iterator[Line]:
@@ -66,8 +66,8 @@ def many_detectors(files: Files) -> Iterator[Line]:
         commands = [[*RARSCOPE, "analyze", str(files.probe_sweep(detectors)), *flags] for detectors in (800, 80)]
         many, few = in_turns(commands, 1)
         yield _time(f"`{name}`, 800 detectors against 80", many, few, 10)
-        yield _memory(many.peak_bytes, 1)
+        yield peak_memory(many.peak_bytes, 1)
 
 
-def _memory(peak: float, most_gb: float) -> Line:
+def peak_memory(peak: float, most_gb: float) -> Line:
     return Line("Its peak memory", f"{peak / 1e9:.2f} GB", "", "", f"at most {most_gb:g} GB", peak <= most_gb * 1e9)
