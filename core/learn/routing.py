@@ -131,6 +131,7 @@ def apply_detector(
     if taken := sorted(added.keys() & set(table.frame.columns)):
         raise RarscopeError(f"{table.name} already has a column named '{taken[0]}'. Rename or remove it.")
     frame = table.whole_rows(np.arange(len(table)))
+    outcome = None if seen or not table.labelled.any() else _delivered(table, use, training)
     return Routed(frame.assign(**added), threshold, detector.describe(threshold), tuple(notices), outcome)
 
 

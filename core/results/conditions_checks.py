@@ -13,8 +13,7 @@ from rarscope.core.data.measurement import Counts, Measurement
 from rarscope.core.data.phrases import listed
 from rarscope.core.metrics.assumptions import top_rows_missing
 from rarscope.core.metrics.paired import copied_pairs
-from rarscope.core.results.labelled import SHARE_OF_COPIES
-from rarscope.core.results.samples import Repetition, repetition_in
+from rarscope.core.results.samples import Repetition, are_copies, distinct_samples, repetition_in
 
 _MOST_SKIPPED_BY_ACCIDENT = 0.2  # If more of the skipped questions than this lie under the cut, it is no gate.
 _ONE_SAMPLE = "With k = 1 no sample can be left out: draw at least 2 for each condition, better 8 or more."
@@ -50,12 +49,11 @@ class CheckedConditions:
 
     @lazy
     def k(self) -> Ints:
-        """The distinct samples behind each reward. A constant list is one, and other repetition leaves it unknown."""
+        """The distinct samples behind each reward, or 0 where that is unknown."""
         k = self.table.k.copy()
         for repetition in self.repetitions:
             at = self.table.names.index(repetition.side)
-            constant = (self.table.correct[at] == 0) | (self.table.correct[at] == k[at])
-            k[at] = np.where(constant, np.minimum(k[at], 1), k[at]) if repetition.sign == "constant" else 0
+            k[at] = distinct_samples(self.table.correct[at], k[at], repetition)[1]
         return k
 
     @lazy
@@ -97,10 +95,9 @@ class CheckedConditions:
         if table.later is None or table.questions.heldout_spent:
             return np.zeros(len(table.questions), dtype=bool)
         rows = ~np.isnan(table.later).any(axis=0)
-        for at in (table.names.index(repetition.side) for repetition in self.repetitions):
-            if np.count_nonzero((table.later[at] == table.rewards[at])[rows]) >= SHARE_OF_COPIES * rows.sum():
-                return np.zeros_like(rows)
-        return np.asarray(rows)
+        repeating = (table.names.index(repetition.side) for repetition in self.repetitions)
+        copied = any(are_copies(table.later[at, rows], table.rewards[at, rows]) for at in repeating)
+        return np.asarray(rows & (not copied))
 
     @lazy
     def why_no_prediction(self) -> str | None:

@@ -22,10 +22,10 @@ from rarscope.core.metrics.ranked_deltas import WeightedDeltas
 from rarscope.core.metrics.ranking import Ranking, rank
 from rarscope.core.metrics.staging import follows_rounds
 from rarscope.core.results.sample_order import sample_order_notices
-from rarscope.core.results.samples import repetitions, without_repeats
+from rarscope.core.results.samples import are_copies, repetitions, without_repeats
 
 SAMPLES = ("original", "heldout", "pooled")
-SHARE_OF_COPIES = _NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.95
 _CLEARLY_ABOVE_ZERO = 2.33  # In standard errors, this is a one-sided test at 1%.
 _FAIR_SAMPLE_LEVEL = 0.01
 _FEWEST_TO_JUDGE = 200  # A smaller sample of the rows would lose more power than a second reading does.
@@ -74,10 +74,7 @@ class LabelledRows:
         if self.samples != "original" or self.table.heldout is None or self.table.heldout_spent:
             return None
         later = self.table.heldout.delta[self.indices]
-        known = ~np.isnan(later)
-        # Where samples repeat, later ones that match the first are more copies, and no second look.
-        copies = self.repetitions and np.count_nonzero(later == self.delta) >= SHARE_OF_COPIES * known.sum()
-        return later if known.any() and not copies else None
+        return None if np.isnan(later).all() or (self.repetitions and are_copies(later, self.delta)) else later
 
     @lazy
     def heldout_can_judge(self) -> bool:

@@ -6,13 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from rarscope.core.data.arrays import Ints
+from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.measurement import Counts, Measurement, SampleLists
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.assumptions import common_factor, nearly_all_constant, neighbours_agree
 
 _MOST_ROWS_TESTED = 5_000
+_SHARE_OF_COPIES = 0.95
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,30 @@ def _neighbours_agree(lists: SampleLists, positions: Ints, k: Ints) -> bool:
     return usual > 2 and len(rows) > 1 and neighbours_agree(lists.grades[lists.offsets[rows, None] + np.arange(usual)])
 
 
+def distinct_samples(correct: Ints, k: Ints, repetition: Repetition) -> tuple[Ints, Ints]:
+    """Count a constant list as one sample. Under any other repetition the true k is unknown, and is given as 0."""
+    if repetition.sign != "constant":
+        return np.zeros_like(correct), np.zeros_like(k)
+    constant = (correct == 0) | (correct == k)
+    return np.where(constant, np.minimum(correct, 1), correct), np.where(constant, np.minimum(k, 1), k)
+
+
 def without_repeats(measured: Measurement, found: Sequence[Repetition]) -> Measurement:
-    """Count a constant list as one sample. Under any other repetition the true k is unknown, so drop the counts."""
+    """Return the measurement on its distinct samples, or with no counts if a side's true k is unknown."""
     if not found or measured.counts is None:
         return measured
-    if any(repetition.sign != "constant" for repetition in found):
-        return replace(measured, counts=None)
     columns = list(measured.counts.columns)
     for repetition in found:
         at = 0 if repetition.side == "student" else 2
-        correct, k = columns[at : at + 2]
-        constant = (correct == 0) | (correct == k)
-        columns[at : at + 2] = (np.where(constant, np.minimum(each, 1), each) for each in (correct, k))
+        columns[at : at + 2] = distinct_samples(columns[at], columns[at + 1], repetition)
+        if not columns[at + 1].any():
+            return replace(measured, counts=None)
     return Measurement.from_counts(Counts(*columns))
+
+
+def are_copies(later: Floats, first: Floats) -> bool:
+    """Whether later results match the first on nearly all rows that have them, and so are no second look."""
+    return bool(np.count_nonzero(later == first) >= _SHARE_OF_COPIES * np.count_nonzero(~np.isnan(later)))
 
 
 def sides_of(table: Table) -> Iterator[tuple[str, SampleLists | None, Ints, Ints]]:
