@@ -88,4 +88,5 @@ class Detector:
         return self.stated_origin == "teacher"
 
     def take(self, rows: Mask) -> Self:
+        """Return the detector on the rows where a boolean array is true."""
         return replace(self, scores=self.scores[rows], left_out=self.left_out and self.left_out.take(rows))

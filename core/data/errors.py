@@ -10,7 +10,12 @@ class RarscopeError(ValueError):
 
 @dataclass(frozen=True)
 class Notice:
-    """A caution that does not stop the analysis. `code` is stable; `message` is plain text and may quote the file."""
+    """A caution that does not stop the analysis.
+
+    Attributes:
+        code: A name for its kind, which later releases keep.
+        message: Plain text, which may quote the file and may be reworded.
+    """
 
     code: str
     message: str

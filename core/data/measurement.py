@@ -15,7 +15,14 @@ DELTA_DECIMALS = 12
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Correct answers out of k on each side, a row a question. A side that was not sampled has k = 0."""
+    """Correct answers out of k on each side, a row a question. A side that was not sampled has k = 0.
+
+    Attributes:
+        student: The student's correct answers.
+        student_k: The student's samples.
+        teacher: The teacher's correct answers.
+        teacher_k: The teacher's samples.
+    """
 
     student: Ints
     student_k: Ints
@@ -27,6 +34,7 @@ class Counts:
 
     @property
     def columns(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """The four arrays, in the order above."""
         return self.student, self.student_k, self.teacher, self.teacher_k
 
     def __len__(self) -> int:
@@ -36,6 +44,7 @@ class Counts:
         return Counts(*(mine + theirs for mine, theirs in zip(self.columns, other.columns, strict=True)))
 
     def take(self, rows: Ints | Mask) -> "Counts":
+        """Return the counts of these rows, given as positions or as a boolean array."""
         return Counts(*(column[rows] for column in self.columns))
 
     @lazy
@@ -49,7 +58,14 @@ class Counts:
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """Each row's delta, NaN where it has none, with the rewards and counts behind it where the file has them."""
+    """One round of results, as arrays with an entry for each row.
+
+    Attributes:
+        delta: The teacher's reward minus the student's, or NaN where a side is missing.
+        student: The student's reward, if the file has rewards.
+        teacher: The teacher's reward.
+        counts: The correct answers and samples behind the rewards, if they are known.
+    """
 
     delta: Floats
     student: Floats | None = None
@@ -61,19 +77,22 @@ class Measurement:
 
     @classmethod
     def from_counts(cls, counts: Counts) -> Self:
+        """Build one from each side's correct answers and k."""
         student, teacher = _ratio(counts.student, counts.student_k), _ratio(counts.teacher, counts.teacher_k)
         return cls(counts.delta, student, teacher, counts)
 
     @classmethod
     def from_rewards(cls, student: Floats, teacher: Floats) -> Self:
-        """For graded rewards, or rewards whose k is unknown."""
+        """Build one from rewards that are scores, or whose k is unknown."""
         return cls(np.round(teacher - student, DELTA_DECIMALS) + 0.0, student, teacher)
 
     @classmethod
     def from_delta(cls, delta: Floats) -> Self:
+        """Build one from the deltas alone."""
         return cls(np.round(delta, DELTA_DECIMALS) + 0.0)
 
     def take(self, rows: Ints | Mask) -> "Measurement":
+        """Return the measurement of these rows, given as positions or as a boolean array."""
         return Measurement(
             self.delta[rows],
             None if self.student is None else self.student[rows],
@@ -82,7 +101,7 @@ class Measurement:
         )
 
     def without_teacher(self, rows: Mask) -> "Measurement":
-        """The same measurement had the teacher never been run on `rows`."""
+        """Return what would have been measured had the teacher never been run on these rows."""
         if self.counts is not None:
             student, student_k, teacher, teacher_k = self.counts.columns
             return self.from_counts(Counts(student, student_k, teacher * ~rows, teacher_k * ~rows))

@@ -20,10 +20,16 @@ _FEWEST_FOR_DELONG = 20  # With fewer rows in a class its variance is itself too
 
 @dataclass(frozen=True, eq=False)
 class AucCurve:
-    """The AUC at each of several oracle fractions."""
+    """The AUC at each of several oracle fractions.
 
-    fraction: Floats  # The share of rows really taken as positives, ties included.
-    smallest_delta: Floats  # The smallest delta among those positives.
+    Attributes:
+        fraction: The share of rows really taken as positives, ties included.
+        smallest_delta: The smallest delta among those positives.
+        auc: The AUC.
+    """
+
+    fraction: Floats
+    smallest_delta: Floats
     auc: Floats
 
 
@@ -45,9 +51,15 @@ def mann_whitney(rank_sum: Floats, positives: Floats, n: int) -> Floats:
 
 @dataclass(frozen=True)
 class AucAt:
-    """The AUC at one oracle fraction. The other fields are as in `AucCurve`."""
+    """The AUC at one oracle fraction.
 
-    auc: Estimate | None  # None when the ties take every row, which leaves no negatives.
+    Attributes:
+        auc: The AUC. It is None when the ties take every row, which leaves no negatives.
+        fraction: The share of rows really taken as positives, ties included.
+        smallest_delta: The smallest delta among those positives.
+    """
+
+    auc: Estimate | None
     fraction: float
     smallest_delta: float
 

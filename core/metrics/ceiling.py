@@ -17,12 +17,19 @@ _FINEST_TRUE_BIN = 0.09  # Finer bins would show the model's grid, not the data.
 
 @dataclass(frozen=True, eq=False)
 class NoiseCeiling:
-    """The figures of a detector that knew every true delta, judged against deltas as noisy as the measured ones."""
+    """The figures of a detector that knew every true delta, judged against deltas as noisy as the measured ones.
+
+    Attributes:
+        oracle_fraction: The shares of rows, by measured delta, that are taken as positives.
+        auc: Its AUC at each.
+        true_delta: The possible true deltas, from the highest down.
+        share: The share of rows that have each.
+    """
 
     oracle_fraction: Floats
-    auc: Floats  # Its AUC at each oracle fraction.
-    true_delta: Floats  # The possible true deltas, from the highest down.
-    share: Floats  # The share of rows that have each.
+    auc: Floats
+    true_delta: Floats
+    share: Floats
 
     @property
     def fraction(self) -> Floats:

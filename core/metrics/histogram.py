@@ -13,7 +13,11 @@ _BINS_WITHOUT_STEPS = 21  # This is odd, so that no common fraction falls on an 
 
 @dataclass(frozen=True)
 class Bins:
-    """Bins of one width that cover -1 to 1, with one of them centred on zero."""
+    """Bins of one width that cover -1 to 1, with one of them centred on zero.
+
+    Attributes:
+        width: The width of each, as an accuracy.
+    """
 
     width: float
 

@@ -37,6 +37,7 @@ class Comparison:
         return self.p_adjusted is not None and self.p_adjusted < LEVEL
 
     def swapped(self) -> "Comparison":
+        """Return the same comparison the other way round."""
         difference = None if self.qini_difference is None else -self.qini_difference
         return Comparison(self.b, self.a, self.n, difference, self.p_adjusted)
 

@@ -23,7 +23,14 @@ MOST_CORRELATED = 6  # Their pairs are as many rows as a chart can show.
 
 @dataclass(frozen=True)
 class Accuracy:
-    """A condition's accuracy on its own `n` questions. `k` is the fewest and most samples, if they are counted."""
+    """One condition's accuracy on its own questions.
+
+    Attributes:
+        name: The condition.
+        n: Its number of questions.
+        k: The fewest and the most samples that a question has, if they are counted.
+        accuracy: Its mean reward, from 0 to 1.
+    """
 
     name: str
     n: int
@@ -33,9 +40,14 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Pair:
-    """The accuracy of `a` minus that of `b`, on the `n` questions that both have. `a` stands higher.
+    """Two conditions, on the questions that both have.
 
-    `p_adjusted` is Holm's, over all pairs. It is None where there is no fair test, as behind a gate.
+    Attributes:
+        a: The condition that stands higher.
+        b: The other.
+        n: The number of those questions.
+        difference: The accuracy of `a` minus that of `b`.
+        p_adjusted: Holm's p-value, over all pairs. It is None where there is no fair test, as behind a gate.
     """
 
     a: str
@@ -46,6 +58,7 @@ class Pair:
 
     @property
     def differs(self) -> bool:
+        """Whether the difference is significant at 5%."""
         return self.p_adjusted is not None and self.p_adjusted < LEVEL
 
     @property
@@ -56,7 +69,15 @@ class Pair:
 
 @dataclass(frozen=True)
 class Correlation:
-    """How alike two deltas are over `n` questions. Each is named by its baseline and then its intervention."""
+    """How alike two deltas are across the questions.
+
+    Attributes:
+        first: One delta, as its baseline and its intervention.
+        second: The other.
+        n: The questions that have both.
+        measured: The correlation of the measured deltas.
+        corrected: That of the true deltas, with the sampling noise taken out.
+    """
 
     first: tuple[str, str]
     second: tuple[str, str]

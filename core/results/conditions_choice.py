@@ -16,7 +16,14 @@ _EVERY_SIZE_UP_TO = 6  # Past this the curve is nearly flat, so its sizes double
 
 @dataclass(frozen=True)
 class Choosing:
-    """The accuracy of choosing for each question among the `size` conditions that are most accurate."""
+    """The accuracy of choosing for each question among the `size` conditions that are most accurate.
+
+    Attributes:
+        size: The number of conditions to choose from.
+        hindsight: The accuracy on the samples that made the choice, which flatters.
+        predicted: The accuracy on a left-out sample.
+        heldout: The accuracy on held-out samples, if there are any.
+    """
 
     size: int
     hindsight: Estimate

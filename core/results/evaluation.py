@@ -23,18 +23,29 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 class Basis(Enum):
-    """What a figure is based on."""
+    """What a figure is based on.
 
-    UNBIASED = auto()  # The deltas as measured, where there is nothing to correct.
-    BIASED = auto()  # The deltas as measured, with the bias of a gate, of shared noise or of selection left in.
-    CORRECTED = auto()  # The deltas with those biases removed by leaving a sample out.
-    IF_SHARED = auto()  # The deltas with the student's luck taken out by the model.
-    TWO_READINGS = auto()  # A score's reading as independent and that as shared, with intervals that span both.
-    PREDICTED = auto()  # The model's posterior deltas.
-    HELDOUT = auto()  # Later samples.
+    Attributes:
+        UNBIASED: The deltas as measured, where there is nothing to correct.
+        BIASED: The deltas as measured, with the bias of a gate, of shared noise or of selection left in.
+        CORRECTED: The deltas with those biases removed by leaving a sample out.
+        IF_SHARED: The deltas with the student's luck taken out by the noise model.
+        TWO_READINGS: A score's reading as independent and that as shared, with intervals that span both.
+        PREDICTED: The noise model's posterior deltas.
+        HELDOUT: Later samples.
+    """
+
+    UNBIASED = auto()
+    BIASED = auto()
+    CORRECTED = auto()
+    IF_SHARED = auto()
+    TWO_READINGS = auto()
+    PREDICTED = auto()
+    HELDOUT = auto()
 
     @property
     def as_measured(self) -> bool:
+        """Whether no correction was applied."""
         return self in (Basis.UNBIASED, Basis.BIASED)
 
 

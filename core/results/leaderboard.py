@@ -77,7 +77,12 @@ class Standing:
 
 @dataclass(frozen=True)
 class Leader:
-    """The detector that looks best, and its `qini` once its having been chosen among the others is allowed for."""
+    """The detector that looks best.
+
+    Attributes:
+        name: Its name.
+        qini: Its gain over random, with its having been chosen among the others allowed for.
+    """
 
     name: str
     qini: Estimate
