@@ -10,6 +10,7 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.shown import html_of
 from rarscope.core.metrics.best_threshold import BestThreshold
 from rarscope.core.metrics.estimate import Estimate
+from rarscope.core.results.budget_plan import Budget
 from rarscope.core.results.deltas import Distribution
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
@@ -17,10 +18,12 @@ from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.retest import CurseCurve
 from rarscope.core.results.selection import Selection
 from rarscope.core.text import verdicts
+from rarscope.core.text.budget import budget_verdict
 from rarscope.core.text.caution_order import most_serious_first
 from rarscope.core.text.detectors import detectors_verdict
 from rarscope.core.text.qualifiers import sides
 from rarscope.core.text.wording import MISSING, ratio
+from rarscope.core.transfer import Transfer
 
 _MOST_ROWS = 30
 
@@ -80,6 +83,17 @@ def _detector(result: DetectorResult) -> str:
         if performance is not None
     )
     return _sentence(f"{result.name}, on {result.n:,} rows:", result.rule.labelled) + _rows(rows)
+
+
+@html_of.register
+def _transfer(found: Transfer) -> str:
+    labelled = found.table.detectors[found.by].pooled.detector.rule.labelled
+    return _sentence(f"{found.verdict} {found.detectors_verdict}", labelled) + _rows(map(vars, found.crossings))
+
+
+@html_of.register
+def _budget(found: Budget) -> str:
+    return f"<p>{escape(budget_verdict(found))}</p>" + _rows(map(vars, filter(None, (found.own, found.staged))))
 
 
 def _sentence(text: str, labelled: LabelledRows) -> str:

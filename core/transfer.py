@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.cache import lazy, memoized
+from rarscope.core.data.shown import Shown
 from rarscope.core.learn.folds import FOLDS
 from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.learned import learned_in, learned_without
@@ -21,7 +22,7 @@ USUAL_SHARE_OF_GAIN = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Transfer:
+class Transfer(Shown):
     """Detectors across the slices of a column, and one detector's threshold carried between them.
 
     Make one with `Analysis.transfer`. Gains and payoffs are accuracies, so 0.1 is ten points.

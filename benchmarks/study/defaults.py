@@ -23,7 +23,8 @@ from rarscope.core.simulation import WINNING_DELTA, Questions
 
 Rng = np.random.Generator
 Trial = Callable[[Rng, int], dict[str, float]]
-DRAWS = {300: 200, 2_000: 150, 30_000: 40}
+DRAWS = {300: 400, 2_000: 400, 30_000: 200}
+_SLOW_DRAWS = {300: 200, 2_000: 150, 30_000: 40}  # These are for the trials that take seconds each.
 _PROBE_NOISE = 1.0  # This gives each of the equal probes a true QINI of about 0.55 points.
 
 
@@ -192,7 +193,8 @@ def target(rng: Rng, rows: int, name: str) -> dict[str, float]:
 def outcomes(trial: Trial, rows: int, count: int | None = None) -> pd.DataFrame:
     setting = (trial.func.__name__, trial.keywords) if isinstance(trial, partial) else trial.__name__
     rng = seeded("defaults", setting, rows)
-    return pd.DataFrame([trial(rng, rows) for _ in range(count or DRAWS[rows])], dtype=float)
+    slow = getattr(trial, "func", trial) in (leader, prediction, auc, target)
+    return pd.DataFrame([trial(rng, rows) for _ in range(count or (_SLOW_DRAWS if slow else DRAWS)[rows])], dtype=float)
 
 
 def _rate(trial: Trial, key: str, low: float = 0.0, high: float = 1.0, fewest_rows: int = 0) -> list[str]:

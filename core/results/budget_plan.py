@@ -10,6 +10,7 @@ from rarscope.core.data.budget_limits import FEWEST_FIRST, FEWEST_PER_QUESTION, 
 from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.measurement import Counts
+from rarscope.core.data.shown import Shown
 from rarscope.core.data.table import Table
 from rarscope.core.metrics import staging
 from rarscope.core.metrics.designs import Population, mean_of_best, population_of
@@ -46,7 +47,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Budget:
+class Budget(Shown):
     """What flat and staged sampling would deliver on questions like a file's. Make one with `Analysis.budget`.
 
     Where no budget will help, there are no designs, and `own`, `staged`, `flat` and `margin` are None.

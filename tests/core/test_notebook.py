@@ -20,6 +20,14 @@ def test_results_show_their_figures_and_that_they_are_simulated():
     assert f"<td>{curve.measured[0]:.4g}</td>" in curve._repr_html_()
 
 
+def test_a_transfer_and_a_budget_show_their_verdicts():
+    analysis = analyze(simulate(rows=1500, seed=1, k=8, remeasure="none"), detectors=["probe_strong"])
+    transfer, budget = analysis.transfer("depth", fraction=0.3), analysis.budget(100)
+    assert "probe_strong leads" in transfer._repr_html_()
+    assert f"<td>{transfer.crossings[0].threshold:.4g}</td>" in transfer._repr_html_()
+    assert f"<td>{budget.staged.generations}</td>" in budget._repr_html_()
+
+
 def test_names_stay_text_and_a_bare_file_shows():
     name, deltas = "<img src=x>", {"delta": [0.5, 0.25, 0, -0.25]}
     analysis = analyze(pd.DataFrame({**deltas, name: [4, 3, 2, 1]}))
