@@ -17,11 +17,13 @@ class Sweep:
     Attributes:
         name: The vectors, or the columns' pattern, such as `layer_*`.
         standings: Each layer's line of a leaderboard, in the order of the layers.
+        board: The leaderboard that they are on.
         chosen: The layer that the saved learned detector reads. It is None for columns.
     """
 
     name: str
     standings: Mapping[int, Standing]
+    board: Leaderboard
     chosen: int | None = None
 
     @property
@@ -30,11 +32,16 @@ class Sweep:
         found = (number for number, standing in self.standings.items() if standing.beats_random)
         return sorted(found, key=lambda number: -self.standings[number].performance.qini.value)
 
+    def level_with(self, layer: int) -> list[int]:
+        """Return the other layers whose gain cannot be told from this one's."""
+        names = set(self.board.level_with(self.standings[layer]))
+        return [number for number, standing in self.standings.items() if standing.name in names]
+
 
 def sweep_of(name: str, board: Leaderboard, layers: Mapping[int, str], chosen: int | None = None) -> Sweep:
     """`layers` gives each layer's detector on the board."""
     standings = {standing.name: standing for standing in board.standings}
-    return Sweep(name, {number: standings[detector] for number, detector in layers.items()}, chosen)
+    return Sweep(name, {number: standings[detector] for number, detector in layers.items()}, board, chosen)
 
 
 def column_sweeps(board: Leaderboard) -> list[Sweep]:

@@ -50,7 +50,9 @@ def sweep_verdict(sweep: Sweep) -> str:
     layers = f"the {len(sweep.standings)} layers of {sweep.name}"
     if not sweep.winners:
         return f"None of {layers} is shown to beat random."
-    found = f"Of {layers}, {len(sweep.winners)} can be shown to beat random, and layer {sweep.winners[0]} gains most."
+    top, level = sweep.winners[0], len(sweep.level_with(sweep.winners[0]))
+    found = f"Of {layers}, {len(sweep.winners)} can be shown to beat random. Layer {top} "
+    found += f"looks best, but cannot be told from {count(level, 'other')}." if level else "gains most."
     if sweep.chosen is None:
         return found
     return f"{found} The learned detector reads layer {sweep.chosen}, and its own gain allows for that choice."

@@ -15,6 +15,7 @@ from rarscope.core.learn.inputs import choose_inputs, offers
 from rarscope.core.learn.learned import learn, learned_sweeps
 from rarscope.core.reading import Upload
 from rarscope.core.results.layers import column_sweeps
+from rarscope.core.text.learning import sweep_verdict
 from tests.core.learn.helpers import codes
 
 FRAME, _ALL = draw(np.random.default_rng(0), 200, 16, 3)
@@ -207,3 +208,12 @@ def test_columns_named_for_layers_make_a_sweep_in_their_order():
     board = analyze(FRAME.assign(**probes), origins={"layer_*": "independent"}).leaderboard
     (sweep,) = column_sweeps(board)
     assert (sweep.name, list(sweep.standings), sweep.winners) == ("layer_*", [0, 1, 2, 10], [10])
+    assert sweep_verdict(sweep).endswith("Layer 10 gains most.")
+
+
+def test_a_flat_sweep_names_no_layer_as_the_best():
+    rng = np.random.default_rng(0)
+    delta = rng.uniform(-0.5, 0.5, 500)
+    frame = pd.DataFrame({"delta": delta} | {f"layer_{at}": delta + rng.normal(0, 1, 500) for at in range(4)})
+    (sweep,) = column_sweeps(analyze(frame).leaderboard)
+    assert sweep_verdict(sweep).endswith("looks best, but cannot be told from 3 others.")
