@@ -13,7 +13,6 @@ from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.budget_plan import Budget
 from rarscope.core.results.deltas import Distribution
 from rarscope.core.results.detectors import DetectorResult
-from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.retest import CurseCurve
 from rarscope.core.results.selection import Selection
@@ -54,13 +53,15 @@ def _analysis(analysis: Analysis) -> str:
         analysis.distribution, corrected=analysis.corrected, teacher=sides(analysis.table)[1]
     )
     cautions = "".join(f"<li>{escape(notice.message)}</li>" for notice in most_serious_first(analysis.warnings()))
-    return f"{_sentence(deltas, analysis.labelled)}{_leaderboard(analysis.leaderboard)}<ul>{cautions}</ul>"
+    return f"{_sentence(deltas, analysis.table.simulated)}{_leaderboard(analysis.leaderboard)}<ul>{cautions}</ul>"
 
 
 @html_of.register
 def _selection(selection: Selection) -> str:
     figures = "n fraction measured predicted heldout curse new_rewrite payoff corrected_payoff"
-    return _sentence(verdicts.curse_verdict(selection), selection.rule.labelled) + _attributes(selection, figures)
+    return _sentence(verdicts.curse_verdict(selection), selection.rule.labelled.table.simulated) + _attributes(
+        selection, figures
+    )
 
 
 @html_of.register
@@ -72,7 +73,7 @@ def _leaderboard(board: Leaderboard) -> str:
         | {name: getattr(entry, name) for name in ("beats_random", "inflated")}
         for entry in board.standings
     )
-    return _sentence(detectors_verdict(board), board.results[0].rule.labelled) + _rows(rows)
+    return _sentence(detectors_verdict(board), board.results[0].rule.labelled.table.simulated) + _rows(rows)
 
 
 @html_of.register
@@ -82,23 +83,22 @@ def _detector(result: DetectorResult) -> str:
         for kind, performance in (("measured", result.measured), ("corrected", result.corrected))
         if performance is not None
     )
-    return _sentence(f"{result.name}, on {result.n:,} rows:", result.rule.labelled) + _rows(rows)
+    return _sentence(f"{result.name}, on {result.n:,} rows:", result.rule.labelled.table.simulated) + _rows(rows)
 
 
 @html_of.register
 def _transfer(found: Transfer) -> str:
-    labelled = found.table.detectors[found.by].pooled.detector.rule.labelled
-    return _sentence(f"{found.verdict} {found.detectors_verdict}", labelled) + _rows(map(vars, found.crossings))
+    return _sentence(f"{found.verdict} {found.detectors_verdict}", found.simulated) + _rows(map(vars, found.crossings))
 
 
 @html_of.register
 def _budget(found: Budget) -> str:
-    return f"<p>{escape(budget_verdict(found))}</p>" + _rows(map(vars, filter(None, (found.own, found.staged))))
+    designs = filter(None, (found.own, found.staged))
+    return _sentence(budget_verdict(found), found.simulated) + _rows(map(vars, designs))
 
 
-def _sentence(text: str, labelled: LabelledRows) -> str:
-    table = labelled.table
-    return f"<p>{'<b>Simulated data.</b> ' * table.simulated}{escape(text)}</p>"
+def _sentence(text: str, simulated: bool) -> str:
+    return f"<p>{'<b>Simulated data.</b> ' if simulated else ''}{escape(text)}</p>"
 
 
 def _attributes(result: object, names: str) -> str:

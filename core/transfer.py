@@ -47,6 +47,11 @@ class Transfer(Shown):
         return f"<Transfer across {self.table.slices.column}: {len(self.table.slices.rows)} slices>"
 
     @property
+    def simulated(self) -> bool:
+        """Whether the file that it rests on is simulated."""
+        return self.table.detectors[self.by].pooled.detector.rule.labelled.table.simulated
+
+    @property
     def crossings(self) -> list[Crossing]:
         """The threshold set on each slice and judged on each, as `chosen_on`, `judged_on`, `recovered` and so on."""
         return crossings(self.table.detectors[self.by], self.table.slices, self.lower, self.goal, self.cost)
@@ -85,6 +90,7 @@ class Transfer(Shown):
             }
         leader = getattr(table.leader, "name", None)
         return {
+            "simulated": self.simulated,
             "across": table.slices.column,
             "rule": {"by": self.by, "lower": self.lower, self.goal.way: self.goal.amount},
             "slices": slices,

@@ -55,6 +55,7 @@ class Budget(Shown):
     Attributes:
         keep: The number of questions to keep.
         questions: The number to choose them from.
+        simulated: Whether the file that it rests on is simulated.
         designs: Both kinds of design, each at rising numbers of generations. The flat ones use the file's gate.
         own: The file's own protocol, on that many questions.
         staged: The plan. It has the generations that were asked for, or else the fewest that deliver as much as
@@ -67,6 +68,7 @@ class Budget(Shown):
 
     keep: int
     questions: int
+    simulated: bool
     designs: tuple[Design, ...] = ()
     own: Design | None = None
     staged: Design | None = None
@@ -120,11 +122,11 @@ def plan_budget(store: ResultStore, keep: int, questions: int, generations: int 
         check_generations(generations, questions)
     # Held-out samples may cover only the winners, so the choice of samples does not apply here.
     store = store if store.labelled.samples == "original" else ResultStore(store.labelled.table)
-    labelled, share = store.labelled, keep / questions
+    labelled, share, simulated = store.labelled, keep / questions, store.labelled.table.simulated
     if labelled.why_no_model:
         raise RarscopeError(f"A budget cannot be planned from {labelled.table.name}. {labelled.why_no_model}")
     if labelled.nothing_to_find:
-        return Budget(keep, questions, looks_like_noise=True)
+        return Budget(keep, questions, simulated, looks_like_noise=True)
     assert labelled.selecting is not None
     model, table = labelled.selecting[0], labelled.table
     # A file whose stopped rows were deleted holds only questions that have passed its gate already.
@@ -135,13 +137,12 @@ def plan_budget(store: ResultStore, keep: int, questions: int, generations: int 
     ks = np.unique(np.geomspace(FEWEST_FIRST, (reach - 1) / 2, _POINTS).round().astype(int)).tolist()
     flat, staged = [planner.flat(k) for k in ks], [planner.staged(2 * k + 1) for k in ks]
     if staged[-1].delivers < _LEAST_GAIN:
-        return Budget(keep, questions)
+        return Budget(keep, questions, simulated)
     matching = _matching(planner, own, staged) if generations is None and own.design == "flat" else None
     plan = matching or planner.staged(max((generations or own.generations) / questions, FEWEST_PER_QUESTION))
+    flat_gain = _gain_at(plan.generations, flat)
     margin = _margin(store.outcome_rule("posterior"), share * len(model.patterns.of_row))
-    return Budget(
-        keep, questions, (*flat, *staged), own, plan, _gain_at(plan.generations, flat), bool(matching), margin
-    )
+    return Budget(keep, questions, simulated, (*flat, *staged), own, plan, flat_gain, bool(matching), margin)
 
 
 @memoized()

@@ -26,6 +26,7 @@ def test_a_transfer_and_a_budget_show_their_verdicts():
     assert "probe_strong leads" in transfer._repr_html_()
     assert f"<td>{transfer.crossings[0].threshold:.4g}</td>" in transfer._repr_html_()
     assert f"<td>{budget.staged.generations}</td>" in budget._repr_html_()
+    assert all("Simulated data" in result._repr_html_() for result in (transfer, budget))
 
 
 def test_names_stay_text_and_a_bare_file_shows():
