@@ -35,11 +35,12 @@ $(BIN)/python:
 	$(INSTALL) --quiet -e ".[dev]"
 	touch $@ .venv/run.stamp
 
-samples: .venv/run.stamp
+samples: .venv/dev.stamp
 	$(BIN)/rarscope simulate -o sample_data/simulated_card.csv.gz --seed 1 --text-signal
 	$(BIN)/rarscope simulate -o sample_data/simulated_no_effect.csv.gz --seed 2 --world no-effect --rows 10000 --remeasure none
 	$(BIN)/rarscope simulate -o sample_data/simulated_small.csv --seed 3 --rows 120 --k 8 --remeasure winners
 	$(BIN)/rarscope simulate -o sample_data/simulated_conditions.csv.gz --seed 4 --rows 2000 --k 8 --conditions 5
+	$(BIN)/python -m benchmarks.annotate_sample
 
 animation: .venv/dev.stamp
 	$(BIN)/python -m benchmarks.animation

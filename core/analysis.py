@@ -38,6 +38,7 @@ from rarscope.core.results.rules import (
 )
 from rarscope.core.results.selection import Selection, select, starting_threshold
 from rarscope.core.results.store import ResultStore
+from rarscope.core.results.training import PER_QUESTION, TrainingSet, training_set
 from rarscope.core.results.transfer import Goal, goal_of
 from rarscope.core.text.cautions import all_cautions
 from rarscope.core.text.summary import summary_of
@@ -343,6 +344,25 @@ class Analysis(Shown):
         if not selection.n:
             raise RarscopeError(nothing_selected(selection))
         return export_frame(selection.rule.labelled, selection.members, selection.description)
+
+    def to_messages(self, selection: Selection, *, per_question: int = PER_QUESTION) -> TrainingSet:
+        """Return chat examples for fine-tuning: the student's prompt, and a teacher's correct, finished answer.
+
+        Args:
+            selection: The questions to train on.
+            per_question: The most answers to take from one question. Duplicates are dropped first.
+
+        Raises:
+            RarscopeError: If the file does not hold the answers' texts, or none of them is usable.
+
+        >>> answers = {"teacher_samples": [[0, 1]], "teacher_texts": [["5", "4"]], "student_samples": [[0, 0]]}
+        >>> analysis = analyze(pd.DataFrame({"question": ["2 + 2?"], **answers}))
+        >>> analysis.to_messages(analysis.select("delta", 0.5)).examples[0]["messages"]
+        [{'role': 'user', 'content': '2 + 2?'}, {'role': 'assistant', 'content': '4'}]
+        """
+        if not selection.n:
+            raise RarscopeError(nothing_selected(selection))
+        return training_set(selection.rule.labelled, selection.members, per_question)
 
     def learn(self, use: Iterable[str] | None = None) -> "Analysis":
         """Return this analysis with one more detector, `learned`, whose scores are cross-fitted.

@@ -23,7 +23,7 @@ def in_a_clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("in_a_clone")
-@pytest.mark.parametrize(("page", "least"), [("notebook.md", 10), ("paper.md", 5)])
+@pytest.mark.parametrize(("page", "least"), [("notebook.md", 10), ("paper.md", 5), ("answers.md", 5)])
 def test_the_python_example(page, least):
     text = (ROOT / "docs" / page).read_text().replace("```", "")
     example = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)

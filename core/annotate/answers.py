@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rarscope.core.data.reasoning import last_boxed
 
@@ -24,7 +24,7 @@ _SYMBOLS = str.maketrans(
 )
 _FONT = r"\\(?:text(?:bf|it|rm|tt|sf|normal)?|math(?:bf|it|rm|tt|sf)|mbox|ce|boldsymbol)\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
 # Each pattern is replaced in turn. None of them does mathematics: 1/2 and 0.5 stay different.
-_TYPOGRAPHY = (
+_TYPOGRAPHY: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     *[(_FONT, r" \1")] * 3,  # Fonts can be nested.
     (r"\\(?:left|right|displaystyle)(?![a-zA-Z])\.?|(?<!\\)\\!\s*", ""),
     (r"\\[dt]frac", r"\\frac"),

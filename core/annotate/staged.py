@@ -69,7 +69,7 @@ class _Stages:
         if len(self._tallies) <= keep:
             return words
         gain = 100 * predicted_gain(self._counts(), keep=keep)
-        return f"{words}, the best {keep:,} should gain {gain:+.1f} points"
+        return f"{words}, the best {keep:,} should gain {gain:+z.1f} points"
 
     def rounds(self, first_jobs: dict[str, Job]) -> Iterator[tuple[str, dict[str, Job]]]:
         """Yield each round's title and jobs. The jobs must be run before the next round is asked for."""

@@ -477,7 +477,7 @@ def _gather(
     for name, column in sheet.frame.drop(columns=unwanted, errors="ignore").items():
         name = str(name)
         values, varies = _per_question(column, questions)
-        is_answer = names.says(name, names.SHORT_ANSWER)
+        is_answer = names.says(name, names.SHORT_ANSWER | {"finish"})
         is_short = cells.is_number(column) or (
             is_answer and cells.is_text(column) and column.str.len().median() <= _LONGEST_ANSWER
         )

@@ -1,7 +1,5 @@
 """Which questions are they? Single rows: as a frame to show or export, in full, and the ones worth a look."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -139,24 +137,3 @@ def worst_misses(detector: DetectorResult) -> Ints:
     rankings = rule.ranking, detector.oracle.ranking
     by_score, by_delta = ((ranking.kept - ranking.sizes / 2)[ranking.group] for ranking in rankings)
     return members[np.argsort(-np.abs(by_score - by_delta), kind="stable")[:SHORTLIST]]
-
-
-@dataclass(frozen=True)
-class SideSamples:
-    original: list[int]
-    later: list[int]
-
-
-def samples_of(labelled: LabelledRows, member: int) -> dict[str, SideSamples]:
-    """Each side's grades, split at `k_original`; empty where the file has no lists."""
-    table, row = labelled.table, int(labelled.indices[member])
-    counts = table.original.counts
-    if counts is None:
-        return {}
-    sides = (("Student", table.student_samples, counts.student_k), ("Teacher", table.teacher_samples, counts.teacher_k))
-    found = {}
-    for side, lists, k in sides:
-        if lists is not None:
-            grades = lists.row(int(table.positions[row]))
-            found[side] = SideSamples(grades[: k[row]], grades[k[row] :])
-    return found

@@ -8,6 +8,7 @@ from rarscope.core import simulation
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count
 from rarscope.core.export import write_atomically, write_export
+from rarscope.core.results.training import PER_QUESTION
 from rarscope.core.text.cautions import reading_notices, selection_cautions
 from rarscope.core.text.verdicts import curse_verdict
 from rarscope.dashboard.commands.options import analysis_of, check_suffix, printable, selection_of, with_choices
@@ -23,17 +24,40 @@ _TABLE_OUT = click.option(
 @click.command()
 @click.argument("file", nargs=-1, required=True)
 @_TABLE_OUT
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["rows", "messages"]),
+    default="rows",
+    help="rows, the default, or messages: chat JSON Lines to train on.",
+)
+@click.option(
+    "--per-question",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"With --format messages: the most answers to one question. Default: {PER_QUESTION}.",
+)
 @with_choices
-def select(inputs: Inputs, choices: Choices, output: str) -> None:
-    """Write the selected rows of FILE, with their posterior and p-value."""
+def select(inputs: Inputs, choices: Choices, output: str, layout: str, per_question: int | None) -> None:
+    """Write the selected rows of FILE with their posterior and p-value, or the teacher's answers to train on."""
+    if layout == "messages":
+        check_suffix(output, (".jsonl",))
+    elif per_question:
+        raise RarscopeError("--per-question needs --format messages.")
     if choices.by is None:
         raise RarscopeError("Say which rows to keep, such as --by delta --threshold 0.25.")
     analysis = analysis_of(inputs, choices)
     selection = selection_of(analysis, choices)
     assert selection is not None
-    write_export(analysis.to_frame(selection), output, inputs=inputs.all)
+    if layout == "messages":
+        training = analysis.to_messages(selection, per_question=per_question or PER_QUESTION)
+        write_atomically(output, training.lines(), inputs=inputs.all)
+        written = f"Wrote {output}: {training}"
+    else:
+        write_export(analysis.to_frame(selection), output, inputs=inputs.all)
+        written = f"Wrote {count(selection.n)} to {output}."
     notices = [*reading_notices(analysis.table), *selection_cautions(selection, corrected=analysis.corrected)]
-    click.echo(printable(f"Wrote {count(selection.n)} to {output}.\n{curse_verdict(selection)}"))
+    click.echo(printable(f"{written}\n{curse_verdict(selection)}"))
     for notice in notices:
         click.echo(printable(notice.message), err=True)
 

@@ -15,6 +15,7 @@ SAMPLES = {
         ("A real effect, 30,000 rows", "simulated_card.csv.gz"),
         ("No effect at all, 10,000 rows", "simulated_no_effect.csv.gz"),
         ("A small file, 120 rows", "simulated_small.csv"),
+        ("With answers to read, 120 rows", "simulated_answers.jsonl.gz"),
         ("Five conditions, 2,000 questions", "simulated_conditions.csv.gz"),
     )
 }

@@ -1,28 +1,30 @@
 """The rows themselves: search them, read one in full, and export them."""
 
-import html
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from uuid import uuid4
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from rarscope.core.data.arrays import Ints
+from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.phrases import count
 from rarscope.core.export import export_bytes
-from rarscope.core.results import questions
+from rarscope.core.results import questions, training
 from rarscope.core.results.deltas import rewards_histogram
 from rarscope.core.results.rules import Rule
 from rarscope.core.text import cautions
 from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.wording import p_text, percent
 from rarscope.dashboard.charts import deltas as charts
-from rarscope.dashboard.content.questions import SelectedRowsSection, ids_needed, listed_rows
+from rarscope.dashboard.content.questions import SelectedRowsSection, ids_needed, listed_rows, question_html, side_names
 from rarscope.dashboard.state.session import View
 from rarscope.dashboard.widgets import selector, ui
 
 MOST_LISTED = 50_000
 FORMATS = {"CSV": ".csv", "Parquet": ".parquet", "JSON Lines": ".jsonl"}
+TRAINING_SET = "Training set"
 SELECTED, WINS, HARMED, MISSES, PICKED = "Selected", "Biggest wins", "Most harmed", "Worst misses", "Pick on a chart"
 IN_HUNDREDTHS = ("student", "teacher", "delta", "heldout", "posterior_delta")
 COLUMNS = {
@@ -37,7 +39,6 @@ COLUMNS = {
         "P(helps)", format="%.2f", help="The chance that the true delta is above zero."
     ),
     "fisher_p": st.column_config.NumberColumn("Fisher p", format="%.2g"),
-    "question": st.column_config.TextColumn("Question", width="large"),
 }
 
 
@@ -53,7 +54,9 @@ class Listing:
 def page() -> None:
     view = ui.view()
     selection, labelled = view.selection, view.analysis.labelled
-    ui.title("Which questions are they?", "Tick a row to read it in full. Click a column's heading to sort by it.")
+    ui.title(
+        "Which questions are they?", "Click a question to read it in full. Click a column's heading to sort by it."
+    )
     answer_place = st.container()
     lists = [SELECTED, WINS, HARMED, MISSES, PICKED]
     shown = st.segmented_control(
@@ -81,11 +84,9 @@ def page() -> None:
             chosen_by = listing.chosen_by.replace(selection.description, kept_by(selection), 1)
             ui.answer(listed_rows(len(listing.members), len(labelled), chosen_by))
     if len(listing.members):
-        ticked = list_rows(listing)
+        list_rows(listing)
         tie = [selection.tie_notice] if selection.tie_notice and shown == SELECTED else []
         ui.cautions(tie, cautions.basis_cautions(labelled))
-        ui.heading("One question in full", "The ticked row, or else the first of these in the file.")
-        in_full(listing.rule, ticked)
 
 
 def listing_of(view: View, shown: str) -> Listing:
@@ -125,7 +126,8 @@ def picked(view: View) -> Ints:
 def search_and_export(listing: Listing) -> Listing:
     """Return the rows that match the search, which are the ones that the button exports."""
     labelled = listing.rule.labelled
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    bar = st.container(horizontal=True, vertical_alignment="bottom")
+    with bar:
         search = st.text_input(
             "Search",
             placeholder="Search id, question or rewrite",
@@ -133,18 +135,26 @@ def search_and_export(listing: Listing) -> Listing:
             key="search",
             icon=":material/search:",
         ).strip()
-        suffix = FORMATS[
-            st.selectbox(
-                "Format", list(FORMATS), label_visibility="collapsed", width=130, key="format", persist_state="session"
-            )
-        ]
+        chosen = st.selectbox(
+            "Format",
+            [*FORMATS, TRAINING_SET],
+            label_visibility="collapsed",
+            width=140,
+            key="format",
+            persist_state="session",
+        )
         if search:
             matches = questions.matching(labelled, listing.members, search)
             listing = Listing(matches, f"{listing.chosen_by} and the text '{search}'", listing.rule)
+    if chosen == TRAINING_SET:
+        with st.container():  # The table below must keep its place when the message comes and goes.
+            download_training_set(listing)
+        return listing
+    with bar:
         ui.download(
             f"Export {count(len(listing.members))}",
-            lambda: export_bytes(questions.export_frame(labelled, listing.members, listing.chosen_by), suffix),
-            f"rarscope-selection{suffix}",
+            lambda: export_bytes(questions.export_frame(labelled, listing.members, listing.chosen_by), FORMATS[chosen]),
+            f"rarscope-selection{FORMATS[chosen]}",
             type="primary",
             disabled=not len(listing.members),
             key="export",
@@ -155,68 +165,61 @@ def search_and_export(listing: Listing) -> Listing:
     return listing
 
 
-def list_rows(listing: Listing) -> int:
-    """Show the rows as a table, and return the one that is ticked, or else the first."""
+def download_training_set(listing: Listing) -> None:
+    """Unlike the rows, it is made before the download starts, so that the page can say what it holds."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        per_question = st.number_input("Answers a question, at most", 1, value=training.PER_QUESTION, width=200)
+        pressed = st.button(
+            "Download training set", icon=":material/download:", type="primary", disabled=not len(listing.members)
+        )
+        ui.note("Chat JSON Lines: the student's prompt, and a teacher's answer that is correct and finished.")
+    if pressed:
+        with st.spinner("Reading the answers"), shown_if_refused():
+            found = training.training_set(listing.rule.labelled, listing.members, per_question)
+            ui.start_download(lambda: b"".join(found.lines()), f"{ui.file_stem('training')}.jsonl", uuid4().hex)
+            ui.paragraph("ok", str(found))
+
+
+@contextmanager
+def shown_if_refused() -> Iterator[None]:
+    """Texts are read when they are asked for, and the file may lack them or have changed since it was opened."""
+    try:
+        yield
+    except RarscopeError as error:
+        ui.paragraph("error", str(error))
+
+
+def list_rows(listing: Listing) -> None:
+    """Show the rows as a table, in which a click opens a question."""
     members, rule = listing.members, listing.rule
     listed = members[:MOST_LISTED]
     frame = questions.overview_frame(rule, listed)
-    # Rounded here, since the browser would round a half the other way from the sentence below.
+    # Rounded here, since the browser would round a half the other way from the opened question's sentence.
     frame = frame.assign(**{name: (100 * frame[name]).round(1) for name in IN_HUNDREDTHS if name in frame})
     if "question" in frame:
         frame["question"] = frame["question"].str.slice(0, 140)
-    # Keyed by the rows, so that a tick never carries over to another list.
+    # The key follows the rows, so that a click never carries over to another list.
     key = f"rows-{hash((rule.labelled.table.digest, listed.tobytes()))}"
-    event = st.dataframe(
-        frame,
-        hide_index=True,
-        height=320,
-        column_config=COLUMNS
-        | {side: st.column_config.NumberColumn(name, format="%.1f%%") for side, name in side_names(rule).items()},
-        on_select="rerun",
-        selection_mode="single-row",
-        key=key,
-    )
+    # Buttons open a question, since the table also selects a cell when it only gains the focus.
+    frame.insert(0, "read", "Read")
+    buttons = {
+        "read": st.column_config.ButtonColumn("", width=60, key=f"read-{key}"),
+        "question": st.column_config.ButtonColumn(
+            "Question", width="large", alignment="left", type="tertiary", key=f"question-{key}"
+        ),
+    }
+    sides = {side: st.column_config.NumberColumn(name, format="%.1f%%") for side, name in side_names(rule).items()}
+    st.dataframe(frame, hide_index=True, height=390, column_config=COLUMNS | sides | buttons, key=key)
+    if click := st.session_state.get(f"read-{key}") or st.session_state.get(f"question-{key}"):
+        open_question(rule, int(listed[click["row"]]))
     if len(members) > MOST_LISTED:
         ui.note(f"The first {MOST_LISTED:,} are listed; search and export cover all {len(members):,}.")
-    return int(listed[next(iter(event.selection.rows), 0)])
 
 
-def in_full(rule: Rule, member: int) -> None:
-    one = np.array([member])
-    row = questions.overview_frame(rule, one).iloc[0]
-    facts = [f"{row['id']}: delta {100 * row['delta']:+.1f} points"]
-    if "fisher_p" in row:
-        facts.append(f"Fisher p {p_text(row['fisher_p'])}")
-    if "posterior_delta" in row:
-        chance = percent(min(row["posterior_p_helps"], 0.9999))
-        facts.append(f"true delta about {100 * row['posterior_delta']:+.1f}, above zero with chance {chance}")
-    if pd.notna(row.get("heldout")):
-        facts.append(f"held-out delta {100 * row['heldout']:+.1f}")
-    ui.answer("; ".join(facts) + ".")
-    for side, samples in questions.samples_of(rule.labelled, member).items():
-        name = html.escape(side_names(rule)[side.lower()])
-        score = f"{name}: {sum(samples.original)} of {len(samples.original)} correct (filled)"
-        st.html(f'<p class="rs-note">{score}</p>{grades(samples)}')
-    for column, role in zip(st.columns(2), ("question", "rewrite"), strict=True):
-        text = questions.text_of(rule.labelled, role, one)
-        body = f"Add a {role} column to read it here." if text is None else text.fillna("").iloc[0]
-        if role == "question" and (theory := questions.text_of(rule.labelled, "theory", one)) is not None:
-            body = f"{theory.fillna('').iloc[0]}\n\n{body}"
-        column.html(f'<p class="rs-note">{role.capitalize()}</p><p class="rs-text">{html.escape(body)}</p>')
-
-
-def side_names(rule: Rule) -> dict[str, str]:
-    return dict(zip(("student", "teacher"), rule.labelled.table.reading.pair or ("Student", "Teacher"), strict=True))
-
-
-def grades(samples: questions.SideSamples) -> str:
-    def squares(grades: list[int]) -> str:
-        return "".join('<i class="right"></i>' if grade else "<i></i>" for grade in grades)
-
-    later = f"<b>held out: {sum(samples.later)} of {len(samples.later)}</b>{squares(samples.later)}" * bool(
-        samples.later
-    )
-    return f'<div class="rs-grades">{squares(samples.original)}{later}</div>'
+@st.dialog("One question in full", width="large")
+def open_question(rule: Rule, member: int) -> None:
+    with shown_if_refused():
+        st.html(question_html(rule, member))
 
 
 page()

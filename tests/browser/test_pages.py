@@ -83,7 +83,9 @@ def test_names_and_cells_stay_text(tab, tmp_path):
     tab.choose("Select by", names[2])
     expect(tab.chart("payoff")).to_contain_text(names[2])
     tab.visit("Questions")
-    expect(tab.main.locator(".rs-text").first).to_have_text(names[0] + names[1])
+    tab.main.get_by_test_id("stDataFrame").click(position={"x": 30, "y": 52})
+    expect(tab.page.locator(".rs-text").first).to_have_text(names[0] + names[1])
+    tab.page.keyboard.press("Escape")
     tab.visit("Data")
     assert not [url for url in tab.requests if url.endswith(("/x", "/b"))]
 
