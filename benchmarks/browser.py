@@ -74,15 +74,20 @@ class Dashboard:
     """One browser tab, used as a person would use it."""
 
     def __init__(self, browser: Browser, url: str, *, size: tuple[int, int] = (1440, 900), dark: bool = False) -> None:
-        context = browser.new_context(
-            viewport={"width": size[0], "height": size[1]}, color_scheme="dark" if dark else "light"
-        )
+        context = browser.new_context()
         context.set_default_timeout(PATIENCE_MS)
         self.page: Page = context.new_page()
         self.requests: list[str] = []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.messages_sent = 0
         self.page.on("websocket", lambda socket: socket.on("framesent", self._count_message))
+        self.start(url, size=size, dark=dark)
+
+    def start(self, url: str, *, size: tuple[int, int] = (1440, 900), dark: bool = False) -> None:
+        """Begin a new session, as a first-time visitor."""
+        self.page.context.clear_cookies()
+        self.page.set_viewport_size({"width": size[0], "height": size[1]})
+        self.page.emulate_media(color_scheme="dark" if dark else "light")
         self.page.goto(url)
         self.answer.wait_for()
         self.settle()

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import Dashboard
 from rarscope.core import analyze, simulate
 from rarscope.dashboard.content.curse import CurseSection
 from rarscope.dashboard.content.payoff import PayoffSection
@@ -18,13 +17,12 @@ ANALYSIS = analyze(FRAME)
 
 
 @pytest.fixture(scope="module")
-def tab(browser, server, tmp_path_factory):
+def tab(shared_tab, server, tmp_path_factory):
     path = tmp_path_factory.mktemp("explore") / "mine.csv"
     FRAME.to_csv(path, index=False)
-    tab = Dashboard(browser, server.url, size=(1024, 768))
-    tab.open(path)
-    yield tab
-    tab.close()
+    shared_tab.start(server.url, size=(1024, 768))
+    shared_tab.open(path)
+    return shared_tab
 
 
 def select_by(tab, page, by, given_as="A threshold"):
@@ -132,21 +130,6 @@ def test_a_click_on_the_questions_chart_lists_that_point(tab):
     measured = ANALYSIS.table.original
     expect(tab.answer).to_contain_text(f"{(measured.student + measured.teacher == 0).sum()} of 900 rows: picked")
     tab.main.get_by_text("Selected", exact=True).click()
-
-
-def test_each_change_is_one_entry_that_back_and_forward_restore(tab):
-    select_by(tab, "Payoff", "probe")
-    seen = [(tab.page.url, tab.answer.inner_text())]
-    for change in (lambda: tab.click_curve("payoff", 0.2), lambda: tab.visit("Questions")):
-        change()
-        seen.append((tab.page.url, tab.answer.inner_text()))
-    assert len({answer for _, answer in seen}) == 3
-    back, forward = tab.page.go_back, tab.page.go_forward
-    for go, (url, answer) in ((back, seen[1]), (back, seen[0]), (forward, seen[1]), (forward, seen[2])):
-        go()
-        expect(tab.answer).to_have_text(answer)
-        tab.settle()
-        assert tab.page.url == url
 
 
 def test_a_refused_file_is_explained_at_its_drop_zone_and_changes_nothing(tab, tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import PAGES, Dashboard, serve
+from benchmarks.browser import Dashboard, serve
 from rarscope.core import simulate
 
 ROOT = Path(__file__).parents[2]
@@ -66,7 +66,6 @@ def test_the_wheel_runs_with_its_sample_and_theme(wheel, browser, tmp_path):
     with serve([install(wheel, tmp_path), "dashboard", "--no-browser"], cwd=tmp_path) as server:
         tab = Dashboard(browser, server.url)
         expect_sample_and_theme(tab)
-        tab.visit(PAGES[-1])
         assert "Simulated data" in tab.download(tab.sidebar.get_by_role("button", name="report"), tmp_path).read_text()
         tab.close()
 

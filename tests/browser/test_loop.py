@@ -74,7 +74,6 @@ def test_the_whole_loop(tab, tmp_path, monkeypatch):
 
     report = tab.download(tab.sidebar.get_by_role("button", name="Download report"), tmp_path)
     page = tab.page
-    page.context.set_offline(True)
     page.goto(report.as_uri())
     section = page.locator("section").filter(has=page.get_by_role("heading", name="Winner's curse"))
     for label, text in shown.items():

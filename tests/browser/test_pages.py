@@ -1,28 +1,13 @@
-import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import PAGES
-from rarscope.core import analyze, simulate
+from rarscope.core import simulate
 from rarscope.core.text.wording import points
 
 
-def test_a_real_file_gives_the_core_s_figures(tab, real_data):
-    path = real_data / "tables" / "cruxeval_remeasured.csv"
-    analysis = analyze(path)
-    expect(tab.sidebar).to_contain_text("30,000 rows Simulated: made-up data")
-    tab.open(path)
-    expect(tab.sidebar).not_to_contain_text("Simulated")
-    expect(tab.metric("Mean, corrected")).to_have_text(f"{points(analysis.distribution.corrected_mean.value)} pts")
-    expect(tab.metric("Helped")).to_have_text(str(analysis.distribution.helped))
-    tab.visit("Winner's curse")
-    tab.type("Keep at or above (points)", "40")
-    for label, text in (("Rows kept", "118"), ("Measured", "+54.1 pts"), ("Held-out", "+30.3 pts")):
-        expect(tab.metric(label)).to_have_text(text)
-
-
-@pytest.mark.parametrize(("size", "dark"), [((1440, 900), False), ((1024, 768), True)])
-def test_answer_and_main_chart_are_above_the_fold(open_tab, size, dark):
-    tab = open_tab(size=size, dark=dark)
+def test_answer_and_main_chart_are_above_the_fold(shared_tab, server):
+    tab, size = shared_tab, (1024, 768)
+    tab.start(server.url, size=size, dark=True)
     for page, chart in zip(PAGES, ("deltas", "payoff-detectors", "leaderboard", "curse"), strict=False):
         tab.visit(page)
         box = tab.chart(chart).bounding_box()

@@ -172,7 +172,7 @@ class Walk:
     def peek(self):
         menu = self.open_menu("Filter")
         for depth in ("D2", "D3", "D4", "D5"):
-            expect(menu.get_by_text(depth, exact=True)).to_have_count(f"depth={depth}" in self.here.choices.where)
+            expect(menu.get_by_text(depth, exact=True)).to_have_count(self.here.choices.where.count(f"depth={depth}"))
         self.close_menu()
         self.open_menu("Settings")
         assert self.page.get_by_label("Show as measured", exact=True).is_checked() == self.here.choices.as_measured
@@ -313,7 +313,7 @@ class Walk:
         preferences = {f"show_{name}": [text] for name, text in here.preferences.items()}
         assert urlsplit(self.page.url).path == f"/{here.page}"
         assert query == files | here.choices.to_query() | preferences
-        expect(tab.main.locator(".rs-filter")).to_have_count(bool(here.choices.where))
+        expect(tab.main.locator(".rs-filter")).to_have_count(bool(here.choices.where) + here.choices.as_measured)
         if here.file != "prompts.csv" and here.page != "data":
             self.check_figures_and_controls()
 

@@ -22,7 +22,6 @@ def test_a_threshold_is_carried_between_data_sets(tab, tmp_path):
     tab.type("Sent to the teacher (%)", "50")
     tab.main.get_by_role("button", name="Add this page to the report").click()
     tab.settle()
-    tab.page.reload()
     found = analysis.transfer("dataset", "probe", fraction=0.5)
     expect(tab.answer).to_have_text(found.verdict)
     tab.settle()

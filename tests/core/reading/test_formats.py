@@ -16,7 +16,7 @@ import pytest
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import limits, read_frame, read_table
-from tests.core.reading.helpers import assert_same, codes, csv_text, jsonl_text, read, records, refusal, upload
+from tests.core.reading.helpers import assert_same, csv_text, jsonl_text, read, records, refusal, upload
 
 ROWS = records()
 CLEAN = read(ROWS)
