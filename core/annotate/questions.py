@@ -1,7 +1,7 @@
 """The questions to annotate, and the ids of a selection."""
 
 import datetime
-import math
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -131,16 +131,13 @@ def _text(cell: Any) -> str | None:
 
 def _json_value(cell: Any) -> Any:
     """A table cell as strict JSON, where everything missing or infinite is null."""
-    if isinstance(cell, np.ndarray | np.generic):
-        cell = cell.tolist()
-    if cell is None or cell is pd.NA or cell is pd.NaT:
+    return json.loads(json.dumps(cell, default=_builtin), parse_constant=lambda _: None)
+
+
+def _builtin(value: Any) -> Any:
+    """What to write for a value that JSON has no type for."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if pd.isna(value):
         return None
-    if isinstance(cell, float):
-        return cell if math.isfinite(cell) else None
-    if isinstance(cell, list | tuple):
-        return [_json_value(item) for item in cell]
-    if isinstance(cell, dict):
-        return {str(key): _json_value(item) for key, item in cell.items()}
-    if isinstance(cell, datetime.date | datetime.time):
-        return cell.isoformat()
-    return cell if isinstance(cell, str | int) else str(cell)
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
