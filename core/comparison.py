@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.table import Table
-from rarscope.core.reading import Runs, Source, Spec, question_filters, read_runs, with_cluster
-from rarscope.core.reading.names import find_column
+from rarscope.core.reading import Runs, Source, Spec, pair_table, question_filters, read_runs, with_cluster
+from rarscope.core.reading.conditions import condition_table
 from rarscope.core.reading.spec import check_name
 from rarscope.core.results.conditions import ConditionResults, narrowed
 from rarscope.core.results.slices import filter_table
@@ -51,10 +51,8 @@ class Comparison(ConditionResults):
     """The conditions of one source, compared. Make one with `compare`. Accuracies are fractions: 0.1 is ten points."""
 
     def __init__(self, runs: Runs, given: Spec, cluster: str | None) -> None:
-        assert runs.conditions is not None  # The reader has refused fewer than three.
-        self._runs, self._slices = runs, question_filters(runs, given)
-        self._cluster = cluster and (find_column(runs.conditions.questions.frame.columns, cluster) or cluster)
-        super().__init__(narrowed(runs.conditions, self._cluster, self._slices))
+        self._runs, self._slices, self._cluster = runs, question_filters(runs, given), cluster
+        super().__init__(narrowed(condition_table(runs), self._cluster, self._slices))
 
     @property
     def usual_pair(self) -> tuple[str, str]:
@@ -63,7 +61,7 @@ class Comparison(ConditionResults):
 
     def table(self, student: str, teacher: str) -> Table:
         """Return any two conditions as a table for `analyze`, with the others' accuracies among its detectors."""
-        return filter_table(with_cluster(self._runs.pair(student, teacher), self._cluster), self._slices)
+        return filter_table(with_cluster(pair_table(self._runs, student, teacher), self._cluster), self._slices)
 
     def warnings(self) -> list[Notice]:
         """Return every caution that applies. Each has a stable `code` and a `message`."""

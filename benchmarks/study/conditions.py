@@ -10,8 +10,8 @@ from benchmarks.study.draws import THEORY_SIZE, seeded
 from benchmarks.study.markdown import judged, percent, signed, table
 from rarscope.core import Estimate, Table
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.data.conditions import ConditionTable
 from rarscope.core.data.measurement import Measurement
+from rarscope.core.data.table import ConditionTable
 from rarscope.core.metrics.best_per_question import held_out_choice
 from rarscope.core.results.conditions import ConditionResults
 from rarscope.core.simulated_conditions import draw_rates

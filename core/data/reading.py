@@ -1,6 +1,5 @@
 """How a file was read, or how it might be: what the Data page shows, and what its form starts from."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -69,10 +68,3 @@ class Reading:
     def rows_kept(self) -> str:
         """All the filters in words, such as `depth is D4 or D5`. It is empty if there are none."""
         return " and ".join(f"{column} is {' or '.join(kept)}" for column, kept in self.filters.items())
-
-    def in_own_names(self, text: str) -> str:
-        """Return a sentence with the user's names, if there are any, for "the student" and "the teacher"."""
-        if self.pair is None:
-            return text
-        own = dict(zip(("student", "teacher"), self.pair, strict=True))
-        return re.sub(r"\b[Tt]he (student|teacher)\b", lambda found: own[found[1]], text)

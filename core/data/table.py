@@ -77,8 +77,7 @@ class Table:
         conditions: All the conditions of a source that has three or more. No filter on this table narrows them.
         selection: All the samples that took part in selecting, the first round included, where a `k_selection`
             column says that some rows had more than the first round. They are never part of `heldout`.
-        stored_texts: Where the model's answers are. Read them with `texts`.
-        vectors: The embeddings or hidden states of a file of their own, by name. Their contents are internal.
+        vectors: The embeddings or hidden states of a file of their own, by name.
         student_cost: The column of what the student costs on each row, where a cascade always pays that.
     """
 
@@ -108,9 +107,9 @@ class Table:
     reading: Reading = field(default_factory=Reading)
     conditions: "ConditionTable | None" = None
     selection: Measurement | None = None
-    stored_texts: Texts | None = None
     vectors: Mapping[str, Vectors] = field(default_factory=dict)
     student_cost: str | None = None
+    _texts: Texts | None = None
 
     def __post_init__(self) -> None:
         freeze(self.positions, self.cluster)
@@ -142,7 +141,7 @@ class Table:
     @property
     def text_columns(self) -> tuple[str, ...]:
         """The keys that `texts` gives, such as `teacher_texts`. They are not columns of `frame`."""
-        return self.stored_texts.columns if self.stored_texts else ()
+        return self._texts.columns if self._texts else ()
 
     def texts(self, rows: Ints) -> Iterator[dict[str, Any]]:
         """Yield the model's answers on each of these rows, in the order asked for.
@@ -155,7 +154,7 @@ class Table:
             grades, or None where a row has none.
         """
         positions = self.positions[rows]
-        return self.stored_texts.fetch(positions) if self.stored_texts else ({} for _ in positions)
+        return self._texts.fetch(positions) if self._texts else ({} for _ in positions)
 
     def whole_rows(self, rows: Ints) -> pd.DataFrame:
         """Return these rows of the file with the model's answers, as an export holds them. Rows count from 0."""

@@ -138,6 +138,10 @@ def spell(value: Any) -> str | None:
     return str(value).encode(errors="replace").decode()  # model output may hold half a surrogate pair
 
 
+def spell_or_blank(value: Any) -> str:
+    return spell(value) or ""
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
@@ -154,6 +158,16 @@ def are_equal(first: pd.Series, second: pd.Series) -> bool:
     return first.reset_index(drop=True).equals(second.reset_index(drop=True)) or (
         first.dtype != second.dtype and text(first).equals(text(second))
     )
+
+
+def reindexed(frame: pd.DataFrame, index: Any) -> pd.DataFrame:
+    """Return the frame on these rows, some of which it may lack. Booleans stay booleans beside the gaps."""
+    return frame.astype(dict.fromkeys(frame.select_dtypes("bool"), "boolean")).reindex(index)
+
+
+def are_slips(at_fault: Mask) -> bool:
+    """Whether these cells are so few that they must be reported, and may decide nothing."""
+    return bool(np.count_nonzero(at_fault) <= max(0.1 * len(at_fault), 1))
 
 
 def distinct(column: pd.Series) -> list[str]:
@@ -271,7 +285,7 @@ def rounding_error(values: Floats) -> Floats:
 
 def quote(value: Any) -> str:
     """A cell for a message: on one line, and short."""
-    shown = " ".join((spell(value) or "").split())
+    shown = " ".join(spell_or_blank(value).split())
     return f"'{shown if len(shown) <= 60 else shown[:45] + ' [...] ' + shown[-10:]}'"
 
 

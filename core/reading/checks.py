@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Floats
 from rarscope.core.data.cache import memoized
+from rarscope.core.data.lists import Lists
 from rarscope.core.data.reasoning import REASONING_MARK
 from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
-from rarscope.core.reading.lists import BrokenList, Lists, read_lists
+from rarscope.core.reading.lists import BrokenList, read_lists
 from rarscope.core.reading.names import SIDES, sides_in
 
 _ROWS_OF_TEXTS = 500

@@ -1,19 +1,16 @@
 """The columns that can rank questions, and the built-in scores."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from rarscope.core.data.arrays import Floats, Ints
+from rarscope.core.data.arrays import Floats
 from rarscope.core.data.detector import Detector, Origin
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.measurement import Measurement, SampleLists
-from rarscope.core.data.table import ConditionTable
-from rarscope.core.metrics.assumptions import sampling_variance
-from rarscope.core.metrics.paired import copied_pairs
 from rarscope.core.reading import cells, names
+from rarscope.core.reading.names import Roles
 from rarscope.core.reading.per_sample import per_sample_detectors, stem_of
 from rarscope.core.reading.sheet import Sheet
 
@@ -31,17 +28,16 @@ _SET_ASIDE = {
     rf"(.*_)?({'|'.join(names.VECTOR)})_?\d+": "It looks like part of a vector.",
     _SETTINGS: _SETTING,
 }
-_MOST_SCORED_BY_DEFAULT = 4  # More of the other conditions' accuracies than this would crowd out the file's detectors.
 
 
 def find_detectors(
-    sheet: Sheet, roles: Mapping[str, str], original: Measurement, grades: SampleLists | None
+    sheet: Sheet, roles: Roles, original: Measurement, grades: SampleLists | None
 ) -> tuple[dict[str, Detector], list[Notice]]:
     """Return every numeric column, and the built-in scores. Those that are not scored by default say why.
 
     `grades` are the student's, if they are in the order in which they were drawn.
     """
-    role_of = {column: role for role, column in roles.items()}
+    role_of = names.inverted(roles)
     is_export = "rarscope_format" in sheet.frame
     found, notices = {}, []
     for name in sheet.frame.columns:
@@ -63,7 +59,7 @@ def find_detectors(
         if name not in taken or detector.column:
             found[f"{name}_from_samples" if name in taken else name] = detector
     return {
-        name: detector if _varies(detector.scores) else replace(detector, set_aside=detector.set_aside or _CONSTANT)
+        name: detector if varies(detector.scores) else replace(detector, set_aside=detector.set_aside or _CONSTANT)
         for name, detector in found.items()
         if not np.isnan(detector.scores).all()
     }, notices
@@ -74,7 +70,7 @@ def _why_set_aside(name: str) -> str | None:
     return next((why for pattern, why in _SET_ASIDE.items() if re.fullmatch(pattern, cells.slug(name))), as_text)
 
 
-def _varies(scores: Floats) -> bool:
+def varies(scores: Floats) -> bool:
     return bool(np.fmin.reduce(scores) < np.fmax.reduce(scores))
 
 
@@ -89,14 +85,14 @@ def _scores(sheet: Sheet, name: str) -> tuple[Floats, list[Notice]]:
         return sheet.numbers(None), []
     # No threshold, axis or JSON can hold infinity, and it more often means a failed division than a top score.
     infinite = np.isinf(read.values)
-    stray = cells.some(sheet.frame[name][read.stray].unique()) if read.stray.any() else ""
+    stray = cells.some(sheet.frame[name][read.stray].unique())
     return np.where(infinite, np.nan, read.values) if infinite.any() else read.values, [
         *sheet.notice("stray_text", read.stray, f"'{name}' holds text ({stray})", no_score),
         *sheet.notice("infinite_score", infinite, f"'{name}' is infinite", no_score),
     ]
 
 
-def _built_in(sheet: Sheet, roles: Mapping[str, str], original: Measurement) -> dict[str, Detector]:
+def _built_in(sheet: Sheet, roles: Roles, original: Measurement) -> dict[str, Detector]:
     scores: dict[str, Floats] = {}
     if original.counts is not None:
         # One division of whole numbers, so that 3 of 10 and 7 of 10 are exactly as uncertain.
@@ -107,20 +103,18 @@ def _built_in(sheet: Sheet, roles: Mapping[str, str], original: Measurement) -> 
         scores = {"headroom": 1 - original.student, "uncertainty": original.student * (1 - original.student)}
     found = {name: Detector(each, built_in=True, origin="student", needs_answer=True) for name, each in scores.items()}
     for role in sorted(roles.keys() & {"question", "rewrite"}):
-        lengths = cells.series(cells.text(sheet.frame[roles[role]])).str.len().replace(0, np.nan).to_numpy(np.float64)
+        lengths = sheet.frame[roles[role]].astype("str").str.len().replace(0, np.nan).to_numpy(np.float64)
         found[f"{role}_length"] = Detector(
             lengths, built_in=True, origin="independent", needs_rewrite=role == "rewrite"
         )
     return found
 
 
-def _per_sample(
-    sheet: Sheet, roles: Mapping[str, str], original: Measurement, grades: SampleLists | None
-) -> dict[str, Detector]:
+def _per_sample(sheet: Sheet, roles: Roles, original: Measurement, grades: SampleLists | None) -> dict[str, Detector]:
     """Return the scores of the lists that are named for the student, other than its grades, flags and vectors."""
     found: dict[str, Detector] = {}
     k = None if original.counts is None or not original.counts.student_k.any() else original.counts.student_k
-    for column in sheet.frame.columns.difference(list(roles.values()), sort=False):
+    for column in sheet.without(*roles.values()).columns:
         words = cells.words(column)
         is_other = names.says(column, {"capped", "truncated", "samples", "unused", *names.VECTOR})
         if "student" in words[:1] + words[-1:] and not is_other and cells.holds_lists(sheet.frame[column]):
@@ -129,22 +123,4 @@ def _per_sample(
                 column, sheet.frame[column], k, None if k is None else grades
             ).items():
                 found[f"{name}_of_{column}" if name in found else name] = replace(detector, set_aside=set_aside)
-    return found
-
-
-def other_conditions(table: ConditionTable, rows: Ints, student: str, teacher: str) -> dict[str, Detector]:
-    """Return the accuracies of the conditions outside a pair, as detectors on these of the table's questions."""
-    pair = [table.names.index(student), table.names.index(teacher)]
-    crowded = "It is one of many other conditions." if len(table.names) - 2 > _MOST_SCORED_BY_DEFAULT else None
-    found = {}
-    for at, name in enumerate(table.names):
-        if at not in pair and _varies(scores := table.rewards[at, rows]):
-            # A condition that shares its samples with one of the pair is no independent view of it.
-            three = [at, *pair]
-            noise = sampling_variance(table.correct[three], np.maximum(table.k[three], 1))
-            copied = set(copied_pairs(table.rewards[three], noise))
-            origin: Origin = "teacher" if (0, 2) in copied else "student" if (0, 1) in copied else "independent"
-            found[f"accuracy_of_{name}"] = Detector(
-                scores, built_in=True, set_aside=crowded, needs_answer=True, origin=origin
-            )
     return found

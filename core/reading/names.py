@@ -1,11 +1,16 @@
 """The roles that a column can play, and every name that the reader knows."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType
+from typing import Any, TypeVar
 
 from rarscope.core.reading.cells import slug, words
+
+Roles = Mapping[str, str]  # The column that plays each role.
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 SIDES = ("student", "teacher")
 GRADE_KINDS = ("samples", "correct", "reward")  # The finest evidence comes first.
@@ -41,7 +46,8 @@ _ROLES = {
     "question": ("The question's text.", "question | question_text | query | problem | prompt | input"),
     "rewrite": (
         "The rephrasing that the teacher saw.",
-        "rewrite | rephrase | rephrasing | rewrite_text | rephrased | rephrased_question | rephrased_theory | rewritten",
+        "rewrite | rephrase | rephrasing | rewrite_text | rephrased | rephrased_question | rephrased_theory "
+        "| rewritten",
     ),
     "student_k": (
         "The student's k, where the sides differ.",
@@ -89,6 +95,8 @@ _ROLES = {
 ROLES: Mapping[str, str] = MappingProxyType({role: holds for role, (holds, _) in _ROLES.items()})
 ROW_ROLES = ("side", "correct", "round", "sample", "match", "texts")  # Only rows that are gathered have these.
 GRADE_ROLES = ("correct", *(f"{side}_{kind}" for kind in GRADE_KINDS for side in SIDES))
+ROLE_WORDS = {"correct": "grade", "side": "conditions", "match": "paired on", "task": "tasks"}  # For a page.
+ROLES_OF = {side: tuple(role for role in ROLES if role.startswith(side)) for side in SIDES}
 _RANKS = {
     (role, name): rank
     for role, (_, ranked) in _ROLES.items()
@@ -124,6 +132,7 @@ _TEXT = _set(
 
 # Words within a name. Test for them with `says`.
 REWARD = _set("reward rewards")
+SCORE = _set("score")
 ACCURACY = _set("acc accuracy")
 VERDICT = _set("correct is passed exact match")  # These serve as an accuracy beside a reward.
 COUNT = _set("correct passed successes solved count n num")
@@ -179,9 +188,25 @@ def says(name: str, any_of: Iterable[str]) -> bool:
     return not set(words(name.replace("%", " percent "))).isdisjoint(any_of)
 
 
+@lru_cache(maxsize=4096)
 def subject(name: str) -> str:
     """Return what a column is about: a model in `judge_model` and `model_name`, but an answer in `model_answer`."""
     return re.sub(r"(_(name|id|index|idx|number))+$", "", slug(name)).rpartition("_")[2]
+
+
+def is_setting(name: str) -> bool:
+    """Whether a name such as `top_k` or `seed` says how samples were drawn, rather than how they did."""
+    return (says(name, SETTING) or subject(name) in REPEATS) and not says(name, ACCURACY)
+
+
+def varies_by_chance(name: str) -> bool:
+    """Whether a column numbers a question's samples, or holds what came of them."""
+    return subject(name) in REPEATS or says(name, OUTPUT) or holds_texts(name)
+
+
+def claimed_role(name: str) -> str | None:
+    """Return the side's grade, or the delta, that a column of this name would be read as before any other."""
+    return next(filter(lambda role: rank(role, name) == 0, (*GRADE_ROLES[1:], "delta")), None)
 
 
 def in_percent(name: str) -> bool:
@@ -196,22 +221,47 @@ def is_unnamed(name: str) -> bool:
     return name.startswith(("Unnamed: ", "__index_level_"))
 
 
+@lru_cache(maxsize=4096)
 def stays_text(name: str) -> bool:
     """Ids, questions, answers and conditions are kept as typed, even where they look like numbers."""
     return is_id(name) or slug(name) in _TEXT or {rank("question", name), rank("side", name)} != {None}
 
 
+@lru_cache(maxsize=4096)
 def holds_texts(name: str) -> bool:
     """Whether a column lists whole answers. No statistic needs those, so they are not loaded with the rest."""
     return bool(re.fullmatch(r"(?!(.*_)?(n|num|of)_)(.*_)?(texts|responses|completions|prompt_sent)", slug(name)))
 
 
-def sides_in(roles: Mapping[str, str]) -> set[str]:
+def pick(mapping: Mapping[str, Value], keys: Iterable[str]) -> dict[str, Value]:
+    """Return the entries under these keys, in their order."""
+    return {key: mapping[key] for key in keys if key in mapping}
+
+
+def omit(mapping: Mapping[str, Value], keys: Collection[str | None]) -> dict[str, Value]:
+    return {key: value for key, value in mapping.items() if key not in keys}
+
+
+def inverted(roles: Roles) -> dict[str, str]:
+    return dict(zip(roles.values(), roles, strict=True))
+
+
+def likeliest(ranked: Mapping[Key, Any]) -> list[Key]:
+    """Return the keys that share the lowest rank."""
+    return [key for key, rank in ranked.items() if rank == min(ranked.values())]
+
+
+def has_key(roles: Roles) -> bool:
+    """Whether the rows say which question they are about."""
+    return bool(roles.keys() & {"id", "question"})
+
+
+def sides_in(roles: Roles) -> set[str]:
     """Return the sides that have grades of their own among these roles."""
     return {role.partition("_")[0] for role in roles.keys() & GRADE_ROLES[1:]}
 
 
-def has_deltas(roles: Mapping[str, str]) -> bool:
+def has_deltas(roles: Roles) -> bool:
     return "delta" in roles or len(sides_in(roles)) == 2
 
 
@@ -236,11 +286,16 @@ def find_column(columns: Iterable[str], name: str) -> str | None:
     return name if name in alike else alike[0] if len(alike) == 1 else None
 
 
+def column_meant(columns: Iterable[str], name: str) -> str:
+    """Return the column that the user means, or their own word for a message to report."""
+    return find_column(columns, name) or name
+
+
 def find_label(labels: Sequence[str], name: str) -> str | None:
     """Return the label that the user means by `name`, whatever its case. A file's suffix and a `.0` may be left off."""
     short = re.compile(r"\.0$|(\.[a-z]+)+$")
-    for spell in (str, str.lower, lambda label: short.sub("", label.lower())):
-        for label in labels:
-            if spell(label) in (name, name.lower(), name.removesuffix(".0")):
-                return label
-    return None
+    if name in labels:
+        return name
+    spellings = (name, name.lower(), name.removesuffix(".0"))
+    ways = (str, str.lower, lambda label: short.sub("", label.lower()))
+    return next((label for spell in ways for label in labels if spell(label) in spellings), None)

@@ -1,63 +1,59 @@
-"""The guesses that `propose` makes about columns: which plays which role, which could be grades, and on what scale."""
+"""Proposing which column plays which role, which one is the grade, and on what scale."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data.arrays import Floats, Mask
-from rarscope.core.data.errors import Notice
-from rarscope.core.reading import cells, names
-from rarscope.core.reading.counts import infer_k, outside
-from rarscope.core.reading.lists import BrokenList, parse_lists, read_lists
-from rarscope.core.reading.names import GRADE_KINDS, ROLES, ROW_ROLES, SIDES
-from rarscope.core.reading.sheet import METRIC, SAMPLE_UUID, Sheet
-from rarscope.core.reading.spec import Condition, Doubt, Spec
+from rarscope.core.data.arrays import Floats
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.reading import candidates, cells, names
+from rarscope.core.reading.lists import BrokenList, parse_lists
+from rarscope.core.reading.names import GRADE_KINDS, GRADE_ROLES, ROLES, ROLES_OF, ROW_ROLES, SIDES, Roles, omit, pick
+from rarscope.core.reading.runs import is_binary, outside
+from rarscope.core.reading.sheet import METRIC, Sheet
+from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role, as_setting
 
 _LARGEST_USUAL_K = 64  # Numbers up to here could be counts of right answers, so they do not prove a percentage.
-_FEWEST_TO_VARY = 6  # In fewer rows a grade may be constant by chance.
-_SCORE = {"score"}
+_FEWEST_ERRORS = 5
+_SIDED = (*ROLES_OF["student"], *ROLES_OF["teacher"])
 
 
 def find_roles(sheet: Sheet, given: Mapping[str, str | None], wanted: Collection[str] = ROLES) -> dict[str, str]:
     """Return the column for each role: the user's, or else the best-named one that suits it."""
-    chosen = {role: name and sheet.named(name) for role, name in given.items()}
-    roles = {role: column for role, column in chosen.items() if column}
-    free = [name for name in sheet.frame.columns if name not in roles.values() or name == roles.get("match")]
+    roles = {role: column for role, name in given.items() if (column := sheet.named(name))}
+    free = sheet.without(*omit(roles, ["match"]).values()).columns
     for role in wanted:
-        is_moot = role in ROW_ROLES and names.has_deltas(roles) and "side" not in roles and role != "side"
+        is_moot = role in ROW_ROLES[1:] and names.has_deltas(roles) and "side" not in roles
         if role in roles or not given.get(role, True) or is_moot:
             continue
-        ranks = {name: names.rank(role, name) for name in free}
         # Lists of right and wrong are the finest evidence, so they come before a mean of them under a better name.
         fits = {
-            name: (not (role == "correct" and _lists_right_or_wrong(sheet, name)), rank)
-            for name, rank in ranks.items()
-            if rank is not None and _suits(role, sheet.frame[name])
+            name: (role != "correct" or not _lists_right_or_wrong(sheet, name), rank)
+            for name in free
+            if (rank := names.rank(role, name)) is not None and _suits(sheet, role, name)
         }
-        best = [name for name in fits if fits[name] == min(fits.values())]
-        if len(best) > 1:
+        if len(best := names.likeliest(fits)) > 1:
             problem = f"{sheet.name} has several columns that could be {role}: {cells.some(best)}."
-            raise Doubt(problem, *({"columns": {role: name}} for name in best))
-        for name in best:
-            roles[role] = free.pop(free.index(name))
-    for name in filter(names.is_unnamed, free):
-        if "id" not in {*roles, *given}:
-            roles["id"] = name  # pandas saves an index without a name.
-    return roles
+            raise Doubt(problem, *as_role(role, best))
+        if best:
+            roles[role] = free.pop(free.index(best[0]))
+    unnamed = dict(zip(["id"], filter(names.is_unnamed, free), strict=False))  # pandas saves an index without a name.
+    return roles | omit(unnamed, {*roles, *given})
 
 
-def _suits(role: str, column: pd.Series) -> bool:
-    kind = role.removeprefix("student_").removeprefix("teacher_")
-    if kind in ("question", "rewrite"):
-        return cells.is_text(column) and not (cells.holds_lists(column) and len(glance(column)))
-    if kind == "samples":  # Lists of answers are no grades, but lists with a fault are, so that it is reported.
-        return cells.holds_lists(column) and not _holds_answers(column)
-    if kind == "error":
-        return column.dtype.kind not in "iuf" or bool(column.dropna().isin((0, 1)).all())
-    return role == kind or kind not in GRADE_KINDS or not (column.dtype == object or cells.holds_lists(column))
+def _suits(sheet: Sheet, role: str, name: str) -> bool:
+    column = sheet.frame[name]
+    match role.rpartition("_")[2]:
+        case "question" | "rewrite":
+            return cells.is_text(column) and not (sheet.holds_lists(name) and len(sheet.glance(name)))
+        case "samples":  # Lists of answers are no grades, but lists with a fault are, so that it is reported.
+            return sheet.holds_lists(name) and not _holds_answers(column)
+        case "error":
+            return column.dtype.kind not in "iuf" or bool(column.dropna().isin((0, 1)).all())
+    return role not in GRADE_ROLES[1:] or not (column.dtype == object or sheet.holds_lists(name))
 
 
 def _holds_answers(column: pd.Series) -> bool:
@@ -71,249 +67,226 @@ def _holds_answers(column: pd.Series) -> bool:
 
 
 def _lists_right_or_wrong(sheet: Sheet, name: str) -> bool:
-    return cells.holds_lists(sheet.frame[name]) and _is_binary(glance(sheet.frame[name]))
+    return sheet.holds_lists(name) and is_binary(sheet.glance(name))
 
 
-def glance(column: pd.Series) -> Floats:
-    """Return the numbers or grades on rows spread through a column, or none if it mostly holds other things."""
-    some = cells.filled_head(column.iloc[:: len(column) // cells.HEAD_ROWS + 1])
-    if cells.holds_lists(some):
-        try:
-            return read_lists(some).values.astype(np.float64)
-        except BrokenList:
-            return np.empty(0)
-    read = cells.read_numbers(some, None, cells.GRADE_WORDS)
-    return read.values[np.isfinite(read.values) & _are_few(read.stray)]
-
-
-def _are_few(cells_at_fault: Mask) -> bool:
-    """Whether these are slips, which must be reported and may decide nothing."""
-    return bool(np.count_nonzero(cells_at_fault) <= max(0.1 * len(cells_at_fault), 1))
-
-
-def _is_binary(values: Floats) -> bool:
-    return len(values) > 0 and bool(np.isin(values, (0, 1)).all() | np.isin(values, (-1, 1)).all())
-
-
-def _means(sheet: Sheet, name: str, k_original: str | None) -> Floats:
-    """Return a row of results for each way to read a column: a list's mean is of all of it, or of its first round."""
-    if not cells.holds_lists(sheet.frame[name]):
-        return sheet.read_numbers(name, cells.GRADE_WORDS).values[None]
-    lists = sheet.lists(name)
-    first = np.fmin(sheet.whole_numbers(k_original), lists.lengths).astype(np.int32)
-    return np.array([lists.means, lists.mean_between(0 * first, first)])
-
-
-def _share_alike(sheet: Sheet, first: str, second: str, roles: Mapping[str, str]) -> float:
+def _share_alike(sheet: Sheet, first: str, second: str, roles: Roles) -> float:
     """Return the share of the second column's rows on which the first agrees with it to two decimals."""
-    ours, theirs = (_means(sheet, name, roles.get("k_original")) for name in (first, second))
+
+    def means(name: str) -> Floats:
+        """A list's mean may be that of all of it, or of its first round."""
+        if not sheet.holds_lists(name):
+            return sheet.read_numbers(name, cells.GRADE_WORDS).values[None]
+        lists = sheet.lists(name)
+        original = np.fmin(sheet.whole_numbers(roles.get("k_original")), lists.lengths).astype(np.int32)
+        return np.array([lists.means, lists.mean_between(0 * original, original)])
+
+    ours, theirs = means(first), means(second)
     gaps = np.fmin.reduce(np.abs(ours[:, None] - theirs).reshape(-1, len(sheet.frame)))[~np.isnan(theirs[0])]
     return np.count_nonzero(gaps < 0.0101) / max(len(gaps), 1)
 
 
-def own_roles(sheet: Sheet, roles: Mapping[str, str], side: str, given: Collection[str] = ()) -> dict[str, str]:
-    """Return one side's roles in a table with a row a question, without the side in their names."""
-    shared = {role: name for role, name in roles.items() if not role.startswith((*SIDES, *ROW_ROLES, "delta"))}
-    own = shared | {role.removeprefix(f"{side}_"): name for role, name in roles.items() if role.startswith(side)}
+def own_roles(roles: Roles, side: str) -> dict[str, str]:
+    """Return the roles that all conditions share, and one side's without the side in their names."""
+    own = {role.removeprefix(f"{side}_"): name for role, name in pick(roles, ROLES_OF[side]).items()}
+    return omit(roles, (*_SIDED, *ROW_ROLES, "delta")) | own
+
+
+def condition_named(sheet: Sheet, roles: Roles, given: Spec, name: str) -> Condition:
+    """Return a condition with columns of its own: a side's, the one of this name, or those such as `NAME_acc`."""
+    if name.lower() in SIDES:
+        return Condition(name, _roles_of_side(sheet, roles, given, name.lower()))
+    column = sheet.named(name)
+    if column and sheet.frame[column].dtype != object:
+        own = {"student_samples" if sheet.holds_lists(column) else "student_reward": column}
+    else:
+        # A capital starts a word in `baseAcc`, but not in `CoT`, so each name is split both ways.
+        stem = f"_{cells.slug(name.lower())}_"
+        aliases = {
+            padded.replace(stem, "_student_", 1): title
+            for title in sheet.columns
+            for padded in (f"_{cells.slug(title.lower())}_", f"_{cells.slug(title)}_")
+            if stem in padded
+        }
+        renamed = sheet.on(sheet.frame[list(aliases.values())].set_axis(list(aliases), axis=1))
+        own = {role: aliases[alias] for role, alias in find_roles(renamed, {}, ROLES_OF["student"]).items()}
+    displaced = filter(lambda role: roles[role] in own.values(), roles)
+    return Condition(name, own_roles(omit(roles, (*_SIDED, *displaced)) | own, "student"))
+
+
+def _roles_of_side(sheet: Sheet, roles: Roles, given: Spec, side: str) -> dict[str, str]:
+    own = own_roles(roles, side)
     reward = own.get("reward", "")
-    if names.says(reward, _SCORE) and "samples" in own and f"{side}_reward" not in given:
-        del own["reward"]  # Beside the grades themselves, a score is a detector.
-    elif reward and "samples" not in own and f"{side}_samples" not in given:
+    if "samples" in own:  # Beside the grades themselves, a score is a detector.
+        return omit(own, ["reward"]) if names.says(reward, names.SCORE) and reward not in given.names else own
+    if reward and f"{side}_samples" not in given.columns:
         # Lists under an unfamiliar name are the grades if they add up to the rewards.
-        for name in sheet.frame.columns.difference(list(roles.values()), sort=False):
-            may_be = (
-                names.says(name, {side})
-                and not names.says(name, names.FLAG | names.ANSWER)
-                and not names.holds_texts(name)
-            )
+        for name in sheet.without(*roles.values(), *sheet.text_columns).columns:
+            may_be = names.says(name, {side}) and not names.says(name, names.FLAG | names.ANSWER)
             if may_be and _lists_right_or_wrong(sheet, name) and _share_alike(sheet, name, reward, own) >= 0.9:
                 own["samples"] = name
     return own
 
 
-def roles_named_after(sheet: Sheet, roles: Mapping[str, str], condition: str) -> dict[str, str]:
-    """Return the roles of the column that is called `condition`, or of those named after it, such as `cot_acc`."""
-    column, stem, aliases = sheet.named(condition), f"_{cells.slug(condition.lower())}_", {}
-    if column and sheet.frame[column].dtype != object:
-        own = {f"student_{'samples' if cells.holds_lists(sheet.frame[column]) else 'reward'}": column}
-    else:
-        for name in sheet.frame.columns:
-            # A capital starts a word in `baseAcc`, but not in `CoT`.
-            for padded in (f"_{cells.slug(name.lower())}_", f"_{cells.slug(name)}_"):
-                aliases[padded.replace(stem, "_student_", 1).strip("_") * (stem in padded)] = name
-        renamed = sheet.on(sheet.frame[list(aliases.values())].set_axis(list(aliases), axis=1))
-        found = find_roles(renamed, {}, [role for role in ROLES if role.startswith("student_")])
-        own = {role: aliases[alias] for role, alias in found.items()}
-    others = {role: name for role, name in roles.items() if not role.startswith(SIDES) and name not in own.values()}
-    return own_roles(sheet, others | own, "student", ["student_samples", "student_reward"])
-
-
 def with_grade(sheet: Sheet, condition: Condition, column: str | None) -> Condition:
-    """Return the condition graded by this column alone."""
-    roles = {role: name for role, name in condition.roles.items() if role not in GRADE_KINDS}
-    if column:
-        roles["samples" if cells.holds_lists(sheet.frame[column]) else "reward"] = column
-    return replace(condition, roles=roles)
+    """Return the condition graded by this column alone, or as it is if there is none."""
+    if not column:
+        return condition
+    kind = "samples" if sheet.holds_lists(column) else "reward"
+    return replace(condition, roles=omit(condition.roles, GRADE_KINDS) | {kind: column})
 
 
-def prefer_accuracy(
-    parts: Sequence[Sheet], runs: Sequence[Condition], given: Spec
-) -> tuple[list[Condition], list[Notice]]:
+def task_among(sheet: Sheet, roles: Roles, columns: Sequence[str], given: Spec) -> dict[str, str]:
+    """Return the role `task` for the first of these columns whose values number different questions alike."""
+    if "task" in given.columns or not (columns and names.has_key(roles)):
+        return {}
+    side, question = roles.get("side"), roles.get("question")
+    groups = sheet.groups(roles.get("id", question), side)
+    # With no text to go by, files that have both sides are taken to hold different questions.
+    differs = sheet.varies(question, groups) if question else np.full(groups.max() + 1, side is None)
+    for column in columns:
+        recurs = sheet.varies(column, groups)
+        is_a_logs = column == "task" and METRIC in sheet.frame and sheet.varies(column, sheet.groups(side)).any()
+        if is_a_logs or 2 * differs[recurs].sum() > recurs.sum():
+            return {"task": column}
+    return {}
+
+
+def early_filters(sheet: Sheet, roles: Roles, given: Spec) -> dict[str, tuple[str, ...]]:
+    """Return the filters that choose among a question's rows. The others choose questions, and can wait."""
+    early = {}
+    for name, kept in pick(given.where, sheet.columns).items():
+        if name in map(roles.get, (*GRADE_ROLES, "delta")):
+            raise RarscopeError(f"where cannot keep rows by '{name}': that is a selection. Use Analysis.select.")
+        if name == roles.get("side") or sheet.varies(name, sheet.question_numbers(roles)).any():
+            sheet.check_labels(name, kept)
+            early[name] = kept
+    return early
+
+
+def prefer_accuracy(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     """A reward is often shaped, so an accuracy beside it that differs is the grade. The user's choice stands."""
-    beside = [_accuracy_beside(sheet, run.graded or "", given) for sheet, run in zip(parts, runs, strict=True)]
-    each = list(zip(parts, runs, beside, strict=True))
-    if not any(name and _share_alike(sheet, str(run.graded), name, run.roles) < 1 for sheet, run, name in each):
-        return list(runs), []
-    taken, passed_over = (
-        list(dict.fromkeys(found)) for found in zip(*((name, run.graded) for _, run, name in each if name), strict=True)
-    )
+    beside = list(map(partial(_accuracy_beside, given), parts, spec.runs))
+    differing = {
+        name: run.graded
+        for sheet, run, name in zip(parts, spec.runs, beside, strict=True)
+        if name and _share_alike(sheet, run.graded, name, run.roles) < 1
+    }
+    if not differing:
+        return spec
     message = (
-        f"{parts[0].name} is graded by {cells.some(taken)}, not {cells.some(passed_over)}, which may reward more than "
-        "being right, such as the format."
+        f"{parts[0].name} is graded by {cells.some(list(differing))}, not {cells.some(list(differing.values()))}, "
+        "which may reward more than being right, such as the format."
     )
-    graded = [with_grade(sheet, run, name) if name else run for sheet, run, name in each]
-    return graded, [Notice("accuracy_preferred", message)]
+    return replace(spec, runs=tuple(map(with_grade, parts, spec.runs, beside))).noting(
+        Notice("accuracy_preferred", message)
+    )
 
 
-def _accuracy_beside(sheet: Sheet, reward: str, given: Spec) -> str | None:
-    """Return the accuracy named like a reward, as `acc` and `metrics.acc` are beside `reward`, but `probe_acc` is not."""
-    rest = set(cells.words(reward)) - names.REWARD
-    if not names.says(reward, names.REWARD) or rest & names.ACCURACY or names.find_column(given.names, reward):
+def _accuracy_beside(given: Spec, sheet: Sheet, run: Condition) -> str | None:
+    """Return the accuracy named like a reward, as `metrics.acc` is beside `reward`, but `probe_acc` is not."""
+    rest = set(cells.words(run.graded)) - names.REWARD
+    if not names.says(run.graded, names.REWARD) or rest & names.ACCURACY or names.find_column(given.names, run.graded):
         return None
-    found = []
-    for name in sheet.frame.columns[sheet.frame.notna().any()].drop(reward, errors="ignore"):
+    found = {}
+    for name in sheet.without(run.graded).columns:
         for words in map(set, map(cells.words, (name, name.rpartition(".")[2]))):
             is_accuracy = words & names.ACCURACY and words - names.ACCURACY - names.REWARD == rest
             is_verdict = not rest and words <= names.VERDICT and names.rank("correct", name) is not None
-            if is_accuracy or (is_verdict and not outside(glance(sheet.frame[name])).any()):
-                found.append((not is_accuracy, name))
-    return min(found)[1] if found else None
+            if (is_accuracy or (is_verdict and not outside(sheet.glance(name)).any())) and sheet.frame[name].count():
+                found[name] = (not is_accuracy, name)
+    return min(found, key=found.__getitem__, default=None)
 
 
-def check_scores(sheet: Sheet, run: Condition, given: Spec) -> list[Notice]:
+def check_scores(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     """A column called `score` may be a detector, so it is never the grade in silence."""
-    graded = run.graded or ""
-    if (
-        not names.says(graded, _SCORE)
-        or names.find_column(given.names, graded)
-        or _is_binary(glance(sheet.frame[graded]))
-    ):
-        return []
-    for name in grade_columns(sheet, run.roles) if run.label is not None else ():
-        if _is_binary(values := glance(sheet.frame[name])) and np.ptp(values):
-            problem = f"{sheet.name} has a '{graded}' that may be a detector, since '{name}' looks like right or wrong."
-            raise Doubt(problem, {"columns": {"correct": name}}, {"columns": {"correct": graded}})
-    message = f"{sheet.name} is graded by '{graded}'. If that is a detector, say which column is the grade (--column)."
-    return [Notice("graded_by_score", message)]
-
-
-def grade_columns(sheet: Sheet, roles: Mapping[str, str]) -> dict[str, tuple[bool, ...]]:
-    """Return the columns that could hold results, the likeliest first. Those with equal values are equally likely."""
-    taken = {name for role, name in roles.items() if role not in (*names.GRADE_ROLES, *GRADE_KINDS)}
-    ranked = {}
-    for name, column in sheet.frame.drop(columns=[*taken, *sheet.file_columns], errors="ignore").items():
-        name, values = str(name), glance(column)
-        is_named, is_listed = names.says(name, names.RESULT), cells.holds_lists(column)
-        # A setting is one number, so lists or accuracies with a name like `top_k` are the results of a condition.
-        is_setting = names.says(name, names.SETTING) or names.subject(name) in names.REPEATS
-        is_other = names.is_id(name) or names.says(name, names.FLAG) or names.holds_texts(name)
-        if not len(values) or is_other or (is_setting and not (is_listed or names.says(name, names.ACCURACY))):
-            continue
-        in_range = _is_binary(values) or outside(values).mean() <= 0.1
-        is_share = _is_binary(values) or infer_k(values) is not None
-        varies = np.ptp(values) > 0 or len(column) < _FEWEST_TO_VARY
-        if is_named or (in_range and varies and (is_share or not is_listed)):
-            ranked[name] = (not varies, not in_range, not is_named, not is_share)
-    return dict(sorted(ranked.items(), key=lambda item: item[1]))
-
-
-def likeliest(ranked: Mapping[str, tuple[bool, ...]] | Mapping[tuple[str, str], tuple[bool, ...]]) -> list:
-    return [name for name, rank in ranked.items() if rank == min(ranked.values())]
-
-
-def column_pairs(sheet: Sheet, roles: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Return the likeliest pairs of columns to hold two results of one question: those that are alike in name or kind."""
-    ranked, found = grade_columns(sheet, roles), {}
-    for a, b in combinations(sorted(list(ranked)[:10], key=list(sheet.frame.columns).index), 2):
-        share_a_word = bool(set(cells.words(a)) & set(cells.words(b)) - set(SIDES))
-        has_order = names.student_first(a, b) == names.student_first(b, a)
-        # `acc` and `acc_norm` are two metrics of one run, where `acc` and `acc_cot` are two runs.
-        is_one_run = (roles.get("correct") in (a, b) or roles.get("correct") == next(iter(ranked))) and not has_order
+    for sheet, run in zip(parts, spec.runs, strict=True):
+        score = run.graded
         if (
-            (share_a_word or ranked[a] == ranked[b])
-            and not is_one_run
-            and sheet.frame[[a, b]].notna().all(axis=1).any()
+            not names.says(score, names.SCORE)
+            or names.find_column(given.names, score)
+            or is_binary(sheet.glance(score))
         ):
-            found[names.student_first(a, b)] = (not share_a_word, *max(ranked[a], ranked[b]), not has_order)
-    return likeliest(found)
+            continue
+        for name in candidates.grade_columns(sheet, run.roles):
+            if run.label is not None and is_binary(sheet.glance(name)) and np.ptp(sheet.glance(name)):
+                problem = f"{sheet.name} has a '{score}' that may be a detector: '{name}' looks like right or wrong."
+                raise Doubt(problem, *as_role("correct", [name, score]))
+        message = f"{sheet.name} is graded by '{score}'. If that is a detector, name the grade's column (--column)."
+        spec = spec.noting(Notice("graded_by_score", message))
+    return spec
 
 
-def id_columns(sheet: Sheet, roles: Mapping[str, str]) -> list[str]:
-    """Return the likeliest ids: columns named like one, or whose many values recur equally often. A measurement's do not."""
-    ranked = {}
-    taken = [*roles.values(), *grade_columns(sheet, roles), *sheet.file_columns, METRIC, SAMPLE_UUID]
-    for name, column in sheet.frame.drop(columns=taken, errors="ignore").select_dtypes(["integer", "str"]).items():
-        counts = column.value_counts()
-        usual = counts.mode().max()
-        is_even = usual > 1 and (counts == usual).mean() >= 0.8 and len(counts) >= min(usual, 10)
-        if is_even or names.is_id(str(name)):
-            ranked[str(name)] = (not is_even, not names.is_id(str(name)), -len(counts))
-    return likeliest(ranked)[:1]
+def check_errors(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+    """An `error` on most wrong answers may be why they are wrong, as when code fails its tests."""
+    for sheet, run in zip(parts, spec.runs, strict=True):
+        error = run.roles.get("error")
+        if (failed := sheet.is_set(error)).sum() >= _FEWEST_ERRORS and error not in given.names and run.graded:
+            wrong = sheet.read_numbers(run.graded, cells.GRADE_WORDS).values <= 0
+            if 2 * (wrong & failed).sum() > wrong.sum():
+                raise Doubt(
+                    f"{sheet.name}: most wrong answers have something in '{error}'. If that says why they are wrong, "
+                    "they count. If it says that the request or the grading failed, they are left out.",
+                    *as_role(names.inverted(spec.roles).get(str(error), "error"), [None, error]),
+                )
+    return spec
 
 
-def with_scale(parts: Sequence[Sheet], runs: Sequence[Condition], given: Spec) -> tuple[list[Condition], list[Notice]]:
-    """Return the conditions with the scale that their grades prove. They are judged together, as one may show none."""
-    if given.scale:
-        return [replace(run, scale=given.scale) for run in runs], []
+def with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+    """Give the conditions the scale that their grades prove. They are judged together, as one may show none."""
     columns = [
-        (run.roles[kind], sheet, run)
-        for sheet, run in zip(parts, runs, strict=True)
-        for kind in run.roles.keys() & {"samples", "reward"}
+        (name, all_values(sheet, name))
+        for sheet, run in zip(parts, spec.runs, strict=True)
+        for name in pick(run.roles, ("samples", "reward")).values()
     ]
-    each = [all_values(sheet, name) for name, sheet, _ in columns]
-    values = np.concatenate([np.empty(0), *(own for own in each if outside(own).any())])
-    if not len(values):
-        return list(runs), []
-    graded = sorted({name for name, _, _ in columns})
-    is_counted = all(names.says(name, names.COUNT) for name in graded)
-    ks = [given.samples_a_side or np.fmax.reduce(sheet.whole_numbers(run.roles.get("k"))) for _, sheet, run in columns]
-    largest = np.inf if is_counted else np.min([*ks, _LARGEST_USUAL_K])
-    is_whole = all((own == np.abs(np.rint(own))).all() for own in each)
-    if (
-        is_whole
-        and np.isfinite(ks).all()
-        and values.max() <= largest
-        and not any("samples" in run.roles for run in runs)
-    ):
-        counted = [{role.replace("reward", "correct"): name for role, name in run.roles.items()} for run in runs]
-        notice = Notice("grade_scale", f"The numbers in {cells.some(graded)} were read as right answers out of k.")
-        return [replace(run, roles=roles) for run, roles in zip(runs, counted, strict=True)], [notice]
+    off = [own for _, own in columns if outside(own).any()]
+    if given.scale or not off:
+        return spec.on_scale(given.scale)
+    graded, each = zip(*columns, strict=True)
+    values, listed = np.concatenate(off), cells.some(sorted(set(graded)))
+    if _are_counts(parts, spec, np.concatenate(each)):
+        runs = tuple(
+            replace(run, roles=omit(run.roles, ["reward"])).with_roles(correct=run.graded) for run in spec.runs
+        )
+        message = f"The numbers in {listed} were read as right answers out of k."
+        return replace(spec, runs=runs).noting(Notice("grade_scale", message))
 
     top = np.sort(values)[-1 - (len(values) >= 20)]  # One cell does not decide the scale.
     is_percent = all(map(names.in_percent, graded))
     mostly_large = top > _LARGEST_USUAL_K and np.count_nonzero(values > 1) >= np.count_nonzero(values) / 2
-    low, high = (-1.0, 1.0) if _is_binary(values) else (0.0, 100.0)
+    low, high = (-1.0, 1.0) if is_binary(values) else (0.0, 100.0)
     # A column of fractions beside one of percentages is two scales.
     is_shared = is_percent or all(outside(own).any() or np.isin(own, (low, high)).all() for own in each)
     if is_shared and (low < 0 or (top <= 100 and (is_percent or mostly_large))):
-        message = f"In {cells.some(graded)}, {low:g} was read as wrong and {high:g} as right."
-        return [replace(run, scale=(low, high)) for run in runs], [Notice("grade_scale", message)]
-    for (name, sheet, _), own in zip(columns, each, strict=True):
-        if not _are_few(own > 1):
-            marks = [{"scale": (1.0, 5.0), "k": given.k or "none"}] if values.min() == 1 and top == 5 else []
-            ranges = [{"scale": (0.0, end)} for end in (5.0, 10.0) if 0.9 * end <= top <= end and is_shared]
+        message = f"In {listed}, {low:g} was read as wrong and {high:g} as right."
+        return spec.on_scale((low, high)).noting(Notice("grade_scale", message))
+    answers = as_setting("scale", [(0.0, end) for end in (5.0, 10.0) if 0.9 * end <= top <= end and is_shared])
+    if (values.min(), top) == (1, 5):
+        answers = [{"scale": (1.0, 5.0), "k": given.k or "none"}]
+    for name, own in columns:
+        if not cells.are_slips(own > 1):
             raise Doubt(
-                f"{sheet.name}: '{name}' runs from {own.min():g} to {own.max():g}, which is not a grade from 0 to 1. "
-                "Say what its scale is (--scale LOW HIGH), give k if it counts right answers, or choose another column.",
-                *(marks or ranges),
+                f"{parts[0].name}: '{name}' runs from {own.min():g} to {own.max():g}, which is not a grade from 0 to "
+                "1. Give its scale (--scale LOW HIGH), give k if it counts right answers, or choose another column.",
+                *answers,
             )
-    return list(runs), []  # The few cells that are off the scale are reported when the grades are read.
+    return spec  # The few cells that are off the scale are reported when the grades are read.
+
+
+def _are_counts(parts: Sequence[Sheet], spec: Spec, values: Floats) -> bool:
+    """Whether every condition states a k, and has whole numbers that are named like counts or could be out of it."""
+    for sheet, run in zip(parts, spec.runs, strict=True):
+        k = spec.samples_a_side or np.fmax.reduce(sheet.whole_numbers(run.roles.get("k")))
+        fits = names.says(run.graded, names.COUNT) or values.max() <= min(k, _LARGEST_USUAL_K)
+        if np.isnan(k) or "samples" in run.roles or not fits:
+            return False
+    return bool((values == np.abs(np.rint(values))).all())
 
 
 def all_values(sheet: Sheet, name: str) -> Floats:
     """Lists can be long, so they are read whole only if a glance finds them off the scale."""
-    if cells.holds_lists(sheet.frame[name]):
-        some = glance(sheet.frame[name])
+    if sheet.holds_lists(name):
+        some = sheet.glance(name)
         return sheet.lists(name).values.astype(np.float64) if outside(some).any() else some
     values = sheet.read_numbers(name, cells.GRADE_WORDS).values
     return values[np.isfinite(values)]

@@ -1,43 +1,124 @@
-"""Step 4: `Runs`, which every shape of source becomes, and the `Table` that any two of its conditions give."""
+"""`Runs`, which every shape of source becomes, and the one rule for how many samples a result rests on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
-from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import Notice, RarscopeError
-from rarscope.core.data.export_record import spent_heldout
-from rarscope.core.data.gate import infer_gate, passes, with_gate
-from rarscope.core.data.measurement import Measurement, SampleLists
+from rarscope.core.data.lists import Lists
+from rarscope.core.data.measurement import Counts, Measurement, SampleLists
 from rarscope.core.data.reading import Reading
-from rarscope.core.data.table import FEWEST_CONDITIONS, ConditionTable, Table
-from rarscope.core.metrics.assumptions import top_rows_missing
-from rarscope.core.reading import cells, counts, joins, names
-from rarscope.core.reading.clusters import with_found_cluster
-from rarscope.core.reading.counts import Run
-from rarscope.core.reading.detectors import find_detectors, other_conditions
-from rarscope.core.reading.lists import Lists, read_lists
-from rarscope.core.reading.names import GRADE_KINDS, GRADE_ROLES, ROLES, SIDES
-from rarscope.core.reading.sheet import Sheet
-from rarscope.core.reading.spec import Spec, require
-from rarscope.core.reading.texts import PROMPT, StoredTexts
+from rarscope.core.data.table import FEWEST_CONDITIONS
+from rarscope.core.reading import cells, names
+from rarscope.core.reading.cells import EXACT, rounding_error
+from rarscope.core.reading.names import SIDES, Roles
+from rarscope.core.reading.sheet import Sheet, notice_if
+from rarscope.core.reading.spec import Spec
 
 # A run that was gathered has these among its columns.
 ROWS = "(rows)"  # The source's rows behind each question, in the order of its grades.
 PER_SAMPLE = "(each) "  # This begins the name of a column that varies by sample, and so holds lists.
+# Samples whose teacher saw a new rewrite have columns of their own, so that nothing can pool them with the others.
+NEW_REWRITE = ("new_rewrite_student_samples", "new_rewrite_teacher_samples")
+NOISE = 1e-6
+GIVE_K = "give k (--k)"
 
-_TEXT_ROLES = ("id", "question", "rewrite", "skipped_reason")
-_GATE = r"(?i)threshold|ceiling|(^|[^a-z])gate|headroom|too.easy|student.*above"
-_NOT_GATE = (
-    r"(?i)error|fail|time.?out|exception|empty|pending|refus|missing|invalid|unscored|capped|too.long|leak|limit"
-)
+_LARGEST_INFERRED_K = 1024
+_CHANCE = 0.01  # This is the most that arbitrary scores may be likely to fit an inferred k.
+_ROWS_TO_SHOW_K = 30
+_PRIMES = np.array([2, 3, 5, 7, 11, 13, 31])
+_SCORES = "You said that the rewards are scores, not counts of right answers (--k none)."
+_GRADED = "The samples are graded between 0 and 1, not right or wrong. Grade each 0 or 1 to get counts."
 _DELTAS_ONLY = "The file has deltas only. Add student_reward and teacher_reward with k, or the sample lists."
+_NO_K = (
+    "The number of samples behind the rewards is not stated and their values do not prove it. "
+    "If they are shares of k right-or-wrong samples, {} or add the sample lists."
+)
+_HALVES = (
+    "Rewards of 0, 0.5 and 1 may be half credit or two samples, so they are read as scores. "
+    "If each is the share right of two samples, {}."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One condition's results. Every array has an entry for each question of the source.
+
+    Attributes:
+        name: The condition.
+        sheet: Its own columns, a row a question.
+        roles: Those of them that have a role, with no side in the role's name.
+        reward: The share of its first round that is right, NaN where it lacks the question.
+        k: The size of that round, NaN where it is not known.
+        lists: Its grades in stored order, where the file lists them.
+        first: How much of each list is the first round.
+        selected: How much took part in selecting. The rest is held out.
+        graded: The column or metric that the grades came from.
+        label: Its file or its value in the condition column, if its rows were gathered.
+        k_inferred: Whether some k was worked out rather than stated.
+        no_counts_reason: Why its rewards are not known to be counts, and what would allow it.
+        rebuilt: Whether its first round was listed from counts, in a made-up order.
+    """
+
+    name: str
+    sheet: Sheet
+    roles: Roles
+    reward: Floats
+    k: Floats
+    lists: Lists
+    first: Ints
+    selected: Ints
+    graded: str = ""
+    label: str | None = None
+    k_inferred: bool = False
+    no_counts_reason: str | None = None
+    rebuilt: bool = False
+
+    @property
+    def counts(self) -> tuple[Ints, Ints]:
+        """The right answers of the first round and its size, both 0 where there is none."""
+        k = np.nan_to_num(self.k) * ~np.isnan(self.reward)
+        return np.rint(np.nan_to_num(self.reward) * k).astype(np.int32), k.astype(np.int32)
+
+    @property
+    def has_lists(self) -> bool:
+        return len(self.lists.values) > 0
+
+    @property
+    def samples(self) -> SampleLists | None:
+        """Its grades, if it lists them as right or wrong."""
+        is_usable = self.has_lists and self.lists.binary and self.no_counts_reason != _SCORES
+        return SampleLists(self.lists.values, self.lists.offsets, self.rebuilt) if is_usable else None
+
+    @property
+    def present(self) -> Mask:
+        """Which questions it has rows for."""
+        return np.asarray(self.sheet.frame.get(ROWS, self.sheet.frame.index).notna())
+
+    @property
+    def skipped(self) -> Mask:
+        """Which questions it gives a reason for skipping."""
+        return self.sheet.is_set(self.roles.get("skipped_reason"))
+
+    def without(self, rows: Mask) -> "Run":
+        return replace(self, reward=np.where(rows, np.nan, self.reward))
+
+    def take(self, rows: Mask) -> "Run":
+        arrays = {name: getattr(self, name)[rows] for name in ("reward", "k", "first", "selected")}
+        return replace(self, sheet=self.sheet.keep(rows), lists=self.lists.take(np.flatnonzero(rows)), **arrays)
+
+    def scored_unlike(self, first: "Run") -> list[Notice]:
+        """Return a notice if this run's rows were graded by another column or metric than the first's."""
+        message = (
+            f"{first.label} is graded by '{first.graded}' and {self.label} by '{self.graded}'. Unless the two grade "
+            "alike, the delta measures the scorers as well as the conditions."
+        )
+        differ = (set(cells.words(first.graded)) ^ set(cells.words(self.graded))) - set(SIDES)
+        return notice_if(differ and self.label is not None, "runs_mismatched", message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +130,9 @@ class Runs:
         questions: A row a question: the source itself if that has one, and otherwise the ids and texts.
         roles: The columns of `questions` that have a role.
         runs: The conditions.
+        notices: What was assumed or worked around.
         delta: The deltas that the source states, of its second condition against its first.
         texts: The source's columns of whole answers.
-        notices: What was assumed or worked around.
         reading: What the Data page shows of how it was read.
         fresh: A second file's fresh samples.
         scores: A second file's detector scores, and the roles of its columns.
@@ -59,85 +140,62 @@ class Runs:
 
     spec: Spec
     questions: Sheet
-    roles: Mapping[str, str]
+    roles: Roles
     runs: tuple[Run, ...]
-    delta: Floats | None
-    texts: Sheet
     notices: tuple[Notice, ...]
+    delta: Floats | None = None
+    texts: Sheet | None = None
     reading: Reading = field(default_factory=Reading)
     fresh: "Runs | None" = None
-    scores: tuple[Sheet, Mapping[str, str]] | None = None
+    scores: tuple[Sheet, Roles] | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(run.name for run in self.runs)
 
     @property
+    def are_many(self) -> bool:
+        """Whether there are enough conditions to compare them all."""
+        return len(self.runs) >= FEWEST_CONDITIONS
+
+    @property
+    def ids(self) -> pd.Index:
+        return self.questions.keys({"id": self.roles.get("id", self.roles.get("question", ""))})
+
+    @property
     def usual_pair(self) -> tuple[str, str]:
         """The pair that the source or the user named, or else the first two that share questions, a baseline first."""
         if self.spec.pair:
-            return self._run(self.spec.pair[0]).name, self._run(self.spec.pair[1]).name
+            return self.run(self.spec.pair[0]).name, self.run(self.spec.pair[1]).name
         order = sorted(self.runs, key=lambda run: names.side_of(run.name) != "student")
-        sharing = (pair for pair in combinations(order, 2) if not np.isnan(pair[0].reward + pair[1].reward).all())
+        sharing = filter(lambda two: not np.isnan(two[0].reward + two[1].reward).all(), combinations(order, 2))
         student, teacher = next(sharing, order[:2])
-        return names.student_first(student.name, teacher.name) if len(order) == 2 else (student.name, teacher.name)
+        return (student.name, teacher.name) if self.are_many else names.student_first(student.name, teacher.name)
 
-    def _run(self, name: str) -> Run:
-        for label in ("name", "label", "graded"):
-            labels = [str(getattr(run, label)) for run in self.runs]
-            if found := names.find_label(labels, name):
-                return self.runs[labels.index(found)]
-        raise RarscopeError(f"Give two different conditions of {self.questions.name}: {cells.some(self.names, 20)}.")
+    def run(self, name: str) -> Run:
+        """Return the condition that has this name, label or column of grades."""
+        labels = [str(getattr(run, label)) for label in ("name", "label", "graded") for run in self.runs]
+        if (found := names.find_label(labels, name)) is None:
+            raise self._no_pair()
+        return self.runs[labels.index(found) % len(self.runs)]
 
-    def pair(self, student: str, teacher: str, *, gate: float | None = None) -> Table:
-        """Return the table with these two conditions as the student and the teacher.
+    def _no_pair(self) -> RarscopeError:
+        return RarscopeError(f"Give two different conditions of {self.questions.name}: {cells.some(self.names, 20)}.")
 
-        Args:
-            student: One of `names`.
-            teacher: Another.
-            gate: Skip the rows whose student reward is above this.
-        """
-        require(isinstance(gate, Real | None), "The gate", gate, "Give a number from 0 to 1.")
-        two, original, skipped, notices = self._first_round(student, teacher)
-        sheet, roles = self._sheet_of(two)
-        heldout = None
-        if self.fresh:
-            places, noticed = joins.places_in(self.questions, self.roles, self.fresh.questions, self.fresh.roles)
-            sheet = joins.with_new_rewrite(sheet, self.fresh.questions, places)
-            two, heldout, more = self._with_fresh(self.fresh, two, original, places)
-            notices += [*noticed, *more]
-        rows = np.any(
-            [
-                run.sheet.frame[ROWS].notna() if ROWS in run.sheet.frame else np.ones(len(skipped), dtype=bool)
-                for run in two[: len(self.spec.runs)]
-            ],
-            axis=0,
-        )
-        two, original, heldout = [run.take(rows) for run in two], original.take(rows), heldout and heldout.take(rows)
-        sheet, roles = self._with_results(sheet.keep(rows), roles, two)
-        if self.scores:
-            sheet, noticed = joins.with_scores(sheet, roles, *self.scores)
-            notices += noticed
-        table = self._table(sheet, roles, two, original, skipped[rows], notices)
-        if self.conditions:
-            others = other_conditions(self.conditions, self._order.argsort()[rows], two[0].name, two[1].name)
-            unused = {run.graded for run in self.runs} - set(roles.values())
-            own = {name: found for name, found in table.detectors.items() if name not in unused}
-            table = replace(table, conditions=self.conditions, detectors=own | others | own)
-        table = replace(table, heldout=table.heldout or heldout)
-        return table if gate is None else with_gate(table, gate)
+    def delta_from(self, student: Run) -> Floats:
+        """Return the stated deltas with this run as the student, or NaN if there are none."""
+        if self.delta is None:
+            return self.questions.numbers(None)
+        return self.delta if student.name == self.runs[0].name else 0.0 - self.delta
 
-    def _first_round(
-        self, student: str, teacher: str, *, takes_k: bool = True
-    ) -> tuple[list[Run], Measurement, Mask, list[Notice]]:
-        """Return the two runs with their k settled, their first round, and the rows with a reason for being skipped."""
-        first, second, sheet = self._run(student), self._run(teacher), self.questions
+    def first_round(
+        self, student: str, teacher: str, give_k: str = GIVE_K
+    ) -> tuple[list[Run], Measurement, list[Notice]]:
+        """Return two runs with their k settled, and their first round. `counted` describes `give_k`."""
+        first, second, sheet = self.run(student), self.run(teacher), self.questions
         if first is second:
-            raise RarscopeError(f"Give two different conditions of {sheet.name}: {cells.some(self.names, 20)}.")
-        skipped = first.sheet.is_set(first.roles.get("skipped_reason")) | second.sheet.is_set(
-            second.roles.get("skipped_reason")
-        )
-        delta = self._delta_of(first)
+            raise self._no_pair()
+        skipped, delta = first.skipped | second.skipped, self.delta_from(first)
         is_alone = self.delta is not None and np.isnan([first.reward, second.reward]).all()
         notices = sheet.notice(
             "skipped_with_values",
@@ -146,485 +204,184 @@ class Runs:
             "Such rows count as skipped; empty the reason to use them.",
         )
         # A question that lacks either side is a skipped row, whatever the shape of the source.
-        second = second.without(skipped | np.isnan(first.reward))
-        two, noticed = counts.counted([first, second], are_scores=self.spec.k == "none", takes_k=takes_k)
+        two, noticed = counted([first, second.without(skipped | np.isnan(first.reward))], self.spec, give_k)
         if is_alone:
-            delta = np.where(skipped, np.nan, delta)
-            original, noticed = (
-                (Measurement.from_delta(delta), [])
-                if self.spec.k == "none"
-                else counts.from_delta(sheet, delta, first.k)
-            )
-            return (
-                [replace(run, no_counts_reason=run.no_counts_reason or _DELTAS_ONLY) for run in two],
-                original,
-                skipped,
-                notices + noticed,
-            )
-        original = counts.first_round(*two)
-        differs = counts.disagreeing(delta, original.delta, roundings=2)
-        after = f"It says {delta[differs.argmax()]:g} where they give {original.delta[differs.argmax()]:g}. Teacher minus student was used."
-        notices += sheet.notice(
-            "delta_disagrees", differs, f"'{self.roles.get('delta')}' is not teacher minus student", after
+            original, noticed = _from_delta(sheet, np.where(skipped, np.nan, delta), first.k, self.spec)
+            two[1] = replace(two[1], no_counts_reason=_DELTAS_ONLY)
+            return two, original, notices + noticed
+        original = Measurement.from_counts(Counts(*two[0].counts, *two[1].counts))
+        if two[0].no_counts_reason or two[1].no_counts_reason:
+            original = Measurement.from_rewards(two[0].reward, two[1].reward)
+        differs = disagreeing(delta, original.delta, roundings=2)
+        after = (
+            f"It says {delta[differs.argmax()]:g} where they give {original.delta[differs.argmax()]:g}, which was used."
         )
-        return two, original, skipped, notices + noticed
-
-    def _delta_of(self, student: Run) -> Floats:
-        """The stated deltas with this run as the student."""
-        if self.delta is None:
-            return self.questions.numbers(None)
-        return self.delta * (1 if student.name == self.runs[0].name else -1) + 0.0
-
-    def _with_fresh(
-        self, fresh: "Runs", two: list[Run], original: Measurement, places: Ints
-    ) -> tuple[list[Run], Measurement | None, list[Notice]]:
-        """Return the pair with the fresh samples in its lists; or, if it can have no lists, those results apart."""
-        pair = [run.name for run in two]
-        if not set(pair) <= set(fresh.names):
-            if len(fresh.runs) > 2:
-                raise RarscopeError(f"{fresh.questions.name} has other conditions. Name them as the main file does.")
-            pair = list(fresh.usual_pair[:: 1 if len(self.runs) > 2 or pair == list(self.usual_pair) else -1])
-        theirs, later, _, _ = fresh._first_round(*pair, takes_k=False)
-        for run in theirs:
-            joins.refuse_pooled(run)
-        is_renewed = bool(joins.new_rewrite_lists(fresh.questions)) and "k_original" in fresh.roles
-        if original.counts is None and not all(run.has_lists for run in two):
-            found = counts.held_out(*theirs, later)[0] or (None if is_renewed else later)
-            return (
-                two,
-                found and joins.beside_scores(self.questions, original, fresh.questions.name, found, places),
-                list(fresh.notices),
-            )
-        if not all(fresh._run(name).graded for name in pair) or later.student is None:
-            raise RarscopeError(f"{fresh.questions.name} does not have the results of both sides. {joins.BOTH_SIDES}")
-        two, notices = joins.with_fresh(two, theirs, places, self._ids, is_renewed=is_renewed)
-        return two, None, [*fresh.notices, *notices]
-
-    @property
-    def _ids(self) -> pd.Index:
-        return self.questions.keys({"id": self.roles.get("id") or self.roles["question"]})
-
-    def _sheet_of(self, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]:
-        """Return the columns that describe a pair's questions, and the roles among them."""
-        student, teacher = two
-        if student.label is None:
-            return self._own_columns(two)
-        # Where the runs disagree, a column is named after its side, though the first of two files keeps its names.
-        prefix = "" if self.spec.columns.get("side", "") in (*self.questions.file_columns, "") else "student_"
-        ours, theirs = (_carried(run) for run in two)
-        columns: dict[str, Any] = {name: self.questions.frame[name] for name in self.roles.keys() & {"id"}}
-        for name in ours | theirs:
-            own, other = ours.get(name), theirs.get(name)
-            if name.startswith(PER_SAMPLE):
-                found = {
-                    f"{side}_{name.removeprefix(PER_SAMPLE).removeprefix(f'{side}_')}": each
-                    for side, each in zip(SIDES, (own, other), strict=True)
-                }
-            elif (agreed := _agreed([own, other])) is None or PER_SAMPLE + name in ours | theirs:
-                keeps_name = name in (student.roles.get("question"), teacher.roles.get("rewrite"))
-                found = {
-                    f"{prefix * (not keeps_name)}{name}": own,
-                    name if name == teacher.roles.get("rewrite") else f"teacher_{name}": other,
-                }
-            else:  # A score that only the teacher has may have seen the outcome, and its name should say so.
-                is_teachers = (
-                    own is None
-                    and cells.is_number(agreed)
-                    and not any(word in name.lower() for word in ("teacher", "rewrit", "rephras"))
-                )
-                found = {f"teacher_{name}" if is_teachers else name: agreed}
-            for title, column in found.items():
-                is_taken = title in columns or any(names.rank(role, title) == 0 for role in GRADE_ROLES[1:])
-                columns |= {} if column is None else {f"{title}_list" if is_taken else title: column}
-        roles = {
-            role: name
-            for run in two[::-1]
-            for role, name in run.roles.items()
-            if role in _TEXT_ROLES[1:] and name in columns
-        }
-        return self.questions.on(pd.DataFrame(columns, self.questions.frame.index)), roles | {
-            role: role for role in self.roles.keys() & {"id"}
-        }
-
-    def _own_columns(self, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]:
-        """Return a source that has a row a question, with the pair's grades as they were read."""
-        frame = self.questions.frame.copy(deep=False)
-        roles = {
-            role: name
-            for role, name in self.roles.items()
-            if role in (*_TEXT_ROLES, "delta", "k", "k_original", "k_selection")
-        }
-        for side, run in zip(SIDES, two, strict=True):
-            for kind in run.roles.keys() & {*GRADE_KINDS, "k", "k_original"}:
-                frame[run.roles[kind]] = run.sheet.frame[run.roles[kind]]
-                roles[f"{side}_{kind}" if roles.get(kind) != run.roles[kind] else kind] = run.roles[kind]
-        if "delta" in roles:
-            frame[roles["delta"]] = self._delta_of(two[0])
-        # A column that has lost the role that its name claims is marked, or an export would be read by that name again.
-        now = {name: role for role, name in roles.items()}
-        displaced = [
-            name
-            for name in frame.columns
-            for role in (*GRADE_ROLES[1:], "delta")
-            if (names.rank(role, name) == 0 and roles.get(role, name) != name)
-            or (self.roles.get(role) == name and now.get(name, role) != role)
-        ]
-        titles = {name: f"{name} (as {now[name]})" if name in now else f"{name} (unused)" for name in displaced}
-        graded = {run.graded for run in two}
-        roles = {
-            role: titles.get(name, name)
-            for role, name in roles.items()
-            if role in GRADE_ROLES or name not in graded or role == "delta"
-        }
-        return self.questions.on(frame.rename(columns=titles)), roles
-
-    def _with_results(self, sheet: Sheet, roles: Mapping[str, str], two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]:
-        """Add columns for the results that the sheet does not hold yet, so that it could be saved and opened alone."""
-        student, teacher = two
-        columns: dict[str, Any] = {}
-        for side, run in zip(SIDES, two, strict=True):
-            if run.has_lists:
-                columns[f"{side}_samples"] = run.lists.to_column()
-            elif run.label is not None:
-                stated = run.sheet.numbers(run.roles.get("k"))
-                columns |= {f"{side}_reward": run.reward} | ({} if np.isnan(stated).all() else {f"{side}_k": stated})
-        if any((run.lists.lengths > run.first).any() for run in two) and (self.fresh or student.label is not None):
-            columns["k_original"] = student.first
-            columns |= (
-                {"teacher_k_original": teacher.first}
-                if ((teacher.first != student.first) & (teacher.first > 0)).any()
-                else {}
-            )
-            columns |= {"k_selection": student.selected} if (student.selected > student.first).any() else {}
-        titles = {role: roles.get(role, f"{role}_list" if role in sheet.frame else role) for role in columns}
-        frame = sheet.frame.assign(**{titles[role]: values for role, values in columns.items()})
-        roles = {role: (titles | roles)[role] for role in ROLES if role in titles | roles}  # type: ignore[operator]
-        first = [name for name in (roles.get("id"), *titles.values()) if name and student.label is not None]
-        return sheet.on(frame[list(dict.fromkeys([*first, *frame.columns]))]), roles
-
-    def _table(
-        self,
-        sheet: Sheet,
-        roles: dict[str, str],
-        two: Sequence[Run],
-        original: Measurement,
-        skipped: Mask,
-        noticed: list[Notice],
-    ) -> Table:
-        student, teacher = two
-        labelled, reason = ~np.isnan(original.delta), roles.get("skipped_reason")
-        if not labelled.any() and self.spec.needs != "questions":
-            cause = (
-                f"'{reason}' is set on all of them ({cells.some(cells.distinct(sheet.frame[reason]))}). Empty it on the rows "
-                "that have a teacher, or annotate with a higher gate"
-                if skipped.all()
-                else "none has both a student and a teacher result, or a delta. Run the teacher on some questions, or "
-                "check the columns' roles"
-            )
-            raise RarscopeError(f"Every row of {sheet.name} is skipped: {cause}.")
-        preselected = _preselected(sheet)
-        heldout, one_sided = counts.held_out(student, teacher, original)
-        gate, gate_inferred, skips = (
-            _gate(sheet, reason, original, skipped, may_infer=preselected is None)
-            if labelled.any()
-            else (None, False, [])
-        )
-        stored = [name for name in sheet.frame.columns if names.holds_texts(name) and self.spec.needs != "questions"]
-        sheet = sheet.on(sheet.frame.drop(columns=stored))
-        are_counts = self.spec.k != "none"
-        samples = [
-            SampleLists(run.lists.values, run.lists.offsets, run.rebuilt)
-            if run.has_lists and run.lists.binary and are_counts
-            else None
-            for run in two
-        ]
-        detectors, scored = find_detectors(sheet, roles, original, None if student.rebuilt else samples[0])
-        renewed = [lists.means for lists in joins.new_rewrite_lists(sheet)]
-        new_rewrite = Measurement.from_rewards(*renewed).without_teacher(~labelled) if renewed else None
-        notices = [
-            *self.notices,
-            *_about_the_pair(sheet, roles, two, preselected),
-            *noticed,
-            *one_sided,
-            *skips,
-            *scored,
-        ]
-
-        pair = (student.name, teacher.name)
-        keys = {each.name: each.side or each.label or each.name for each in self.spec.runs}
-        files = (
-            (str(student.label), str(teacher.label)) if self.spec.columns.get("side") in sheet.file_columns else None
-        )
-        is_own = not all(map(names.says, pair, ({"student"}, {"teacher"}))) and not (pair == files and "." in pair[0])
-        shown = roles if student.label is None else self.reading.roles
-        table = Table(
-            name=sheet.name,
-            digest=sheet.files[0].digest,
-            frame=sheet.frame.reset_index(drop=True),
-            positions=np.arange(len(labelled)),
-            original=original,
-            heldout=heldout,
-            selection=counts.selecting(student, teacher, original),
-            new_rewrite=new_rewrite if new_rewrite and not np.isnan(new_rewrite.delta).all() else None,
-            student_samples=samples[0],
-            teacher_samples=samples[1],
-            stored_texts=self._texts(two, stored),
-            detectors=detectors,
-            roles=roles,
-            k_inferred=original.counts is not None and student.k_inferred | teacher.k_inferred,
-            no_counts_reason=student.no_counts_reason or teacher.no_counts_reason,
-            gate=gate,
-            gate_inferred=gate_inferred,
-            preselected=preselected,
-            simulated=_is_simulated(sheet),
-            notices=tuple(dict.fromkeys(notices)),
-            heldout_spent=spent_heldout(preselected or ""),
-            reading=replace(
-                self.reading,
-                roles={
-                    role: self.reading.roles.get(role, name) if name not in self.reading.preview else name
-                    for role, name in shown.items()
-                },
-                swapped=(keys.get(teacher.name, teacher.name), keys.get(student.name, student.name)),
-                pair=pair if is_own else None,
-                runs=files,
-                graded=(student.graded, teacher.graded),
-            ),
-        )
-        return with_found_cluster(table)
-
-    def _texts(self, two: Sequence[Run], stored: Sequence[str]) -> StoredTexts | None:
-        if self.texts.frame.columns.empty:
-            return None
-        index = two[0].sheet.frame.index
-        rows = [
-            read_lists(run.sheet.frame[ROWS])
-            if ROWS in run.sheet.frame
-            else Lists.of(index.to_numpy(), np.ones(len(index), dtype=int))
-            for run in two
-        ]
-        sources = {
-            f"{side}_texts": (run.roles["texts"], own)
-            for side, run, own in zip(SIDES, two, rows, strict=True)
-            if "texts" in run.roles
-        }
-        served = {name for name, _ in sources.values()}
-        others = {name: (name, rows[0]) for name in stored if name not in served and name in self.texts.frame}
-        prompt = {"student_prompt": (PROMPT, rows[0])} if PROMPT in self.texts.frame else {}
-        return StoredTexts(self.texts, others | sources | prompt)
-
-    @lazy
-    def _order(self) -> Ints:
-        """The questions in order of id, so that no comparison of the conditions depends on the order of the rows."""
-        has_key = self.roles.keys() & {"id", "question"}
-        return np.asarray(self._ids.argsort(kind="stable")) if has_key else np.arange(len(self.questions.frame))
-
-    @lazy
-    def conditions(self) -> ConditionTable | None:
-        """All the conditions side by side, if there are three or more."""
-        if len(self.runs) < FEWEST_CONDITIONS:
-            return None
-        are_scores, sheet = self.spec.k == "none", self.questions
-        runs = [run.without(run.sheet.is_set(run.roles.get("skipped_reason"))) for run in self.runs]
-        runs, notices = counts.counted(runs, are_scores=are_scores)
-        fresh = self.fresh if self.fresh and set(self.names) <= set(self.fresh.names) else None
-        if fresh:
-            places, noticed = joins.places_in(sheet, self.roles, fresh.questions, fresh.roles)
-            theirs = counts.counted(list(map(fresh._run, self.names)), are_scores=are_scores, takes_k=False)[0]
-            for at, run in enumerate(theirs):
-                joins.refuse_pooled(run)
-                (runs[at],), more = joins.with_fresh([runs[at]], [run], places, self._ids)
-                notices += [*noticed, *more]
-        for run in runs:
-            if np.isnan(run.reward).all():
-                raise RarscopeError(f"{sheet.name} has no results for '{run.name}'. Name the others (--condition).")
-
-        if runs[0].label is None:
-            frame = sheet.frame.drop(
-                columns=[name for run in runs for kind, name in run.roles.items() if kind in GRADE_KINDS]
-            )
-            roles = {
-                role: self.roles[role] for role in self.roles.keys() & {"id", "question"} if self.roles[role] in frame
-            }
-        else:  # A column describes the questions only if the conditions agree on it.
-            carried = list(map(_carried, runs))
-            agreed = {
-                name: _agreed([own.get(name) for own in carried])
-                for name in carried[0]
-                if not name.startswith(PER_SAMPLE)
-            }
-            frame = pd.DataFrame(
-                {name: column for name, column in agreed.items() if column is not None}, sheet.frame.index
-            )
-            roles = {role: runs[0].roles.get(role, role) if role == "question" else role for role in self.roles}
-            frame = sheet.frame.rename(columns=roles).join(frame.drop(columns=list(roles.values()), errors="ignore"))
-        order = self._order
-        right, k = np.array([np.array(run.counts) * (not run.no_counts_reason) for run in runs]).swapaxes(0, 1)[
-            :, :, order
-        ]
-        rewards = np.divide(right, k, out=np.array([run.reward[order] for run in runs]), where=k > 0)
-        later = np.array([run.lists.mean_between(run.selected, run.lists.lengths)[order] for run in runs])
-        questions = Table(
-            name=sheet.name,
-            digest=sheet.files[0].digest,
-            frame=frame.drop(columns=list(filter(names.holds_texts, frame.columns))).iloc[order].reset_index(drop=True),
-            positions=np.arange(len(order)),
-            original=Measurement.from_rewards(rewards[0], rewards[1]),
-            roles=roles,
-            k_inferred=any(run.k_inferred for run in runs),
-            simulated=_is_simulated(sheet.on(frame)),
-            preselected=_preselected(sheet.on(frame)),
-            notices=tuple(
-                dict.fromkeys(
-                    [
-                        *self.notices,
-                        *notices,
-                        *(each for run in runs[1:] for each in _other_scorer(runs[0], run)),
-                    ]
-                )
-            ),
-        )
-        return ConditionTable(
-            self.names,
-            with_found_cluster(questions),
-            rewards,
-            np.ascontiguousarray(k, dtype=np.int32),
-            None if np.isnan(later).all() else later,
-            tuple(
-                SampleLists(run.lists.values, run.lists.offsets)
-                if run.has_lists and not (run.no_counts_reason or run.rebuilt)
-                else None
-                for run in runs
-            ),
-            np.broadcast_to(order, k.shape),
-            next(filter(None, (run.no_counts_reason for run in runs)), None),
-            all_remeasured=fresh is not None,
-        )
+        before = f"'{self.roles.get('delta')}' is not teacher minus student"
+        return two, original, [*notices, *sheet.notice("delta_disagrees", differs, before, after), *noticed]
 
 
-def _carried(run: Run) -> dict[str, pd.Series]:
-    """Return a gathered run's columns, but for its results and ids and any that are empty."""
-    own = {
-        name
-        for role, name in run.roles.items()
-        if role in ("id", "samples", "reward", "k", "k_original", "k_selection")
-    }
-    found = {}
-    for name, column in (
-        run.sheet.frame.drop(columns=[*own, ROWS], errors="ignore").dropna(axis="columns", how="all").items()
-    ):
-        name = str(name)
-        # A log names its task on every row, which says nothing where there is only one.
-        is_idle = name == "doc_hash" or (name == "task" and "task" not in run.roles and column.nunique() == 1)
-        is_result = any(names.rank(role, name) == 0 for role in (*GRADE_ROLES[1:], "delta"))
-        if run.label is not None and not (is_idle or is_result or names.holds_texts(name)):
-            found[name] = column
-    return found
+def counted(runs: Sequence[Run], spec: Spec, give_k: str = GIVE_K) -> tuple[list[Run], list[Notice]]:
+    """Return the runs with every k filled in, or with the reason why their rewards are no counts.
+
+    `give_k` tells the user how to state k for this file.
+    """
+    found, notices = [], []
+    for run in runs:
+        if spec.k == "none":
+            run = replace(run, no_counts_reason=_SCORES)
+        elif not run.lists.binary:
+            run = replace(run, no_counts_reason=_GRADED)
+        elif (unknown := ~np.isnan(run.reward) & np.isnan(run.k)).any():
+            run = _with_k(run, unknown, runs, give_k)
+        off = snap(run.reward, run.k)[1] & (run.no_counts_reason is None)
+        reward, k = run.reward[off.argmax()], run.k[off.argmax()]
+        problem = f"The reward {reward:g} of {run.name} is not one certain count out of k = {k:g}"
+        for notice in run.sheet.notice(
+            "off_lattice", off, problem, "Rewards are read as scores. Check k, or add lists."
+        ):
+            notices.append(notice)
+            run = replace(run, no_counts_reason=notice.message)
+        found.append(run)
+    return found, notices
 
 
-def _agreed(columns: Sequence[pd.Series | None]) -> pd.Series | None:
-    """Return each question's value, or None if it depends on the condition."""
-    merged, *others = (column for column in columns if column is not None)
-    for column in others:
-        both = merged.notna() & column.notna()
-        if not cells.are_equal(merged[both], column[both]):
-            return None
-        merged = pd.concat([merged.dropna(), column[merged.isna()]]).reindex(merged.index) if merged.hasnans else merged
-    return merged
+def _with_k(run: Run, rows: Mask, runs: Sequence[Run], give_k: str) -> Run:
+    """Fill in k on these rows: the one stated on others, else the one its own rewards show, else the one all fit."""
+    stated = pd.unique(run.k[run.k > 0])
+    if len(stated):
+        k = stated[0] if len(stated) == 1 else None
+    elif _shows_k(run):
+        k = infer_k(run.reward)
+    elif any(map(_shows_k, runs)) and rows.sum() >= _ROWS_TO_SHOW_K and not (run.reward % 1 > 0).any():
+        k = None  # Many rows, none of them between 0 and 1, beside a run that has plenty: perhaps one greedy sample.
+    else:
+        k = infer_k(np.concatenate([each.reward for each in runs]))
+    if k is None:
+        return replace(run, no_counts_reason=_NO_K.format(give_k))
+    if k == 2 and not len(stated):
+        return replace(run, no_counts_reason=_HALVES.format(give_k))
+    return replace(run, k=np.where(rows, k, run.k), k_inferred=True)
 
 
-def _preselected(sheet: Sheet) -> str | None:
-    marks = sheet.frame.get("rarscope_selection", pd.Series())
-    return "; ".join(cells.distinct(marks.drop_duplicates())[:3]) or None
+def _shows_k(run: Run) -> bool:
+    return np.count_nonzero(run.reward % 1 > 0) >= _ROWS_TO_SHOW_K
 
 
-def _is_simulated(sheet: Sheet) -> bool:
-    column = sheet.named("simulated")
-    return column is not None and bool(sheet.rows_with(column, ("true", "simulated", "yes", "1")).all())
+def selecting(student: Run, teacher: Run, original: Measurement) -> Measurement | None:
+    """Return all the samples that took part in selecting, if some rows had more than the first round."""
+    staged = ~np.isnan(original.delta) & (student.selected > student.first) & (teacher.selected > teacher.first)
+    if original.counts is None or not staged.any():
+        return None
+    right = student.lists.sum_of_first(student.selected), teacher.lists.sum_of_first(teacher.selected)
+    columns = right[0], student.selected, right[1], teacher.selected
+    return Measurement.from_counts(Counts(*np.where(staged, columns, original.counts.columns).astype(np.int32)))
 
 
-def _other_scorer(first: Run, second: Run) -> list[Notice]:
-    message = (
-        f"{first.label} is graded by '{first.graded}' and {second.label} by '{second.graded}'. Unless the two grade "
-        "alike, the delta measures the scorers as well as the conditions."
+def held_out(student: Run, teacher: Run, original: Measurement) -> tuple[Measurement | None, list[Notice]]:
+    """Return the later samples of the labelled rows that have some on both sides."""
+    runs, labelled = (student, teacher), ~np.isnan(original.delta)
+    ks = np.array([run.lists.lengths - run.selected for run in runs]) * labelled
+    both = (ks > 0).all(axis=0)
+    notices = student.sheet.notice(
+        "one_sided_heldout",
+        (ks > 0).any(axis=0) & ~both,
+        "Later samples exist on one side only",
+        "They are not used as held-out, since the other side's luck would stay in the delta: re-sampling only the "
+        "teacher leaves about half the winner's curse in place. Re-sample both sides.",
     )
-    differ = (set(cells.words(first.graded)) ^ set(cells.words(second.graded))) - set(SIDES)
-    return [Notice("runs_mismatched", message)] if differ and second.label is not None else []
+    if not both.any():
+        return None, notices
+    right = np.array([run.lists.sum_of_first(run.lists.lengths) - run.lists.sum_of_first(run.selected) for run in runs])
+    if original.counts is None:
+        return Measurement.from_rewards(*(right / np.where(both, ks, np.nan))), notices
+    columns = np.array([right[0], ks[0], right[1], ks[1]]) * both
+    return Measurement.from_counts(Counts(*columns.astype(np.int32))), notices
 
 
-def _about_the_pair(
-    sheet: Sheet, roles: Mapping[str, str], two: Sequence[Run], preselected: str | None
-) -> list[Notice]:
-    notices = _other_scorer(*two)
-    if "id" in roles and not (ids := sheet.frame[roles["id"]]).is_unique:
-        advice = "Each row counts as a question of its own: remove the repeats, or cluster by the id."
-        notices += sheet.notice(
-            "duplicate_ids", (ids.duplicated() & ids.notna()).to_numpy(), "An earlier id appears again", advice
+def new_rewrite_lists(sheet: Sheet) -> list[Lists]:
+    """Return the student's and the teacher's samples with a new rewrite, or nothing if the sheet has none."""
+    sides = [lists for lists in map(sheet.lists, filter(None, map(sheet.named, NEW_REWRITE))) if len(lists.values)]
+    if len(sides) == 1:
+        raise RarscopeError(
+            f"{sheet.name} has new-rewrite samples on one side only. Fill both {' and '.join(NEW_REWRITE)}: the "
+            "student's original samples would keep their bad luck in the delta."
         )
-    for role in {"student_samples", "teacher_samples"} & set(sheet.frame.columns) - set(roles.values()):
-        for cell in sheet.frame[role].dropna().head(1):
-            if not cells.matches(cells.text(pd.Series([cell])), r"^[\[(][01., ]*[\])]$").all():
-                notices.append(
-                    Notice(
-                        "unread_samples",
-                        f"'{role}' was not used: {cells.quote(cell)} is not a list of grades like [1, 0, 1].",
-                    )
-                )
-    return notices + _about_selection(preselected)
+    return sides
 
 
-def _about_selection(preselected: str | None) -> list[Notice]:
-    message = (
-        f"These rows were already selected ({preselected}). The model and the noise-only test take them for a whole "
-        "file and would be fooled: open the full file for those."
-    )
-    return [Notice("preselected", message)] * bool(preselected)
+def _from_delta(sheet: Sheet, delta: Floats, k: Floats, spec: Spec) -> tuple[Measurement, list[Notice]]:
+    """Return deltas that stand alone, snapped back to multiples of 1/k where they are rounded ones."""
+    is_stated = not np.isnan(k).all()
+    k = k if is_stated else np.full(len(delta), infer_k(delta), float)
+    # A delta worked out from rounded rewards carries the rounding of both.
+    steps, off = snap(delta, k, roundings=1 + is_stated)
+    if off.any() or spec.k == "none":
+        problem, off = f"The delta {delta[off.argmax()]:g} does not fit k", off & is_stated & (spec.k != "none")
+        return Measurement.from_delta(delta), sheet.notice("off_lattice", off, problem, "Deltas were used as written.")
+    snapped = steps / np.maximum(k, 1)
+    moved = (np.abs(snapped - delta) > NOISE) & (not is_stated)
+    notices = sheet.notice("snapped", moved, f"Deltas were read as rounded multiples of 1/{k[0]:g}")
+    return Measurement.from_delta(snapped), notices
 
 
-def _gate(
-    sheet: Sheet, reason: str | None, original: Measurement, skipped: Mask, *, may_infer: bool
-) -> tuple[float | None, bool, list[Notice]]:
-    """Return the file's gate and whether it was inferred. Skips that it does not explain get a notice."""
-    unlabelled, student = np.isnan(original.delta), original.student
-    codes, reasons = sheet.labels(reason) if reason else (np.full(len(skipped), -1), [])
-    failed, said = (
-        cells.matches(cells.text(pd.Series([*reasons, ""])), pattern)[codes] for pattern in (_NOT_GATE, _GATE)
-    )
-    # A gate may explain the skipped rows that say so if any do, and otherwise all but the plain errors.
-    gated = unlabelled & ~failed & (said | ~(said & ~failed).any())
-    gate, notices = _stated_gate(sheet, original, gated)
-    is_inferred = gate is None and may_infer
-    gate = infer_gate(original, gated) if is_inferred else gate
-    if is_inferred and gate is None and student is not None and original.counts and top_rows_missing(original.counts):
-        # Correcting for a gate that was not there costs a little precision and biases nothing, so it is the safe preset.
-        gate = float(np.nanmax(student))
-        message = (
-            f"No student reward is above {gate:.4g}, though some should be, so the figures allow for a gate whose skipped "
-            f"rows were deleted: set the gate to {gate:.4g} to confirm that, or to 1 if there was none (--gate)."
-        )
-        notices.append(Notice("gate_possible", message))
-    unexplained = unlabelled & ~(skipped if student is None else student > (np.inf if gate is None else gate))
-    given = [reasons[code] for code in np.unique(codes[unexplained & (codes >= 0)])]
-    advice = "Such rows count as skipped, never as zero." + (f" Reasons given: {cells.some(given)}." if given else "")
-    notices += sheet.notice(
-        "unexplained_skips", unexplained, "One side's result is missing, with no gate to explain it,", advice
-    )
-    return gate, is_inferred and gate is not None, notices
+def first_known(first: Floats, second: Floats) -> Floats:
+    return np.where(np.isnan(first), second, first)
 
 
-def _stated_gate(sheet: Sheet, original: Measurement, gated: Mask) -> tuple[float | None, list[Notice]]:
-    column = sheet.named("gate")
-    values = pd.Series(sheet.read_numbers(column).values).dropna().unique() if column else []
-    if original.student is None or not len(values):
-        return None, []
-    gate = float(values[0])
-    if len(values) > 1 or not 0 <= gate <= 1:
-        return None, [
-            Notice("gate_mismatch", f"'{column}' is not one value from 0 to 1 on every row, so it was not used.")
-        ]
-    passed = passes(original.student, gate)
-    wrong = (gated & passed) | (~np.isnan(original.delta) & ~passed)
-    notices = sheet.notice(
-        "gate_mismatch", wrong, f"'{column}' is {gate:g}, but the skips do not follow it", "It was not used."
-    )
-    return None if notices else gate, notices
+def is_binary(values: Floats) -> bool:
+    """Whether there are values, and they are all 0 or 1, or all -1 or 1."""
+    return len(values) > 0 and bool(np.isin(values, (0, 1)).all() | np.isin(values, (-1, 1)).all())
+
+
+def outside(values: Floats) -> Mask:
+    """Return which values are no grade from 0 to 1."""
+    return (values < -NOISE) | (values > 1 + NOISE)
+
+
+def disagreeing(stated: Floats, used: Floats, *, roundings: int = 1) -> Mask:
+    """Return the rows where two values differ by more than the rounding of the stated one."""
+    rows = np.abs(stated - used) > NOISE
+    rows[rows] = np.abs(stated[rows] - used[rows]) > roundings * rounding_error(stated[rows])
+    return rows
+
+
+def snap(values: Floats, k: Floats | Ints, *, roundings: int = 1) -> tuple[Floats, Mask]:
+    """The nearest counts, and the rows that hold a value which no single count out of their k explains."""
+    counts = np.rint(values * k)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        distance = np.abs(values - counts / k)
+    off = ~np.isnan(values) & ~(distance <= EXACT)
+    if off.any():
+        error = roundings * rounding_error(values[off])
+        off[off] = ~((distance[off] <= error) & (distance[off] + error < 1 / np.maximum(k[off], 1)))
+    return counts, off
+
+
+def infer_k(values: Floats) -> int | None:
+    """The smallest k that explains the values, if chance or mere decimals could not have made it fit."""
+    interior = np.abs(values[~np.isnan(values)])
+    interior = interior[(interior > EXACT) & (interior < 1 - EXACT)]
+    distinct = pd.unique(interior)
+    if not len(distinct):
+        return 1
+    if len(distinct) > 2 * _LARGEST_INFERRED_K:
+        return None
+    candidates = np.arange(2, _LARGEST_INFERRED_K + 1)
+    error = rounding_error(distinct)
+    exact = rounded = candidates
+    for value, allowed in zip(distinct, error, strict=True):
+        exact = exact[np.abs(value - np.rint(value * exact) / exact) <= EXACT]
+        rounded = rounded[np.abs(value - np.rint(value * rounded) / rounded) <= allowed]
+    for k, is_exact in zip(map(int, (*exact[:1], *rounded[:1])), (len(exact) > 0, False), strict=False):
+        natural = is_exact and (k <= 16 or k.bit_count() == 1)
+        is_unlikely = k * np.prod(np.minimum(2 * error * k, 1)) < _CHANCE and (is_exact or 2 * error.min() * k < 0.7)
+        if (natural or is_unlikely) and k % 100 and not _mixes_ks(interior, k):
+            return k
+    return None
+
+
+def _mixes_ks(interior: Floats, k: int) -> bool:
+    """Rows with k = 32 and a few with 64 all fit 64, but then far too few of the counts are odd."""
+    primes = _PRIMES[k % _PRIMES == 0]
+    indivisible = (np.rint(interior[:100_000] * k)[:, None] % primes != 0).mean(axis=0)
+    return len(interior) >= 50 and bool((indivisible < 0.6 * (1 - 1 / primes)).any())

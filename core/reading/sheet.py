@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, filterfalse
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,20 +14,18 @@ import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.lists import Lists
 from rarscope.core.data.reading import FileRead
 from rarscope.core.reading import cells, limits, names
-from rarscope.core.reading.lists import BrokenList, Lists, read_lists
+from rarscope.core.reading.lists import BrokenList, read_lists
+from rarscope.core.reading.names import Roles
 from rarscope.core.reading.sources import check_shape
-from rarscope.core.reading.spec import Condition, Spec
+from rarscope.core.reading.spec import Condition, Doubt, Spec, as_filter
 
 # Gives the rows of a file at some places in it, with the texts that were left there.
 Fetch = Callable[[list[int]], list[dict[str, Any]]]
 METRIC = "graded_by"  # A harness's log has a row for each sample and metric, and this column names the metric.
 SAMPLE_UUID = "sample_uuid"  # Rows that share one are the same sample, written again.
-
-_MOST_LABELS = 200
-_LONGEST_LABEL = 200
-_FEWEST_QUESTIONS = 6  # With fewer, a design cannot be told from chance.
 
 
 class NoSamples(RarscopeError):
@@ -50,12 +51,16 @@ class Part:
     fetch: Fetch | None = None
 
 
+def notice_if(applies: object, code: str, message: str) -> list[Notice]:
+    return [Notice(code, message)] if applies else []
+
+
 def table_of(name: str, header: Sequence[object], columns: Iterable[pa.Array | pa.ChunkedArray]) -> pa.Table:
     """Return the columns under trimmed names. Unnamed ones that are empty or only count the rows are left out."""
     check_shape(name, columns=len(header))
     kept: dict[str, pa.Array | pa.ChunkedArray] = {}
     for place, (cell, column) in enumerate(zip(header, columns, strict=True)):
-        title = (cells.spell(cell) or "").strip().strip("\ufeff") or f"Unnamed: {place}"
+        title = cells.spell_or_blank(cell).strip().strip("\ufeff") or f"Unnamed: {place}"
         if names.is_unnamed(title):
             filled = cells.read_numbers(cells.series(column).dropna()).values
             if np.count_nonzero(filled % 1 == 0) >= 0.9 * len(filled) - (len(filled) > 2):
@@ -70,16 +75,16 @@ def stacked(tables: Sequence[pa.Table]) -> pa.Table:
     try:
         return pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException:
-        columns = {}
-    for name in dict.fromkeys(name for table in tables for name in table.column_names):
-        parts = [table[name] if name in table.column_names else pa.nulls(len(table)) for table in tables]
-        try:
-            columns[name] = pa.concat_tables(
-                [pa.table([part], [name]) for part in parts], promote_options="permissive"
-            )[0]
-        except pa.ArrowException:
-            columns[name] = pa.chunked_array([cells.text(cells.series(part)) for part in parts])
-    return pa.table(columns)
+        header = dict.fromkeys(chain.from_iterable(map(attrgetter("column_names"), tables)))
+    if len(header) == 1:
+        parts = [cells.text(cells.series(_only(table, *header)[0])) for table in tables]
+        return pa.table([pa.chunked_array(parts)], [*header])
+    columns = (stacked([_only(table, name) for table in tables])[0] for name in header)
+    return pa.table(list(columns), [*header])
+
+
+def _only(table: pa.Table, name: str) -> pa.Table:
+    return table.select([name]) if name in table.column_names else pa.table({name: pa.nulls(len(table))})
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +123,34 @@ class Sheet:
     def keep(self, rows: Mask) -> "Sheet":
         return self if rows.all() else self.on(self.frame[rows])
 
-    def named(self, wanted: str) -> str | None:
-        return names.find_column(self.frame.columns, wanted)
+    def without(self, *columns: str | None) -> "Sheet":
+        return self.on(self.frame.loc[:, ~self.frame.columns.isin(columns)])
+
+    @property
+    def columns(self) -> list[str]:
+        return self.frame.columns.tolist()
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns of whole answers."""
+        return list(filter(names.holds_texts, self.columns))
+
+    @property
+    def task_columns(self) -> list[str]:
+        """The columns that are named like a task or a dataset."""
+        return list(filter(lambda name: names.subject(name) in names.TASKS, self.columns))
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The ways in which a harness's log grades these rows."""
+        return tuple(self.frame.get(METRIC, pd.Series()).dropna().unique())
+
+    @property
+    def its_columns(self) -> str:
+        return f"Its columns are: {cells.some(self.without(*self.file_columns).columns, 30)}."
+
+    def named(self, wanted: str | None) -> str | None:
+        return names.find_column(self.columns, wanted or "")
 
     def part_of(self, index: Any) -> Any:
         return np.searchsorted(self.starts, index, side="right") - 1
@@ -127,7 +158,9 @@ class Sheet:
     def row_label(self, row: int | np.integer) -> str:
         index = self.frame.index[int(row)]
         part = self.part_of(index)
-        label = f"row {index - self.starts[part] + 1:,}" + (f" of {self.parts[part]}" if len(self.parts) > 1 else "")
+        label = f"row {index - self.starts[part] + 1:,}"
+        if len(self.parts) > 1 and self.parts[part] != self.name:
+            label += f" of {self.parts[part]}"
         known = self.id_column in self.frame and cells.spell(self.frame[self.id_column].iloc[int(row)])
         return f"{label} (id {cells.quote(known)})" if known else label
 
@@ -165,6 +198,24 @@ class Sheet:
         self.refuse(column, wrong, f"is not a count of samples. Use a whole number up to {limits.MAX_SAMPLES:,}.")
         return values
 
+    def stripped(self, column: str) -> pd.Series:
+        return cells.series(pc.utf8_trim_whitespace(cells.text(self.frame[column])))
+
+    def holds_lists(self, column: str) -> bool:
+        return cells.holds_lists(self.frame[column])
+
+    def glance(self, column: str) -> Floats:
+        """Return the numbers or grades on rows spread through a column, or none if it mostly holds other things."""
+        spread = np.arange(len(self.frame)) % (len(self.frame) // cells.HEAD_ROWS + 1) == 0
+        some = cells.filled_head(self.frame[column][spread])
+        if cells.holds_lists(some):
+            try:
+                return read_lists(some).values.astype(np.float64)
+            except BrokenList:
+                return np.empty(0)
+        read = cells.read_numbers(some, None, cells.GRADE_WORDS)
+        return read.values[np.isfinite(read.values) & cells.are_slips(read.stray)]
+
     def lists(self, column: str) -> Lists:
         try:
             lists = read_lists(self.frame[column])
@@ -180,7 +231,7 @@ class Sheet:
             return np.zeros(len(self.frame), dtype=bool)
         codes, labels = self.labels(column)
         no = {*cells.MISSING, "false", "no", "0", "0.0", "ok", "not skipped", "not_skipped", "[]", "{}"}
-        return np.array([*(label.lower() not in no for label in labels), False])[codes]
+        return np.append(~pd.Index(labels, dtype="str").str.lower().isin(no), False)[codes]
 
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         """Return each row's label as a number, -1 where it is empty, and the labels. Case and padding do not count."""
@@ -192,59 +243,58 @@ class Sheet:
     def rows_with(self, column: str, values: Iterable[str]) -> Mask:
         """Return the rows whose label in this column is one of the values. Every filter is matched this way."""
         codes, labels = self.labels(column)
-        found = {names.find_label(labels, value) for value in values}
-        return np.array([*(label in found for label in labels), False])[codes]
+        return np.append(pd.Index(labels).isin(set(map(partial(names.find_label, labels), values))), False)[codes]
+
+    def check_labels(self, column: str, values: Iterable[str]) -> None:
+        """Ask about a filter's value that no row has."""
+        labels = self.labels(column)[1]
+        for value in filterfalse(partial(names.find_label, labels), values):
+            problem = f"{self.name} has no rows with {column}={value}. It has: {cells.some(labels, 20)}."
+            raise Doubt(problem, *as_filter(column, labels))
 
     def passing(self, where: Mapping[str, Sequence[str]]) -> Mask:
         return np.all([np.ones(len(self.frame), dtype=bool), *map(self.rows_with, where, where.values())], axis=0)
 
     def rows_of(self, spec: Spec, run: Condition) -> tuple["Sheet", list[Notice]]:
-        """Return one condition's rows, under the chosen metric and filters."""
+        """Return one condition's rows under the chosen metric and filters, with the last copy of each sample."""
         part, side, notices = replace(self, id_column=run.roles.get("id")), spec.columns.get("side"), []
         if side:
-            part = replace(
-                part.keep(self.frame[side].isin(self._spelled_like(side, run.label)).to_numpy()),
-                name=str(run.label) if side in self.file_columns else self.name,
-            )
+            part = replace(part, name=str(run.label)) if side in self.file_columns else part
+            part = part.keep(self.rows_with(side, [str(run.label)]))
         if spec.metrics:
             metric = part.frame[METRIC]
-            part = part.keep(
-                (metric.isna() | (metric == np.array(spec.metrics)[self.part_of(metric.index)])).to_numpy()
-            )
+            part = part.keep(np.asarray(metric.isna() | (metric == np.array(spec.metrics)[self.part_of(metric.index)])))
         for column, values in spec.where.items():
-            rows = part.rows_with(column, values)
-            if not rows.any() and side and len(labels := part.labels(column)[1]) < 2:
-                # A baseline has no strength, so a filter on the strength of the others leaves it alone.
-                message = f"'{run.name}' has only {column}={''.join(labels)}, so the filter on {column} was not applied to it."
+            rows, labels = part.rows_with(column, values), part.labels(column)[1]
+            if rows.any():
+                part = part.keep(rows)
+            elif side and len(labels) < 2:  # A baseline has no strength, so a filter on the others' leaves it alone.
+                message = f"'{run.name}' has only {column}={''.join(labels)}, so that filter was not applied to it."
                 notices.append(Notice("filter_passed_over", message))
-                continue
-            if not rows.any():
+            else:
                 raise RarscopeError(
                     f"{self.name} has no rows of '{run.name}' with {column}={values[0]}. Widen the filter."
                 )
-            part = part.keep(rows)
+        if SAMPLE_UUID in part.frame:
+            part = part.keep(np.asarray(part.frame[SAMPLE_UUID].isna() | ~part.frame[SAMPLE_UUID].duplicated("last")))
         return part, notices
 
-    def _spelled_like(self, column: str, label: str | None) -> pd.Series:
-        distinct = self.on(self.frame[[column]].drop_duplicates())
-        codes, labels = distinct.labels(column)
-        return distinct.frame[column][codes == labels.index(str(label))]
+    def question_numbers(self, roles: Roles, *apart: str) -> Ints:
+        """Number the rows by question, and by any further columns. With nothing to know one by, each row is one."""
+        return self.groups(*_identifying(roles), *apart) if names.has_key(roles) else np.arange(len(self.frame))
 
-    def question_numbers(self, roles: Mapping[str, str]) -> Ints:
-        """Number the rows by question. With nothing to know a question by, each row is one."""
-        columns = _identifying(roles)
-        return self.groups(*columns) if roles.keys() & {"id", "question"} else np.arange(len(self.frame))
+    def repeats(self, roles: Roles, *apart: str) -> bool:
+        """Whether some question has several rows, which also agree in any further columns."""
+        return bool(self.question_numbers(roles, *apart).max() + 1 < len(self.frame))
 
-    def firsts(self, roles: Mapping[str, str]) -> "Sheet":
+    def firsts(self, roles: Roles) -> "Sheet":
         """Return the first row of each question."""
         return self.keep(~pd.Index(self.question_numbers(roles)).duplicated())
 
-    def keys(self, roles: Mapping[str, str]) -> pd.Index:
+    def keys(self, roles: Roles) -> pd.Index:
         """Return what each row's question is known by in any file: ID, TASK/ID, or its text and gold answer."""
-        parts = [
-            cells.text(spelled.reindex(codes).fillna(""))
-            for codes, spelled in (spellings(self.frame[name]) for name in _identifying(roles))
-        ]
+        spelled = map(spellings, map(self.frame.__getitem__, _identifying(roles)))
+        parts = [cells.text(texts.reindex(codes).fillna("")) for codes, texts in spelled]
         return pd.Index(cells.series(pc.binary_join_element_wise(*parts, pa.scalar("/", pa.large_string()))))
 
     def groups(self, *columns: str | None) -> Ints:
@@ -260,49 +310,8 @@ class Sheet:
         filled = self.frame[column].notna().to_numpy()
         return pd.Series(self.groups(column)).where(filled).groupby(groups).nunique().to_numpy() > 1
 
-    def categories(self) -> dict[str, tuple[str, ...]]:
-        """Return the labels of each column that has few."""
-        found = {}
-        for name, column in self.frame.select_dtypes(["number", "bool", "str"]).items():
-            head = column.head(cells.HEAD_ROWS)
-            few = head.nunique() <= _MOST_LABELS and head.astype("str").str.len().max() <= _LONGEST_LABEL
-            if name in self.file_columns or (few and column.nunique() <= _MOST_LABELS and not cells.holds_lists(head)):
-                found[str(name)] = tuple(self.labels(str(name))[1])
-        return found
 
-    def dividing(self, groups: Ints, used: Iterable[str], *, share: float = 0.9) -> list[str]:
-        """Return the columns that part a question's rows into different things, rather than into more samples.
-
-        Samples differ by chance. Such a column instead divides at least `share` of the questions in the very same
-        way, or has a name like `model`. `groups` numbers the questions, and the columns in `used` are passed over.
-        """
-        if len(groups) == groups.max() + 1:
-            return []
-        found, unused = [], self.on(self.frame.drop(columns=[*used, METRIC, SAMPLE_UUID], errors="ignore"))
-        for name, labels in unused.categories().items():
-            is_named = name in self.file_columns or names.subject(name) in names.GROUPS
-            by_chance = (
-                names.subject(name) in names.REPEATS or names.says(name, names.OUTPUT) or names.holds_texts(name)
-            )
-            if len(labels) < 2 or (by_chance and not is_named):
-                continue
-            if is_named and cells.is_text(self.frame[name]):
-                divides = self.varies(name, groups).any()
-            else:  # Even a `step` may only count each sample's own steps.
-                divides = (is_named or groups.max() + 1 >= _FEWEST_QUESTIONS) and self._alike(name, groups) >= share
-            found += [name] * bool(divides)
-        return found
-
-    def _alike(self, column: str, groups: Ints) -> float:
-        """The share of the groups that hold the commonest mix of several values."""
-        codes = self.labels(column)[0]
-        # Sums of random numbers are equal only where the same values occur equally often.
-        weights = np.random.default_rng(0).integers(2**30, size=codes.max() + 2)
-        mixes = np.bincount(groups, weights[codes])[self.varies(column, groups)]
-        return float(np.unique(mixes, return_counts=True)[1].max(initial=0) / (groups.max() + 1))
-
-
-def _identifying(roles: Mapping[str, str]) -> list[str]:
+def _identifying(roles: Roles) -> list[str]:
     """Questions about different images may have one text, so without an id the gold answer counts too."""
     return list(filter(None, map(roles.get, ("task", "id") if "id" in roles else ("task", "question", "target"))))
 

@@ -4,7 +4,7 @@ import codecs
 import io
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal
@@ -53,9 +53,12 @@ class Condition:
     side: str | None = None
 
     @property
-    def graded(self) -> str | None:
-        """The finest column of grades that it has."""
-        return next(filter(None, map(self.roles.get, GRADE_KINDS)), None)
+    def graded(self) -> str:
+        """The finest column of grades that it has. It is empty if there is none."""
+        return next(filter(None, map(self.roles.get, GRADE_KINDS)), "")
+
+    def with_roles(self, **roles: str) -> "Condition":
+        return replace(self, roles={**self.roles, **roles})
 
 
 @dataclass(frozen=True)
@@ -91,8 +94,24 @@ class Spec:
 
     def answered(self, **changes: Any) -> "Spec":
         """Return it with these settings changed. Roles and filters are added to those that it has."""
-        merged = {name: {**getattr(self, name), **changes.get(name, {})} for name in ("columns", "where")}
-        return replace(self, **changes | merged)
+        columns, where = {**self.columns, **changes.pop("columns", {})}, {**self.where, **changes.pop("where", {})}
+        return replace(self, **changes, columns=columns, where=where)
+
+    def noting(self, *presets: Notice) -> "Spec":
+        return replace(self, presets=(*self.presets, *presets))
+
+    def on_scale(self, scale: tuple[float, float] | None) -> "Spec":
+        return replace(self, runs=tuple(replace(run, scale=scale) for run in self.runs))
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The roles that are not switched off."""
+        return {role: name for role, name in self.columns.items() if name}
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The conditions that the user has named."""
+        return self.conditions or self.pair
 
     @property
     def samples_a_side(self) -> int | None:
@@ -110,6 +129,19 @@ class Doubt(RarscopeError):
     def __init__(self, problem: str, *answers: Mapping[str, Any], needs_run: bool = False) -> None:
         super().__init__(problem)
         self.answers, self.needs_run = answers, needs_run
+
+
+def as_setting(name: str, values: Iterable[Any]) -> list[dict[str, Any]]:
+    """Return the answers to a doubt that give a setting each of these values."""
+    return [{name: value} for value in values]
+
+
+def as_role(role: str, columns: Iterable[str | None], **others: str) -> list[dict[str, Any]]:
+    return [{"columns": {role: column, **others}} for column in columns]
+
+
+def as_filter(column: str, labels: Iterable[str]) -> list[dict[str, Any]]:
+    return [{"where": {column: (label,)}} for label in labels]
 
 
 def require(is_right: object, name: str, value: object, advice: str) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.cache import lazy, memoized
-from rarscope.core.data.conditions import ConditionTable
 from rarscope.core.data.errors import RarscopeError
+from rarscope.core.data.table import ConditionTable
 from rarscope.core.metrics.correlation import correlation
 from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
 from rarscope.core.metrics.paired import best_first, cross_validated_mean, paired_differences

@@ -6,11 +6,11 @@ import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.cache import lazy
-from rarscope.core.data.conditions import ConditionTable
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.gate import infer_gate
 from rarscope.core.data.measurement import Counts, Measurement
 from rarscope.core.data.phrases import listed
+from rarscope.core.data.table import ConditionTable
 from rarscope.core.metrics.assumptions import top_rows_missing
 from rarscope.core.metrics.paired import copied_pairs
 from rarscope.core.results.samples import Repetition, are_copies, distinct_samples, repetition_in

@@ -12,7 +12,7 @@ from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
 from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.learned import DOUBT, with_learned
-from rarscope.core.reading import Runs, Spec, Upload, read_runs, with_cluster
+from rarscope.core.reading import Runs, Spec, Upload, pair_table, read_runs, with_cluster
 from rarscope.core.reading.names import find_column
 from rarscope.core.reading.spec import Needs
 from rarscope.core.reading.vectors import with_vectors
@@ -140,9 +140,9 @@ def load(
             remeasured=inputs.remeasured,
             progress=progress,
         )
-    if runs.conditions:
+    if runs.are_many:
         _GATHERED[inputs] = unpaired, runs
-    return with_vectors(runs.pair(*(choices.pair or runs.usual_pair), gate=choices.gate), inputs.vectors)
+    return with_vectors(pair_table(runs, *(choices.pair or runs.usual_pair), gate=choices.gate), inputs.vectors)
 
 
 def applied_when_read(table: Table, choices: Choices) -> tuple[str, ...]:

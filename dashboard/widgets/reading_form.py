@@ -11,6 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rarscope.core.data.reading import Reading, Shape
 from rarscope.core.reading import ROLES, Upload
+from rarscope.core.reading.load import LINE
 from rarscope.core.reading.names import ROW_ROLES
 from rarscope.dashboard.state import pipeline
 from rarscope.dashboard.state.choices import Choices
@@ -214,6 +215,8 @@ class ReadingForm:
 
     def _role(self, role: str, label: str | None = None) -> str | None:
         columns, given = list(self.reading.preview.columns), pipeline.roles_of(self.choices).get(role)
+        if role == "id" and self.reading.shape != "columns":
+            columns = list(dict.fromkeys([*columns, LINE]))
         preset = given if given == "" or given in columns else self.reading.roles.get(role)
         self.picked[role] = self._select(label or _LABELS[role], columns, preset, ROLES[role])
         return self.picked[role]

@@ -25,7 +25,7 @@ _ADAPTERS: dict[tuple[str, ...], Adapter] = {
     ("input", "output", "score", "step"): verl.rows,
     ("accuracy", "correct_count", "total_count"): lambda name, _: _refuse(
         f"{name}: line 1 is a summary, and only the failures are listed after it, as in a BFCL score file. The "
-        "questions that passed are missing, so no accuracy can be worked out. Give a file with a row for every question."
+        "questions that passed are missing, so no accuracy can be worked out. Give a row for every question."
     ),
 }
 

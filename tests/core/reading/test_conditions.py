@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rarscope.core import analyze
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.export import export_bytes
-from rarscope.core.reading import Spec, Unclear, read_runs, read_table
+from rarscope.core.reading import Spec, Unclear, pair_table, read_runs, read_table
 from tests.core.reading.helpers import automatic, codes, jsonl_text, mean, question, read, refusal, upload
 
 CASES = Path(__file__).parent / "fixtures" / "cases"
@@ -90,18 +90,18 @@ def test_three_conditions_are_gathered_once_and_paired_at_will():
     assert "3 conditions: 'a', 'b', 'c'" in refusal(rows)
     runs = read_runs(upload(rows), Spec(needs="any pair"))
     assert runs.names == ("a", "b", "c")
-    assert [mean(runs.pair(*pair)) for pair in ("ab", "ba", "ac", "ab")] == [0.5, -0.5, -0.5, 0.5]
+    assert [mean(pair_table(runs, *pair)) for pair in ("ab", "ba", "ac", "ab")] == [0.5, -0.5, -0.5, 0.5]
     wide = read_runs(upload("a,b,c\n0,1,0.25\n"), Spec(conditions=("a", "b", "c"), needs="conditions"))
-    assert [mean(wide.pair(*pair)) for pair in ("ab", "bc")] == [1, -0.75]
+    assert [mean(pair_table(wide, *pair)) for pair in ("ab", "bc")] == [1, -0.75]
     with pytest.raises(RarscopeError, match="two different conditions"):
-        runs.pair("a", "z")
+        pair_table(runs, "a", "z")
 
 
 def test_real_conditions(real_data):
     path = real_data / "cruxeval_six_conditions.csv"
     runs = read_runs(path, Spec(needs="conditions"))
     first, *others = runs.names
-    found = [100 * runs.pair(first, other).original.teacher.mean() for other in others]
+    found = [100 * pair_table(runs, first, other).original.teacher.mean() for other in others]
     assert sorted(found) == pytest.approx([36.2875, 42.7625, 47.475, 48.4, 56.475])
     assert read_table(path, pair=(first, others[0])).original.student.mean() == pytest.approx(0.39325)
 

@@ -1,0 +1,119 @@
+"""What must hold of the rows that are taken for one question, whatever the names and the format."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from rarscope.core.data.arrays import Ints, Mask
+from rarscope.core.data.errors import Notice
+from rarscope.core.reading import cells, names
+from rarscope.core.reading.names import Roles, pick
+from rarscope.core.reading.runs import Run
+from rarscope.core.reading.sheet import METRIC, SAMPLE_UUID, Sheet
+from rarscope.core.reading.spec import Doubt, as_filter, as_role
+
+_MOST_LABELS = 200
+_LONGEST_LABEL = 200
+_FEWEST_QUESTIONS = 6  # With fewer, a design cannot be told from chance.
+
+
+def categories(sheet: Sheet) -> dict[str, tuple[str, ...]]:
+    """Return the labels of each column that has few."""
+    found = {}
+    for name in sheet.frame.select_dtypes(["number", "bool", "str"]).columns:
+        column = sheet.frame[name]
+        head = column.head(cells.HEAD_ROWS)
+        few = head.nunique() <= _MOST_LABELS and head.astype("str").str.len().max() <= _LONGEST_LABEL
+        if name in sheet.file_columns or (few and column.nunique() <= _MOST_LABELS and not cells.holds_lists(head)):
+            found[name] = tuple(sheet.labels(name)[1])
+    return found
+
+
+def dividing(sheet: Sheet, groups: Ints, used: Iterable[str], *, share: float = 0.9) -> list[str]:
+    """Return the columns that part a question's rows into different things, rather than into more samples.
+
+    Samples differ by chance. Such a column instead divides at least `share` of the questions in the very same way, or
+    has a name like `model`. `groups` numbers the questions, and the columns in `used` are passed over.
+    """
+    questions = groups.max() + 1
+
+    def divides(name: str) -> bool:
+        if name not in sheet.file_columns and names.subject(name) not in names.GROUPS:
+            may_divide = not names.varies_by_chance(name) and questions >= _FEWEST_QUESTIONS
+            return may_divide and _alike(sheet, name, groups) >= share
+        if cells.is_text(sheet.frame[name]):
+            return bool(sheet.varies(name, groups).any())
+        return _alike(sheet, name, groups) >= share  # Even a `step` may only count each sample's own steps.
+
+    if len(groups) == questions:
+        return []
+    return list(filter(divides, categories(sheet.without(*used, METRIC, SAMPLE_UUID))))
+
+
+def _alike(sheet: Sheet, column: str, groups: Ints) -> float:
+    """Return the share of the groups that hold the commonest mix of several values."""
+    codes = sheet.labels(column)[0]
+    # Sums of random numbers are equal only where the same values occur equally often.
+    weights = np.random.default_rng(0).integers(2**30, size=codes.max() + 2)
+    mixes = np.bincount(groups, weights[codes])[sheet.varies(column, groups)]
+    return float(np.unique(mixes, return_counts=True)[1].max(initial=0) / (groups.max() + 1))
+
+
+def check_undivided(sheet: Sheet, roles: Roles, groups: Ints, exempt: Iterable[str]) -> None:
+    """The rows of a question differ only by chance: no other column divides every question alike."""
+    if not (found := dividing(sheet, groups, [*roles.values(), *exempt])):
+        return
+    name, labels = found[0], sheet.labels(found[0])[1]
+    # Pooling a setting as more samples gives a figure that means nothing, so only files are offered that way.
+    answers = as_filter(name, labels[:4]) + as_role("task", [name] * names.has_deltas(roles))
+    if name in (*sheet.file_columns, *sheet.task_columns) and "question" not in roles:
+        answers = as_role("task", [name])
+    raise Doubt(
+        f"{sheet.name}: '{name}' divides each question's rows ({cells.some(labels, 20)}). Keep one value, or give the "
+        "column the role task to treat each value's rows as other questions, or the role sample if they are samples.",
+        *answers,
+        *as_role("sample", set(sheet.file_columns) & {name}),
+    )
+
+
+def check_repeats(sheet: Sheet, roles: Roles, graded: Iterable[str]) -> None:
+    """In a file with a row a question, most questions do not come again under another model or setting."""
+    groups = sheet.question_numbers(roles)
+    is_common = "id" in roles or (np.bincount(groups)[groups] > 1).mean() > 0.5
+    are_others = "question" in roles and sheet.varies(roles["question"], groups).mean() > 0.5
+    if is_common and not are_others:  # Tasks may number their questions alike, and nothing is gathered by id here.
+        check_undivided(sheet, {"delta": "", **roles}, groups, [*sheet.task_columns, *graded])
+
+
+def check_texts(sheet: Sheet, roles: Roles, questions: Ints) -> None:
+    """Rows that share an id share their text, their gold answer, and the hash that a harness took of those."""
+    for name in sheet.frame.columns.intersection([*pick(roles, ("question", "target")).values(), "doc_hash"]):
+        if (rows := sheet.varies(name, questions)[questions]).any():
+            raise Doubt(
+                f"{sheet.name} gives one id to different questions: '{name}' has several values for the id of "
+                f"{sheet.row_label(rows.argmax())}. Name the column that tells them apart (--column task=NAME), or if "
+                f"they are one question, switch the role of '{name}' off (--column ROLE=)."
+            )
+
+
+def check_targets(runs: Sequence[Run]) -> list[Notice]:
+    """One question's gold answer may be written in two ways. Where its text differs too, it is another question."""
+    notices = []
+    for other in runs[1:]:
+        differs = partial(_differing, runs[0], other)
+        targets, before = differs("target", False), f"{runs[0].label} and {other.label} expect different answers"
+        if found := other.sheet.notice("", targets & differs("question", True), before):
+            raise Doubt(
+                f"{found[0].message} So equal ids do not seem to mean the same question. If they do, switch the gold "
+                "answer's role off (--column target=)."
+            )
+        notices += other.sheet.notice("different_targets", targets, before, "Check that both are graded alike.")
+    return notices
+
+
+def _differing(first: Run, second: Run, role: str, if_unknown: bool) -> Mask:
+    if role not in first.roles.keys() & second.roles.keys():
+        return np.full(len(first.reward), if_unknown)
+    ours, theirs = first.sheet.stripped(first.roles[role]), second.sheet.stripped(second.roles[role])
+    return (ours.notna() & theirs.notna() & (ours != theirs)).to_numpy()

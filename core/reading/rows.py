@@ -1,0 +1,130 @@
+"""Proposing the conditions of a sheet in which a column, a file or a folder says which one each row belongs to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.reading import candidates, cells, names
+from rarscope.core.reading import roles as guess
+from rarscope.core.reading.names import SIDES, Roles, omit, pick
+from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.sources import DATA_SUFFIX
+from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role
+
+_RARE = 0.2  # A condition with less than this share of the commonest one's rows may be only a slip.
+
+
+def by_condition(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
+    """Return the reading of a sheet whose role `side` has two values or more."""
+    side = roles["side"]
+    tasks = filter(side.__ne__, (*sheet.task_columns, *sheet.file_columns))
+    roles = {**roles, **guess.task_among(sheet, roles, list(tasks), given)}
+    where = guess.early_filters(sheet, roles, given)
+    codes, labels = sheet.labels(side)
+    replace(sheet, id_column=roles.get("id")).refuse(side, codes < 0, "is empty. Give every row its condition.")
+    named = dict(zip(map(partial(names.find_label, labels), given.wanted), given.wanted, strict=True))
+    # A filter on a setting that only one condition has must not take away the other.
+    sizes = pd.Series(np.bincount(codes), labels)
+    passes = np.isin(np.arange(len(labels)), codes[sheet.passing(where)])
+    offered = sizes[passes | sizes.index.isin(named) | (passes.sum() < 2)]
+
+    if side in sheet.file_columns and len(offered) == 2 and not any(named):
+        titles, given = _two_runs(sheet, list(offered.index), given)
+    else:
+        titles, given = _chosen(sheet, offered, named, given)
+    own = given.answered(columns={"side": side})
+    runs = [
+        condition_of(sheet.keep(codes == labels.index(label)), roles, own, title, label)
+        for label, title in titles.items()
+    ]
+    return replace(given, columns=roles, where=where, runs=tuple(runs))
+
+
+def _two_runs(sheet: Sheet, labels: Sequence[str], given: Spec) -> tuple[dict[str, str], Spec]:
+    """Return the names of two files, the student's first. A pair that the user gave only names them."""
+    titles: Sequence[str] = SIDES
+    if len(sheet.files) == 1:
+        titles = labels = names.student_first(*labels)
+        message = f"{labels[0]} was taken as the student's run and {labels[1]} as the teacher's. If not, swap them."
+        given = given.noting(Notice("run_order", message))
+    given = replace(given, pair=given.pair or tuple(titles))
+    return dict(zip(labels, given.pair, strict=True)), given
+
+
+def _chosen(
+    sheet: Sheet, sizes: pd.Series, named: Mapping[str | None, str], given: Spec
+) -> tuple[dict[str, str], Spec]:
+    """Return the name of each condition to read, by its label. `sizes` has the rows of each, and `named` the user's."""
+    labels = list(sizes.index)
+    if None in named or len(named) < len(given.wanted):
+        lacking = cells.quote(named.get(None, given.wanted[-1]))
+        problem = f"{sheet.name} has no condition {lacking}. It has: {cells.some(labels, 20)}."
+        raise Doubt(problem, {"pair": names.student_first(*labels[:2]), "conditions": ()})
+    is_rare = (sizes < _RARE * sizes.max()) & ~sizes.index.isin(named)
+    if given.conditions:
+        labels = list(named)
+    elif (~is_rare).sum() == 2 < len(labels) and given.needs != "conditions":
+        labels, rare = list(sizes.index[~is_rare]), cells.some(sizes.index[is_rare])
+        message = f"{sheet.name} has a few rows with the condition {rare}, which were left out. Check the spelling."
+        given = given.noting(Notice("rare_conditions", message))
+    if len(labels) > 2:  # Three or more files are called by their stems.
+        stems = list(map(partial(DATA_SUFFIX.sub, ""), labels))
+        return dict(zip(labels, stems if len(set(stems)) == len(stems) else labels, strict=True)), given
+    usual = names.student_first(*labels)
+    if not given.pair and tuple(map(names.side_of, usual)) == SIDES:
+        given = replace(given, pair=usual)
+    return dict(zip(labels, map(named.get, labels, labels), strict=True)), given
+
+
+def condition_of(part: Sheet, shared: Roles, given: Spec, name: str, label: str) -> Condition:
+    """Return the condition that these rows make up. A file of its own may have its own column names."""
+    side, roles = dict(zip(given.pair, SIDES, strict=False)).get(name, ""), shared
+    if is_file := shared.get("side") in part.file_columns:
+        part = replace(part, name=label, frame=part.frame.dropna(axis="columns", how="all"))
+        others = {"student": names.ROLES_OF["teacher"], "teacher": names.ROLES_OF["student"]}.get(side, ())
+        roles = guess.find_roles(part, omit(given.columns, others))
+        if names.has_deltas(roles):
+            raise RarscopeError(f"{label} already holds both sides. Open it alone, without a teacher's run.")
+    own = guess.own_roles(roles, min(names.sides_in(roles), default=side or "student"))
+    run = Condition(name, own | pick(roles, ("round", "sample", "match", "texts")) | pick(shared, ["task"]), label)
+    grades = (roles.get("correct"), run.graded)
+    prefers_own = is_file and not given.columns.get("correct")
+    run = guess.with_grade(part, run, next(filter(None, grades[::-1] if prefers_own else grades), None))
+    if not run.graded and given.needs != "questions":
+        # If the student's run needs no answer, this one is for the teacher's alone.
+        role = "teacher_reward" if side == "teacher" and "correct" in shared else "correct"
+        problem = f"{part.name} does not say which column is the grade. {part.its_columns}"
+        raise Doubt(problem, *as_role(role, names.likeliest(candidates.grade_columns(part, roles))))
+    if not names.has_key(own):
+        raise Doubt(
+            f"{part.name} has no id and no question's text. {part.its_columns} If line n of every run is the same "
+            "question, choose 'line' as the id (--column id=line).",
+            *as_role("id", candidates.likeliest_id(part, {**roles, **run.roles}).values()),
+        )
+    _check_numbering(part, run.roles, given)
+    return run
+
+
+def _check_numbering(sheet: Sheet, roles: Roles, given: Spec) -> None:
+    """An `id` or a `round` that the user has not named may only number the samples."""
+    frame, guessed = sheet.frame, omit(roles, given.columns)
+    if "id" in guessed and frame[roles["id"]].is_unique:
+        for name in sheet.columns:
+            if names.rank("id", name) is not None and 1 < frame[name].nunique() < frame[name].count():
+                raise Doubt(
+                    f"{sheet.name} has no repeats in '{roles['id']}' but has some in '{name}': either could be the id.",
+                    *as_role("id", [name, roles["id"]]),
+                )
+    column = guessed.get("round")
+    may_number = column and "reward" in roles and not pick(roles, ("k", "sample")) and cells.is_number(frame[column])
+    if may_number and frame[column].nunique() > 1 and not sheet.repeats(roles, column):
+        raise Doubt(
+            f"{sheet.name} has one sample a side in each '{column}', so that column may only number the samples. "
+            "Give it the role sample if all are original, or the role round if later ones are held out.",
+            {"columns": {"round": None, "sample": column}},
+            {"columns": {"round": column}},
+        )
