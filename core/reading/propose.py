@@ -152,7 +152,8 @@ def _only_questions(sheet: Sheet, roles: Roles, given: Spec, *, is_one_run: bool
     roles = omit(roles, list(scores))
     given = replace(given, pair=SIDES, where=guess.early_filters(sheet, roles, given))
     if is_one_run:
-        return replace(given, columns=roles, runs=(rows.condition_of(sheet, roles, given, "student", ""),))
+        run = rows.condition_of(sheet, np.ones(len(sheet.frame), dtype=bool), roles, given, "student", "")
+        return replace(given, columns=roles, runs=(run,))
     run = guess.condition_named(sheet, roles, given, "student")
     return _wide(sheet, roles, given, [run if run.graded else guess.with_grade(sheet, run, roles.get("correct"))])
 

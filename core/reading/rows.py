@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from rarscope.core.data.arrays import Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import candidates, cells, names
 from rarscope.core.reading import roles as guess
@@ -38,8 +39,7 @@ def by_condition(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
         titles, given = _chosen(sheet, offered, named, given)
     own = given.answered(columns={"side": side})
     runs = [
-        condition_of(sheet.keep(codes == labels.index(label)), roles, own, title, label)
-        for label, title in titles.items()
+        condition_of(sheet, codes == labels.index(label), roles, own, title, label) for label, title in titles.items()
     ]
     return replace(given, columns=roles, where=where, runs=tuple(runs))
 
@@ -80,9 +80,9 @@ def _chosen(
     return dict(zip(labels, map(named.get, labels, labels), strict=True)), given
 
 
-def condition_of(part: Sheet, shared: Roles, given: Spec, name: str, label: str) -> Condition:
+def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str, label: str) -> Condition:
     """Return the condition that these rows make up. A file of its own may have its own column names."""
-    side, roles = dict(zip(given.pair, SIDES, strict=False)).get(name, ""), shared
+    part, side, roles = sheet.keep(rows), dict(zip(given.pair, SIDES, strict=False)).get(name, ""), shared
     if is_file := shared.get("side") in part.file_columns:
         part = replace(part, name=label, frame=part.frame.dropna(axis="columns", how="all"))
         others = {"student": names.ROLES_OF["teacher"], "teacher": names.ROLES_OF["student"]}.get(side, ())
@@ -98,12 +98,14 @@ def condition_of(part: Sheet, shared: Roles, given: Spec, name: str, label: str)
         # If the student's run needs no answer, this one is for the teacher's alone.
         role = "teacher_reward" if side == "teacher" and "correct" in shared else "correct"
         problem = f"{part.name} does not say which column is the grade. {part.its_columns}"
-        raise Doubt(problem, *as_role(role, names.likeliest(candidates.grade_columns(part, roles))))
+        raise Doubt(
+            problem, *as_role(role, names.likeliest(candidates.grade_columns(part if is_file else sheet, roles)))
+        )
     if not names.has_key(own):
         raise Doubt(
             f"{part.name} has no id and no question's text. {part.its_columns} If line n of every run is the same "
             "question, choose 'line' as the id (--column id=line).",
-            *as_role("id", candidates.likeliest_id(part, {**roles, **run.roles}).values()),
+            *as_role("id", candidates.likeliest_id(sheet, {**roles, **run.roles}).values()),
         )
     _check_numbering(part, run.roles, given)
     return run

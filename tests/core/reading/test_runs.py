@@ -217,7 +217,7 @@ def inspect_log(*values, status="success"):
 def test_inspect_errors_partial_credit_and_unfinished_runs():
     table = read(inspect_log("C", None, "N", float("nan"), status="error"), teacher=upload(inspect_log("C", "C")))
     assert (table.original.counts.student_k[0], table.original.delta[0]) == (2, 0.5)
-    assert codes(table) == ["unfinished_run", "errored_rows", "ungraded_samples"]
+    assert codes(table) == ["errored_rows", "unfinished_run", "ungraded_samples"]
     partial = read(inspect_log("P", "I"), teacher=upload(inspect_log("C")))
     assert (partial.original.delta[0], partial.original.counts) == (0.75, None)
     assert "'B' is not a number" in refusal(inspect_log("B"), teacher=upload(inspect_log("C")))
