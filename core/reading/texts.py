@@ -58,7 +58,7 @@ class StoredTexts:
         return frame.where(filled & frame.notna(), None)
 
 
-def stored_texts(sheet: Sheet, two: Sequence[Run], others: Sequence[str]) -> StoredTexts:
+def stored_texts(sheet: Sheet, two: Sequence[Run], others: Sequence[str]) -> StoredTexts | None:
     """Return where a pair's answers are among a source's columns of texts. `others` go by their own names."""
     rows = list(map(_source_rows, two))
     sources = {
@@ -69,7 +69,8 @@ def stored_texts(sheet: Sheet, two: Sequence[Run], others: Sequence[str]) -> Sto
     rest = sheet.without(two[0].roles.get("texts"), two[1].roles.get("texts")).frame.columns.intersection(others)
     if PROMPT in sheet.frame:
         sources["student_prompt"] = PROMPT, rows[0]
-    return StoredTexts(sheet, {name: (name, rows[0]) for name in rest} | sources)
+    sources = {name: (name, rows[0]) for name in rest} | sources
+    return StoredTexts(sheet, sources) if sources else None
 
 
 def _source_rows(run: Run) -> Lists:

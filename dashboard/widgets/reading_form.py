@@ -227,7 +227,8 @@ class ReadingForm:
         for role, column in self.picked.items():
             # A role may name a column of the other run, which this form cannot show.
             is_shown = role in roles and (column or roles[role] in self.reading.preview)
-            if is_shown or column != self.reading.roles.get(role):
+            found = self.reading.roles.get(role)
+            if is_shown or column != (found if found in self.reading.preview else None):
                 roles[role] = column
         unused = {"columns": ROW_ROLES, "condition": (), "runs": ("side",)}[shape]
         return tuple(f"{role}={column or ''}" for role, column in roles.items() if role not in unused)
