@@ -1,6 +1,6 @@
 """Which detector is best, in words."""
 
-from rarscope.core.data.phrases import listed
+from rarscope.core.data.phrases import count, listed
 from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard, Standing
@@ -80,8 +80,10 @@ def _if_declared(board: Leaderboard) -> str:
     waiting = [entry for entry in board.standings if entry.hinges_on_origin]
     if not waiting:
         return ""
-    gains = some_of([f"{_named(entry)} would gain {points(entry.performance.qini.value)} points" for entry in waiting])
-    return f"But if not {FROM_THE_ANSWERS}, {gains}: say so if that holds."
+    first, *others = waiting
+    gain = f"{_named(first)} would gain {points(first.performance.qini.value)} points"
+    more = f", and {count(len(others), 'other')} would beat random too" if others else ""
+    return f"But if not {FROM_THE_ANSWERS}, {gain}{more}: say so if that holds."
 
 
 def some_of(names: list[str]) -> str:

@@ -59,10 +59,11 @@ def noise_opening(selection: Selection) -> str:
     return if_only_noise(selection.rule.labelled, so)
 
 
-def saves_calls(selection: Selection) -> bool:
-    """Whether the point of the selection is the calls that it saves: it is by a detector, and a call is not priced."""
+def saves_calls(selection: Selection, *, corrected: bool) -> bool:
+    """Whether its point is the calls that it saves: it is by a detector, calls are free, and always calling gains."""
     rule = selection.rule
-    return rule.is_detector and not selection.cost and not rule.labelled.table.detectors[rule.name].needs_answer
+    can_route = rule.is_detector and not rule.labelled.table.detectors[rule.name].needs_answer
+    return can_route and not selection.cost and bool(selection.recovered(corrected=corrected))
 
 
 def target_verdict(selection: Selection, target: float | None, *, corrected: bool) -> str:
@@ -70,8 +71,8 @@ def target_verdict(selection: Selection, target: float | None, *, corrected: boo
     if target is None:
         return ""
     return (
-        f" It should keep {_kept_gain(selection, corrected)} of the gain, so that on new questions it reaches "
-        f"{percent(target)} at least nine times in ten."
+        f" The selection should keep {_kept_gain(selection, corrected)} of the gain, enough to keep "
+        f"{percent(target)} of it on new questions nine times in ten."
     )
 
 
@@ -103,8 +104,9 @@ def payoff_verdict(selection: Selection, *, corrected: bool, target: float | Non
     rows = f"the {count(selection.n)} ({percent(selection.fraction)})"
     pays = f"{verb} {figure(payoff)} accuracy points per {per}{' after cost' if cost else ''}{how}"
     origin = about_origin(rule, evaluation, payoff)
-    if saves_calls(selection) and (kept := _kept_gain(selection, corrected)):
-        margin = f", enough to reach {percent(target)} on new questions nine times in ten" if target else ""
+    if saves_calls(selection, corrected=corrected):
+        kept = _kept_gain(selection, corrected)
+        margin = f", enough to keep {percent(target)} on new questions nine times in ten" if target else ""
         saved = percent(1 - selection.n / len(rule.labelled))
         return (
             f"{opening} {teacher} only where {kept_by(selection)} saves {saved} "
@@ -154,7 +156,9 @@ def curse_verdict(selection: Selection) -> str:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"
         gap = f": a winner's curse of {points(curse.value, signed=False)} points" if curse.above_zero else ""
         gap = gap or ("" if curse.low is None else ": no clear curse")
-        opening = opening or "These rows deliver less than they measured. " * curse.above_zero
+        if not opening and curse.low is not None:
+            answer = "less than" if curse.above_zero else "more than" if curse.below_zero else "about what"
+            opening = f"These rows deliver {answer} they measured. "
         return f"{opening}{rows}. On held-out samples {who} {points(heldout.value)}{gap}."
     predicted = selection.predicted
     if predicted is None or rule.from_original is None:
@@ -165,7 +169,9 @@ def curse_verdict(selection: Selection) -> str:
         amount += f" (95% interval {interval(predicted)})"
     origin = about_origin(rule, rule.from_original, predicted)
     least = (1 - _CLEAR_DROP) * selection.measured.value
-    if not (opening or predicted.readings) and least > 0:
+    if predicted.readings:
+        opening += f"That depends on how {rule.name} was computed. "
+    elif not opening and least > 0:
         opening = (
             f"These rows should deliver {'less than' if predicted.value < least else 'about what'} they measured. "
         )

@@ -46,7 +46,11 @@ def gain_over_random(standings: Standings, *, corrected: bool) -> Chart:
         height=max(style.rows_height(len(standings)) - 40, _HEIGHT + _SLIDER),
         y_axis=style.rows_axis(list(map(_name, standings))),
         layout=leaders.layout(standings, dots=True, starred=False) | {"shapes": [style.upright(0, "dash")]},
-    ).noting("Two dots give a score's gain if it was computed from the graded answers, and if it was not." * ranges)
+    ).noting(
+        "Two dots give a score's gain if it was computed from the graded answers, and if it was not." * ranges,
+        "Open dots are references, which need the gold answer or the teacher."
+        * any(map(leaders.is_reference, standings)),
+    )
 
 
 def _auc_line(name: str, curve: AucCurve | NoiseCeiling, fraction: Floats, n: int, stroke: style.Style) -> Series:
@@ -91,7 +95,8 @@ def measured_auc(standings: Standings, chosen: str | None, ceiling: NoiseCeiling
     for result in (entry.detector for entry in standings[: leaders.MOST_NAMED]):
         if noise := result.noise_only_auc_curve:
             stroke = {"color": style.rule_colour(result.rule), "dash": "dot", "width": 1.4}
-            more.append(_auc_line(f"{result.name}, by noise alone", noise, noise.fraction, result.n, stroke))
+            line = _auc_line(f"{result.name}, by noise alone", noise, noise.fraction, result.n, stroke)
+            more.append(line.styled(name="By noise alone", showlegend=not more))
     if ceiling is not None:
         stroke = {"color": style.GREY, "dash": "longdashdot", "width": 1.6}
         more.append(_auc_line("Noise ceiling", ceiling, ceiling.oracle_fraction, len(leader.rule.labelled), stroke))

@@ -43,7 +43,7 @@ def annotations(drawn: Sequence[Series], texts: Mapping[str, str], ranges: Float
     for each, path in paths.items():
         if each.role != "labelled":
             continue
-        half = np.array([min(len(texts[each.name]) / letters, 1), _LINE_HEIGHT]) / 2
+        half = np.array([min((len(texts[each.name]) + 2) / letters, 1), _LINE_HEIGHT]) / 2
         spots = np.dstack(np.meshgrid(*np.linspace(half, 1 - half, 25).T)).reshape(-1, 2)
         # The pointer should end where the line stands apart from the others.
         others = np.concatenate(

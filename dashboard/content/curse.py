@@ -49,10 +49,9 @@ class CurseSection(SelectionSection):
             proxy_help = "As many rows are selected on a random half of the samples, and scored on the other half."
             found.append(in_points("Split-half", selection.split_half, proxy_help))
         if selection.heldout is not None:
-            some = "" if selection.n_remeasured == selection.n else f", {count(selection.n_remeasured)}"
             later_help = "Their mean delta on later samples, drawn afresh on both sides with the same rewrite."
             found += [
-                in_points(f"Held-out{some}", selection.heldout, later_help),
+                in_points(self._on_rows("Held-out", selection.n_remeasured), selection.heldout, later_help),
                 in_points(
                     "Curse",
                     selection.curse if selection.heldout_speaks_for_all else None,
@@ -60,13 +59,17 @@ class CurseSection(SelectionSection):
                 ),
             ]
         if selection.new_rewrite is not None:
-            some = "" if selection.n_new_rewrite == selection.n else f", {count(selection.n_new_rewrite)}"
             new_help = (
                 "Held-out too, but the teacher saw a new rewrite. Expect this if you will rephrase these questions "
                 "afresh. It is never pooled with the samples that used the first rewrite."
             )
-            found.append(in_points(f"New rewrite{some}", selection.new_rewrite, new_help))
+            found.append(
+                in_points(self._on_rows("New rewrite", selection.n_new_rewrite), selection.new_rewrite, new_help)
+            )
         return known(*found)
+
+    def _on_rows(self, label: str, n: int) -> str:
+        return label if n == self.selection.n else f"{label}, {count(n)}"
 
     def cautions(self) -> list[Notice]:
         return [

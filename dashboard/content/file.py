@@ -5,6 +5,7 @@ import pandas as pd
 from rarscope.core.data.table import Table
 from rarscope.core.reading import check_table
 from rarscope.core.results.labelled import LabelledRows
+from rarscope.dashboard.content.basis import span
 
 
 def samples_line(labelled: LabelledRows) -> str:
@@ -12,8 +13,7 @@ def samples_line(labelled: LabelledRows) -> str:
     table = labelled.table
     parts = [f"{int(table.labelled.sum()):,} labelled"]
     if labelled.k_range is not None:
-        fewest, most = labelled.k_range
-        parts.append(f"k = {fewest:,}{f' to {most:,}' * (most > fewest)}{' (inferred)' * table.k_inferred}")
+        parts.append(f"k = {span(labelled.k_range)}{' (inferred)' * table.k_inferred}")
     if table.gate is not None:
         parts.append(f"gate {table.gate:.4g}{' (inferred)' * table.gate_inferred}")
     if labelled.samples != "original":

@@ -38,7 +38,7 @@ class PayoffSection(SelectionSection):
         evaluation = selection.rule.evaluation(self.analysis.corrected)
         first = evaluation.readings[0].basis  # A second reading alone widens the intervals, and corrects nothing.
         how, found = _HOW.get(first, ", corrected"), [kept_readout(selection)]
-        if verdicts.saves_calls(selection):
+        if verdicts.saves_calls(selection, corrected=self.analysis.corrected):
             saved = percent(1 - selection.n / len(selection.rule.labelled))
             found.insert(0, Readout("Calls saved", saved, "against always calling", "The rows that skip the teacher."))
         if first.as_measured:

@@ -22,7 +22,7 @@ from rarscope.dashboard.content.file import checks, conditions_line, samples_lin
 from rarscope.dashboard.content.section import TextTable
 from rarscope.dashboard.content.sections import sections_of
 from rarscope.dashboard.state.choices import Choices
-from rarscope.dashboard.state.pipeline import Inputs, name_of
+from rarscope.dashboard.state.pipeline import Inputs, each_of, name_of
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 
@@ -99,7 +99,7 @@ def _paths(inputs: Inputs) -> dict[str, list[str]]:
     paths: dict[str, list[str]] = {}
     taken: Counter[str] = Counter()
     for role, source in {"source": inputs.file, **inputs.extras}.items():
-        for file in source if isinstance(source, tuple) else [source]:
+        for file in each_of(source):
             name = name_of(file)
             clash = isinstance(file, Upload) and taken[name]
             paths.setdefault(role, []).append(f"{role}-{taken[name] + 1}/{name}" if clash else name)

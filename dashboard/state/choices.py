@@ -1,7 +1,6 @@
 """Everything a user chooses, under the same names as a flag, in a page's URL and in a report's record."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -111,15 +110,6 @@ class Choices:
             else:
                 flags += [flag] if name in _SWITCHES else [f"{flag}={value}" for value in values]
         return flags
-
-    @classmethod
-    def from_query(cls, query: Mapping[str, list[str]]) -> "Choices":
-        """A value that does not parse, as in a link edited by hand, keeps its default."""
-        found = {}
-        for name, parse in PARSERS.items():
-            with suppress(KeyError, IndexError, ValueError):
-                found[name] = parse(query[name])
-        return cls(**found)
 
 
 def _each(values: Iterable[str]) -> tuple[str, ...]:

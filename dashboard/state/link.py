@@ -1,6 +1,6 @@
 """A view as a URL's query: its choices, and its files by digest. A name in a link is only ever shown, never opened."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import PurePath
@@ -9,7 +9,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import Upload
 from rarscope.core.reading.sources import digest_of, locate
 from rarscope.dashboard.state.choices import PARSERS, Choices
-from rarscope.dashboard.state.pipeline import File, Inputs
+from rarscope.dashboard.state.pipeline import File, Inputs, each_of
 from rarscope.dashboard.state.view import LeftOut, View
 
 Query = dict[str, list[str]]
@@ -39,22 +39,17 @@ class Link:
         last = {name: values[-1] for name, values in query.items() if values}
         files = tuple(WantedFile(role, last[role], last.get(f"{role}_name")) for role in _ROLES if role in last)
         preferred = {key.removeprefix(_PREFERENCE): last[key] for key in last if key.startswith(_PREFERENCE)}
-        settings = {
-            key: values
-            for key, values in query.items()
-            if key.removesuffix("_name") not in _ROLES and not key.startswith(_PREFERENCE)
-        }
-        return cls(query, files, Choices.from_query(query), preferred, tuple(_unread(settings)))
-
-
-def _unread(settings: Mapping[str, list[str]]) -> Iterable[LeftOut]:
-    for name, values in settings.items():
-        try:
-            PARSERS[name](values)
-        except KeyError:
-            yield LeftOut(f"{name}={', '.join(values)}", "There is no such setting.")
-        except (IndexError, ValueError):
-            yield LeftOut(f"{name}={', '.join(values)}", "That is not a value of this setting.")
+        parsed, unread = {}, []
+        for name, values in query.items():
+            setting = f"{name}={', '.join(values)}"
+            if name in PARSERS:
+                try:
+                    parsed[name] = PARSERS[name](values)
+                except (IndexError, ValueError):
+                    unread.append(LeftOut(setting, "That is not a value of this setting."))
+            elif name.removesuffix("_name") not in _ROLES and not name.startswith(_PREFERENCE):
+                unread.append(LeftOut(setting, "There is no such setting."))
+        return cls(query, files, Choices(**parsed), preferred, tuple(unread))
 
 
 def files_of(view: View) -> list[WantedFile]:
@@ -99,4 +94,4 @@ class RecentFiles:
 
 
 def _bytes_held(file: File) -> int:
-    return sum(len(each.data) for each in (file if isinstance(file, tuple) else [file]) if isinstance(each, Upload))
+    return sum(len(each.data) for each in each_of(file) if isinstance(each, Upload))

@@ -50,10 +50,12 @@ class Inputs:
 _GATHERED: WeakKeyDictionary[Inputs, tuple[Choices, Runs]] = WeakKeyDictionary()
 
 
+def each_of(file: File) -> tuple[str | Path | Upload, ...]:
+    return file if isinstance(file, tuple) else (file,)
+
+
 def names_of(file: File) -> list[str]:
-    return [
-        each.name if isinstance(each, Upload) else str(each) for each in (file if isinstance(file, tuple) else [file])
-    ]
+    return [each.name if isinstance(each, Upload) else str(each) for each in each_of(file)]
 
 
 def name_of(file: File) -> str:

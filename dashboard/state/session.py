@@ -157,7 +157,7 @@ class Session:
         """Whether these files, together or each alone, are among those that a link is waiting for."""
         if not (missing := {wanted.digest for wanted in self.missing_files}):
             return False
-        candidates = [dropped, *dropped] if isinstance(dropped, tuple) else [dropped]
+        candidates = dict.fromkeys([dropped, *pipeline.each_of(dropped)])
         found = {digest: file for file in candidates if (digest := short_digest(file)) and digest in missing}
         self._recent.add(found)
         self.error = None
@@ -205,9 +205,6 @@ class Session:
         if inputs is view.inputs and pipeline.reads_alike(view.table, view.choices, choices):
             same_rows = choices.viewing == view.choices.viewing
             if request.link:
-                if same_rows:
-                    with suppress(RarscopeError):
-                        return changed_view(view, choices), []
                 return nearest_view(inputs, choices, view.table, view.analysis.evidence if same_rows else None)
             # A value just chosen is refused with its reason, not left out.
             if same_rows:

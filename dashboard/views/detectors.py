@@ -51,7 +51,7 @@ def page() -> None:
 def main_charts(section: DetectorsSection, auc: bind.Setting) -> None:
     left, *right = st.columns(1 + section.has_auc_curve, gap="medium")
     with left:
-        with st.container(height=38, border=False, vertical_alignment="center"):
+        with st.container(horizontal=True, height=38, border=False, vertical_alignment="center"):
             ui.heading("Gain over random", f"{QINI} Bars are 95% intervals.")
         ui.chart(section.gain_over_random(), "leaderboard")
     if section.has_auc_curve:

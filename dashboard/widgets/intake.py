@@ -16,7 +16,7 @@ from rarscope.dashboard.state.session import Request
 from rarscope.dashboard.widgets import ui
 from rarscope.dashboard.widgets.reading_form import ReadingForm, files_of
 
-_QUIET_SECONDS = 0.4
+_QUIET_SECONDS = 1.0
 
 
 def uploader(label: str, key: str, dropped: Callable[[File], None], help: str | None = None) -> None:

@@ -60,6 +60,10 @@ def live_section(section: SelectionSection, charts: Mapping[str, Callable[[], Ch
     """
     selection = section.selection
     live_answer(section.verdict())
+    evaluation = selection.rule.evaluation(section.analysis.corrected)
+    payoff = evaluation.payoff(selection.groups, selection.cost)
+    with st.container():  # Always there, so that the charts keep their place when the question comes or goes.
+        origins.question([selection.rule], matters=bool(evaluation.qini.readings or (payoff and payoff.readings)))
     controls(selection, choices)
     readouts_place = st.container(key="live-readouts")  # The charts must not wait for the model's intervals.
     drawn: dict[str, Chart] = {}
@@ -77,9 +81,6 @@ def live_section(section: SelectionSection, charts: Mapping[str, Callable[[], Ch
     if section.has_curve:
         with places[0]:
             threshold_slider(section, drawn, choices)
-    evaluation = selection.rule.evaluation(section.analysis.corrected)
-    payoff = evaluation.payoff(selection.groups, selection.cost)
-    origins.question([selection.rule], matters=bool(evaluation.qini.readings or (payoff and payoff.readings)))
 
 
 def live_answer(text: str) -> None:

@@ -11,6 +11,7 @@ from rarscope.core import analyze, simulate
 from rarscope.core.reading import Upload
 from rarscope.dashboard.state import link
 from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.link import Link
 from rarscope.dashboard.state.pipeline import Inputs, load
 from rarscope.dashboard.state.session import Session
 from rarscope.dashboard.state.startup import SAMPLES, Start
@@ -248,4 +249,4 @@ many = st.lists(names, unique=True, max_size=3).map(tuple)
     )
 )
 def test_choices_survive_the_url(choices):
-    assert Choices.from_query(choices.to_query()) == choices
+    assert Link.from_query(choices.to_query()).choices == choices

@@ -7,6 +7,7 @@ from rarscope.core import read_table
 from rarscope.core.learn.learned import learn, learned_in
 from rarscope.dashboard.state import learned, pipeline
 from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.link import Link
 from rarscope.dashboard.state.training import Training
 from tests.core.learn.helpers import questions
 
@@ -49,5 +50,5 @@ def test_a_refusal_is_kept_for_the_page(table):
 
 
 def test_a_link_holds_the_inputs_and_a_new_file_forgets_them():
-    assert Choices.from_query(CHOICES.to_query()) == CHOICES
+    assert Link.from_query(CHOICES.to_query()).choices == CHOICES
     assert CHOICES.unread() == Choices()

@@ -238,7 +238,7 @@ def test_what_a_second_file_left_out_is_said_beside_it(app_on):
     fresh = simulate(rows=403, seed=2, gate=1, remeasure="none")[["id", "student_samples", "teacher_samples"]]
     assert "left out" not in text_of(app, "winners_curse")
     app.session_state["session"].attach(remeasured=Upload("fresh.csv", fresh.to_csv(index=False).encode()))
-    assert "3 ids of fresh.csv left out" in text_of(app, "winners_curse").partition("Fresh samples: fresh.csv")[2]
+    assert "3 ids of fresh.csv" in text_of(app, "winners_curse").partition("Fresh samples: fresh.csv")[2]
 
 
 def test_by_slice_opens_on_a_column_that_it_does_not_warn_against(app_on):

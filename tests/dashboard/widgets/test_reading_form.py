@@ -9,6 +9,7 @@ from streamlit.testing.v1 import AppTest
 from rarscope.core.reading import Upload
 from rarscope.dashboard.state import startup
 from rarscope.dashboard.state.choices import Choices
+from rarscope.dashboard.state.link import Link
 from rarscope.dashboard.state.pipeline import Inputs, load
 from rarscope.dashboard.state.session import Request
 
@@ -146,7 +147,7 @@ def test_the_scale_and_k_of_an_open_file(page):
     page.choose("Scores, not counts", False, "checkbox")
     page.submit()
     assert (page.mean, page.session.view.table.k_inferred) == (0.625, True)
-    assert Choices.from_query(page.session.query) == page.session.view.choices
+    assert Link.from_query(page.session.query).choices == page.session.view.choices
 
 
 def test_repeated_questions_and_a_score_beside_deltas_are_answered_in_the_form(page):
