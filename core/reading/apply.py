@@ -9,6 +9,7 @@ These hold for any names and any format, and a breach stops with its cause:
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
     stacked = [name for name in sheet.file_columns[:1] if name != spec.columns.get("side")]
     files = sheet.frame[stacked].drop_duplicates().to_numpy().ravel()
     message = f"{sheet.name}: {len(files):,} files were read as one table ({cells.some(files)}). A column says which."
-    texts = sheet.frame.columns.intersection([*sheet.text_columns, *(run.roles.get("texts") for run in spec.runs)])
+    texts = sheet.frame.columns.intersection([*sheet.text_columns, *(run.roles.get("texts", "") for run in spec.runs)])
     return replace(
         runs,
         runs=tuple(filter(None, (*runs.runs, no_teacher))),
@@ -219,6 +220,8 @@ def _read_run(sheet: Sheet, condition: Condition, spec: Spec) -> tuple[Run, list
     """Read a condition's columns, a row a question. The finest evidence wins: lists, then counts, then rewards."""
     roles = condition.roles
     column, stated = roles.get("samples"), sheet.numbers(roles.get("reward"))
+    first: Any  # It holds floats with gaps as stated, and whole numbers once the lists are known.
+    selected: Any
     own_k, first, selected = map(sheet.whole_numbers, map(roles.get, ("k", "k_original", "k_selection")))
     if "k_original" not in roles:
         first = np.broadcast_to(np.fmin.reduce(selected), len(first))

@@ -27,6 +27,8 @@ GRADE_WORDS = {**TRUTHS, **VERDICTS, **dict.fromkeys(("error", "errored", "unsco
 EXACT = 1e-7  # covers a trip through float32
 HEAD_ROWS = 1_000  # enough of a column to tell what kind it is
 
+_TEXT = pd.StringDtype("pyarrow", np.nan)
+_MISSING = pa.array(MISSING)
 _MOST_LABELS = 60
 _LOOKS_LIKE_LIST = r"^(?:[\[({]|(?:np\.)?array\(|tensor\(|[01](?:[,;| ]+[01]){2,}$)"
 _NUMBER_LIKE = r"(?i)^\s*(?:[-−+($€£]*\.?\d[\d.,\pZ'’]*(e[-+]?\d+)?[-%)]?|-?inf|true|false|yes|no)\s*$"
@@ -84,9 +86,7 @@ def is_list_type(kind: pa.DataType) -> bool:
 
 def arrow(column: pd.Series) -> pa.Array:
     array = pa.array(column, from_pandas=True)
-    if isinstance(array, pa.ChunkedArray):
-        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    return array
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
@@ -97,7 +97,7 @@ def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
     if is_list_type(kind):
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
     if kind in (pa.string(), pa.large_string()):
-        return pd.Series(pd.StringDtype("pyarrow", np.nan).__from_arrow__(array), copy=False)
+        return pd.Series(pd.arrays.ArrowStringArray(array, dtype=_TEXT), copy=False)
     if pa.types.is_null(kind):
         return pd.Series(np.full(len(array), np.nan))
     return array.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get if array.null_count else None)
@@ -117,8 +117,7 @@ def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 def array_of(values: list[Any]) -> pa.Array:
     """Return Python values as a column: typed where they are of one kind, else each written as text."""
-    firsts = (value[0] if isinstance(value, list) and value else value for value in values)
-    if any(isinstance(first, dict) for first in firsts):
+    if any(map(_holds_objects, values)):
         spelled = [None if value is None else json.dumps(value, default=_plain) for value in values]
         return pa.array(spelled, pa.json_(pa.large_string()))
     try:
@@ -127,14 +126,18 @@ def array_of(values: list[Any]) -> pa.Array:
         return pa.array(map(spell, values), pa.large_string())
 
 
+def _holds_objects(value: Any) -> bool:
+    return isinstance(next(iter(value), None) if isinstance(value, list) else value, dict)
+
+
 def spell(value: Any) -> str | None:
     """One cell as text; lists and objects as JSON."""
     if isinstance(value, list | tuple | dict | np.ndarray):
         value = json.dumps(value, ensure_ascii=False, default=_plain)
-    elif pd.isna(value):
-        return None
-    elif isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+    elif isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         value = int(value)
+    elif not isinstance(value, str) and pd.isna(value):
+        return None
     return str(value).encode(errors="replace").decode()  # model output may hold half a surrogate pair
 
 
@@ -177,7 +180,7 @@ def distinct(column: pd.Series) -> list[str]:
 def folded(column: pd.Series) -> pa.Array:
     """Trimmed lower-case strings, null for every spelling of a missing value."""
     lower = pc.utf8_lower(pc.utf8_trim_whitespace(text(column)))
-    return pc.if_else(pc.is_in(lower, pa.array(MISSING)), None, lower)
+    return pc.if_else(pc.is_in(lower, _MISSING), None, lower)
 
 
 def filled_head(column: pd.Series) -> pd.Series:

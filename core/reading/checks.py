@@ -1,6 +1,7 @@
 """Checks of a table's consistency and of its text, as a careful dataset card reports them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from rarscope.core.data.reasoning import REASONING_MARK
 from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
 from rarscope.core.reading.lists import BrokenList, read_lists
-from rarscope.core.reading.names import SIDES, sides_in
+from rarscope.core.reading.names import SIDES, find_column, pick, sides_in
 
 _ROWS_OF_TEXTS = 500
 # An answer this short has no room for reasoning.
@@ -44,51 +45,39 @@ def check_table(table: Table) -> tuple[Check, ...]:
     )
 
 
-def _from_notices(table: Table, name: str, codes: tuple[str, ...], *, lacking: str | None, fine: str) -> Check:
+def _from_notices(table: Table, name: str, codes: tuple[str, ...], can_run: object, needs: str, fine: str) -> Check:
     if found := [notice.message for notice in table.notices if notice.code in codes]:
         return Check(name, "warning", " ".join(found))
-    return Check(name, "skipped", lacking) if lacking else Check(name, "ok", fine)
+    return Check(name, "ok", fine) if can_run else Check(name, "skipped", f"Needs {needs}.")
 
 
 def _delta(table: Table) -> Check:
-    return _from_notices(
-        table,
-        "Delta against rewards",
-        ("delta_disagrees",),
-        lacking=None
-        if len(sides_in(table.roles)) == 2 and "delta" in table.roles
-        else "Needs a delta column and results for both sides.",
-        fine="Every delta is the teacher's reward minus the student's.",
+    can_run = len(sides_in(table.roles)) == 2 and "delta" in table.roles
+    needs, fine = (
+        "a delta column and results for both sides",
+        "Every delta is the teacher's reward minus the student's.",
     )
+    return _from_notices(table, "Delta against rewards", ("delta_disagrees",), can_run, needs, fine)
 
 
 def _rewards(table: Table) -> Check:
-    comparable = any({f"{side}_reward", f"{side}_samples"} <= table.roles.keys() for side in SIDES)
-    return _from_notices(
-        table,
-        "Rewards against lists",
-        ("rewards_disagree",),
-        lacking=None if comparable else "Needs both a reward column and a list of samples.",
-        fine="Every reward is the mean of its original samples.",
-    )
+    can_run = any({f"{side}_reward", f"{side}_samples"} <= table.roles.keys() for side in SIDES)
+    needs, fine = "both a reward column and a list of samples", "Every reward is the mean of its original samples."
+    return _from_notices(table, "Rewards against lists", ("rewards_disagree",), can_run, needs, fine)
 
 
 def _skips(table: Table) -> Check:
     fine = "No row is skipped."
     if skipped := int((~table.labelled).sum()):
         fine = f"The {skipped:,} skipped rows are just those with a student reward above {table.gate or 0:g}."
-    return _from_notices(
-        table,
-        "Skips against the gate",
-        ("gate_mismatch", "unexplained_skips", "skipped_with_values", "zero_filled"),
-        lacking="Needs student_reward." if table.original.student is None else None,
-        fine=fine,
-    )
+    codes = ("gate_mismatch", "unexplained_skips", "skipped_with_values", "zero_filled")
+    can_run = table.original.student is not None
+    return _from_notices(table, "Skips against the gate", codes, can_run, "student_reward", fine)
 
 
 def _ids(table: Table) -> Check:
-    lacking = None if "id" in table.roles else "Needs an id column."
-    return _from_notices(table, "Duplicate ids", ("duplicate_ids",), lacking=lacking, fine="No id appears twice.")
+    can_run = "id" in table.roles
+    return _from_notices(table, "Duplicate ids", ("duplicate_ids",), can_run, "an id column", "No id appears twice.")
 
 
 def numbers_in(table: Table, column: str) -> Floats:
@@ -96,15 +85,14 @@ def numbers_in(table: Table, column: str) -> Floats:
     return _values(_find(table, column))
 
 
-def _find(table: Table, *names: str) -> pd.Series | None:
-    columns = {cells.slug(column): column for column in table.frame.columns}
-    return next((table.column(columns[name]) for name in names if name in columns), None)
+def _find(table: Table, *names: str) -> pd.Series:
+    """Return the first of these columns that the table has, or an empty one."""
+    found = filter(None, map(partial(find_column, table.frame.columns), names))
+    return next(map(table.column, found), pd.Series(dtype=float))
 
 
-def _values(column: pd.Series | None) -> Floats:
+def _values(column: pd.Series) -> Floats:
     """Every number in a column of numbers or of lists of them."""
-    if column is None:
-        return np.empty(0)
     lists = _lists(column)
     values = cells.read_numbers(column).values if lists is None else lists.values.astype(np.float64)
     return values[np.isfinite(values)]
@@ -119,10 +107,9 @@ def _lists(column: pd.Series) -> Lists | None:
 
 def _leaking_rewrites(table: Table) -> Check:
     name = "Answers in rewrites"
-    rewrites = cells.text(table.column(table.roles["rewrite"])) if "rewrite" in table.roles else None
-    lengths = [] if rewrites is None else pc.utf8_length(rewrites).drop_null().to_numpy()
-    written = int(np.count_nonzero(lengths))
-    if rewrites is None or not written:
+    rewrites = cells.text(_find(table, *pick(table.roles, ["rewrite"]).values()))
+    lengths = pc.utf8_length(rewrites).drop_null().to_numpy()
+    if not (written := int(np.count_nonzero(lengths))):
         return Check(name, "skipped", "Needs a rewrite column.")
     boxed = int(cells.matches(rewrites, r"\\(?:boxed|fbox)\s*\{").sum())
     reasoned = int(cells.matches(rewrites, REASONING_MARK).sum())
@@ -149,7 +136,7 @@ def _teacher_lengths(table: Table) -> Check:
         f"fewer than {_TRANSCRIBING[unit]}."
     )
     student, student_unit = _answer_lengths(table, "student")
-    student_short = np.mean(student < _TRANSCRIBING[student_unit]) if len(student) else 0
+    student_short = np.count_nonzero(student < _TRANSCRIBING[student_unit]) / max(len(student), 1)
     if len(student):
         message += f" The student's median is {np.median(student):,.0f} {student_unit}."
     # Where the student is as brief, the task asks for short answers.
@@ -173,7 +160,7 @@ def _capped(table: Table) -> Check:
     for side in SIDES:
         column = _find(table, f"{side}_capped", f"{side}_truncated", f"{side}_n_capped")
         flags = _values(column)
-        if column is None or not len(flags):
+        if not len(flags):
             continue
         lists = _lists(column)
         capped += int(flags.sum())
@@ -197,8 +184,7 @@ def _capped(table: Table) -> Check:
 def _cut_by_context(table: Table) -> str:
     """How many of each side's samples `annotate` saw fill the server's context, in words; empty if none did."""
     counts = {
-        side: pc.sum(pc.count_substring(cells.text(causes), "context")).as_py()
+        side: "".join(cells.text(_find(table, f"{side}_capped_by")).drop_null().to_pylist()).count("context")
         for side in SIDES
-        if (causes := _find(table, f"{side}_capped_by")) is not None
     }
-    return " and ".join(f"{count:,} of the {side}'s" for side, count in counts.items() if count)
+    return " and ".join(f"{counts[side]:,} of the {side}'s" for side in filter(counts.get, SIDES))

@@ -49,10 +49,15 @@ def later_rounds(sheet: Sheet, column: str | None) -> pd.Series:
 
 def without_strays(sheet: Sheet, spec: Spec) -> tuple[Sheet, list[Notice]]:
     """Empty the stray cells in columns of scores, or one such cell would make a question's score vary by sample."""
-    frame, notices = sheet.frame.copy(deep=False), []
-    for name in sheet.without(*spec.roles.values(), *sheet.text_columns).frame.select_dtypes("str").columns:
+    frame, notices = sheet.frame.copy(deep=False), list[Notice]()
+    for name in sheet.without(*spec.roles.values(), *sheet.text_columns).columns:
         is_text = names.says(name, names.SHORT_ANSWER | names.RESULT) or names.stays_text(name)
-        if not is_text and cells.holds_numbers(frame[name]) and (read := sheet.read_numbers(name)).stray.any():
+        if (
+            cells.is_text(frame[name])
+            and not is_text
+            and cells.holds_numbers(frame[name])
+            and (read := sheet.read_numbers(name)).stray.any()
+        ):
             before = f"{sheet.name}: '{name}' holds text ({cells.some(frame[name][read.stray].unique())})"
             notices += sheet.notice("stray_text", read.stray, before, "Such cells were read as empty.")
             frame[name] = read.values

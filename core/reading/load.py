@@ -10,12 +10,15 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import chain, filterfalse, takewhile
+from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Mask
 from rarscope.core.data.errors import Notice, RarscopeError
@@ -24,7 +27,7 @@ from rarscope.core.data.reading import FileRead
 from rarscope.core.reading import cells, columnar, names, records, sources, spreadsheets
 from rarscope.core.reading.harnesses import inspect_ai, log
 from rarscope.core.reading.lists import BrokenList, lengths_of, parse_lists
-from rarscope.core.reading.sheet import NoSamples, Part, Sheet, stacked, table_of
+from rarscope.core.reading.sheet import NoSamples, Part, Sheet, no_rows, notice_if, stacked, table_of
 from rarscope.core.reading.sources import File
 from rarscope.core.reading.spec import Progress, Source, Spec, check_source
 
@@ -36,6 +39,11 @@ else:  # Inspect compresses its members with zstd, which the standard zipfile re
 LINE = "line"  # As an id, this pairs runs by the order of their rows.
 
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
+_TOTALS = re.compile(r"(^|/)results_")
+_NOT_DATA = {
+    b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file. Save it as plain .xlsx or CSV.",
+    b"version https://git-lfs": "is a Git LFS pointer, not the data. Run 'git lfs pull'.",
+}
 _VECTOR = r"^\[\s*[-+]?\d*\.\d+(e[-+]?\d+)?[,\s]"
 
 
@@ -47,23 +55,23 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
         spec: Only its encoding and the names that it mentions matter here.
         progress: Called with the fraction done and what is being done.
     """
-    files, parts, notices, labels = [], [], [], []
+    files, parts, notices, source_of = [], [], [], []
     for done, (role, source) in enumerate(given.items()):
         check_source(role, source)
+        report = partial(_share, progress, done, len(given))
         with sources.as_our_error(str(getattr(source, "name", source))):
-            report = partial(_share, progress, done, len(given))
             read, own, noticed = (
                 _from_frame(source) if isinstance(source, pd.DataFrame) else _read(source, spec, report)
             )
         files.append(replace(read, role=role))
-        parts += own
+        source_of += [done] * len(own)
         notices += noticed
-        labels += [done] * len(own)
+        parts += own
+        del own  # `_sheet` frees each column as it goes, which takes the only reference.
     if len(files) > 1 and files[0].name == files[1].name:
         files = [replace(file, name=name) for file, name in zip(files, _apart(files[0].name, given), strict=True)]
     with sources.as_our_error(files[0].name):
-        sheet = _sheet(tuple(files), parts, labels, notices)
-        return log.with_k(_typed(_flattened(_tidy(sheet)), spec))
+        return log.with_k(_typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec))
 
 
 def _share(progress: Progress, done: int, of: int, fraction: float, message: str) -> None:
@@ -81,8 +89,8 @@ def _from_frame(frame: pd.DataFrame) -> tuple[FileRead, list[Part], list[Notice]
     name = "the DataFrame"
     is_labelled = any(frame.index.names) or not cells.is_number(frame.index.to_series())
     if is_labelled and set(frame.index.names).isdisjoint(frame.columns):
-        frame = frame.reset_index(names=[level or "" for level in frame.index.names], allow_duplicates=True)
-    header = ["_".join(map(str, title)) if isinstance(title, tuple) else title for title in frame.columns]
+        frame = frame.reset_index(names=list(map(cells.spell_or_blank, frame.index.names)), allow_duplicates=True)
+    header = ["_".join(map(str, np.ravel(title))) for title in frame.columns]
     table = table_of(name, header, (_own_column(column) for _, column in frame.items()))
     digest = hashlib.sha256(json.dumps(table.column_names).encode())
     for column in map(cells.series, table.columns):
@@ -103,74 +111,63 @@ def _read(source: Source, spec: Spec, progress: Progress) -> tuple[FileRead, lis
     """Read every file of a source, and keep those that hold results."""
     name, files = sources.locate(source)  # type: ignore[arg-type]
     is_sharded = sources.are_shards(name, files)
-    digest, parts, encodings, refusals = hashlib.sha256(), list[Part](), {}, {}
+    digest, parts, encodings, refusals = hashlib.sha256(), list[Part](), dict[str, str](), {}
     for done, file in enumerate(files):
         with sources.as_our_error(file.name), file.stored() as stored:
-            hashlib.file_digest(stored, lambda: digest)  # type: ignore[arg-type]
-            stored.seek(0)
-
-            def tick(done: int = done, file: File = file, stored: IO[bytes] = stored, size: int = file.size) -> None:
-                progress((done + stored.tell() / max(size, 1)) / len(files), f"Reading {file.name}")
-
+            sources.add_to(digest, stored)
+            tick = partial(_tick, partial(_share, progress, done, len(files)), file, stored)
             try:
-                own, encodings[file.name] = _read_file(file, stored, spec, tick)
-                parts += [part for part in own if len(part.table)]
+                own, encoding = _read_file(file, stored, spec, tick)
             except NoSamples as refusal:
                 refusals[file.name] = refusal
+                continue
+        parts += filter(lambda part: len(part.table), own)
+        encodings.setdefault(encoding, file.name)
     if not parts:
-        empty = NoSamples(f"{name} has no rows of data. Give a file with a header and a row a question.")
-        raise next(iter(refusals.values()), empty)
-    worth = [_worth(tuple(part.table.column_names), frozenset(spec.names)) for part in parts]
-    best, notices = max(worth), []
-    kept = [part for part, each in zip(parts, worth, strict=True) if each == best]
+        raise next(iter(refusals.values()), no_rows(name))
+    faults = {part: _faults(tuple(part.table.column_names), frozenset(spec.names)) for part in parts}
+    kept, named = names.likeliest(faults), attrgetter("name")
     # Harnesses write their totals beside their samples, which is not worth a word.
-    left_out = {*refusals, *(part.name for part in parts)} - {part.name for part in kept}
-    if left_out := {each for each in left_out if not re.search(r"(^|/)results_", each)}:
-        message = (
-            f"{name}: {cells.some(sorted(left_out))} left out, as holding no results or as an export of the others."
-        )
-        notices.append(Notice("files_left_out", message))
-    for file_name, encoding in encodings.items():
-        if not (spec.encoding or encoding in (None, "utf-8", "utf-8-sig")):
-            message = f"{file_name} was read as {encoding}. If its text looks garbled, name its encoding (--encoding)."
-            notices.append(Notice("encoding", message))
+    left_out = sorted(filterfalse(_TOTALS.search, {*refusals, *map(named, parts)} - set(map(named, kept))))
+    message = f"{name}: {cells.some(left_out)} left out, as holding no results or as an export of the others."
+    notices = notice_if(left_out, "files_left_out", message)
+    for encoding, first in names.omit(encodings, ("", "utf-8", "utf-8-sig", spec.encoding)).items():
+        message = f"{first} was read as {encoding}. If its text looks garbled, name its encoding (--encoding)."
+        notices.append(Notice("encoding", message))
     if is_sharded:
         if len({frozenset(part.table.column_names) for part in parts}) > 1:
-            raise RarscopeError(
-                f"{name}: the shards differ in their columns. Give a folder with the shards of one table."
-            )
-        kept = [replace(part, name=name) for part in parts]
-    encoding = ", ".join(dict.fromkeys(filter(None, encodings.values())))
-    return FileRead("", name, digest.hexdigest(), encoding or None), kept, notices
+            raise RarscopeError(f"{name}: the shards differ in their columns. Give a folder with those of one table.")
+        kept = list(map(partial(replace, name=name), parts))
+    return FileRead("", name, digest.hexdigest(), ", ".join(filter(None, encodings)) or None), kept, notices
+
+
+def _tick(progress: Progress, file: File, stored: IO[bytes]) -> None:
+    progress(stored.tell() / max(file.size, 1), f"Reading {file.name}")
 
 
 @lru_cache(maxsize=64)
-def _worth(header: tuple[str, ...], wanted: frozenset[str]) -> tuple[bool, bool, bool]:
-    """Whether a table has results, says which questions they are for, and is no export. Only the worthiest are read."""
-    results = (names.says(name, names.RESULT) or (name in wanted and not names.is_id(name)) for name in header)
-    keys = (names.is_id(name) or names.rank("question", name) is not None for name in header)
-    return any(results), any(keys), "rarscope_selection" not in header
+def _faults(header: tuple[str, ...], wanted: frozenset[str]) -> tuple[bool, bool, bool]:
+    """Whether a table lacks results, lacks their questions, and is an export. Only those with the fewest are read."""
+    has_results = names.says(" ".join(header), names.RESULT) or any(filterfalse(names.is_id, wanted & set(header)))
+    return not has_results, not any(map(names.is_key, header)), "rarscope_selection" in header
 
 
-def _read_file(file: File, stored: IO[bytes], spec: Spec, tick: Callable[[], None]) -> tuple[list[Part], str | None]:
+def _read_file(file: File, stored: IO[bytes], spec: Spec, tick: Callable[[], None]) -> tuple[list[Part], str]:
     """Return a file's tables, and its encoding if it is text."""
     magic, leave_texts = stored.read(23), spec.needs != "questions"
     stored.seek(0)
     if magic.startswith(b"PAR1"):
-        return [columnar.read_parquet(file, stored, tick, leave_texts=leave_texts)], None
+        return [columnar.read_parquet(file, stored, tick, leave_texts=leave_texts)], ""
     if magic.startswith(columnar.MAGIC):
-        return [columnar.read_arrow(file.name, stored, tick)], None
+        return [columnar.read_arrow(file.name, stored, tick)], ""
     if magic.startswith(b"PK\x03\x04"):
-        return _read_archive(file.name, stored, spec.names, tick), None
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
-        raise RarscopeError(f"{file.name} is an old or password-protected Excel file. Save it as plain .xlsx or CSV.")
-    if magic == b"version https://git-lfs":
-        raise RarscopeError(f"{file.name} is a Git LFS pointer, not the data. Run 'git lfs pull'.")
+        return _read_archive(file.name, stored, spec.names, tick), ""
+    for known in filter(magic.startswith, _NOT_DATA):
+        raise RarscopeError(f"{file.name} {_NOT_DATA[known]}")
     encoding, recoded = sources.recoded(file.name, stored, spec.encoding)
     if recoded is not None:
         file, stored = File(file.name, recoded), io.BytesIO(recoded)
-    start = sources.unpacked(stored).read(4096)
-    stream = sources.unpacked(stored)
+    start, stream = sources.unpacked(stored).read(4096), sources.unpacked(stored)
     if _JSON.match(start) or (start.lstrip().startswith((b"[", b"{")) and ".json" in file.name.lower()):
         return records.read_json(file, stream, spec.names, tick, leave_texts=leave_texts), encoding
     return [spreadsheets.read_csv(file.name, stream, spec.names, tick)], encoding
@@ -203,61 +200,52 @@ def _sheet(files: tuple[FileRead, ...], parts: list[Part], source_of: list[int],
 
     table = stacked([part.table.rename_columns(respelled(tuple(part.table.column_names))) for part in parts])
     sources.check_shape(files[0].name, rows=len(table), columns=table.num_columns)
-    about = pd.DataFrame(
-        [(part.name, len(part.table), part.fetch) for part in parts], columns=["path", "rows", "fetch"]
-    )
-    starts = np.cumsum([0, *about["rows"]])
-    totals = [start + row for part, start in zip(parts, starts, strict=False) for row in part.left_out]
-    notices = [*notices, *(notice for part in parts for notice in part.notices)]
+    paths, rows, fetchers = zip(*((part.name, len(part.table), part.fetch) for part in parts), strict=True)
+    starts = np.cumsum([0, *rows])
+    totals = np.concatenate(list(map(np.add, starts, map(attrgetter("left_out"), parts))))
+    notices = [*notices, *chain.from_iterable(map(attrgetter("notices"), parts))]
     columns = dict(zip(table.column_names, table.columns, strict=True))
     del table, parts[:]
     # One column at a time, so that the file is never in memory twice.
     frame = pd.DataFrame({name: cells.series(columns.pop(name)) for name in list(columns)}, copy=False)
-    is_total = np.isin(frame.index, totals) & ~_blank_rows(frame) if totals else np.zeros(len(frame), dtype=bool)
+    is_blank, is_total = _blank_rows(frame), np.isin(frame.index, totals)
 
-    about["source"] = np.array([file.name for file in files])[source_of]
+    about = pd.DataFrame({"path": paths, "source": np.array(list(map(attrgetter("name"), files)))[source_of]})
     about[["folder", "file"]] = about["path"].str.rpartition("/")[[0, 2]]
-    within = about.groupby("source")[["path", "folder"]].nunique().max()
-    added = []
+    within, added = about.groupby("source")[["path", "folder"]].nunique().max(), []
     for label, count in {"file": within["path"], "folder": within["folder"], "source": len(files)}.items():
         if count > 1:
             added.append(f"source_{label}" if label in frame else label)
-            frame[added[-1]] = about[label].astype("str").repeat(about["rows"]).array
-    paths = about["source"].where(about.groupby("source")["path"].transform("size") == 1, about["path"])
-    sheet = Sheet(
-        files[0].name, frame, files, tuple(paths), starts[:-1], tuple(about["fetch"]), file_columns=tuple(added)
-    )
-    notices += sheet.notice("totals_row", is_total, f"{sheet.name}: a total or a note was left out")
-    return replace(sheet.keep(~is_total), notices=tuple(notices))
-
-
-def _blank_rows(frame: pd.DataFrame) -> Mask:
-    """Return the rows that are empty or repeat the header."""
-    suspects = np.arange(len(frame))
-    for name, whole in frame.items():
-        column = whole if len(suspects) == len(frame) else whole.iloc[suspects]
-        empty = column.isna().to_numpy()
-        if cells.is_text(column):
-            empty = empty | column.str.strip(" \t\ufeff\u00a0").isin(["", name]).to_numpy()
-        elif cells.is_list(column):
-            empty = lengths_of(cells.arrow(column)) == 0
-        suspects = suspects[empty]
-    return np.isin(np.arange(len(frame)), suspects)
-
-
-def _tidy(sheet: Sheet) -> Sheet:
-    sheet = sheet.keep(~_blank_rows(sheet.frame.drop(columns=list(sheet.file_columns))))
+            frame[added[-1]] = about[label].astype("str").repeat(list(rows)).array
+    titles = about["path"].where(about["source"].duplicated(False), about["source"])
+    sheet = Sheet(files[0].name, frame, files, tuple(titles), starts[:-1], fetchers, file_columns=tuple(added))
+    notices += sheet.notice("totals_row", is_total & ~is_blank, f"{sheet.name}: a total or a note was left out")
+    sheet = replace(sheet.keep(~is_total & ~is_blank), notices=tuple(notices))
     if sheet.frame.empty:
-        raise NoSamples(f"{sheet.name} has no rows of data. Give a file with a header and a row a question.")
+        raise no_rows(sheet.name)
     version = sheet.named("rarscope_format")
     newer = "is the format of a newer rarscope. Upgrade rarscope to open this file."
     sheet.refuse(version, sheet.numbers(version) > EXPORT_FORMAT, newer)
     return sheet
 
 
+def _blank_rows(frame: pd.DataFrame) -> Mask:
+    """Return the rows that are empty or repeat the header."""
+    blank = np.ones(len(frame), dtype=bool)
+    for name in takewhile(lambda _: blank.any(), frame.columns):
+        column = frame[name][blank]
+        empty = column.isna().to_numpy()
+        if cells.is_text(column):
+            empty = empty | column.str.strip(" \t\ufeff\u00a0").isin(["", name]).to_numpy()
+        elif cells.is_list(column):
+            empty = lengths_of(cells.arrow(column)) == 0
+        blank[blank] = empty
+    return blank
+
+
 def _flattened(sheet: Sheet) -> Sheet:
     """Add each field of the columns that hold objects, by its dotted path. `annotation` is our own record of a run."""
-    objects = [name for name, kind in sheet.frame.dtypes.items() if kind == np.dtype(object) and name != "annotation"]
+    objects = sheet.frame.columns[sheet.frame.dtypes.map(str) == "object"].difference(["annotation"], sort=False)
     nested = {
         path: cells.series(cells.array_of(values)).array
         for name in objects
@@ -265,7 +253,7 @@ def _flattened(sheet: Sheet) -> Sheet:
         if path not in sheet.frame
     }
     sources.check_shape(sheet.name, columns=len(sheet.frame.columns) + len(nested))
-    frame = pd.concat([sheet.frame, pd.DataFrame(nested, sheet.frame.index)], axis=1) if nested else sheet.frame
+    frame = pd.concat([sheet.frame, pd.DataFrame(nested, sheet.frame.index)], axis=1)
     return replace(sheet, frame=frame, nested=frozenset(nested))
 
 
@@ -274,27 +262,27 @@ def _typed(sheet: Sheet, spec: Spec) -> Sheet:
     frame = sheet.frame.copy(deep=False)
     if spec.columns.get("id") == LINE and LINE not in frame:
         frame[LINE] = frame.index - sheet.starts[sheet.part_of(frame.index)] + 1
-    as_text = {*map(spec.columns.get, ("id", "question", "side")), *sheet.file_columns}
-    texts = frame.select_dtypes("str")
-    short = [column.head(200).str[:30] for name, column in texts.items() if not names.stays_text(str(name))]
-    decimal = cells.decimal_mark(cells.text(pd.concat([pd.Series([], dtype="str"), *short])))
-    for name in frame.columns:
-        if name in as_text or names.is_id(name):
-            frame[name] = cells.series(cells.text(frame[name])).array
-        elif name in texts and not names.stays_text(name):
-            frame[name] = _numbers(frame[name], decimal)
+    given = map(partial(names.column_meant, frame.columns), names.pick(spec.roles, ("id", "question", "side")).values())
+    labels = frame.columns.intersection([*given, *sheet.file_columns, *filter(names.is_id, frame.columns)])
+    for name in frame[labels].select_dtypes(exclude="str").columns:
+        frame[name] = cells.series(cells.text(frame[name])).array
+    others = list(filterfalse(names.stays_text, frame.drop(columns=labels).select_dtypes("str").columns))
+    heads = pa.chunked_array(map(cells.text, map(frame.head(200).__getitem__, others)), pa.large_string())
+    decimal = cells.decimal_mark(pc.utf8_slice_codeunits(heads.combine_chunks(), 0, 30))
+    for name in others:
+        frame[name] = _numbers(frame[name], decimal)
     return replace(sheet, frame=frame, decimal=decimal)
 
 
 def _numbers(column: pd.Series, decimal: str | None) -> pd.api.extensions.ExtensionArray | np.ndarray:
     """Return a column of text as numbers, booleans or vectors if all of it is that, and otherwise as it is."""
-    if cells.matches(cells.text(column.head(cells.HEAD_ROWS).dropna().head(1)), _VECTOR).any():
+    head = cells.filled_head(column)
+    if re.match(_VECTOR, next(iter(head), "")):
         with suppress(BrokenList):
             return cells.series(parse_lists(column)).array
-    if not cells.holds_numbers(column) or cells.are_labels(cells.text(column)):
+    if not cells.holds_numbers(head) or cells.are_labels(cells.text(column)):
         return column.array
-    read = cells.read_numbers(column, decimal)
-    words = set(cells.folded(cells.filled_head(column)).unique().to_pylist())
+    read, words = cells.read_numbers(column, decimal), set(cells.folded(head).unique().to_pylist())
     if (read.stray | read.ambiguous).any() or words <= {"yes", "no"}:
         return column.array
     if words <= {"true", "false"} and not (np.abs(read.values - 0.5) > 0.5).any():

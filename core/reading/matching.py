@@ -34,7 +34,7 @@ def _are_runs(two: Sheet, run: Ints, roles: Roles, runs: int) -> bool:
     def shared(*columns: str | None) -> float:
         """The share of the smaller run's values that the other has too, or NaN if either has none."""
         filled = two.frame.reindex(columns=columns).notna().all(axis=1).to_numpy()
-        groups = two.groups(*two.frame.columns.intersection(columns))
+        groups = two.groups(*two.frame.columns.intersection(list(map(str, columns))))
         first, second = set(groups[filled & (run == 0)]), set(groups[filled & (run == 1)])
         return len(first & second) / (min(len(first), len(second)) or np.nan)
 
@@ -75,9 +75,11 @@ def with_match(parts: Sequence[Sheet], spec: Spec) -> Spec:
     else:
         first = firsts[0].frame
         others = [
-            [name] * len(roles) for name in first if _CONTENT.fullmatch(cells.slug(name)) and first[name].is_unique
+            [name] * len(roles)
+            for name in first.columns
+            if _CONTENT.fullmatch(cells.slug(name)) and first[name].is_unique
         ]
-        evidence = [(_moved(firsts, keys, each), each) for each in filter(all, (*others, columns))]
+        evidence = [(_moved(firsts, keys, each), each) for each in (*others, columns) if all(each)]
         (share, moved), columns = max(evidence, default=((0, 0), columns))
         is_moved = moved > 0 and share >= _SHUFFLED_SHARE
         outcome = "so they were paired by content" if is_moved else "but were paired by id: check that the ids agree"

@@ -180,7 +180,16 @@ def rank(role: str, name: str) -> int | None:
 @lru_cache(maxsize=4096)
 def is_known(name: str) -> bool:
     """Whether a cell reads like one of our column names, which is how a header is told from a title."""
-    return len(name) <= 40 and (slug(name) in _TEXT or any(rank(role, name) is not None for role in ROLES))
+    return len(name) <= 40 and (slug(name) in _TEXT or has_role(name))
+
+
+def has_role(name: str) -> bool:
+    return any(rank(role, name) is not None for role in ROLES)
+
+
+def is_key(name: str) -> bool:
+    """Whether a column is named like an id or a question's text."""
+    return is_id(name) or rank("question", name) is not None
 
 
 def says(name: str, any_of: Iterable[str]) -> bool:
@@ -224,7 +233,7 @@ def is_unnamed(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def stays_text(name: str) -> bool:
     """Ids, questions, answers and conditions are kept as typed, even where they look like numbers."""
-    return is_id(name) or slug(name) in _TEXT or {rank("question", name), rank("side", name)} != {None}
+    return is_key(name) or slug(name) in _TEXT or rank("side", name) is not None
 
 
 @lru_cache(maxsize=4096)
@@ -248,7 +257,8 @@ def inverted(roles: Roles) -> dict[str, str]:
 
 def likeliest(ranked: Mapping[Key, Any]) -> list[Key]:
     """Return the keys that share the lowest rank."""
-    return [key for key, rank in ranked.items() if rank == min(ranked.values())]
+    lowest = min(ranked.values(), default=None)
+    return [key for key, rank in ranked.items() if rank == lowest]
 
 
 def has_key(roles: Roles) -> bool:
@@ -282,8 +292,10 @@ def student_first(first: str, second: str) -> tuple[str, str]:
 
 def find_column(columns: Iterable[str], name: str) -> str | None:
     """Return the column that the user means by `name`, whatever its case and spacing."""
-    alike = [column for column in columns if column == name or words(column) == words(name) != ()]
-    return name if name in alike else alike[0] if len(alike) == 1 else None
+    alike = [column for column in columns if words(column) == words(name)]
+    if name in alike:
+        return name
+    return alike[0] if len(alike) == 1 and words(name) else None
 
 
 def column_meant(columns: Iterable[str], name: str) -> str:

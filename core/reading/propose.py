@@ -173,8 +173,8 @@ def _metrics(sheet: Sheet, metric: str | None) -> tuple[str | None, ...]:
         problem = f"{sheet.name} has no metric '{metric}'. Its metrics are: {cells.some(every, 20)}."
         raise Doubt(problem, *as_setting("metric", every))
     chosen: list[str | None] = [None] * len(sheet.parts)
-    for part, own in column.groupby(np.asarray(sheet.part_of(column.index))):
-        choices = list(own.unique())
+    offered = column.groupby(np.asarray(sheet.part_of(column.index))).unique()
+    for part, choices in zip(offered.index, map(list, offered), strict=True):
         settled = next(filter(lambda found: len(found) == 1, (*map(partial(fitting, choices), asked), choices)), None)
         if settled is None:
             problem = f"{sheet.parts[part]} grades its samples in several ways: {cells.some(choices, 20)}."

@@ -5,17 +5,18 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
+from operator import itemgetter, methodcaller
 from typing import IO, Any
 
 import pyarrow as pa
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import cells, harnesses, limits, names
+from rarscope.core.reading.harnesses.log import Record, at, listed
 from rarscope.core.reading.sheet import NoSamples, Part, stacked, table_of
 from rarscope.core.reading.sources import File, check_shape, unpacked
-
-Record = dict[str, Any]
 
 _BLOCK_ROWS = 2_000  # Rows are Python objects only this many at a time.
 _MOST_FIELDS = 100  # An object with more keys than this is a mapping, such as tokens to log-probabilities.
@@ -31,20 +32,20 @@ def read_json(
     if len(start) < 2 and not harnesses.adapter_of(document):
         tables = harnesses.rows_in(file.name, document) or _tables_in(file.name, document, wanted)
         return [part_of(f"{file.name}/{key}".rstrip("/"), rows, tick) for key, rows in tables.items()]
-    place = start[0][0]
+    if start[0][0] is None or not leave_texts:
+        return [part_of(file.name, map(itemgetter(1), chain(start, values)), tick)]
+    place = 0
 
-    def records() -> Iterator[Any]:
+    def note_place(line: tuple[Any, Any]) -> Any:
         nonlocal place
-        for place, value in chain(start, values):  # noqa: B007
-            yield value
+        place = line[0]
+        return line[1]
 
     def with_place(row: Record) -> Record:
         return row | {key: place for key in filter(names.holds_texts, row) if row[key] is not None}
 
-    rows = _rows(file.name, records())
-    if place is None or not leave_texts:
-        return [Part(file.name, _table(file.name, rows, tick))]
-    return [Part(file.name, _table(file.name, map(with_place, rows), tick), fetch=_Lines(file))]
+    rows = map(with_place, _rows(file.name, map(note_place, chain(start, values))))
+    return [Part(file.name, _table(file.name, rows, tick), fetch=_Lines(file))]
 
 
 def part_of(name: str, records: Iterable[Any], tick: Callable[[], None]) -> Part:
@@ -54,13 +55,12 @@ def part_of(name: str, records: Iterable[Any], tick: Callable[[], None]) -> Part
 def _rows(name: str, records: Iterable[Any]) -> Iterator[Record]:
     """Yield the records, through the adapter of the tool that wrote them if the first shows one."""
 
-    def checked() -> Iterator[Record]:
-        for record in records:
-            if not isinstance(record, dict):
-                raise RarscopeError(f"{name} is not a list of JSON objects. Write an object a question, one a line.")
-            yield record
+    def checked(record: Any) -> Record:
+        if not isinstance(record, dict):
+            raise RarscopeError(f"{name} is not a list of JSON objects. Write an object a question, one a line.")
+        return record
 
-    objects = checked()
+    objects = map(checked, records)
     for first in objects:
         adapter = harnesses.adapter_of(first)
         yield from adapter(name, chain([first], objects)) if adapter else chain([first], objects)
@@ -73,7 +73,9 @@ def _table(name: str, rows: Iterator[Record], tick: Callable[[], None]) -> pa.Ta
         count += len(block)
         header = list(dict.fromkeys(chain.from_iterable(block)))
         check_shape(name, rows=count, columns=len(header))
-        blocks.append(table_of(name, header, (cells.array_of([row.get(key) for row in block]) for key in header)))
+        blocks.append(
+            table_of(name, header, (cells.array_of(list(map(methodcaller("get", key), block))) for key in header))
+        )
     return stacked(blocks)
 
 
@@ -139,46 +141,48 @@ def _all_are(kind: Any, values: Any) -> bool:
     return isinstance(values, list) and len(values) > 0 and all(isinstance(value, kind) for value in values)
 
 
-def _count_known(keys: Iterable[str], wanted: Collection[str]) -> int:
-    return sum(key in wanted or names.is_known(key) for key in keys)
+def _entries(document: Record, test: Callable[[Any], object]) -> Record:
+    return {key: value for key, value in document.items() if test(value)}
+
+
+def _zipped(keys: Iterable[str], rows: Iterable[Iterable[Any]]) -> list[Record]:
+    return [dict(zip(keys, row, strict=False)) for row in rows]
 
 
 def _tables_in(name: str, document: Any, wanted: Collection[str]) -> dict[str, list[Any]]:
     """Return the rows of a JSON document. Several tables, such as one for each model, are given by their keys."""
-    match document:
-        case {"columns": list(header), "data": list(rows)} if _all_are(list, rows):
-            return {"": [dict(zip(map(str, header), row, strict=False)) for row in rows]}
-        case dict():
-            pass
-        case _:
-            return {"": document if isinstance(document, list) else [document]}
-    lists = {key: value for key, value in document.items() if _all_are(dict, value)}
-    objects = {key: value for key, value in document.items() if value and isinstance(value, dict)}
-    holders = {key: inner for key, inner in objects.items() if _holds_rows(inner)}
+
+    def count_known(keys: Iterable[str]) -> int:
+        return sum(key in wanted or names.is_known(key) for key in keys)
+
+    def only_table(inner: Any) -> list[Any]:
+        return list(chain.from_iterable(_tables_in(name, inner, wanted).values()))
+
+    if not isinstance(document, dict):
+        return {"": listed(document)}
+    if _all_are(list, document.get("data")) and "columns" in document:
+        return {"": _zipped(list(map(str, listed(document["columns"]))), document["data"])}
+    lists = _entries(document, partial(_all_are, dict))
+    objects = _entries(document, lambda value: isinstance(value, dict) and value)
+    holders = _entries(
+        objects, lambda inner: any(map(partial(_all_are, dict), [list(inner.values()), *inner.values()]))
+    )
     for key in (lists | holders).keys() & {path.partition(".")[0] for path in wanted if "." in path}:
-        return {"": [row | {key: row} for row in _only_table(name, document[key], wanted)]}
+        return {"": [row | {key: row} for row in only_table(document[key])]}
     if lists:
         return _listed(name, lists)
-    values, known = list(document.values()), _count_known(document, wanted)
+    values, known = list(document.values()), count_known(document)
     if _all_are(list, values) and len(set(map(len, values))) == 1 and (known or len(values) <= len(values[0])):
-        return {"": [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]}
+        return {"": _zipped(document, zip(*values, strict=True))}
     if len(holders) == 1 and not known:
-        return _tables_in(name, *holders.values(), wanted)
+        return _tables_in(name, next(iter(holders.values())), wanted)
     if 1 < len(holders) < min(map(len, holders.values()), default=0):
-        return {key: _only_table(name, inner, wanted) for key, inner in holders.items()}
-    if objects and _count_known(document.keys() - objects.keys(), wanted) <= _count_known(objects, wanted):
-        return {"": _from_objects(objects, wanted)}
+        return dict(zip(holders, map(only_table, holders.values()), strict=True))
+    if objects and known <= 2 * count_known(objects):
+        return {"": _from_objects(objects, count_known)}
     if not known and len(values) > 2 and _all_are(list | int | float, values):
-        return {"": [{"id": key, "value": value} for key, value in document.items()]}
+        return {"": _zipped(("id", "value"), document.items())}
     return {"": [document]}
-
-
-def _only_table(name: str, document: Any, wanted: Collection[str]) -> list[Any]:
-    return list(chain.from_iterable(_tables_in(name, document, wanted).values()))
-
-
-def _holds_rows(inner: Record) -> bool:
-    return _all_are(dict, list(inner.values())) or any(_all_are(dict, value) for value in inner.values())
 
 
 def _listed(name: str, lists: dict[str, list[Record]]) -> dict[str, list[Any]]:
@@ -186,7 +190,7 @@ def _listed(name: str, lists: dict[str, list[Record]]) -> dict[str, list[Any]]:
     first, *others = lists.values()
     if not others:
         return {"": first}
-    if any(first[0].keys().isdisjoint(rows[0]) for rows in others):
+    if any(map(first[0].keys().isdisjoint, map(itemgetter(0), others))):
         raise NoSamples(
             f"{name} holds several tables ({cells.some(list(lists))}). Name a column of one by its path, "
             f"as in --column id={next(iter(lists))}.{next(iter(first[0]), 'id')}."
@@ -196,28 +200,28 @@ def _listed(name: str, lists: dict[str, list[Record]]) -> dict[str, list[Any]]:
     return {"": [{"id": key} | row for key, rows in lists.items() for row in rows]}
 
 
-def _from_objects(objects: dict[str, Record], wanted: Collection[str]) -> list[Record]:
+def _from_objects(objects: dict[str, Record], count_known: Callable[[Iterable[str]], int]) -> list[Record]:
     """An object of objects is records keyed by id, or columns keyed by id. Names tell which; failing that, length."""
     inner = list(dict.fromkeys(chain.from_iterable(objects.values())))
-    if (_count_known(inner, wanted), len(objects)) >= (_count_known(objects, wanted), len(inner)):
+    if (count_known(inner), len(objects)) >= (count_known(objects), len(inner)):
         return [{"id": key} | record for key, record in objects.items()]
     # pandas keys its columns by the row's number, which is no id where the rows say what they are about.
-    index = "" if any(names.is_id(field) or names.rank("question", field) is not None for field in objects) else "id"
-    return [{index: key} | {field: cell.get(key) for field, cell in objects.items()} for key in inner]
+    index = "" if any(map(names.is_key, objects)) else "id"
+    return _zipped([index, *objects], ([key, *map(methodcaller("get", key), objects.values())] for key in inner))
 
 
 def fields(path: str, values: list[Any], depth: int = 1) -> Iterator[tuple[str, list[Any]]]:
     """Yield each leaf's dotted path with its value on every row. A list of objects gives a list of each field."""
     if depth > limits.MAX_DEPTH:
         raise RecursionError
-    items = chain.from_iterable(value if isinstance(value, list) else [value] for value in values)
+    items = chain.from_iterable(map(listed, values))
     keys = dict.fromkeys(chain.from_iterable(item for item in items if isinstance(item, dict)))
     if not keys:
         yield path, values
     elif len(keys) <= _MOST_FIELDS:
         for key in keys:
-            yield from fields(f"{path}.{key}", [_field(value, key) for value in values], depth + 1)
+            yield from fields(f"{path}.{key}", list(map(partial(_field, key), values)), depth + 1)
 
 
-def _field(value: Any, key: str) -> Any:
-    return [_field(item, key) for item in value] if isinstance(value, list) else harnesses.at(value, key)
+def _field(key: str, value: Any) -> Any:
+    return list(map(partial(_field, key), value)) if isinstance(value, list) else at(value, key)

@@ -218,14 +218,14 @@ def check_scores(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
 
 
 def check_errors(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
-    """An `error` on most wrong answers may be why they are wrong, as when code fails its tests."""
+    """An `error` on nearly all wrong answers may be why they are wrong, as when code fails its tests."""
     for sheet, run in zip(parts, spec.runs, strict=True):
         error = run.roles.get("error")
         if (failed := sheet.is_set(error)).sum() >= _FEWEST_ERRORS and error not in given.names and run.graded:
             wrong = sheet.read_numbers(run.graded, cells.GRADE_WORDS).values <= 0
-            if 2 * (wrong & failed).sum() > wrong.sum():
+            if (wrong & failed).sum() > 0.8 * wrong.sum():
                 raise Doubt(
-                    f"{sheet.name}: most wrong answers have something in '{error}'. If that says why they are wrong, "
+                    f"{sheet.name}: nearly all wrong answers have '{error}' set. If it says why they are wrong, "
                     "they count. If it says that the request or the grading failed, they are left out.",
                     *as_role(names.inverted(spec.roles).get(str(error), "error"), [None, error]),
                 )

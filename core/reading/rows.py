@@ -121,7 +121,7 @@ def _check_numbering(sheet: Sheet, roles: Roles, given: Spec) -> None:
                     f"{sheet.name} has no repeats in '{roles['id']}' but has some in '{name}': either could be the id.",
                     *as_role("id", [name, roles["id"]]),
                 )
-    column = guessed.get("round")
+    column = guessed.get("round", "")
     may_number = column and "reward" in roles and not pick(roles, ("k", "sample")) and cells.is_number(frame[column])
     if may_number and frame[column].nunique() > 1 and not sheet.repeats(roles, column):
         raise Doubt(

@@ -264,7 +264,7 @@ def _with_k(run: Run, rows: Mask, runs: Sequence[Run], give_k: str) -> Run:
 
 
 def _shows_k(run: Run) -> bool:
-    return np.count_nonzero(run.reward % 1 > 0) >= _ROWS_TO_SHOW_K
+    return bool(np.count_nonzero(run.reward % 1 > 0) >= _ROWS_TO_SHOW_K)
 
 
 def selecting(student: Run, teacher: Run, original: Measurement) -> Measurement | None:
@@ -281,10 +281,10 @@ def held_out(student: Run, teacher: Run, original: Measurement) -> tuple[Measure
     """Return the later samples of the labelled rows that have some on both sides."""
     runs, labelled = (student, teacher), ~np.isnan(original.delta)
     ks = np.array([run.lists.lengths - run.selected for run in runs]) * labelled
-    both = (ks > 0).all(axis=0)
+    both = (ks[0] > 0) & (ks[1] > 0)
     notices = student.sheet.notice(
         "one_sided_heldout",
-        (ks > 0).any(axis=0) & ~both,
+        (ks[0] > 0) != (ks[1] > 0),
         "Later samples exist on one side only",
         "They are not used as held-out, since the other side's luck would stay in the delta: re-sampling only the "
         "teacher leaves about half the winner's curse in place. Re-sample both sides.",

@@ -51,6 +51,10 @@ class Part:
     fetch: Fetch | None = None
 
 
+def no_rows(name: str) -> NoSamples:
+    return NoSamples(f"{name} has no rows of data. Give a file with a header and a row a question.")
+
+
 def notice_if(applies: object, code: str, message: str) -> list[Notice]:
     return [Notice(code, message)] if applies else []
 

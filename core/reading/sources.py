@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -82,7 +82,7 @@ def recoded(name: str, stored: IO[bytes], encoding: str | None) -> tuple[str, by
         size += len(block)
         check_size(name, size)
         if not block.isascii():
-            sample = sample or b"\n".join([line for line in block.split(b"\n") if not line.isascii()][:_SAMPLE_LINES])
+            sample = sample or b"\n".join(islice(filterfalse(bytes.isascii, block.split(b"\n")), _SAMPLE_LINES))
             is_utf_8 &= len(block.decode(errors="ignore").encode()) == len(block)
     if sample and not encoding:
         import chardet
@@ -149,18 +149,18 @@ def locate(source: Located | Sequence[Located]) -> tuple[str, list[File]]:
 
 
 def _at(given: str) -> tuple[str, list[File]]:
-    is_remote = given.startswith("hf://")
-    path = hub.download(given) if is_remote else Path(os.path.expanduser(given or "''"))
-    name = given if is_remote else os.path.basename(os.path.abspath(path))
+    path = Path(os.path.expanduser(given or "''"))
+    name = os.path.basename(os.path.abspath(path))
+    if given.startswith("hf://"):
+        name, path = given, hub.download(given)
     if path.is_file():
         return name, [File(name, path)]
     if path.is_fifo():  # A pipe can be read only once.
         with path.open("rb") as pipe:
-            return name, [
-                File(name, b"".join(islice(iter(partial(pipe.read, 2**20), b""), limits.MAX_BYTES // 2**20 + 1)))
-            ]
+            blocks = islice(iter(partial(pipe.read, 2**20), b""), limits.MAX_BYTES // 2**20 + 1)
+            return name, [File(name, b"".join(blocks))]
     if found := files_at(path):
-        return name, told_apart([File(file.name, file) for file in found])
+        return name, told_apart(list(map(partial(File, name), found)))
     if path.is_dir():
         raise RarscopeError(f"The folder {name} holds no file of results. Give the path of the file itself.")
     raise RarscopeError(f"There is no file or folder '{given}'. Check the path.")
@@ -202,8 +202,8 @@ def _natural_order(path: Path) -> str:
 
 def are_shards(name: str, files: list[File]) -> bool:
     """Return whether the files are the pieces of one table. Refuses several splits, or a table with a piece missing."""
-    numbers = [_SHARD.search(file.name.rpartition("/")[2]) for file in files]
-    if not all(numbers):
+    numbers = [number for file in files if (number := _SHARD.search(file.name.rpartition("/")[2]))]
+    if len(numbers) < len(files):
         return False
     splits = sorted({_SHARD.sub("*", file.name) for file in files})
     if len(splits) > 1:
@@ -211,8 +211,7 @@ def are_shards(name: str, files: list[File]) -> bool:
             f"{name} holds several tables or splits ({', '.join(splits[:6])}). "
             "Give the path of one, in quotes and with the * in it."
         )
-    stated = numbers[0] and numbers[0][1]
-    if stated and int(stated) != len(files) and name != files[0].name:
+    if (stated := numbers[0][1]) and int(stated) != len(files) and name != files[0].name:
         raise RarscopeError(f"{name} holds {len(files)} of {int(stated)} shards. Download it again.")
     return True
 
@@ -222,5 +221,10 @@ def digest_of(files: list[File]) -> str:
     digest = hashlib.sha256()
     for file in files:
         with file.stored() as stored:
-            hashlib.file_digest(stored, lambda: digest)  # type: ignore[arg-type]
+            add_to(digest, stored)
     return digest.hexdigest()
+
+
+def add_to(digest: Any, stored: Any) -> None:
+    hashlib.file_digest(stored, lambda: digest)
+    stored.seek(0)

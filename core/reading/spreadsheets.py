@@ -8,9 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice, zip_longest
+from operator import attrgetter
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -19,7 +21,7 @@ from rarscope.core.data import phrases
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.lists import usual_grades
-from rarscope.core.reading.sheet import NoSamples, Part, stacked, table_of
+from rarscope.core.reading.sheet import NoSamples, Part, no_rows, notice_if, stacked, table_of
 from rarscope.core.reading.sources import check_shape
 
 # A spreadsheet runs text that starts like this, so exports put an apostrophe before it. Text that already has
@@ -38,6 +40,8 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _SUBTOTAL = pa.array(["Subtotal", "SUBTOTAL"])  # This is the one label that is no question wherever it stands.
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+_EMPTY = {*cells.MISSING, "[]"}
 _UNITS = re.compile(r"[\W_]+|\([a-z% ]+\)|\[[a-z% ]+\]")
 _WORDS = re.compile(r"^\[|^(?!#).*[^\W\d_]{2}", re.DOTALL)  # A spreadsheet's errors, such as #DIV/0!, are no words.
 
@@ -48,7 +52,7 @@ def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callab
     separator, header, skipped = _layout(name, head, wanted)
     lines = io.StringIO(head, newline="").readlines()
     if not "".join(lines[skipped:]).strip():
-        raise NoSamples(f"{name} has no rows of data. Give a file with a header and a row a question.")
+        raise no_rows(name)
     is_padded = 2 * lines[skipped - 1].count(f"{separator} ") >= len(header)
     places, uneven = list(map(str, range(len(header)))), list[Any]()
     stream.seek(0)
@@ -76,22 +80,23 @@ def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callab
         columns = batch.columns
         if len(head) > _HEAD_BYTES / 2:  # Only a large file is worth compacting as it is read.
             columns = list(map(partial(_compact, wanted=wanted), header, columns))
-        is_suspect |= any(_may_hold_rows(column, separator, len(header)) for column in columns)
+        is_suspect |= any(map(partial(_may_hold_rows, separator, len(header)), columns))
         tables.append(pa.table(columns, places))
-    if is_suspect or any('"' in row.text for row in uneven):
+    if is_suspect or '"' in "".join(map(attrgetter("text"), uneven)):
         _check_quotes(name, stream, separator, skipped)
     table, notices = _with_uneven_rows(name, tables, uneven, separator, skipped, len(header))
-    edits = [(r'(?s)^ +"(.*)"$|^ +', r"\1")] * is_padded
-    if "rarscope_format" in header:
-        edits.append((f"^'({FORMULA_START})", r"\1"))
     columns = table.columns
-    for pattern, replacement in edits:
-        header = [re.sub(pattern, replacement, title) for title in header]
-        columns = [
-            pc.replace_substring_regex(column, pattern, replacement) if column.type == pa.large_string() else column
-            for column in columns
-        ]
+    if is_padded:
+        header, columns = _edited(header, columns, r'(?s)^ +"(.*)"$|^ +')
+    if "rarscope_format" in header:
+        header, columns = _edited(header, columns, f"^'({FORMULA_START})")
     return _without_totals(name, table_of(name, header, columns), notices)
+
+
+def _edited(header: list[str], columns: list[Any], pattern: str) -> tuple[list[str], list[Any]]:
+    """Return the names and the cells of text with each match of the pattern replaced by its first group."""
+    edit = partial(pc.replace_substring_regex, pattern=pattern, replacement=r"\1")
+    return edit(header).to_pylist(), [edit(each) if each.type == pa.large_string() else each for each in columns]
 
 
 def _layout(name: str, head: str, wanted: Collection[str]) -> tuple[str, list[str], int]:
@@ -129,21 +134,14 @@ def _find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tupl
     width = max(Counter(map(len, filter(None, filled))).most_common(1), default=(0, 0))[0]
     # A name that recurs down the rows is a value, such as a condition, and no column.
     seen = Counter(cell for row in filled for cell in set(row))
-    known = []
+    is_wide = np.array(list(map(len, filled))) >= max(width - 1, min(width, 2), 1)
+    known = [0]
     for place, row in enumerate(filled[:50]):
         count = sum((cell in wanted or names.is_known(cell)) and (seen[cell] < 3 or not place) for cell in row)
         # A title, a setting such as "k,32", or a row of data may hold one known word too.
-        has_number = any(map(re.compile(r"[-+]?[\d.,]+").fullmatch, row))
-        known.append(
-            count
-            * (
-                count > 1
-                or not (len(row) < max(width - 1, min(width, 2)) or has_number or 0 < place == len(filled) - 1)
-            )
-        )
-    if any(known):
-        return int(np.argmax(known)), max(known)
-    return next((place for place, row in enumerate(filled) if len(row) >= max(width - 1, min(width, 2), 1)), 0), 0
+        is_data = any(map(_NUMBER.fullmatch, row)) or 0 < place == len(filled) - 1
+        known.append(count if count > 1 or (is_wide[place] and not is_data) else 0)
+    return int(np.argmax(known) - 1 if any(known) else np.append(is_wide, False).argmax()), max(known)
 
 
 def _compact(title: str, text: pa.Array, wanted: Collection[str]) -> pa.Array:
@@ -161,16 +159,14 @@ def _compact(title: str, text: pa.Array, wanted: Collection[str]) -> pa.Array:
     return text if cells.are_labels(head if numbers.type == pa.float64() else text) else numbers
 
 
-def _may_hold_rows(column: pa.Array, separator: str, width: int) -> bool:
+def _may_hold_rows(separator: str, width: int, column: pa.Array) -> bool:
     """Whether some cell has a line break, and beside it as many separators as a row that a stray quote swallowed."""
-    if column.type != pa.large_string() or not column.buffers()[2]:
+    if column.type != pa.large_string() or b"\n" not in (data := bytes(column.buffers()[2] or b"")):
         return False
-    if not (np.frombuffer(column.buffers()[2], np.uint8) == ord("\n")).any():
-        return False
-    separators = pc.count_substring(column, separator).fill_null(0).to_numpy()
-    crowded = column.filter(separators >= width - 1)
-    breaks = pc.count_substring(pc.utf8_rtrim_whitespace(crowded), "\n").to_numpy()
-    return bool(((breaks > 0) & (separators[separators >= width - 1] >= breaks * (width - 1))).any())
+    raw, offsets = np.frombuffer(data, np.uint8), np.frombuffer(column.buffers()[1], np.int64)[: len(column) + 1]
+    breaks = np.diff(np.flatnonzero(raw == ord("\n")).searchsorted(offsets))
+    separators = np.diff(np.flatnonzero(raw == ord(separator)).searchsorted(offsets))
+    return bool(((breaks > 0) & (separators >= np.maximum(breaks - 1, 1) * (width - 1))).any())
 
 
 def _check_quotes(name: str, stream: IO[bytes], separator: str, skipped: int) -> None:
@@ -198,29 +194,25 @@ def _with_uneven_rows(
     """Put back the rows that have fewer or more cells than the header. A filled cell under no column is refused."""
     if not uneven:
         return stacked(tables), []
-    places = np.array([row.number - skipped - 1 for row in uneven])
-    rows = list(csv.reader((row.text for row in uneven), delimiter=separator, skipinitialspace=True))
+    places = np.array(list(map(attrgetter("number"), uneven))) - skipped - 1
+    rows, short = list(csv.reader(map(attrgetter("text"), uneven), delimiter=separator, skipinitialspace=True)), []
     for place, row in zip(places, rows, strict=True):
         if extra := "".join(row[width:]).strip():
             raise RarscopeError(
                 f"{name}, row {place + 1:,} has more cells than the header: {cells.quote(extra)} is under no column. "
                 "Name the column, or put quotes around text and numbers that hold the separator."
             )
-    columns = [cells.array_of([cell or None for cell in column]) for column in islice(zip_longest(*rows), width)]
-    columns += [pa.nulls(len(rows))] * (width - len(columns))
-    table = stacked([*tables, pa.table(columns, list(map(str, range(width))))])
+        if len(row) < width and len(list(filter(str.strip, row))) > 1:
+            short.append(separator.join(row))
+    frame = pd.DataFrame(rows, dtype=object).reindex(columns=range(width)).replace("", None)
+    added = pa.table(list(map(cells.array_of, frame.to_numpy().T.tolist())), list(map(str, range(width))))
+    table = stacked([*tables, added])
     order = np.argsort(np.append(np.delete(np.arange(len(table)), places), places))
-    short = [row for row in rows if len(row) < width and len(list(filter(str.strip, row))) > 1]
-    notices = [
-        Notice(
-            "short_rows",
-            f"{name} has {phrases.count(len(short))} with fewer cells than the header, first "
-            f"{cells.quote(separator.join(row))}. The last cells were read as empty: check that no separator was lost "
-            "and that the file is not cut off.",
-        )
-        for row in short[:1]
-    ]
-    return table.take(order), notices
+    message = (
+        f"{name} has {phrases.count(len(short))} with fewer cells than the header: {cells.some(short, 1)}. The last "
+        "cells were read as empty: check that no separator was lost and that the file is not cut off."
+    )
+    return table.take(order), notice_if(short, "short_rows", message)
 
 
 def read_workbook(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> Iterator[Part]:
@@ -233,7 +225,7 @@ def read_workbook(name: str, stream: IO[bytes], wanted: Collection[str], tick: C
         tick()
         page.reset_dimensions()  # Some writers state them wrongly.
         rows = list(page.iter_rows(values_only=True)) if page.sheet_state == "visible" else []
-        place, _ = _find_header([[cells.spell(cell) or "" for cell in row] for row in rows[:_HEAD_ROWS]], wanted)
+        place, _ = _find_header([list(map(cells.spell_or_blank, row)) for row in rows[:_HEAD_ROWS]], wanted)
         if len(rows) > place + 1:
             header, columns = zip(
                 *((top, cells.array_of(rest)) for top, *rest in zip_longest(*rows[place:])), strict=True
@@ -256,19 +248,20 @@ def _count_summaries(table: pa.Table, inwards: range) -> int:
     """Count the summary rows at one edge. `Sum` may be a task's name, so it counts only outside a row like `Total`."""
     count = 0
     for place, row in enumerate(inwards[:_EDGE_ROWS], 1):
-        spelled = (
-            (title, (cells.spell(cell) or "").strip()) for title, cell in table.slice(row, 1).to_pylist()[0].items()
-        )
-        filled = {title: cell for title, cell in spelled if cell.lower() not in (*cells.MISSING, "[]")}
+        spelled = map(str.strip, map(cells.spell_or_blank, table.slice(row, 1).to_pylist()[0].values()))
+        filled = {
+            title: cell for title, cell in zip(table.column_names, spelled, strict=True) if cell.lower() not in _EMPTY
+        }
         if _is_note(table, row, filled) or (row == len(table) - 1 and _sums_those_above(table, filled)):
             count = place
             continue
-        (column, label), *others = filled.items()
-        found = _TOTAL.fullmatch(label)
-        if not found or any(_WORDS.search(cell) for _, cell in others):
-            break
-        labels = cells.series(table[column]).dropna()
-        if labels.eq(label).sum() > 1:
+        label, *others = filled.values()
+        found, column = _TOTAL.fullmatch(label), table[next(iter(filled))]
+        if (
+            not found
+            or any(map(_WORDS.search, others))
+            or (labels := cells.series(column).dropna()).eq(label).sum() > 1
+        ):
             break
         # Among ids such as `Sort` and `reverse`, `Max` and `mean` are two more. Among numbered ids they are not.
         among_numbered = label != "sum" and re.search(r"\d", str(labels.iloc[len(labels) // 2]))
@@ -292,12 +285,11 @@ def _is_note(table: pa.Table, row: int, filled: dict[str, str]) -> bool:
 def _sums_those_above(table: pa.Table, filled: dict[str, str]) -> bool:
     """Whether each number of the last row is its column's sum or mean. The label may be in any language, or missing."""
     columns = [name for place, name in enumerate(filled) if place or re.search(r"\d", filled[name])]
-    if len(table) <= _FEWEST_SUMMED or len(columns) < 2 or any(map(names.is_id, columns)):
+    has_words = any(map(_WORDS.search, map(filled.__getitem__, columns)))
+    if len(table) <= _FEWEST_SUMMED or len(columns) < 2 or has_words or any(map(names.is_id, columns)):
         return False
     is_new = False
     for name in columns:
-        if _WORDS.search(filled[name]):
-            return False
         values = cells.read_numbers(cells.series(table[name])).values
         above, last = values[:-1][np.isfinite(values[:-1])], values[-1:]
         if not (np.abs(above.sum() / np.array([1, max(len(above), 1)]) - last) <= cells.rounding_error(last)).any():

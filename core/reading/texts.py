@@ -66,7 +66,7 @@ def stored_texts(sheet: Sheet, two: Sequence[Run], others: Sequence[str]) -> Sto
         for side, run, own in zip(SIDES, two, rows, strict=True)
         if "texts" in run.roles
     }
-    rest = sheet.without(two[0].roles.get("texts"), two[1].roles.get("texts")).frame.columns.intersection(others)
+    rest = sheet.without(two[0].roles.get("texts"), two[1].roles.get("texts")).frame.columns.intersection(list(others))
     if PROMPT in sheet.frame:
         sources["student_prompt"] = PROMPT, rows[0]
     sources = {name: (name, rows[0]) for name in rest} | sources

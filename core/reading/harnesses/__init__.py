@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rarscope.core.reading.harnesses import evalplus, helm, inspect_ai, lighteval, lm_eval, opencompass, promptfoo, verl
-from rarscope.core.reading.harnesses.log import Record, at
+from rarscope.core.reading.harnesses.log import Record, mapping
 from rarscope.core.reading.sheet import NoSamples
 
-__all__ = ["adapter_of", "at", "rows_in"]
+__all__ = ["adapter_of", "rows_in"]
 
 Adapter = Callable[[str, Iterable[Record]], Iterator[Record]]
 
@@ -32,7 +32,7 @@ _ADAPTERS: dict[tuple[str, ...], Adapter] = {
 
 def adapter_of(record: Any) -> Adapter | None:
     """Return the adapter of the tool that writes such records, if there is one."""
-    keys = set(record) if isinstance(record, dict) else set()
+    keys = set(mapping(record))
     return next((adapter for needed, adapter in _ADAPTERS.items() if keys.issuperset(needed)), None)
 
 

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import names
 from rarscope.core.reading.cells import spell
-from rarscope.core.reading.harnesses.log import Record, at, listed, mapping
+from rarscope.core.reading.harnesses.log import Record, at, first_of, listed, mapping
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -64,16 +65,15 @@ def _scores(sample: Any) -> dict[str, Record]:
 
 def _row(sample: Any, log: Record) -> Record:
     choice, prompt = at(sample, "output", "choices", 0), at(sample, "input")
-    asked = [at(message, "content") for message in listed(prompt) if at(message, "role") == "user"]
-    sent = [
-        {"role": at(each, "role"), "content": _text(at(each, "content"))} for each in listed(at(sample, "messages"))
-    ]
-    roles = [*(message["role"] for message in sent), "assistant"]
+    asked = [prompt, *(at(message, "content") for message in listed(prompt) if at(message, "role") == "user")]
+    before = takewhile(lambda message: at(message, "role") not in ("assistant", None), listed(at(sample, "messages")))
+    sent = [{"role": message["role"], "content": _text(at(message, "content"))} for message in before]
+    seeds = {"plan": at(log, "plan", "config", "seed"), "model": at(log, "eval", "model_generate_config", "seed")}
     row = {
         "id": at(sample, "id"),
         "sample": at(sample, "epoch"),
         "sample_uuid": at(sample, "uuid"),
-        "question": _text(asked[-1] if asked else prompt),
+        "question": _text(asked[-1]),
         "target": spell(at(sample, "target")),
         "task": at(log, "eval", "task"),
         "error": spell(at(sample, "error", "message") or at(sample, "error")),
@@ -81,12 +81,12 @@ def _row(sample: Any, log: Record) -> Record:
         "capped": at(sample, "limit", "type") not in (None, "operator")
         or at(choice, "stop_reason") in ("max_tokens", "model_length"),
         "texts": _text(at(choice, "message", "content")),
-        "prompt_sent": sent[: roles.index("assistant")] if roles[0] else None,
+        "prompt_sent": sent or None,
         "log_status": None if log.get("status") == "success" else str(log.get("status")),
-        "log_seed": spell(at(log, "plan", "config", "seed")) or spell(at(log, "eval", "model_generate_config", "seed")),
+        "log_seed": spell(first_of(seeds, *seeds)),
     }
     for key, field in _metadata(at(sample, "metadata")):
-        has_role = key in (*row, "answer") or any(names.rank(role, key) is not None for role in names.ROLES)
+        has_role = key in (*row, "answer") or names.has_role(key)
         row[f"metadata.{key}" if has_role else key] = field
     return row
 

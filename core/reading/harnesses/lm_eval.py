@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from rarscope.core.reading.cells import spell
 from rarscope.core.reading.harnesses.log import Record, at, first_of, listed, task_in
+from rarscope.core.reading.names import omit
 
 _FIXED_FIELDS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 # A document is the dataset's own row, so its question may have any of these names.
@@ -31,9 +32,9 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
             "log_seed": at(record, "arguments", "gen_args_0", "arg_1", "seed"),
             "log_repeats": len(responses),
             "prompt_sent": at(record, "arguments", "gen_args_0", "arg_0") or at(record, "arguments", 0, 0),
-            "texts": responses if isinstance(responses[0] if responses else None, str) else None,
+            "texts": responses if isinstance(at(responses, 0), str) else None,
         }
-        for metric in map(str, listed(record.get("metrics", [key for key in record if key not in _FIXED_FIELDS]))):
+        for metric in map(str, listed(record.get("metrics", list(omit(record, _FIXED_FIELDS))))):
             # A metric is a number, or one for each repeat. Other lists are the makings of a score such as BLEU.
             grades = listed(record.get(metric))
             if len(grades) in (1, len(responses)) and all(isinstance(grade, int | float) for grade in grades):

@@ -1,10 +1,11 @@
 """What all harness logs share."""
 
 import re
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.reading import cells
@@ -17,19 +18,17 @@ BOOKKEEPING = ("log_status", "log_seed", "log_repeats", "log_averages")
 
 def at(record: Any, *path: str | int) -> Any:
     """Return the value at this path of keys and positions, or None if the record has none there."""
-    for key in path:
-        is_there = (
-            key in record
-            if isinstance(record, Mapping)
-            else isinstance(record, list) and key in range(-len(record), len(record))
-        )
-        record = record[key] if is_there else None
+    try:
+        for key in path:
+            record = None if isinstance(record, str) else record[key]
+    except (LookupError, TypeError):
+        return None
     return record
 
 
 def first_of(record: Any, *keys: str) -> Any:
     """Return the value under the first of these keys that has one, or None."""
-    return next((at(record, key) for key in keys if at(record, key) is not None), None)
+    return next(filter(lambda value: value is not None, map(partial(at, record), keys)), None)
 
 
 def listed(value: Any) -> list[Any]:
@@ -59,9 +58,8 @@ def with_k(sheet: Sheet) -> Sheet:
 
 def notices(run: Sheet, samples: int) -> list[Notice]:
     """Return what one run's log says about itself. `samples` is the most rows that a question has."""
-    status, seed, responses, k, capped = (
-        run.frame.reindex(columns=[name])[name] for name in (*BOOKKEEPING[:3], "k", "capped")
-    )
+    about = run.frame.reindex(columns=[*BOOKKEEPING[:3], "k", "capped"])
+    status, seed, responses, k, capped = map(about.__getitem__, about.columns)
     return [
         *run.notice(
             "unfinished_run",
@@ -77,13 +75,13 @@ def notices(run: Sheet, samples: int) -> list[Notice]:
         ),
         *run.notice(
             "samples_repeat",
-            seed.notna().to_numpy() & (np.fmax(k.to_numpy(dtype=float), samples) > 1),
+            seed.notna().to_numpy() & (np.fmax(pd.to_numeric(k, errors="coerce").to_numpy(dtype=float), samples) > 1),
             f"{run.name} sends the same seed with every sample",
             "A question's samples may be copies of one. Run it again without a seed.",
         ),
         *run.notice(
             "repeats_not_graded",
-            (responses > k * samples).to_numpy(),
+            (responses > pd.to_numeric(k, errors="coerce") * samples).to_numpy(),
             f"{run.name} has several responses but one grade",
             "So k is 1. Log a metric that averages them to use them all.",
         ),

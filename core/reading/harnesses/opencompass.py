@@ -17,15 +17,15 @@ def rows(name: str, details: Any) -> Iterator[Record]:
     """Yield nothing for a table with ids or numbers of its own, which is read as any other is."""
     for place, detail in mapping(details).items():
         fields, label = mapping(detail), at(detail, "example_abbr")
-        is_own = any(names.is_id(key) or type(value) is float for key, value in fields.items())
-        if not label and (is_own or fields.keys().isdisjoint(_ANSWERS) or fields.keys().isdisjoint(_TARGETS)):
+        is_own = any(map(names.is_id, fields)) or float in map(type, fields.values())
+        if not label and (is_own or any(map(fields.keys().isdisjoint, (_ANSWERS, _TARGETS)))):
             continue
         # Beside an `example_abbr`, each field is a list with an entry for each replica of the dataset.
-        replicas = range(max(len(listed(value)) for value in fields.values()))
+        replicas = range(max(map(len, map(listed, fields.values()))))
         for sample in (
             [{key: at(value, each) for key, value in fields.items()} for each in replicas] if label else [fields]
         ):
-            answer, target = (spell(first_of(sample, *keys)) for keys in (_ANSWERS, _TARGETS))
+            answer, target = spell(first_of(sample, *_ANSWERS)), spell(first_of(sample, *_TARGETS))
             prompt = first_of(sample, "prompt", "origin_prompt")
             row = {
                 "id": str(label or place).rpartition("_")[2],  # The rest of the label names the variant of the dataset.
@@ -36,8 +36,6 @@ def rows(name: str, details: Any) -> Iterator[Record]:
                 "texts": spell(sample.get("origin_prediction")),
             }
             # The plain accuracy evaluator writes no grade: it counts the predictions that equal their references.
-            grades = {key: sample[key] for key in _GRADES if key in sample} or {
-                "predictions=references": answer == target
-            }
+            grades = names.pick(sample, _GRADES) or {"predictions=references": answer == target}
             for metric, grade in grades.items():
                 yield row | {"graded_by": metric, "correct": grade}

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from rarscope.core.reading.cells import spell
-from rarscope.core.reading.harnesses.log import Record, at, first_of
+from rarscope.core.reading.harnesses.log import Record, at, first_of, mapping
+from rarscope.core.reading.names import omit
 
+_RUNTIME_VARS = ("__evalId", "__evalStepId", "__repeatIndex")  # promptfoo adds these to a test's own.
 _ERROR = 2  # This is promptfoo's ResultFailureReason.ERROR.
 
 
@@ -14,7 +16,7 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
         # A failed assertion fills `error` too. Early versions give no reason, and grade nothing after a true error.
         reason = record.get("failureReason", _ERROR * (not record.get("gradingResult")))
         yield {
-            "question": spell(record.get("vars")),
+            "question": spell(omit(mapping(record.get("vars")), _RUNTIME_VARS)),
             "target": spell(at(record, "testCase", "assert")),
             "variant": first_of(record.get("prompt"), "label", "display", "raw"),
             "model": at(record, "provider", "label") or at(record, "provider", "id"),
