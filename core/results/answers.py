@@ -84,8 +84,9 @@ class SampledQuestion:
     def student_prompt(self) -> Messages:
         """The messages that the student was sent, or else the question alone. It is empty if the file has neither."""
         match _from_json(self.cells.get("annotation")), _from_json(self.cells.get("student_prompt")):
-            case {"prompts": prompts}, _:
-                return Prompts(**prompts).answer_messages(self.text("question"), self.text("theory"))
+            case {"prompts": {"answer": str(template), "preamble": preamble}}, _:
+                prompts = Prompts(template, insertion="", rewrite="", preamble=_as_list(preamble))
+                return prompts.answer_messages(self.text("question"), self.text("theory"))
             case _, [{"role": _, "content": _}, *_] as messages:
                 return [{"role": message["role"], "content": message["content"]} for message in messages]
             # A trainer would wrap a prompt that is already in a chat template a second time.
@@ -159,8 +160,10 @@ def _for_each_sample(cell: Any) -> Iterator[Any]:
 
 def _as_list(cell: Any) -> list[Any]:
     """A list as any format stores it, or an empty one if the cell is no list."""
+    if isinstance(cell, list | np.ndarray):
+        return list(cell)
     with suppress(BrokenList):
-        if isinstance(cell, list | np.ndarray) or str(cell).startswith("["):
+        if str(cell).startswith("["):
             return parse_lists(pd.Series([cell]))[0].as_py()
     return []
 
