@@ -164,13 +164,13 @@ def _read_file(file: File, stored: IO[bytes], spec: Spec, tick: Callable[[], Non
         return _read_archive(file.name, stored, spec.names, tick), ""
     for known in filter(magic.startswith, _NOT_DATA):
         raise RarscopeError(f"{file.name} {_NOT_DATA[known]}")
-    encoding, recoded = sources.recoded(file.name, stored, spec.encoding)
+    encoding, recoded, longest = sources.recoded(file.name, stored, spec.encoding)
     if recoded is not None:
         file, stored = File(file.name, recoded), io.BytesIO(recoded)
     start, stream = sources.unpacked(stored).read(4096), sources.unpacked(stored)
     if _JSON.match(start) or (start.lstrip().startswith((b"[", b"{")) and ".json" in file.name.lower()):
         return records.read_json(file, stream, spec.names, tick, leave_texts=leave_texts), encoding
-    return [spreadsheets.read_csv(file.name, stream, spec.names, tick)], encoding
+    return [spreadsheets.read_csv(file.name, stream, spec.names, tick, longest)], encoding
 
 
 def _read_archive(name: str, stored: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> list[Part]:

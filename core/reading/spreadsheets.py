@@ -12,7 +12,6 @@ from operator import attrgetter
 from typing import IO, Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -30,7 +29,7 @@ FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 
 _HEAD_BYTES = 2**17
 _HEAD_ROWS = 200
-_BLOCK_BYTES = 2**22  # No row may be longer than this.
+_BLOCK_BYTES = 2**22  # A row must fit in a block.
 _EDGE_ROWS = 6
 _FEWEST_SUMMED = 4
 _TOTAL = re.compile(
@@ -46,8 +45,11 @@ _UNITS = re.compile(r"[\W_]+|\([a-z% ]+\)|\[[a-z% ]+\]")
 _WORDS = re.compile(r"^\[|^(?!#).*[^\W\d_]{2}", re.DOTALL)  # A spreadsheet's errors, such as #DIV/0!, are no words.
 
 
-def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> Part:
-    """Read UTF-8 text with commas, semicolons, tabs or pipes. `wanted` are the names that the user gave."""
+def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None], longest: int) -> Part:
+    """Read UTF-8 text with commas, semicolons, tabs or pipes.
+
+    `wanted` are the names that the user gave, and no line has more than `longest` bytes.
+    """
     head = stream.read(_HEAD_BYTES).decode(errors="ignore").removeprefix("\ufeff")
     separator, header, skipped = _layout(name, head, wanted)
     lines = io.StringIO(head, newline="").readlines()
@@ -58,7 +60,9 @@ def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callab
     stream.seek(0)
     batches = arrow_csv.open_csv(
         stream,
-        arrow_csv.ReadOptions(column_names=places, skip_rows=skipped, block_size=_BLOCK_BYTES, use_threads=False),
+        arrow_csv.ReadOptions(
+            column_names=places, skip_rows=skipped, block_size=max(_BLOCK_BYTES, longest), use_threads=False
+        ),
         arrow_csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -204,8 +208,9 @@ def _with_uneven_rows(
             )
         if len(row) < width and len(list(filter(str.strip, row))) > 1:
             short.append(separator.join(row))
-    frame = pd.DataFrame(rows, dtype=object).reindex(columns=range(width)).replace("", None)
-    added = pa.table(list(map(cells.array_of, frame.to_numpy().T.tolist())), list(map(str, range(width))))
+        row[:] = [*row, *[""] * width][:width]
+    grid = np.array(rows, dtype=object).T
+    added = pa.table(list(map(cells.array_of, np.where(grid == "", None, grid).tolist())), list(map(str, range(width))))
     table = stacked([*tables, added])
     order = np.argsort(np.append(np.delete(np.arange(len(table)), places), places))
     message = (

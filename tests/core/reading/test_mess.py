@@ -119,6 +119,11 @@ def test_an_encoding_can_be_named():
     assert (table.column("question")[0], table.reading.files[0].encoding) == ("中文问题", "gbk")
 
 
+def test_a_row_may_be_longer_than_a_block(monkeypatch):
+    monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
+    assert len(read([{"delta": 0, "question": "x" * size} for size in (1, 9000, 1)]).column("question")[1]) == 9000
+
+
 def test_spaces_after_separators():
     rows = without(PLAIN, "question")
     assert_same(read(csv_text(rows).replace(",", ", ")), read(rows))
