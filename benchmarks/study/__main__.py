@@ -38,6 +38,7 @@ def main() -> None:
         "claims": claims.report,
         "plan": planning.report,
         "staging": staging.report,
+        "planner": staging.report_planner,
         "conditions": lambda: conditions.report(options.real_data),
         "learning": lambda: learning.report(options.real_data),
         "vectors": vectors.report,

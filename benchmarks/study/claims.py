@@ -4,7 +4,6 @@ import pandas as pd
 
 from benchmarks.study.draws import Draw, draws
 from benchmarks.study.markdown import judged, percent, table
-from rarscope.core import Analysis
 from rarscope.core.simulation import WORLDS
 
 DRAWS = 600
@@ -12,22 +11,17 @@ _MOST_FALSE_CLAIMS = 0.07
 _NO_EFFECT = ((50, 32, False), (300, 32, False), (2_000, 32, False), (2_000, 32, True), (2_000, 4, False))
 
 
-def _differs_from_random(analysis: Analysis) -> bool:
-    """The gate favours easy questions, so its illusion shows in `difficulty` turned round."""
-    return any(entry.beats_random or entry.backwards for entry in analysis.leaderboard.standings)
-
-
 def claims_of(draw: Draw) -> dict[str, bool]:
     analysis = draw.analysis
     found, best = analysis.distribution, analysis.best_threshold("difficulty")
-    noise = found.noise_only
+    noise, plain = found.noise_only, analysis.as_measured().leaderboard
     return {
         "Real spread": noise.p_value is not None and not noise.finds_nothing,
         "A detector beats random": analysis.leaderboard.best is not None,
-        "… in either direction": _differs_from_random(analysis),
         "Mean is not zero": found.corrected_mean.above_zero or found.corrected_mean.below_zero,
         "Best threshold pays": best.cross_validated is not None and best.cross_validated.above_zero,
-        "Uncorrected, either direction": _differs_from_random(analysis.as_measured()),
+        # The gate favours easy questions, so its illusion shows in `difficulty` turned round.
+        "Uncorrected, a detector differs": any(each.beats_random or each.backwards for each in plain.standings),
     }
 
 

@@ -126,7 +126,6 @@ def _lead(found: pd.DataFrame, target: bool) -> str:
 def report() -> list[str]:
     runs = {(world, rows): against_flat(world, rows, count) for rows, count in DRAWS.items() for world in KEPT}
     halves = {setting: found[found["share"] == 0.5] for setting, found in runs.items()}
-    pilots = {(world, *pilot): found for world in KEPT for pilot, found in planner_errors(world).items()}
     claims = {rows: false_claims(rows) for rows in (300, 2_000)}
     draws = " and ".join(f"{count} draws at {rows:,}" for rows, count in DRAWS.items())
     return [
@@ -156,6 +155,17 @@ def report() -> list[str]:
             ),
         ),
         table(
+            f"False claims in % of staged files with no effect (simulated, {NULL_DRAWS} draws)",
+            ["Questions", *claims[300].index],
+            ([f"{rows:,}", *(judged(percent(rate), rate <= 0.07) for rate in found)] for rows, found in claims.items()),
+        ),
+    ]
+
+
+def report_planner() -> list[str]:
+    pilots = {(world, *pilot): found for world in KEPT for pilot, found in planner_errors(world).items()}
+    return [
+        table(
             f"The planner's two curves less the true gains at five budgets each, in points (simulated, {PILOT_DRAWS} "
             "pilots, planning for 30,000 questions)",
             ["World", "Pilot", "k", "Plans, %", "Bias", "Mean error", "Mean of the worst", "Within the margin, %"],
@@ -165,10 +175,5 @@ def report() -> list[str]:
                 + [percent(found["covered"].mean(), 0)]
                 for (world, rows, k), found in pilots.items()
             ),
-        ),
-        table(
-            f"False claims in % of staged files with no effect (simulated, {NULL_DRAWS} draws)",
-            ["Questions", *claims[300].index],
-            ([f"{rows:,}", *(judged(percent(rate), rate <= 0.07) for rate in found)] for rows, found in claims.items()),
         ),
     ]

@@ -15,6 +15,7 @@ from rarscope.core.data.table import Table
 from rarscope.core.metrics import staging
 from rarscope.core.metrics.designs import Population, mean_of_best, population_of
 from rarscope.core.metrics.empirical_bayes import Model
+from rarscope.core.metrics.estimate import critical_t
 from rarscope.core.reading import numbers_in
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.rules import Rule
@@ -184,9 +185,14 @@ def _gain_at(generations: int, curve: list[Design]) -> float:
 
 
 def _margin(posterior: Rule, rows: float) -> float | None:
-    """Half the interval that the file gives its own best rows. The planner knows a gain no better than that."""
-    found = select(posterior, 0.0, None, None, max(round(rows), 1)).predicted
-    return None if found is None or found.low is None or found.high is None else (found.high - found.low) / 2
+    """Half the 95% interval of the gain of a top share of new questions, which is this many `rows` of the file."""
+    best = select(posterior, 0.0, None, None, max(round(rows), 1))
+    found = best.predicted
+    if found is None or found.low is None or found.high is None:
+        return None
+    # The file's own interval takes the cut as fixed. But the share of all questions that reaches it is uncertain too.
+    from_the_cut = (found.value - best.threshold) * np.sqrt((1 - best.fraction) / best.n)
+    return float(np.hypot((found.high - found.low) / 2, critical_t(len(posterior.ranking)) * from_the_cut))
 
 
 def next_round_of(labelled: LabelledRows, keep: int, generations: int) -> pd.DataFrame:
