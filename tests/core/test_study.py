@@ -41,7 +41,7 @@ def test_no_effect_is_rarely_claimed():
     rates = claims.claim_rates("no-effect", 2000, count=150)
     assert rates["Real spread"] < 0.09
     assert rates["A detector beats random"] < 0.07
-    assert rates["Uncorrected, either direction"] > 0.5
+    assert rates["Uncorrected, a detector differs"] > 0.5
 
 
 @pytest.mark.parametrize("name", real.CRUXEVAL.values())
