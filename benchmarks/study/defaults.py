@@ -193,7 +193,7 @@ def target(rng: Rng, rows: int, name: str) -> dict[str, float]:
 def outcomes(trial: Trial, rows: int, count: int | None = None) -> pd.DataFrame:
     setting = (trial.func.__name__, trial.keywords) if isinstance(trial, partial) else trial.__name__
     rng = seeded("defaults", setting, rows)
-    slow = getattr(trial, "func", trial) in (leader, prediction, auc, target)
+    slow = getattr(trial, "func", trial) in (leader, prediction, auc)
     return pd.DataFrame([trial(rng, rows) for _ in range(count or (_SLOW_DRAWS if slow else DRAWS)[rows])], dtype=float)
 
 
