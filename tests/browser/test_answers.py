@@ -15,12 +15,11 @@ def reply(request):
     return request.side != "rewrite" and completion(choice(text, "length" if kind == 3 else "stop"))
 
 
-def test_an_answer_is_read_and_the_training_set_is_downloaded(bench, browser, open_tab, tmp_path):
+def test_an_answer_is_read_and_the_training_set_is_downloaded(bench, tab, tmp_path):
     bench.server.script = reply
     bench.write_questions(5, question=[f"Claim {number}. {'It is a long one. ' * 8}" for number in range(5)])
     with bench.process("annotate", "--keep-texts") as run:  # Playwright's event loop is running in this process.
         assert run.wait() == 0
-    tab = open_tab()
     tab.open(bench.output)
     tab.visit("Questions")
     dialog = tab.page.get_by_role("dialog")
