@@ -168,7 +168,7 @@ def _read_file(file: File, stored: IO[bytes], spec: Spec, tick: Callable[[], Non
     if recoded is not None:
         file, stored = File(file.name, recoded), io.BytesIO(recoded)
     start, stream = sources.unpacked(stored).read(4096), sources.unpacked(stored)
-    if _JSON.match(start) or (start.lstrip().startswith((b"[", b"{")) and ".json" in file.name.lower()):
+    if _JSON.match(start) or (re.search(rb"(?m)^\s*[\[{]", start) and ".json" in file.name.lower()):
         return records.read_json(file, stream, spec.names, tick, leave_texts=leave_texts), encoding
     return [spreadsheets.read_csv(file.name, stream, spec.names, tick, longest)], encoding
 
