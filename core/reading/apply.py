@@ -18,7 +18,7 @@ from rarscope.core.data.errors import Notice
 from rarscope.core.data.lists import Lists
 from rarscope.core.data.reading import Reading, Shape
 from rarscope.core.reading import cells, gather, invariants, names
-from rarscope.core.reading.names import pick
+from rarscope.core.reading.names import omit, pick
 from rarscope.core.reading.runs import Run, Runs, disagreeing, first_known, infer_k, outside, snap
 from rarscope.core.reading.sheet import Sheet, notice_if
 from rarscope.core.reading.spec import Condition, Spec
@@ -59,7 +59,7 @@ def described(sheet: Sheet, spec: Spec) -> Reading:
         roles["correct"] = first.graded
     return Reading(
         shape,
-        roles=roles,
+        roles=omit(roles, ["side"]) if shape == "runs" else roles,
         preview=head.astype(object).map(lambda cell: cells.spell_or_blank(cell)[:200]).reset_index(drop=True),
         values=invariants.categories(sheet) if shape != "columns" or spec.where or not spec.runs else {},
         metrics=sheet.metrics,

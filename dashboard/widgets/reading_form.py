@@ -23,7 +23,18 @@ _SHAPES: dict[Shape, str] = {
     "condition": "In rows, told apart by a condition column",
     "runs": "In two files: this is one of two runs",
 }
-_ROLES_OF_ANY_RUN = ("id", "question", "rewrite", "skipped_reason", "task", "k", "k_original", *ROW_ROLES[1:])
+_ROLES_OF_ANY_RUN = (
+    "id",
+    "question",
+    "rewrite",
+    "target",
+    "skipped_reason",
+    "error",
+    "task",
+    "k",
+    "k_original",
+    *ROW_ROLES[1:],
+)
 _LABELS = {
     "id": "Question id",
     "side": "Condition column",
