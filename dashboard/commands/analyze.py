@@ -15,7 +15,10 @@ from rarscope.dashboard.state.pipeline import Inputs
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as strict JSON.")
 @with_choices
 def analyze(inputs: Inputs, choices: Choices, as_json: bool) -> None:
-    """Print the four analyses of FILE."""
+    """Print the deltas of FILE against noise, its best detector, and a selection's payoff and winner's curse.
+
+    Make the selection with --by and one of --threshold, --fraction, --rows, --recover and --spend.
+    """
     analysis = analysis_of(inputs, choices)
     selection = selection_of(analysis, choices)
     if as_json:

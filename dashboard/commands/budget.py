@@ -34,8 +34,7 @@ def budget(
     analysis = analysis_of(inputs, choices)
     section = BudgetSection(analysis, analysis.budget(keep, questions=questions, generations=generations))
     if as_json:
-        summary = budget_summary(section.budget) | {"simulated": analysis.table.simulated}
-        click.echo(json.dumps(summary, indent=2, allow_nan=False))
+        click.echo(json.dumps(budget_summary(section.budget), indent=2, allow_nan=False))
         return
     table = analysis.table
     lines = [f"{table.name}{' (simulated)' * table.simulated}: {count(len(table))}.", *section_lines(section)]

@@ -14,7 +14,13 @@ from rarscope.dashboard.state.pipeline import Inputs
 @click.command()
 @click.argument("file", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write into. It is made if need be.")
-@click.option("--format", type=click.Choice(images.FORMATS, case_sensitive=False), default="pdf", show_default=True)
+@click.option(
+    "--format",
+    type=click.Choice(images.FORMATS, case_sensitive=False),
+    default="pdf",
+    show_default=True,
+    help="The kind of image file.",
+)
 @click.option("--width", default=COLUMN_WIDTH, show_default=True, metavar="INCHES", help="The width of each figure.")
 @click.option("--slice", "slices", multiple=True, metavar="COLUMN", help="Add the mean delta by slice. Repeatable.")
 @with_choices

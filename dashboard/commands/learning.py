@@ -35,7 +35,7 @@ _APPLY_FLAGS |= {"column", "pair", "where", "k", "scale", "metric", "encoding", 
 
 @click.command(context_settings={"default_map": {"by": LEARNED}})
 @click.argument("file", nargs=-1, required=True)
-@click.option("-o", "--output", required=True, metavar="DETECTOR.json")
+@click.option("-o", "--output", required=True, metavar="DETECTOR.json", help="The file to save the detector in.")
 @with_choices
 def learn(inputs: Inputs, choices: Choices, output: str) -> None:
     """Learn a detector from FILE, print its cross-fitted figures, and save it.

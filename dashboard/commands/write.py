@@ -64,7 +64,7 @@ def select(inputs: Inputs, choices: Choices, output: str, layout: str, per_quest
 
 @click.command()
 @click.argument("file", nargs=-1, required=True)
-@click.option("-o", "--output", required=True, metavar="OUT.html")
+@click.option("-o", "--output", required=True, metavar="OUT.html", help="The page to write.")
 @with_choices
 def report(inputs: Inputs, choices: Choices, output: str) -> None:
     """Write the analyses of FILE as one HTML page that opens offline."""
@@ -79,8 +79,8 @@ def report(inputs: Inputs, choices: Choices, output: str) -> None:
 
 @click.command(context_settings={"show_default": True})
 @_TABLE_OUT
-@click.option("--rows", default=30_000)
-@click.option("--seed", default=0)
+@click.option("--rows", default=30_000, help="The number of questions.")
+@click.option("--seed", default=0, help="The same seed and options always give the same file.")
 @click.option(
     "--world", type=click.Choice(list(simulation.WORLDS)), default="card", help="What the teacher truly does."
 )

@@ -88,7 +88,7 @@ def commands() -> tuple[list[dict], dict[tuple[str, str], list[str]]]:
     """Each command, and the options that three or more of them share with the names of those that take each."""
     found = []
     for name, command in main.commands.items():
-        context = click.Context(command, info_name=name, parent=click.Context(main, info_name="rarscope"))
+        context = click.Context(command, info_name=name, **command.context_settings)
         options = [each.get_help_record(context) for each in command.params if isinstance(each, click.Option)]
         usage = " ".join(["rarscope", name, *command.collect_usage_pieces(context)])
         found.append({"name": name, "usage": usage, "help": cell(command.help), "options": options})
