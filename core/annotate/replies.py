@@ -6,10 +6,9 @@ from enum import StrEnum
 from statistics import fmean
 from typing import Any, Self
 
-from rarscope.core.data.reasoning import REASONING_CLOSES, after_reasoning
+from rarscope.core.data.reasoning import FINISH_REASONS, REASONING_CLOSES, after_reasoning
 
 # Other reasons ("abort", "error", "content_filter") mean the server cut in, which says nothing about the model.
-_FINISHED = ("stop", "eos", "eos_token", "stop_sequence", "end_turn")
 _CUT_SHORT = ("length", "repetition")
 _UNKNOWN_LOGPROB = -9999  # what OpenAI and vLLM send in place of a very low one
 
@@ -77,7 +76,7 @@ def _sample(choice: dict[str, Any], tokens: int | None, prompt_tokens: int | Non
         tokens = len(choice["token_ids"])
     reason, message = choice.get("finish_reason"), choice.get("message")
     # Without a reason, only the count can tell whether the cap was hit.
-    if reason not in (*_FINISHED, *_CUT_SHORT) and (reason is not None or tokens is None):
+    if reason not in (*FINISH_REASONS, *_CUT_SHORT) and (reason is not None or tokens is None):
         raise RequestFailed(f"the server ended a sample with finish_reason {reason!r}")
     if not isinstance(message, dict):
         raise RequestFailed("the reply holds a choice without a message")
@@ -95,7 +94,7 @@ def _sample(choice: dict[str, Any], tokens: int | None, prompt_tokens: int | Non
 
 def _cut(reason: str | None, tokens: int | None, max_tokens: int) -> Cut | None:
     # An answer may come to its own end with the last token that it is allowed.
-    longest = max_tokens if reason in _FINISHED else max_tokens - 1
+    longest = max_tokens if reason in FINISH_REASONS else max_tokens - 1
     if tokens is not None and tokens > longest:
         return Cut.TOKEN_CAP
     if reason == "length":

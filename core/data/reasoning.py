@@ -10,6 +10,7 @@ REASONING_OPENS = r"<(?:[a-z]+:)?think(?:ing)?>|\[THINK\]|<\|channel\|>analysis"
 REASONING_CLOSES = r"</(?:[a-z]+:)?think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>"
 REASONING_MARK = f"{REASONING_OPENS}|{REASONING_CLOSES}"
 BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*\{")
+FINISH_REASONS = ("stop", "eos", "eos_token", "stop_sequence", "end_turn")  # The model ended the reply itself.
 
 _ESCAPE_OR_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 

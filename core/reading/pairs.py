@@ -22,6 +22,8 @@ from rarscope.core.reading.spec import require
 from rarscope.core.reading.texts import stored_texts
 
 _SHARED_ROLES = ("id", "question", "rewrite", "skipped_reason", "k", "k_original", "k_selection")
+# The columns `student_…` and `teacher_…` that describe a side's samples, and so must follow its grades.
+_OF_A_SIDE = "answers tokens logprobs capped capped_by truncated finish_reason finish_reasons prompt".split()  # noqa: SIM905
 
 
 def pair_table(runs: Runs, student: str, teacher: str, *, gate: float | None = None) -> Table:
@@ -74,6 +76,9 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
             frame = frame.rename(columns={name: title})
         elif name not in now and claim in roles and names.claimed_role(name):
             frame = frame.rename(columns={name: f"{name} (unused)"})
+    if was.get(two[0].graded, "").startswith("teacher") or was.get(two[1].graded, "").startswith("student"):
+        other = {f"{one}_{part}": f"{to}_{part}" for one, to in (SIDES, SIDES[::-1]) for part in _OF_A_SIDE}
+        frame = frame.rename(columns=other)
     return runs.questions.on(frame), roles
 
 

@@ -99,6 +99,9 @@ def condition_named(sheet: Sheet, roles: Roles, given: Spec, name: str) -> Condi
     column = sheet.named(name)
     if column and sheet.frame[column].dtype != object:
         own = {"student_samples" if sheet.holds_lists(column) else "student_reward": column}
+        # A side's grades take its texts with them.
+        side = names.inverted(roles).get(column, "").partition("_")[0]
+        own |= dict(zip(["student_texts"], pick(roles, [f"{side}_texts"]).values(), strict=False))
     else:
         # A capital starts a word in `baseAcc`, but not in `CoT`, so each name is split both ways.
         stem = f"_{cells.slug(name.lower())}_"

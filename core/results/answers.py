@@ -14,7 +14,7 @@ import pandas as pd
 
 from rarscope.core.data.arrays import Ints
 from rarscope.core.data.prompts import Messages, Prompts
-from rarscope.core.data.reasoning import after_reasoning, last_boxed
+from rarscope.core.data.reasoning import FINISH_REASONS, after_reasoning, last_boxed
 from rarscope.core.data.table import Table
 from rarscope.core.reading.lists import BrokenList, parse_lists
 
@@ -22,8 +22,8 @@ Verdict = Literal["right", "wrong", "capped", "ungraded"]
 
 _VERDICTS: dict[int | None, Verdict] = {1: "right", 0: "wrong", None: "ungraded"}
 _CAP_COLUMNS = ("capped", "truncated", "finish_reason", "finish_reasons")
-_CAP_VALUES = (True, "length", "max_tokens")
-_SWAPPED = {"teacher_samples (as student_samples)": "teacher", "student_samples (as teacher_samples)": "student"}
+# Servers have many words for an answer that was cut short or filtered, so only these count as its natural end.
+_NOT_CAPPED = {*FINISH_REASONS, "false", "no", "0", "0.0", "none", "nan", ""}
 _CHAT_TEMPLATE_MARK = re.compile(r"<[|\uff5c]\w|\[INST\]|<start_of_turn>")
 
 
@@ -126,9 +126,7 @@ class SampledQuestion:
 
     def _side_cell(self, side: str, *names: str) -> Any:
         """The first of these columns that the side has, or that both sides share."""
-        # Once the sides are swapped, the student's columns are those that the file calls the teacher's.
-        own = _SWAPPED.get(self.table.roles.get(f"{side}_samples", ""), side)
-        columns = (prefix + name for prefix, name in product((f"{own}_", ""), names))
+        columns = (prefix + name for prefix, name in product((f"{side}_", ""), names))
         return next((self.cells[name] for name in columns if name in self.cells.keys() - {self._gold_column}), None)
 
 
@@ -148,7 +146,7 @@ def records_caps(table: Table) -> bool:
 def _answer(stored: object, grade: int | None, final: object, end: object) -> Answer:
     text = str(stored or "")
     reply = after_reasoning(text)
-    if reply is None or end in _CAP_VALUES:
+    if reply is None or str(end).strip().lower() not in _NOT_CAPPED:
         return Answer(text, None, "capped")
     return Answer(text, last_boxed(reply) if final is None else str(final), _VERDICTS[grade])
 

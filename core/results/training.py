@@ -18,6 +18,10 @@ HOW_TO_GET_TEXTS = (
     "To keep them, run rarscope annotate with --keep-texts, or add the columns student_texts and teacher_texts, with "
     "a text for each grade."
 )
+_MAY_BE_UNFINISHED = (
+    "Some answers may be unfinished, since the file does not say which were cut off at the token limit. Read the "
+    "longest before you train."
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class TrainingSet:
             f"{count(len(self.examples), 'answer')} to {count(self.n_questions - missing, 'question')}. "
             f"{count(missing, 'question')} had no usable answer."
         )
-        return summary if self.caps_recorded else f"{summary} The file does not say whether any answer was cut off."
+        return summary if self.caps_recorded else f"{summary} {_MAY_BE_UNFINISHED}"
 
     def lines(self) -> Iterator[bytes]:
         """Yield the examples as JSON Lines in UTF-8."""

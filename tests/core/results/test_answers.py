@@ -105,7 +105,30 @@ def test_a_logged_prompt_is_used_unless_it_is_inside_a_chat_template(sent, promp
 
 
 def test_a_file_that_does_not_record_caps_is_said_not_to():
-    assert str(training(wide(teacher_capped=None))).endswith("does not say whether any answer was cut off.")
+    assert "Some answers may be unfinished" in str(training(wide(teacher_capped=None)))
+
+
+@pytest.mark.parametrize(
+    ("finished", "cut"),
+    [("STOP", "MAX_TOKENS"), ("stop", "content_filter"), ("false", "true"), (0, 1), (None, "abort")],
+)
+def test_only_a_natural_end_makes_a_target(finished, cut):
+    ends = [[cut if capped else finished for capped in CAPPED]] * 2
+    assert targets(training(wide(teacher_capped=None, teacher_finish_reason=ends))) == [TEXTS[0], TEXTS[5]]
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+@pytest.mark.parametrize("kind", ["samples", "correct"])
+def test_swapped_sides_take_their_texts_caps_and_prompts_into_an_export(by_column, kind):
+    frame = pd.DataFrame({"id": ["a", "b"], "question": ["A?", "B?"]})
+    for side, capped in (("student", [True, False]), ("teacher", [False, True])):
+        frame[f"{side}_{kind}"] = [[1], [1]] if kind == "samples" else 1
+        frame[f"{side}_texts"], frame[f"{side}_capped"] = [[f"{side} a"], [f"{side} b"]], capped
+        frame[f"{side}_prompt"] = [f"to the {side}: A?", f"to the {side}: B?"]
+    swapped = analyze(frame, pair=[side + f"_{kind}" * by_column for side in ("teacher", "student")])
+    for source in (swapped.table, swapped.to_frame(swapped.select("delta", -1))):
+        (example,) = training(source).examples
+        assert [message["content"] for message in example["messages"]] == ["to the teacher: B?", "student b"]
 
 
 @pytest.mark.parametrize(
