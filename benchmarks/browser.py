@@ -127,7 +127,8 @@ class Dashboard:
                 if (!idle || document.querySelector('[data-stale="true"], [data-testid="stSkeleton"], .rs-moving'))
                     window.busyAt = performance.now();
                 return performance.now() - window.busyAt > 350;
-            }"""
+            }""",
+            polling=40,  # Asking on every frame would keep the browser drawing.
         )
         assert not self.page.get_by_test_id("stException").all_inner_texts()
 

@@ -90,8 +90,7 @@ def test_the_commands_run_once_installed(way, repository, request, tmp_path):
 def test_plain_streamlit_runs_the_app_on_loopback_only(browser):
     command = [sys.executable, "-m", "streamlit", "run", "dashboard/app.py", "--server.headless=true"]
     with serve(command, "--server.port", cwd=ROOT) as server:
-        tab = Dashboard(browser, server.url)
+        tab = Dashboard(browser, f"{server.url}/data")
         expect_sample_and_theme(tab)
-        tab.visit("Data")
         expect(tab.main).to_contain_text("Open by path")  # offered only when the server is bound to loopback
         tab.close()
