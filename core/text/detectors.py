@@ -52,8 +52,8 @@ def _lead(board: Leaderboard, best: Standing) -> str:
     where = " on held-out samples" if evaluation.basis is Basis.HELDOUT else ""
     chosen = f" It scores {figure(best.qini)} here, but the best of several is partly lucky." if rule.optimism else ""
     origin = about_origin(rule, evaluation, evaluation.qini)
-    claim = "is the best detector" if len(board.standings) > 1 else "beats random"
-    gain = f"Its gain over random (QINI){where} is {in_a_sentence(evaluation.qini)}"
+    claim, whose = ("is the best detector", "The leader's") if len(board.standings) > 1 else ("beats random", "Its")
+    gain = f"{whose} gain over random (QINI){where} is {in_a_sentence(evaluation.qini)}"
     return " ".join(filter(None, [f"{name} {claim}.", _rivals(board, best), gain])) + f".{chosen}{origin}"
 
 
