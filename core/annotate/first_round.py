@@ -23,7 +23,8 @@ def annotate_questions(
     """Annotate the questions that `output` lacks, and those of its skipped rows that `gate` admits."""
     with open_journal(output) as journal:
         if len(journal):
-            recipe = replace(recipe, format=next(iter(journal))["annotation_format"])
+            begun = rows.recipe_of(next(iter(journal)))
+            recipe = replace(recipe, format=begun.format, with_entropy=begun.with_entropy)
         jobs = pending_jobs(questions, journal, recipe, gate, SeedBook())
         outcome = run_jobs([("", jobs)], journal, recipe, connection)
         journal.finish(final_rows(questions, journal, gate))

@@ -12,7 +12,7 @@ from rarscope.core.annotate.units import VARIABLES, Quantity, quantity_of
 from rarscope.core.data.reasoning import last_boxed
 
 # Files record this for each round. Raise the number with any change that can alter a grade.
-GRADER = f"rarscope 3, math-verify {version('math-verify')}"
+GRADER = f"rarscope 4, math-verify {version('math-verify')}"
 
 # A letter alone, or before the text of its option. That text must not go on to a second choice.
 _CHOICE = re.compile(

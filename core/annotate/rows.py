@@ -34,7 +34,6 @@ RESULT_COLUMNS = (
     "teacher_tokens",
     "student_capped",
     "teacher_capped",
-    "student_answer_entropy",
     "annotation_format",
     "annotation",
 )
@@ -52,9 +51,10 @@ _PER_SAMPLE: dict[str, Callable[[Graded], Any]] = {
 # rounds with a new one have lists of their own.
 _NEW = "new_rewrite_"
 _PER_NEW_REWRITE = ("new_rewrites", "new_rewrite_tokens", "new_rewrite_capped")
-OWN_COLUMNS = frozenset(("id", "question", "answer", "theory", "k_selection", *RESULT_COLUMNS, *_PER_NEW_REWRITE)) | {
-    f"{prefix}{side}_{part}" for prefix in ("", _NEW) for side in SIDES for part in _PER_SAMPLE
-}
+_ENTROPY = "student_answer_entropy"
+OWN_COLUMNS = frozenset(
+    ("id", "question", "answer", "theory", "k_selection", _ENTROPY, *RESULT_COLUMNS, *_PER_NEW_REWRITE)
+) | {f"{prefix}{side}_{part}" for prefix in ("", _NEW) for side in SIDES for part in _PER_SAMPLE}
 
 
 def student_row(question: Question, samples: Sequence[Graded], recipe: Recipe, seeds: Round, gate: float) -> Row:
@@ -83,7 +83,7 @@ def student_row(question: Question, samples: Sequence[Graded], recipe: Recipe, s
         "student_reward": sum(row["student_samples"]) / len(samples),
         "skipped_reason": ABOVE_GATE,
         "gate": gate,
-        "student_answer_entropy": answer_entropy([one.answer for one in samples]),
+        **({_ENTROPY: answer_entropy([one.answer for one in samples])} if recipe.with_entropy else {}),
     }
 
 
@@ -101,7 +101,7 @@ def with_teacher(row: Row, rewrite: Sample, samples: Sequence[Graded]) -> Row:
 
 
 def with_later_round(row: Row, student: Sequence[Graded], teacher: Sequence[Graded], seeds: Round) -> Row:
-    """Longer lists. Rewards, delta and entropy stay those of the original samples."""
+    """Longer lists. Rewards and delta stay those of the original samples."""
     row = _with_samples(_with_samples(row, "student", student), "teacher", teacher)
     selection = {"k_selection": len(row["student_samples"])} if "stage" in seeds else {}
     return row | selection | {"annotation": row["annotation"] | {"seeds": [*rounds_of(row), seeds]}}
@@ -137,7 +137,11 @@ def question_of(row: Row) -> Question:
 def recipe_of(row: Row) -> Recipe:
     stored = row["annotation"]
     return Recipe(
-        stored["model"], Prompts(**stored["prompts"]), Settings(**stored["settings"]), row["annotation_format"]
+        stored["model"],
+        Prompts(**stored["prompts"]),
+        Settings(**stored["settings"]),
+        row["annotation_format"],
+        _ENTROPY in row,
     )
 
 

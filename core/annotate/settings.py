@@ -35,6 +35,7 @@ class Recipe:
     prompts: Prompts
     settings: Settings
     format: int = 2  # A file keeps the columns of the format in which it was begun.
+    with_entropy: bool = False  # A file that has a column of the answers' entropy gets it on every row.
 
     def request_fields(self, messages: Messages, *, max_tokens: int) -> dict[str, Any]:
         """A chat request without its n and seed."""

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 # Letters that are read as a product of variables, and not as a word.
-VARIABLES = r"[xyzw]{2,4}|a?b?c?d?|m?n?|p?q?r?|u?v?|ba|nm|qp|vu"
+VARIABLES = r"[xyzw]{2,4}|a?b?c?d?|m?n?|p?q?r?|u?v?|ba|nm|qp|vu|mgh|lwh|nRT"
 
 _SPELLINGS = {
     "$": r"\\?\$|(?:us )?dollars?|usd",
@@ -49,10 +49,13 @@ _AMOUNT_AND_UNIT = re.compile(
 # Words that change the amount, or take it back.
 _NO_UNIT = re.compile(
     r"(?i)\b(?:or|and|not|plus|minus|than|least|most|\Asquared|\Acubed|factorial|root|sqrt|pi|sin|cos|tan|log|ln"
-    r"|half|halves|thirds|fourths|fifths|tenths?|hundredths?|thousandths?|lakhs?|crores?|bn|mil)\b"
+    r"|half|halves|third\Z|thirds|(?:four|fif|six|seven|eigh|nin|twelf)th(?:s|\Z)|tenths?|hundredths?|thousandths?"
+    r"|\w+illion(?:th)?s?|lakhs?|crores?|bn|mil|below zero|(?:times|sec|csc|cot) [a-z])\b"
 )
 # A lone letter is a unit only in upright type. Even then M, K and k may be multipliers, and i and e are numbers.
 _UPRIGHT = re.compile(r"\\(?:text|textrm|mathrm|mbox)\b")
+# In italics, a few letters with no vowel are variables after LaTeX, as in \frac{1}{2} mgh. So is the mg of 2mg.
+_PRODUCT = re.compile(r".*(?:\\.* ?(?<![A-Za-z\\])[b-df-hj-np-tv-zB-Z]{2,4}|\dmg)\Z")
 _LETTER_UNITS = set("mgshlLNJWVACF")
 _SHORT_UNITS = {"Hz", "Pa", "eV", "kJ", "kW", "kN", "ms", "st", "nd", "rd", "th", "sq", "cu", "cc", "in"}
 
@@ -74,10 +77,12 @@ def quantity_of(answer: str, *, as_written: str) -> Quantity:
     if found is None or _NO_UNIT.search(found["unit"]):
         return Quantity(answer)
     first = re.split(r"(?<=.)[\W\d]", found["unit"])[0]
+    is_upright = bool(_UPRIGHT.search(as_written))
     is_word = bool(found["gap"]) and len(first) > 2 and not re.fullmatch(VARIABLES, first)
     is_symbol = first[0] in "%^_" or first in _SHORT_UNITS or (len(first) > 1 and _spelled(first) in _SPELLINGS)
-    is_letter = first in _LETTER_UNITS and bool(_UPRIGHT.search(as_written))
-    return Quantity(found["amount"], _spelled(found["unit"]), is_word or is_symbol or is_letter)
+    is_product = not is_upright and bool(_PRODUCT.match(f"{found['amount']}{found['gap']}{first}"))
+    is_letter = first in _LETTER_UNITS and is_upright
+    return Quantity(found["amount"], _spelled(found["unit"]), (is_word or is_symbol or is_letter) and not is_product)
 
 
 def _spelled(unit: str) -> str:

@@ -41,9 +41,16 @@ def test_a_format_1_file_resumes_in_format_1(bench):
     assert "grades by exact match, which stay" in bench.annotate("--keep-texts", "--max-tokens", 64)
     *kept, added = read_rows(bench.output)
     assert kept == read_rows(FORMAT_1)
-    assert (added["annotation_format"], added["delta_rar"], list(added)) == (1, 0.75, list(kept[0]))
+    assert (added["annotation_format"], added["delta_rar"], set(added)) == (1, 0.75, set(kept[0]))
     assert added["annotation"]["seeds"][0]["grader"] == GRADER
     assert_array_equal(read_table(bench.output).original.delta, [0.75, 0.5, 0, 0, nan, 0.75])
+
+
+def test_a_file_with_an_entropy_column_gets_it_on_every_row(bench):
+    bench.output.write_bytes(UNITS_2.read_bytes())
+    bench.write_questions(4, answer=["5 m"] * 4)
+    bench.annotate("--keep-texts")
+    assert read_rows(bench.output)[3]["student_answer_entropy"] == pytest.approx(0.811278)
 
 
 @pytest.mark.parametrize("stored", [UNITS_1, UNITS_2])
@@ -107,7 +114,7 @@ def test_a_format_2_file_opens_and_takes_both_kinds_of_round(bench):
     assert [len(row[name]) for name in ("teacher_logprobs", "new_rewrite_teacher_answers", "new_rewrites")] == [7, 7, 2]
 
 
-def test_new_rows_keep_every_format_1_column_and_type(bench):
+def test_new_rows_keep_every_format_1_column_and_type_but_the_entropy(bench):
     def shape(value):
         if isinstance(value, dict):
             return {(name, *path) for name, item in value.items() for path in shape(item)}
@@ -118,7 +125,7 @@ def test_new_rows_keep_every_format_1_column_and_type(bench):
     bench.write_questions(5, QDep=[2] * 5)
     bench.annotate("--keep-texts")
     bench.remeasure()
-    assert shape(read_rows(FORMAT_1)) <= shape(read_rows(bench.remeasured))
+    assert shape(read_rows(FORMAT_1)) - shape(read_rows(bench.remeasured)) == {(list, "student_answer_entropy", float)}
 
 
 def test_a_remeasurement_opens_alone_and_beside_its_source(bench):
@@ -177,7 +184,7 @@ def test_our_own_output_gives_exact_left_out_detectors(bench):
     per_sample = {name for name, detector in detectors.items() if detector.column}
     assert per_sample == {"answer_entropy", "agreement", "mean_tokens", "mean_logprobs"}
     assert all(detectors[name].automatic and detectors[name].left_out for name in per_sample)
-    assert detectors["answer_entropy"].scores == pytest.approx([row["student_answer_entropy"] for row in rows])
+    assert detectors["answer_entropy"].scores == pytest.approx([0, 0.811278, 1, 0.811278, 0])
 
     left_out, row = detectors["mean_logprobs"].left_out, rows[1]
     assert left_out.scores[:, 1] == pytest.approx([np.delete(row["student_logprobs"], j).mean() for j in range(4)])

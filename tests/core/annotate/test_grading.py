@@ -90,7 +90,7 @@ def test_right_answers_in_another_form_score_in_a_run(bench):
     assert (
         rows[0]["annotation"]["grader"]
         == rows[0]["annotation"]["seeds"][0]["grader"]
-        == "rarscope 3, math-verify 0.9.0"
+        == "rarscope 4, math-verify 0.9.0"
     )
 
 

@@ -15,7 +15,7 @@ def test_rewards_gate_and_delta(bench):
     assert [row["teacher_reward"] for row in rows] == [0.75, 0.75, 0.75, 0.75, None]
     assert [row["delta_rar"] for row in rows] == [0.75, 0.5, 0.25, 0, None]
     assert [row["skipped_reason"] for row in rows] == [None] * 4 + ["student_reward_above_threshold"]
-    assert [row["student_answer_entropy"] for row in rows] == pytest.approx([0, 0.811278, 1, 0.811278, 0])
+    assert "student_answer_entropy" not in rows[0]
     assert (rows[4]["teacher_samples"], rows[4]["rewrite"], rows[4]["k_original"]) == (None, None, 4)
     assert Counter(request.side for request in bench.server.requests) == {"student": 20, "rewrite": 4, "teacher": 16}
     assert "student_texts" not in rows[0]
