@@ -111,4 +111,4 @@ def report() -> list[str]:
         ]
         rows.append([name, *covers, *claims])
     header = ["Slices", "Gain covers", "Share recovered elsewhere", "At home", "Payoff", "Gain differs", "Falls short"]
-    return [table("Transfer: coverage and claims, % of 300 draws (k = 1 unless stated)", header, rows)]
+    return [table("Transfer: coverage and claims, % of 300 draws (simulated, k = 1 unless stated)", header, rows)]

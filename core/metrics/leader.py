@@ -12,6 +12,8 @@ from rarscope.core.metrics.seed import SEED
 
 _JITTER = 0.5
 _DRAWS = 1000
+# Taking the optimism off adds noise of its own, about as much as choosing on the jittered estimates does.
+LEADER_VARIANCE_FACTOR = 1 + _JITTER**2
 
 
 def optimism_of_leader(values: Floats, covariance: Floats, leader: int) -> float:

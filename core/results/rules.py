@@ -13,6 +13,7 @@ from rarscope.core.data.patterns import CountPatterns, count_patterns, distinct
 from rarscope.core.metrics.assumptions import depends_on
 from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range
 from rarscope.core.metrics.fisher import TESTS, adjust, fisher_p
+from rarscope.core.metrics.leader import LEADER_VARIANCE_FACTOR
 from rarscope.core.metrics.left_out import groups_after, observe_left_out_scores
 from rarscope.core.metrics.prediction import LeftOutPrediction, left_out_prediction
 from rarscope.core.metrics.ranked_deltas import Observations, RankedDeltas, WeightedDeltas
@@ -184,7 +185,9 @@ class Rule:
         if evaluation is None or not self.optimism:
             return evaluation
         basis = Basis.CORRECTED if evaluation.basis.as_measured else evaluation.basis
-        return Evaluation(self.ranked, basis, evaluation.deltas.less_qini(self.optimism))
+        deltas = evaluation.deltas.less_qini(self.optimism)
+        factor = LEADER_VARIANCE_FACTOR * deltas.variance_factor
+        return Evaluation(self.ranked, basis, replace(deltas, variance_factor=factor))
 
     @lazy
     def if_independent(self) -> Evaluation | None:
