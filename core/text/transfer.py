@@ -13,13 +13,16 @@ def goal_in_words(goal: Goal) -> str:
     return {
         "threshold": f"of {goal.amount:.12g}".replace("-", "−"),
         "fraction": f"set to send {100 * goal.amount:g}% of the questions to the teacher",
-        "recover": f"set to recover {100 * goal.amount:g}% of the gain",
+        "recover": f"set to recover at least {100 * goal.amount:g}% of the gain",
         "spend": f"set to spend at most {spend}",
     }[goal.way]
 
 
 def threshold_verdict(table: SliceTable, by: str, lower: bool, goal: Goal, found: Sequence[Crossing]) -> str:
     verdict = _carries(table.slices.column, by, lower, goal, found)
+    if not table.detectors[by].within.above_zero:
+        # A threshold on noise carries over perfectly, so a bare yes would read as praise.
+        verdict = f"{by} is not shown to beat random within the slices. Does its threshold carry over? {verdict}"
     if table.detectors[by].lower == lower:
         return verdict
     return f"{verdict} This rule keeps the high scores of {by}, although its low ones gain more."

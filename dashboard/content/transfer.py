@@ -58,7 +58,7 @@ class TransferSection(Section):
 
     def gains(self) -> TextTable:
         def row(each: AcrossSlices) -> dict[str, cells.Number]:
-            figures = {label: each.qini(label) for label in each.slices} | {
+            figures = {self._heading(label): each.qini(label) for label in each.slices} | {
                 _WITHIN: each.within,
                 _POOLED: each.pooled.qini,
             }
@@ -74,7 +74,9 @@ class TransferSection(Section):
         top = self.found.oracle_fraction
 
         def row(each: AcrossSlices) -> dict[str, cells.Number]:
-            return {label: cells.ratio(result.auc(top).auc, ".2f") for label, result in each.slices.items()}
+            return {
+                self._heading(label): cells.ratio(result.auc(top).auc, ".2f") for label, result in each.slices.items()
+            }
 
         shares = [result.auc(top).fraction for result in self.found.table.detectors[self.found.by].slices.values()]
         share = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
@@ -98,18 +100,16 @@ class TransferSection(Section):
         chosen = self.found.goal.way != "threshold"
         return [each for each in self.found.crossings if chosen or each.chosen_on == each.judged_on]
 
+    def _heading(self, label: str) -> str:
+        return f"{label} (n = {self.found.table.slices.rows[label].sum():,})"
+
     def _by_slice(
         self, title: str, row: Callable[[AcrossSlices], dict[str, cells.Number]], caption: str, stem: str
     ) -> TextTable:
         """A row for each detector, or for each slice where there are too many to go across the page."""
         slices, detectors = self.found.table.slices, self.found.table.detectors.values()
         frame = pd.DataFrame(map(row, detectors), [f"{each.name} ↓" if each.lower else each.name for each in detectors])
-        frame, heading = (
-            frame.fillna(MISSING).rename(
-                columns={label: f"{label} (n = {rows.sum():,})" for label, rows in slices.rows.items()}
-            ),
-            "Detector",
-        )
+        frame, heading = frame.fillna(MISSING), "Detector"
         if len(slices.rows) > _MOST_SLICES_ACROSS:
             frame, heading = frame.T, slices.column
         return TextTable(

@@ -177,7 +177,7 @@ def download_training_set(listing: Listing) -> None:
         with st.spinner("Reading the answers"), shown_if_refused():
             found = training.training_set(listing.rule.labelled, listing.members, per_question)
             ui.start_download(lambda: b"".join(found.lines()), f"{ui.file_stem('training')}.jsonl", uuid4().hex)
-            ui.paragraph("ok", str(found))
+            ui.paragraph("ok" if found.caps_recorded else "caution", str(found))
 
 
 @contextmanager

@@ -3,6 +3,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -39,3 +40,18 @@ def test_the_terminal_the_json_and_the_report_agree_with_python():
 def test_a_missing_column_or_a_rule_on_the_outcome_is_explained():
     assert run("transfer sets.csv", 1).endswith("with --across: dataset.")
     assert "Name a detector" in run("transfer sets.csv --across dataset --by delta --threshold 0.2", 1)
+
+
+def test_a_slice_called_pooled_keeps_its_own_figures():
+    frame = pd.read_csv("sets.csv")
+    first = frame["dataset"][0]
+    frame.replace({"dataset": {first: "Pooled"}}).to_csv("renamed.csv", index=False)
+    probe = analyze("sets.csv").transfer("dataset").table.detectors["probe"]
+    shown = run("transfer renamed.csv --across dataset").replace("−", "-")
+    for gain in (probe.qini(first), probe.pooled.qini):
+        assert f"({100 * gain.low:+.2f} to {100 * gain.high:+.2f})" in shown
+
+
+def test_a_threshold_on_noise_is_not_praised():
+    pd.read_csv("sets.csv").assign(noise=np.random.default_rng(1).random(800)).to_csv("noise.csv", index=False)
+    assert "Transfer noise is not shown to beat random" in run("transfer noise.csv --across dataset --by noise")
