@@ -70,7 +70,8 @@ class Lists:
 
     def mean_between(self, starts: Ints, stops: Ints) -> Floats:
         """Each row's mean from `starts` up to `stops`, which must lie within it. NaN where that is no item."""
-        return (self.sum_of_first(stops) - self.sum_of_first(starts)) / np.where(stops > starts, stops - starts, np.nan)
+        before = self.sum_of_first(starts) if starts.any() else 0
+        return (self.sum_of_first(stops) - before) / np.where(stops > starts, stops - starts, np.nan)
 
     @lazy
     def means(self) -> Floats:

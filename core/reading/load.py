@@ -71,7 +71,9 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
     if len(files) > 1 and files[0].name == files[1].name:
         files = [replace(file, name=name) for file, name in zip(files, _apart(files[0].name, given), strict=True)]
     with sources.as_our_error(files[0].name):
-        return log.with_k(_typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec))
+        sheet = _typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec)
+    pa.default_memory_pool().release_unused()
+    return log.with_k(sheet) if "log_averages" in sheet.frame else sheet
 
 
 def _share(progress: Progress, done: int, of: int, fraction: float, message: str) -> None:
@@ -164,13 +166,13 @@ def _read_file(file: File, stored: IO[bytes], spec: Spec, tick: Callable[[], Non
         return _read_archive(file.name, stored, spec.names, tick), ""
     for known in filter(magic.startswith, _NOT_DATA):
         raise RarscopeError(f"{file.name} {_NOT_DATA[known]}")
-    encoding, recoded, longest = sources.recoded(file.name, stored, spec.encoding)
+    encoding, recoded = sources.recoded(file.name, stored, spec.encoding)
     if recoded is not None:
         file, stored = File(file.name, recoded), io.BytesIO(recoded)
     start, stream = sources.unpacked(stored).read(4096), sources.unpacked(stored)
     if _JSON.match(start) or (re.search(rb"(?m)^\s*[\[{]", start) and ".json" in file.name.lower()):
         return records.read_json(file, stream, spec.names, tick, leave_texts=leave_texts), encoding
-    return [spreadsheets.read_csv(file.name, stream, spec.names, tick, longest)], encoding
+    return [spreadsheets.read_csv(file.name, stream, spec.names, tick)], encoding
 
 
 def _read_archive(name: str, stored: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> list[Part]:
@@ -198,6 +200,7 @@ def _sheet(files: tuple[FileRead, ...], parts: list[Part], source_of: list[int],
         found = [spelling.setdefault(cells.slug(name), name) for name in header]
         return found if len(set(found)) == len(found) else list(header)
 
+    pa.default_memory_pool().release_unused()  # Arrow would keep the blocks that it parsed.
     table = stacked([part.table.rename_columns(respelled(tuple(part.table.column_names))) for part in parts])
     sources.check_shape(files[0].name, rows=len(table), columns=table.num_columns)
     paths, rows, fetchers = zip(*((part.name, len(part.table), part.fetch) for part in parts), strict=True)

@@ -128,7 +128,7 @@ class Sheet:
         return self if rows.all() else self.on(self.frame[rows])
 
     def without(self, *columns: str | None) -> "Sheet":
-        return self.on(self.frame.loc[:, ~self.frame.columns.isin(columns)])
+        return self.on(self.frame.drop(columns=list(filter(self.frame.__contains__, columns))))
 
     @property
     def columns(self) -> list[str]:

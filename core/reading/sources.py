@@ -36,7 +36,6 @@ DATA_SUFFIX = re.compile(r"\.(parquet|arrow|eval|xlsx|(csv|tsv|jsonl?|ndjson)(\.
 
 _HIDDEN = re.compile(r"(^|[/\\])([._]|~\$)")
 _BLOCK_BYTES = 2**18
-_LONGEST_LINE = 2**28
 _SAMPLE_LINES = 20  # The encoding is told from this many lines, so that a stray byte further down garbles only itself.
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -76,11 +75,11 @@ def unpacked(stored: IO[bytes]) -> IO[bytes]:
     return next((unpack(stored) for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), stored)
 
 
-def recoded(name: str, stored: IO[bytes], encoding: str | None) -> tuple[str, bytes | None, int]:
-    """Return a text file's encoding, its bytes as UTF-8 unless they are that already, and a bound on a line's size."""
-    size, longest, sample, is_utf_8, stream = 0, 0, b"", True, unpacked(stored)
-    while block := stream.read(_BLOCK_BYTES) + stream.readline(_LONGEST_LINE):
-        size, longest = size + len(block), max(longest, len(block))
+def recoded(name: str, stored: IO[bytes], encoding: str | None) -> tuple[str, bytes | None]:
+    """Return a text file's encoding, and its bytes as UTF-8 unless they are that already."""
+    size, sample, is_utf_8, stream = 0, b"", True, unpacked(stored)
+    while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
+        size += len(block)
         check_size(name, size)
         if not block.isascii():
             sample = sample or b"\n".join(islice(filterfalse(bytes.isascii, block.split(b"\n")), _SAMPLE_LINES))
@@ -91,8 +90,8 @@ def recoded(name: str, stored: IO[bytes], encoding: str | None) -> tuple[str, by
         encoding = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True)["encoding"]
     encoding = (encoding or "utf-8").lower()
     if encoding in _UTF_8 and is_utf_8:
-        return encoding, None, longest
-    return encoding, unpacked(stored).read().decode(encoding, errors="replace").encode(), 3 * longest
+        return encoding, None
+    return encoding, unpacked(stored).read().decode(encoding, errors="replace").encode()
 
 
 def check_size(name: str, size: int, verb: str = "unpacks to") -> None:

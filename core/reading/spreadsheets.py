@@ -29,7 +29,9 @@ FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 
 _HEAD_BYTES = 2**17
 _HEAD_ROWS = 200
-_BLOCK_BYTES = 2**22  # A row must fit in a block.
+_BLOCK_BYTES = 2**19
+_BLOCKS_AT_ONCE = 16
+_LONGEST_ROW = 2**27
 _EDGE_ROWS = 6
 _FEWEST_SUMMED = 4
 _TOTAL = re.compile(
@@ -45,11 +47,29 @@ _UNITS = re.compile(r"[\W_]+|\([a-z% ]+\)|\[[a-z% ]+\]")
 _WORDS = re.compile(r"^\[|^(?!#).*[^\W\d_]{2}", re.DOTALL)  # A spreadsheet's errors, such as #DIV/0!, are no words.
 
 
-def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None], longest: int) -> Part:
-    """Read UTF-8 text with commas, semicolons, tabs or pipes.
+class _Blocks(io.RawIOBase):
+    """A stream in small blocks that end where a row seems to.
 
-    `wanted` are the names that the user gave, and no line has more than `longest` bytes.
+    Arrow reads 32 blocks ahead, and needs a row to fit in two. This keeps that memory small and allows long rows.
     """
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, most: int = -1) -> bytes:
+        block = bytearray(self.stream.read(_BLOCK_BYTES) + self.stream.readline(most // 2))
+        quotes = block.count(b'"')
+        while quotes % 2 and len(block) < most // 2 and (line := self.stream.readline(most // 2)):
+            block += line
+            quotes += line.count(b'"')
+        return bytes(block)
+
+
+def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> Part:
+    """Read UTF-8 text with commas, semicolons, tabs or pipes. `wanted` are the names that the user gave."""
     head = stream.read(_HEAD_BYTES).decode(errors="ignore").removeprefix("\ufeff")
     separator, header, skipped = _layout(name, head, wanted)
     lines = io.StringIO(head, newline="").readlines()
@@ -59,10 +79,8 @@ def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callab
     places, uneven = list(map(str, range(len(header)))), list[Any]()
     stream.seek(0)
     batches = arrow_csv.open_csv(
-        stream,
-        arrow_csv.ReadOptions(
-            column_names=places, skip_rows=skipped, block_size=max(_BLOCK_BYTES, longest), use_threads=False
-        ),
+        _Blocks(stream),
+        arrow_csv.ReadOptions(column_names=places, skip_rows=skipped, block_size=2 * _LONGEST_ROW, use_threads=False),
         arrow_csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -77,8 +95,9 @@ def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callab
         ),
     )
     tables, rows, is_suspect = [batches.schema.empty_table().select([])], 0, False
-    for batch in batches:
+    while blocks := list(islice(batches, _BLOCKS_AT_ONCE)):
         tick()
+        batch = pa.concat_batches(blocks)
         rows += len(batch)
         check_shape(name, rows=rows)
         columns = batch.columns
@@ -157,10 +176,11 @@ def _compact(title: str, text: pa.Array, wanted: Collection[str]) -> pa.Array:
     if names.says(title, names.RESULT) and (grades := usual_grades(text)):
         return grades.to_arrow()
     numbers, head = cells.plain_numbers(text), text[:256]
+    if numbers is not None and numbers.type == pa.int64():  # 007 and a long key are labels.
+        return numbers if numbers.cast(text.type).equals(text) and pc.max(numbers).as_py() < 10**15 else text
     # Among decimal commas 1.234 may be a whole number, which takes the whole file to judge.
-    if numbers is None or (numbers.type == pa.float64() and not cells.matches(head, r"^-?0\.|\.(\d\d?|\d{4,})$").any()):
-        return text
-    return text if cells.are_labels(head if numbers.type == pa.float64() else text) else numbers
+    is_plain = numbers is not None and cells.matches(head, r"^-?0\.|\.(\d\d?|\d{4,})$").any()
+    return numbers if is_plain and not cells.are_labels(head) else text
 
 
 def _may_hold_rows(separator: str, width: int, column: pa.Array) -> bool:

@@ -50,8 +50,6 @@ def task_in(name: str) -> str | None:
 def with_k(sheet: Sheet) -> Sheet:
     """Give a metric that averages a question's responses their number as its k. One row may show it for all runs."""
     frame = sheet.frame
-    if "log_averages" not in frame:
-        return sheet
     averages = frame["log_averages"].eq(True).groupby(frame[METRIC], dropna=False).transform("any")
     return sheet.on(frame.assign(k=frame["log_repeats"].where(averages, 1)))
 

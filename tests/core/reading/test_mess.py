@@ -121,7 +121,7 @@ def test_an_encoding_can_be_named():
 
 def test_a_row_may_be_longer_than_a_block(monkeypatch):
     monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
-    assert len(read([{"delta": 0, "question": "x" * size} for size in (1, 9000, 1)]).column("question")[1]) == 9000
+    assert len(read([{"delta": 0, "question": "x\n" * size} for size in (1, 4500, 1)]).column("question")[1]) == 9000
 
 
 def test_spaces_after_separators():
