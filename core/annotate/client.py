@@ -1,6 +1,7 @@
 """Draw samples from an OpenAI-compatible server, with a bound on the requests in flight."""
 
 import asyncio
+import re
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, Self, TypeVar
 
@@ -85,7 +86,9 @@ class ModelClient:
 
 def _reason(error: Exception) -> str:
     """One short line without the key, which some servers quote back, and with nothing that a terminal would act on."""
-    reason = str(error).replace(api_key(), "[key]") if api_key() else str(error)
+    # JSON and addresses may escape any sign in it, as in \/, \u003d or %2B.
+    quoted = re.sub(r"\W", lambda sign: rf"(?:\\*{re.escape(sign[0])}|(?i:(?:\\+u00|%){ord(sign[0]):02x}))", api_key())
+    reason = re.sub(quoted, "[key]", str(error)) if quoted else str(error)
     return "".join(filter(str.isprintable, " ".join(reason.split())))[:_LONGEST_REASON]
 
 

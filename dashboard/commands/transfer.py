@@ -22,7 +22,8 @@ def transfer(inputs: Inputs, choices: Choices, as_json: bool) -> None:
     """Say whether the detectors of FILE, and a threshold, hold across the slices of the column --across.
 
     A threshold is set on each slice and judged on every other. By default it is on the best detector, and set to
-    recover 80% of the gain. Choose another with --by and one of --threshold, --fraction, --recover and --spend.
+    recover at least 80% of the gain. Choose another with --by and one of --threshold, --fraction, --recover and
+    --spend.
     """
     analysis = analysis_of(inputs, choices)
     if choices.across is None:

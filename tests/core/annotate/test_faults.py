@@ -92,6 +92,12 @@ def test_the_key_is_sent_and_never_written(bench, monkeypatch, status):
     assert key not in output + "".join(path.read_text() for path in bench.folder.rglob("*") if path.is_file())
 
 
+def test_a_key_that_the_server_quotes_with_escapes_is_hidden_too(bench, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made/up+key=")
+    bench.server.script = lambda request: (401, rb'{"error": "made\/up%2Bkey\u003d is wrong"}')
+    assert '"[key] is wrong"' in bench.annotate(exit_code=1)
+
+
 def test_a_server_that_wants_max_completion_tokens_gets_it(bench):
     refusal = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
     bench.server.script = lambda request: "max_tokens" in request.body and refusal
