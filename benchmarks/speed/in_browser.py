@@ -139,16 +139,18 @@ def drop_to_chart(files: Files) -> Iterator[Line]:
 
 
 def first_visits(files: Files) -> Iterator[Line]:
-    """From opening a page's address in a new browser session to its first chart. Each turn has a fresh session."""
+    """From opening a page's address, which starts a new session, to its first chart.
+
+    The first turn is left out: compiling Streamlit's own scripts would swamp the difference between the pages.
+    """
 
     def seconds(url: str) -> float:
-        with closing(browser.new_context()) as context:
-            page = context.new_page()
-            page.add_init_script(_WATCH_LOAD)
-            page.goto(url)
-            return page.evaluate("window.repainted") / 1000
+        tab.start(url)
+        return tab.page.evaluate("window.repainted") / 1000
 
     with chromium() as browser, _serve_bare() as bare, serve_dashboard() as server:
+        tab = Dashboard(browser, bare.url)
+        tab.page.add_init_script(_WATCH_LOAD)
         urls = [bare.url, *(f"{server.url}/{path}" for path in _MAIN_PAGES.values())]
         turns = [list(map(seconds, urls)) for _ in range(6)]
     baseline, *ours = (statistics.median(own[1:]) for own in zip(*turns, strict=True))

@@ -69,7 +69,10 @@ def overview_frame(rule: Rule, members: Ints) -> pd.DataFrame:
     texts = {role: text_of(labelled, role, members) for role in ("id", "question")}
     if texts["id"] is None:
         texts["id"] = "row " + pd.Series(table.positions[rows] + 1).astype("str")
+    columns: dict[str, object]
     columns = {"id": texts["id"], **numbers, **row_statistics(labelled, members), "question": texts["question"]}
+    if labelled.k_range == (1, 1):  # One sample a side can never be significant.
+        columns["fisher_p"] = None
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
 
 
