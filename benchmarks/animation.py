@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from benchmarks.browser import Dashboard, chromium, serve_dashboard
 
-_CLIP = {"x": 265, "y": 56, "width": 905, "height": 664}
+_CLIP = {"x": 265, "y": 56, "width": 905, "height": 684}
 _THRESHOLDS = np.r_[np.linspace(0.3, -0.25, 12), np.linspace(-0.2, 0.25, 10)]
 _ARROW = np.array([(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 12)])
 

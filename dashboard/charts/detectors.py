@@ -91,7 +91,8 @@ def corrected_auc(standings: Standings, chosen: str | None) -> Chart:
 def measured_auc(standings: Standings, chosen: str | None, ceiling: NoiseCeiling | None) -> Chart:
     """With the noise ceiling, or where there is only noise, with what that alone gives each named detector."""
     curves = {entry.name: entry.detector.auc_curve for entry in standings}
-    chart, leader, more = _auc_chart(standings, curves, chosen, "measured"), standings[0].detector, []
+    chart, leader = _auc_chart(standings, curves, chosen, "measured"), standings[0].detector
+    more: list[Series] = []
     for result in (entry.detector for entry in standings[: leaders.MOST_NAMED]):
         if noise := result.noise_only_auc_curve:
             stroke = {"color": style.rule_colour(result.rule), "dash": "dot", "width": 1.4}
