@@ -97,7 +97,7 @@ def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
     if is_list_type(kind):
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
     if kind in (pa.string(), pa.large_string()):
-        return pd.Series(pd.arrays.ArrowStringArray(array, dtype=_TEXT), copy=False)
+        return pd.Series(pd.arrays.ArrowStringArray(array, dtype=_TEXT), copy=False)  # type: ignore[call-arg]
     if pa.types.is_null(kind):
         return pd.Series(np.full(len(array), np.nan))
     return array.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get if array.null_count else None)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,9 @@ def _built_in(sheet: Sheet, roles: Roles, original: Measurement) -> dict[str, De
         scores = {"headroom": 1 - original.student, "uncertainty": original.student * (1 - original.student)}
     found = {name: Detector(each, built_in=True, origin="student", needs_answer=True) for name, each in scores.items()}
     for role in sorted(roles.keys() & {"question", "rewrite"}):
-        lengths = sheet.frame[roles[role]].astype("str").str.len().astype(float).replace(0, np.nan).to_numpy()
+        lengths: Any = (
+            sheet.frame[roles[role]].astype("str").str.len().astype(float).replace(0, np.nan).to_numpy(np.float64)
+        )
         found[f"{role}_length"] = Detector(
             lengths, built_in=True, origin="independent", needs_rewrite=role == "rewrite"
         )

@@ -150,7 +150,7 @@ def _tick(progress: Progress, file: File, stored: IO[bytes]) -> None:
 @lru_cache(maxsize=64)
 def _faults(header: tuple[str, ...], wanted: frozenset[str]) -> tuple[bool, bool, bool]:
     """Whether a table lacks results, lacks their questions, and is an export. Only those with the fewest are read."""
-    has_results = names.says(" ".join(header), names.RESULT) or any(filterfalse(names.is_id, wanted & set(header)))
+    has_results = names.says(" ".join(header), names.RESULT) or not all(map(names.is_id, wanted & set(header)))
     return not has_results, not any(map(names.is_key, header)), "rarscope_selection" in header
 
 
@@ -267,7 +267,7 @@ def _typed(sheet: Sheet, spec: Spec) -> Sheet:
         frame[LINE] = frame.index - sheet.starts[sheet.part_of(frame.index)] + 1
     given = map(partial(names.column_meant, frame.columns), names.pick(spec.roles, ("id", "question", "side")).values())
     labels = frame.columns.intersection([*given, *sheet.file_columns, *filter(names.is_id, frame.columns)])
-    for name in frame[labels].select_dtypes(exclude="str").columns:
+    for name in labels[frame.dtypes[labels] != "str"]:
         frame[name] = cells.series(cells.text(frame[name])).array
     others = list(filterfalse(names.stays_text, frame.drop(columns=labels).select_dtypes("str").columns))
     heads = pa.chunked_array(map(cells.text, map(frame.head(200).__getitem__, others)), pa.large_string())

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -82,7 +82,7 @@ def recoded(name: str, stored: IO[bytes], encoding: str | None) -> tuple[str, by
         size += len(block)
         check_size(name, size)
         if not block.isascii():
-            sample = sample or b"\n".join(islice(filterfalse(bytes.isascii, block.split(b"\n")), _SAMPLE_LINES))
+            sample = sample or b"\n".join(re.findall(rb"(?m)^[\0-\t\v-\x7f]*[\x80-\xff].*", block)[:_SAMPLE_LINES])
             is_utf_8 &= len(block.decode(errors="ignore").encode()) == len(block)
     if sample and not encoding:
         import chardet

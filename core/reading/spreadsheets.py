@@ -230,7 +230,8 @@ def _with_uneven_rows(
             short.append(separator.join(row))
         row[:] = [*row, *[""] * width][:width]
     grid = np.array(rows, dtype=object).T
-    added = pa.table(list(map(cells.array_of, np.where(grid == "", None, grid).tolist())), list(map(str, range(width))))
+    grid[grid == ""] = None
+    added = pa.table(list(map(cells.array_of, grid.tolist())), list(map(str, range(width))))
     table = stacked([*tables, added])
     order = np.argsort(np.append(np.delete(np.arange(len(table)), places), places))
     message = (

@@ -16,6 +16,7 @@ from rarscope.core.data.patterns import distinct
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.assumptions import depends_on, slices_know_the_luck
 from rarscope.core.metrics.estimate import Estimate, mean_of
+from rarscope.core.reading.names import column_meant, find_label
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import follows_the_outcome, student_function
 
@@ -135,15 +136,26 @@ def _shows_in_values(codes: Ints, measured: Measurement) -> bool:
     return slices_know_the_luck(codes[rows], measured.counts.take(rows))
 
 
+def as_spelled(table: Table, wanted: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
+    """The wanted columns and slices as the file spells them. As in every filter, the user's case does not matter."""
+    found: dict[str, list[str]] = {}
+    for name, values in wanted.items():
+        column = column_meant(table.frame.columns, name)
+        labels = list(slice_labels(table, column).categories)
+        for value in values:
+            if (label := find_label(labels, value)) is None:
+                raise RarscopeError(f"'{column}' has no slice '{value}'. It has: {', '.join(labels)}.")
+            found.setdefault(column, []).append(label)
+    return found
+
+
 def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:
     """The rows that fall, for every column given, in one of its wanted slices."""
     rows = np.ones(len(table), dtype=bool)
     selections, spent = [table.preselected] if table.preselected else [], table.heldout_spent
+    wanted = as_spelled(table, wanted)
     for column, values in wanted.items():
-        labels = slice_labels(table, column)
-        if unknown := [value for value in values if value not in labels.categories]:
-            raise RarscopeError(f"'{column}' has no slice '{unknown[0]}'. It has: {', '.join(labels.categories)}.")
-        inside = np.asarray(labels.isin(list(values)))
+        inside = np.asarray(slice_labels(table, column).isin(list(values)))
         if not inside.all() and (is_outcome(table, column) or is_later_outcome(table, column)):
             unless = " unless you declare it independent" * _undeclared_score(table, column)
             selections.append(f"filtering on {column} is itself a selection{unless}")

@@ -20,7 +20,7 @@ from rarscope.core.results.conditions import ConditionResults, results_under
 from rarscope.core.results.origins import with_origins
 from rarscope.core.results.rules import default_detectors
 from rarscope.core.results.selection import Selection
-from rarscope.core.results.slices import filter_table
+from rarscope.core.results.slices import as_spelled, filter_table
 from rarscope.core.results.store import ResultStore
 from rarscope.core.results.transfer import slices_of
 from rarscope.dashboard.state.choices import Choices
@@ -163,12 +163,12 @@ def filters(table: Table, choices: Choices) -> dict[str, list[str]]:
     """The chosen slices by column. Names and slices may both hold `=`, so the file's columns settle the split."""
     found: dict[str, list[str]] = {}
     for entry in (entry for entry in choices.where if entry not in applied_when_read(table, choices)):
-        columns = [str(name) for name in table.frame.columns if entry.startswith(f"{name}=")]
+        columns = [str(name) for name in table.frame.columns if entry.lower().startswith(f"{name}=".lower())]
         if not columns:
             raise RarscopeError(f"Write a filter as COLUMN=VALUE, with a column of {table.name}; got '{entry}'.")
-        column = max(columns, key=len)
-        found.setdefault(column, []).append(entry[len(column) + 1 :])
-    return found
+        size = max(map(len, columns))
+        found.setdefault(entry[:size], []).append(entry[size + 1 :])
+    return as_spelled(table, found)
 
 
 def as_declared(table: Table, choices: Choices) -> Table:

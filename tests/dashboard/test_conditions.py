@@ -101,7 +101,7 @@ def test_simulate_writes_such_a_file(tmp_path):
 def test_another_pair_reads_no_file_and_keeps_the_comparison(monkeypatch):
     session = Session(start_on(FRAME), {})
     earlier = conditions_section(session.view.analysis, session.view.choices)
-    monkeypatch.setattr(pipeline, "read_conditions", None)
+    monkeypatch.setattr(pipeline, "read_runs", None)
     session.change(pair=("steps", "bare"))
     session.settle()
     later = conditions_section(session.view.analysis, session.view.choices)

@@ -4,6 +4,7 @@ import json
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -124,3 +125,11 @@ def test_cyrillic_is_read_as_typed():
     table = read_table("cyrillic.csv")
     assert table.column("question")[0] in Path("cyrillic.csv").read_text("cp1251")
     assert "1251" in table.notices[0].message
+
+
+def test_a_filter_ignores_case_in_a_terminal_as_in_python():
+    result = CliRunner().invoke(main, ["analyze", "cyrillic.csv", "--where", "Subject=GEOMETRY", "--json"])
+    frame = pd.read_csv("cyrillic.csv", encoding="cp1251").query("subject == 'geometry'")
+    expected = pytest.approx((frame["teacher_reward"] - frame["student_reward"]).mean())
+    assert json.loads(result.stdout)["delta"]["mean"]["value"] == expected
+    assert read_table("cyrillic.csv", where={"Subject": "GEOMETRY"}).original.delta.mean() == expected

@@ -88,7 +88,7 @@ def test_the_summary_reads_the_real_file(real_data):
     ("content", "flags", "named"),
     [
         ("", [], ["bad.csv", "empty"]),
-        ("colour,shape\nred,round\n", [], ["bad.csv", "delta"]),
+        ("colour,shape\nred,round\n", [], ["bad.csv", "'colour', 'shape'"]),
         ("id,student_reward,teacher_reward\na,0,0\nb,0.5,1.5\n", [], ["bad.csv", "teacher_reward", "1.5", "row"]),
         ('student_samples,teacher_samples\n"[1,0]","[1,0]"\n"[1,x]","[1,0]"\n', [], ["student_samples", "[1,x]"]),
         ("student_reward,teacher_reward,skipped_reason\n1,,gate\n1,,gate\n", [], ["skipped"]),
