@@ -86,12 +86,12 @@ def _signal(rows: int, width: int, strength: float, draws: int) -> list[str]:
 def report() -> list[str]:
     return [
         table(
-            "32 layers of noise, on questions with real effects",
+            "32 layers of noise, on questions with real effects (simulated)",
             ["Rows", "Width", "Draws", "`learned` beats random, %", "Some layer does, %", "Its QINI", "The peak's"],
             [_noise(300, 64, 200), _noise(2000, 32, 200), _noise(150, 256, 100)],
         ),
         table(
-            "One informative layer among 32: QINI in points, mean of 20 draws",
+            "One informative layer among 32: QINI in points, mean of 20 draws (simulated)",
             ["Rows", "Width", "Signal", "Finds it, %", "Shown", "True", "True, of ridge on that layer", "Ratio, %"],
             [
                 _signal(*each, 20)
