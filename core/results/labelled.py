@@ -284,7 +284,9 @@ class LabelledRows:
         np.add.at(rows, (part, model.patterns.of_row), 1)
         rates = np.stack([each.student_rate for each in model.refitted(rows, None, _GATE_OF_ZERO_STEPS)])
         own = rates[part[np.cumsum(self._modelled)[self.indices] - 1], self.model_pattern]
-        return replace(ungated, delta=self.measured.teacher - own)
+        # The rows that this rate rests on crowd into the easiest parts, where a ranking's weights are largest.
+        borrowed = 2 * (ungated.variance_factor - 1)
+        return WeightedDeltas(self.measured.teacher - own, ungated.weight, 1 + borrowed)
 
     @lazy
     def recounted(self) -> tuple[Recounted, ...]:
