@@ -13,6 +13,8 @@ from rarscope.core.reading.sheet import Sheet
 
 _TEXT_ROLES = ("question", "rewrite", "skipped_reason")
 _NAMES_THE_TEACHER = re.compile("(?i)teacher|rewrit|rephras")
+# How a sample ended is never a fact about the question, even where only one run says it or both say the same.
+_ENDINGS = ("capped", "capped_by", "truncated", "finish_reason", "finish_reasons")
 
 
 def columns_of(run: Run) -> dict[str, pd.Series]:
@@ -47,9 +49,10 @@ def side_by_side(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
     """Return the columns that describe a pair's questions, and the roles among them.
 
     Where the two disagree, a column is named after its side, though the first of two files keeps its names.
+    A column that says how the samples ended is always named after its side.
     """
     ours, theirs = map(columns_of, two)
-    shared = agreed([ours, theirs])
+    shared = omit(agreed([ours, theirs]), _ENDINGS)
     for name in shared.keys() - ours.keys():
         # A score that only the teacher has may have seen the outcome, and its name should say so.
         if cells.is_number(shared[name]) and not _NAMES_THE_TEACHER.search(name):
@@ -61,7 +64,7 @@ def side_by_side(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
     for side, own, start, kept in zip(SIDES, (ours, theirs), (prefix, "teacher_"), unprefixed, strict=True):
         for name, column in omit(own, shared).items():
             title = name if name == kept else start + name
-            if name.startswith(PER_SAMPLE):
+            if name.startswith(PER_SAMPLE) or name in _ENDINGS:
                 title = f"{side}_{name.removeprefix(PER_SAMPLE).removeprefix(f'{side}_')}"
             is_taken = (title in columns and name != kept) or names.claimed_role(title)
             columns[f"{title}_list" if is_taken else title] = column

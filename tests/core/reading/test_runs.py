@@ -9,6 +9,7 @@ import pytest
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import Unclear, read_table
+from rarscope.core.results.answers import records_caps
 from tests.core.reading.helpers import (
     assert_same,
     automatic,
@@ -327,3 +328,13 @@ def test_held_out_samples_are_not_counted_twice():
 )
 def test_samples_that_are_not_held_out_are_refused(fresh, expected):
     assert expected in refusal(FIRST, remeasured=upload(fresh, "fresh.csv"))
+
+
+@pytest.mark.parametrize("side", SIDES)
+@pytest.mark.parametrize(("column", "cell"), [("finish_reason", "stop"), ("capped", False), ("truncated", 0)])
+def test_how_one_runs_samples_ended_says_nothing_about_the_other_run(side, column, cell):
+    files = {name: [{"id": row, "correct": row % 2} for row in range(6)] for name in SIDES}
+    files[side] = [row | {column: cell} for row in files[side]]
+    table = read_table([upload(jsonl_text(rows), f"{name}.jsonl") for name, rows in files.items()])
+    assert [name for name in table.frame if column in name] == [f"{side}_{column}"]
+    assert records_caps(table) == (side == "teacher")
