@@ -20,6 +20,7 @@ from rarscope.core.metrics.ceiling import NoiseCeiling
 from rarscope.core.metrics.plan import Plan
 from rarscope.core.reading import Source, read_table
 from rarscope.core.results.accuracy import Accuracy, accuracy_of, prices_of, threshold_to_recover, threshold_within
+from rarscope.core.results.available import OUTCOME_RULES, check_detector, default_detectors, why_unavailable
 from rarscope.core.results.budget import RuleAtBudget
 from rarscope.core.results.budget_plan import Budget, next_round_of, plan_budget
 from rarscope.core.results.deltas import Distribution, ceiling_of, distribution_of
@@ -29,13 +30,7 @@ from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.origins import with_origins
 from rarscope.core.results.questions import export_frame
 from rarscope.core.results.retest import CurseCurve, curse_curve, plan_retest
-from rarscope.core.results.rules import (
-    OUTCOME_RULES,
-    Rule,
-    check_detector,
-    default_detectors,
-    why_unavailable,
-)
+from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection, select, starting_threshold
 from rarscope.core.results.store import ResultStore
 from rarscope.core.results.training import PER_QUESTION, TrainingSet, training_set
@@ -114,7 +109,6 @@ class Analysis(Shown):
     Results are computed when first asked for. Deltas, payoffs and gains are accuracies, so 0.1 is ten points.
 
     Attributes:
-        evidence: The results computed so far, which analyses of the same rows share. Its contents are internal.
         detectors: The names of the detectors that are compared.
         lower: Those for which a lower score predicts more gain.
         cost: What using the teacher on one row costs, as an accuracy.
@@ -124,7 +118,7 @@ class Analysis(Shown):
         higher: The detectors that are never turned round.
     """
 
-    evidence: ResultStore
+    _store: ResultStore
     detectors: tuple[str, ...]
     lower: frozenset[str] = frozenset()
     cost: float = 0.0
@@ -142,10 +136,10 @@ class Analysis(Shown):
         if both := self.lower & self.higher:
             raise RarscopeError(f"Both lower and higher are said to be better for '{min(both)}'. Choose one.")
         for name in self.detectors:
-            check_detector(self.labelled, name)
+            check_detector(self._labelled, name)
         if self.table.student_cost and not self.cost_column:
             raise RarscopeError("The student's cost is added to the teacher's. Name the teacher's cost column too.")
-        prices_of(self.labelled, self.cost_column)
+        prices_of(self._labelled, self.cost_column)
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.table!r} with {len(self.detectors)} detectors>"
@@ -153,12 +147,12 @@ class Analysis(Shown):
     @property
     def table(self) -> Table:
         """The table that is analysed."""
-        return self.labelled.table
+        return self._labelled.table
 
     @property
-    def labelled(self) -> LabelledRows:
+    def _labelled(self) -> LabelledRows:
         """The rows that have a delta on the chosen samples. Its contents are internal."""
-        return self.evidence.labelled
+        return self._store.labelled
 
     def as_measured(self) -> "Analysis":
         """Return the same analysis with the corrections left out, as a plain analysis would have it."""
@@ -167,52 +161,52 @@ class Analysis(Shown):
     @property
     def distribution(self) -> Distribution:
         """The deltas: their mean, their counts, and the test against noise alone."""
-        return distribution_of(self.labelled)
+        return distribution_of(self._labelled)
 
     @property
     def accuracy(self) -> Accuracy | None:
         """The student's and the teacher's accuracy. None for a file that has only deltas."""
-        return accuracy_of(self.labelled)
+        return accuracy_of(self._labelled)
 
     @property
     def ceiling(self) -> NoiseCeiling | None:
         """What a detector that knew every true delta would score. None without the model, or on pure noise."""
-        return ceiling_of(self.labelled)
+        return ceiling_of(self._labelled)
 
     def detector(self, name: str) -> DetectorResult:
         """Return one detector's figures, in the direction given: a higher score is better unless it is in `lower`."""
-        return self.evidence.detector(name, name in self.lower)
+        return self._store.detector(name, name in self.lower)
 
     @lazy
     def reversed(self) -> frozenset[str]:
         """The detectors that the leaderboard turns round, since a lower score reliably predicts more gain."""
-        given = self.evidence.leaderboard(self.detectors, self.lower, True).standings
+        given = self._store.leaderboard(self.detectors, self.lower, True).standings
         return frozenset(entry.name for entry in given if entry.better_reversed) - self.lower - self.higher - {LEARNED}
 
     @property
     def leaderboard(self) -> Leaderboard:
         """The detectors in order of QINI, each in its better direction, tested against random and each other."""
-        return self.evidence.leaderboard(self.detectors, self.lower | self.reversed, self.corrected)
+        return self._store.leaderboard(self.detectors, self.lower | self.reversed, self.corrected)
 
     def best_threshold(self, name: str) -> BestThreshold:
         """Return the detector's best threshold in the direction given, and its cross-validated payoff."""
-        check_detector(self.labelled, name)
-        return self.rule(name).evaluation(self.corrected).best_threshold(self.cost)
+        check_detector(self._labelled, name)
+        return self._rule(name).evaluation(self.corrected).best_threshold(self.cost)
 
     @property
     def rule_names(self) -> list[str]:
         """What this file can be selected by, the chosen detectors included."""
-        outcomes = [name for name in OUTCOME_RULES if not why_unavailable(self.labelled, name)]
+        outcomes = [name for name in OUTCOME_RULES if not why_unavailable(self._labelled, name)]
         return outcomes + [name for name in self.detectors if name not in OUTCOME_RULES]
 
-    def rule(self, by: str, *, as_ranked: bool = False) -> Rule:
+    def _rule(self, by: str, *, as_ranked: bool = False) -> Rule:
         """Return the ranking behind one of `rule_names`, in the direction given or else in the leaderboard's."""
         if by in OUTCOME_RULES:
-            return self.evidence.outcome_rule(by)
+            return self._store.outcome_rule(by)
         if by not in self.table.detectors:
             raise RarscopeError(f"Cannot select by '{by}'. Choose one of: {', '.join(self.rule_names)}.")
-        ranked = self.showing(by).leaderboard.rule(by)
-        return ranked if as_ranked or ranked.ranking.lower == (by in self.lower) else self.detector(by).rule
+        ranked = self.showing(by).leaderboard._rule(by)
+        return ranked if as_ranked or ranked.ranking.lower == (by in self.lower) else self.detector(by)._rule
 
     def select(
         self,
@@ -233,7 +227,7 @@ class Analysis(Shown):
         threshold that can be relied on for 80% of what always using the teacher gains. `spend` takes the most accurate
         one that spends no more than that per labelled question, which without a cost column is a share of the calls.
         """
-        rule = self.rule(by, as_ranked=recover is not None or spend is not None)
+        rule = self._rule(by, as_ranked=recover is not None or spend is not None)
         if recover is not None or spend is not None:
             require_numbers(recover=recover, spend=spend)
             if sum(given is not None for given in (threshold, fraction, rows, recover, spend)) > 1:
@@ -248,18 +242,18 @@ class Analysis(Shown):
 
     def first_selection(self, by: str) -> Selection:
         """Return somewhere to start exploring: a test at 5%, a delta of 0.25 or more, or else the top fifth."""
-        rule = self.rule(by, as_ranked=True)
+        rule = self._rule(by, as_ranked=True)
         return Selection(rule, starting_threshold(rule), self.cost, cost_column=self.cost_column)
 
     def curse_curve(self, by: str) -> CurseCurve:
         """Return what selections by this rule measured, should deliver and did deliver, across its thresholds."""
-        return curse_curve(self.rule(by))
+        return curse_curve(self._rule(by))
 
     def compare_rules(self, rows: int) -> list[RuleAtBudget]:
         """Return what each rule's top `rows` rows measured, are predicted to deliver, and did deliver."""
         # The adjusted tests rank rows as Fisher's does, so they would repeat its line.
-        rules = tuple(self.rule(name, as_ranked=True) for name in self.rule_names if name not in ("bonferroni", "bh"))
-        return self.evidence.at_budget(rules, rows)
+        rules = tuple(self._rule(name, as_ranked=True) for name in self.rule_names if name not in ("bonferroni", "bh"))
+        return self._store.at_budget(rules, rows)
 
     def plan(self, selection: Selection, *, margin: float | None = None, power: float | None = None) -> Plan:
         """Return the fresh samples a side that re-measuring the selection needs.
@@ -282,7 +276,7 @@ class Analysis(Shown):
         >>> found.staged.generations < found.own.generations / 2
         True
         """
-        return plan_budget(self.evidence, keep, len(self.table) if questions is None else questions, generations)
+        return plan_budget(self._store, keep, len(self.table) if questions is None else questions, generations)
 
     def next_round(self, keep: int, *, generations: int) -> pd.DataFrame:
         """Return the rows to sample next, as `id` and `k`, the samples a side to add. No rows means stop.
@@ -296,7 +290,7 @@ class Analysis(Shown):
         >>> analyze(first_round).next_round(50, generations=12_000).columns.tolist()
         ['id', 'k']
         """
-        return next_round_of(self.labelled, keep, generations)
+        return next_round_of(self._labelled, keep, generations)
 
     def transfer(
         self,
@@ -330,7 +324,7 @@ class Analysis(Shown):
             raise RarscopeError("Say which detector the threshold is on.")
         usual = Goal("recover", USUAL_SHARE_OF_GAIN, self.cost_column)
         goal = goal_of(usual, threshold=threshold, fraction=fraction, recover=recover, spend=spend)
-        table = table_across(self.evidence, (self.showing(by) if by else self).leaderboard, across)
+        table = table_across(self._store, (self.showing(by) if by else self).leaderboard, across)
         found = table.detectors.get(by) if by else table.leader or next(iter(table.detectors.values()))
         if found is None:
             raise RarscopeError(
@@ -343,7 +337,7 @@ class Analysis(Shown):
         """Return the selected rows with the file's own columns, plus their posterior and p-value."""
         if not selection.n:
             raise RarscopeError(nothing_selected(selection))
-        return export_frame(selection.rule.labelled, selection.members, selection.description)
+        return export_frame(selection._rule.labelled, selection.members, selection.description)
 
     def to_messages(self, selection: Selection, *, per_question: int = PER_QUESTION) -> TrainingSet:
         """Return chat examples for fine-tuning: the student's prompt, and a teacher's correct, finished answer.
@@ -362,7 +356,7 @@ class Analysis(Shown):
         """
         if not selection.n:
             raise RarscopeError(nothing_selected(selection))
-        return training_set(selection.rule.labelled, selection.members, per_question)
+        return training_set(selection._rule.labelled, selection.members, per_question)
 
     def learn(self, use: Iterable[str] | None = None) -> "Analysis":
         """Return this analysis with one more detector, `learned`, whose scores are cross-fitted.
@@ -377,8 +371,8 @@ class Analysis(Shown):
         inputs = choose_inputs(
             self.table, usual_inputs(self.table, self.detectors) if use is None else matching(use, ())
         )
-        store = ResultStore(with_learned(self.table, learn(self.table, inputs)), self.labelled.samples)
-        return replace(self, evidence=store).showing(LEARNED)
+        store = ResultStore(with_learned(self.table, learn(self.table, inputs)), self._labelled.samples)
+        return replace(self, _store=store).showing(LEARNED)
 
     @property
     def learned(self) -> Learned | None:
@@ -397,21 +391,21 @@ class Analysis(Shown):
         if selection is None and self.learned is None:
             raise RarscopeError("Nothing has been learned. Call learn first, or give a selection by a detector.")
         selection = selection or self.select(LEARNED, self.cost)
-        if not selection.rule.is_detector:
+        if not selection._rule.is_detector:
             raise RarscopeError(f"New questions have no {selection.by}. Select by a detector.")
         shown = self.showing(selection.by)
         lower = (shown.lower | shown.reversed) - {selection.by} | ({selection.by} if selection.lower else set())
-        return detector_of(selection, self.evidence.leaderboard(shown.detectors, lower, True))
+        return detector_of(selection, self._store.leaderboard(shown.detectors, lower, True))
 
     def warnings(self, selection: Selection | None = None) -> list[Notice]:
         """Return every caution that applies. Each has a stable `code` and a `message`."""
-        return all_cautions(self.labelled, self.leaderboard, selection)
+        return all_cautions(self._labelled, self.leaderboard, selection)
 
     def to_dict(self, selection: Selection | None = None) -> dict[str, Any]:
         """Return what `rarscope analyze --json` prints."""
         board = replace(self, corrected=True).leaderboard
         return summary_of(
-            self.evidence, board, self.lower, selection, cost=self.cost, oracle_fraction=self.oracle_fraction
+            self._store, board, self.lower, selection, cost=self.cost, oracle_fraction=self.oracle_fraction
         )
 
     def write_json(self, file: TextIO, selection: Selection | None = None) -> None:

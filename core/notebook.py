@@ -44,7 +44,7 @@ def _distribution(found: Distribution) -> str:
 
 @html_of.register
 def _curse_curve(curve: CurseCurve) -> str:
-    return _table(pd.DataFrame(vars(curve)).drop(columns="groups").dropna(axis=1, how="all"))
+    return _table(pd.DataFrame(vars(curve)).drop(columns="_groups").dropna(axis=1, how="all"))
 
 
 @html_of.register
@@ -59,7 +59,7 @@ def _analysis(analysis: Analysis) -> str:
 @html_of.register
 def _selection(selection: Selection) -> str:
     figures = "n fraction measured predicted heldout curse new_rewrite payoff corrected_payoff"
-    return _sentence(verdicts.curse_verdict(selection), selection.rule.labelled.table.simulated) + _attributes(
+    return _sentence(verdicts.curse_verdict(selection), selection._rule.labelled.table.simulated) + _attributes(
         selection, figures
     )
 
@@ -73,7 +73,7 @@ def _leaderboard(board: Leaderboard) -> str:
         | {name: getattr(entry, name) for name in ("beats_random", "inflated")}
         for entry in board.standings
     )
-    return _sentence(detectors_verdict(board), board.results[0].rule.labelled.table.simulated) + _rows(rows)
+    return _sentence(detectors_verdict(board), board.results[0]._rule.labelled.table.simulated) + _rows(rows)
 
 
 @html_of.register
@@ -83,7 +83,7 @@ def _detector(result: DetectorResult) -> str:
         for kind, performance in (("measured", result.measured), ("corrected", result.corrected))
         if performance is not None
     )
-    return _sentence(f"{result.name}, on {result.n:,} rows:", result.rule.labelled.table.simulated) + _rows(rows)
+    return _sentence(f"{result.name}, on {result.n:,} rows:", result._rule.labelled.table.simulated) + _rows(rows)
 
 
 @html_of.register

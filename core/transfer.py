@@ -49,7 +49,7 @@ class Transfer(Shown):
     @property
     def simulated(self) -> bool:
         """Whether the file that it rests on is simulated."""
-        return self.table.detectors[self.by].pooled.detector.rule.labelled.table.simulated
+        return self.table.detectors[self.by].pooled.detector._rule.labelled.table.simulated
 
     @property
     def crossings(self) -> list[Crossing]:

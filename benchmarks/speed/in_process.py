@@ -27,7 +27,7 @@ def curves(files: Files) -> Iterator[Line]:
 
     def ours() -> list[object]:
         found = map(analyze(table, detectors=DETECTORS).detector, DETECTORS)
-        return [(each.rule.measured.curve(0), each.rule.measured.band(0), each.measured.qini) for each in found]
+        return [(each._rule.measured.curve(0), each._rule.measured.band(0), each.measured.qini) for each in found]
 
     arrays = files.folder / "peer.npy"
     np.save(arrays, frame[["delta_rar", *DETECTORS]].to_numpy().T.copy())

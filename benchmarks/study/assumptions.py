@@ -54,7 +54,7 @@ def _holds(estimate: Estimate | None, value: float) -> float:
 
 def _findings(file: File, world: str, k: int) -> dict[str, float]:
     analysis = analyze(file.frame)
-    true_delta = file.questions.true_delta[analysis.labelled.indices]
+    true_delta = file.questions.true_delta[analysis._labelled.indices]
     wins = {entry.name for entry in analysis.leaderboard.standings if entry.beats_random}
     best, by_nll = analysis.best_threshold(file.probe), analysis.first_selection("mean_nll")
     true_payoff = 0.0 if best.threshold is None else float(_true_payoff(world, k).at(best.threshold))

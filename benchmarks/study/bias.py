@@ -32,13 +32,13 @@ def errors_of(draw: Draw) -> dict[str, float]:
         errors[f"{name} truth"] = true_qini
         errors[f"{name} measured"] = result.measured.qini.value - true_qini
         errors[f"{name} corrected"] = result.corrected.qini.value - true_qini
-        errors[f"{name} posterior"] = truth.qini(scores, analysis.labelled.posterior_delta) - true_qini
+        errors[f"{name} posterior"] = truth.qini(scores, analysis._labelled.posterior_delta) - true_qini
     for name in _TOP_FIFTH_BY:
         top = analysis.first_selection(name)
         top_truth = true_delta[top.members].mean()
         errors[f"{name} top measured"] = top.measured.value - top_truth
         errors[f"{name} top corrected"] = top.predicted.value - top_truth
-        errors[f"{name} top posterior"] = analysis.labelled.posterior_delta[top.members].mean() - top_truth
+        errors[f"{name} top posterior"] = analysis._labelled.posterior_delta[top.members].mean() - top_truth
     return errors
 
 

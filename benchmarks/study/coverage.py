@@ -23,7 +23,7 @@ class Population:
 
     def __init__(self, world: str, rows: int = 4_000_000) -> None:
         draw = next(draws("population", 1, world, rows))
-        self._scores, self._measured = draw.scores(_DETECTOR), draw.analysis.labelled.delta
+        self._scores, self._measured = draw.scores(_DETECTOR), draw.analysis._labelled.delta
         self.auc = cache(lambda cut: truth.auc(self._scores, self._measured >= cut))
         self.payoff, self.values = {}, {}
         for corrected, delta in ((False, self._measured), (True, draw.true_delta)):
@@ -46,20 +46,20 @@ def covers(estimate: Estimate, value: float) -> bool:
 def hits_of(draw: Draw, population: Population, *, corrected: bool) -> dict[str, bool]:
     analysis = draw.analysis
     result, selection = analysis.detector(_DETECTOR), analysis.select(_DETECTOR, _THRESHOLD)
-    evaluation = result.rule.evaluation(corrected)
+    evaluation = result._rule.evaluation(corrected)
     estimates = {
         "Mean": analysis.distribution.corrected_mean if corrected else analysis.distribution.mean,
         "Payoff": selection.corrected_payoff if corrected else selection.payoff,
         "AUTOC": evaluation.effect.autoc,
         "QINI": evaluation.effect.qini,
-        "Difference": Comparisons([result.rule, analysis.rule(_RIVAL)], corrected)
+        "Difference": Comparisons([result._rule, analysis._rule(_RIVAL)], corrected)
         .between(result.name, _RIVAL)
         .qini_difference,
-        "headroom QINI": analysis.rule("headroom").evaluation(corrected).effect.qini,
+        "headroom QINI": analysis._rule("headroom").evaluation(corrected).effect.qini,
     }
     hits = {name: covers(estimate, population.values[corrected][name]) for name, estimate in estimates.items()}
     band = evaluation.band(analysis.cost)
-    true_curve = population.payoff[corrected].at(result.rule.ranking.scores(band.groups - 1))
+    true_curve = population.payoff[corrected].at(result._rule.ranking.scores(band.groups - 1))
     hits["Band"] = bool((np.abs(band.payoff - true_curve) <= band.margin).all())
     if not corrected:
         found = result.auc(analysis.oracle_fraction)

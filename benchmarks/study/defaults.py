@@ -120,7 +120,7 @@ def honest(rng: Rng, rows: int, world: str, name: str, *, sign: int = 1, heldout
     entry = next(entry for entry in analysis.leaderboard.standings if entry.name == name)
     right_way = entry.detector.lower == (sign < 0)
     top = analysis.select(name, fraction=0.3)
-    delivered = questions.true_delta[analysis.labelled.indices][top.members].mean()
+    delivered = questions.true_delta[analysis._labelled.indices][top.members].mean()
     return {
         "wins": entry.beats_random and right_way,
         "covers": covers(entry.qini, _true_qini(world, 8, name) * (1 if right_way else -1)),
@@ -151,9 +151,9 @@ def leader(rng: Rng, rows: int, *, heldout: bool = False) -> dict[str, float]:
 def prediction(rng: Rng, rows: int, world: str) -> dict[str, float]:
     questions = questions_in(rng, rows, world)
     analysis, found = sampled(rng, questions, 32, lambda _: {}), {}
-    if analysis.labelled.model is None:
+    if analysis._labelled.model is None:
         return found
-    true_delta = questions.true_delta[analysis.labelled.indices]
+    true_delta = questions.true_delta[analysis._labelled.indices]
     for top in (analysis.select("delta", WINNING_DELTA), analysis.select("posterior", fraction=0.1)):
         if top.predicted is not None and top.predicted.low is not None:
             delivered = true_delta[top.members].mean()
@@ -164,14 +164,14 @@ def prediction(rng: Rng, rows: int, world: str) -> dict[str, float]:
 def auc(rng: Rng, rows: int, world: str, k: int) -> dict[str, float]:
     questions = questions_in(rng, rows, world)
     analysis, found = sampled(rng, questions, k, lambda _: questions.detectors), {}
-    true_delta = questions.true_delta[analysis.labelled.indices]
+    true_delta = questions.true_delta[analysis._labelled.indices]
     for name, scores in questions.detectors.items():
         result = analysis.detector(name)
         measured, corrected, by_noise = result.auc(0.1).auc.value, result.corrected_auc(0.1), result.auc_noise_only(0.1)
         if by_noise is not None:
             found[f"{name} beyond noise"] = measured - by_noise
         if corrected is not None and world != "no-effect":
-            true = truth.auc(scores[analysis.labelled.indices], true_delta >= np.quantile(true_delta, 0.9))
+            true = truth.auc(scores[analysis._labelled.indices], true_delta >= np.quantile(true_delta, 0.9))
             found |= {name: corrected.values[0] - true, f"{name} measured": measured - true}
     return found
 

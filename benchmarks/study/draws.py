@@ -26,10 +26,10 @@ class Draw:
     @property
     def true_delta(self) -> Floats:
         """Of the labelled rows."""
-        return self.questions.true_delta[self.analysis.labelled.indices]
+        return self.questions.true_delta[self.analysis._labelled.indices]
 
     def scores(self, name: str) -> Floats:
-        return self.analysis.table.detectors[name].scores[self.analysis.labelled.indices]
+        return self.analysis.table.detectors[name].scores[self.analysis._labelled.indices]
 
 
 def seeded(*setting: object) -> np.random.Generator:
@@ -44,7 +44,7 @@ def draws(purpose: str, count: int, world: str, rows: int, k: int = 32, *, clust
         questions = draw_questions(rng, rows, world, THEORY_SIZE if clustered else 1)
         student, teacher = rng.binomial(k, questions.student_rate), rng.binomial(k, questions.teacher_rate)
         table = gated_table(student, teacher, k, questions.detectors, questions.theory if clustered else None)
-        if not (analysis := analyze(table)).labelled.breaks_assumptions:
+        if not (analysis := analyze(table))._labelled.breaks_assumptions:
             yield Draw(questions, analysis)
 
 

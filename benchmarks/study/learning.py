@@ -62,7 +62,7 @@ def _delivered(analysis: Analysis, fresh: World | None) -> float:
     """The true QINI of the model that would be saved."""
     if fresh is None:
         return 0.0
-    model = analysis.learned.model
+    model = analysis.learned._model
     return truth.qini(model.predict({each: fresh.inputs[each.name] for each in model.inputs})[0], fresh.true_delta)
 
 
@@ -70,7 +70,7 @@ def _plain_qini(drawn: World, use: Sequence[str]) -> float:
     """What a notebook reports: a cross-fitted regression on the inputs as they are, judged on the measured deltas."""
     if not set(use) <= drawn.inputs.keys():
         return np.nan
-    delta, inputs = drawn.analysis.labelled.delta, np.column_stack([drawn.inputs[name] for name in use])
+    delta, inputs = drawn.analysis._labelled.delta, np.column_stack([drawn.inputs[name] for name in use])
     design = np.column_stack([inputs, np.ones(len(delta))])
     fold, scores = np.arange(len(delta)) % 5, np.empty(len(delta))
     for held in (fold == each for each in range(5)):
@@ -106,7 +106,7 @@ def against_each_probe(rows: int, k: int, count: int) -> pd.Series:
 
 def _trees(drawn: World, fresh: World, use: Sequence[str]) -> float:
     """The true QINI of boosted trees, trained on the same observations. They are small, as suits so noisy a target."""
-    labelled = drawn.analysis.labelled
+    labelled = drawn.analysis._labelled
     samples = left_out_grades(labelled.table.original.counts)
     examples = leaving_out(labelled, samples) if "student_reward" in use else whole_rows(labelled)
     counted = examples.weight > 0

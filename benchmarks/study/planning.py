@@ -22,7 +22,7 @@ def _select(draw: Draw, rule: str) -> Selection:
 
 
 def _retests(draw: Draw, selection: Selection, k: int, rng: np.random.Generator) -> list[Estimate]:
-    labelled, questions = draw.analysis.labelled, draw.questions
+    labelled, questions = draw.analysis._labelled, draw.questions
     rows, shape = labelled.indices[selection.members], (_RETESTS, selection.n)
     gained = rng.binomial(k, questions.teacher_rate[rows], shape) - rng.binomial(k, questions.student_rate[rows], shape)
     clusters = None if labelled.clusters is None else labelled.clusters[selection.members]

@@ -25,7 +25,7 @@ def split_errors(path: Path, gate: float, splits: int = SPLITS) -> pd.DataFrame:
         student = rng.hypergeometric(counts.student, counts.student_k - counts.student, _HALF)
         teacher = rng.hypergeometric(counts.teacher, counts.teacher_k - counts.teacher, _HALF)
         analysis = analyze(gated_table(student, teacher, _HALF, {}, gate=gate))
-        rows = analysis.labelled.indices
+        rows = analysis._labelled.indices
         later = ((counts.teacher - teacher) - (counts.student - student))[rows] / _HALF
         errors = {}
         for threshold in _THRESHOLDS:
@@ -39,7 +39,7 @@ def split_errors(path: Path, gate: float, splits: int = SPLITS) -> pd.DataFrame:
             errors[f"{name} held-out"] = delivered = truth.qini(scores, later)
             errors[f"{name} measured"] = result.measured.qini.value - delivered
             errors[f"{name} corrected"] = result.corrected.qini.value - delivered
-            errors[f"{name} posterior"] = truth.qini(scores, analysis.labelled.posterior_delta) - delivered
+            errors[f"{name} posterior"] = truth.qini(scores, analysis._labelled.posterior_delta) - delivered
         found.append(errors)
     return pd.DataFrame(found)
 

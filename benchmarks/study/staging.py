@@ -33,13 +33,13 @@ class Run:
 
     def true_gain(self, keep: int) -> float:
         """The true mean delta of exactly `keep` rows by posterior. Row order, which is random, breaks a tie."""
-        rule = self.analysis.rule("posterior")
+        rule = self.analysis._rule("posterior")
         best = np.argsort(rule.ranking.group, kind="stable")[:keep]
         return float(self.questions.true_delta[rule.labelled.indices[best]].mean())
 
     def prediction(self, keep: int) -> dict[str, float]:
         selection = self.analysis.select("posterior", rows=keep)
-        truth = self.questions.true_delta[selection.rule.labelled.indices[selection.members]].mean()
+        truth = self.questions.true_delta[selection._rule.labelled.indices[selection.members]].mean()
         found = selection.predicted
         return {"error": found.value - truth, "covers": float(found.low <= truth <= found.high)}
 

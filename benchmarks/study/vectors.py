@@ -53,7 +53,7 @@ def _noise(rows: int, width: int, draws: int) -> list[str]:
     rng, found = seeded("vectors", "noise", rows, width), []
     for _ in range(draws):
         analysis = learned_from(*draw(rng, rows, width, 0))
-        standing, (sweep,) = standing_of(analysis.leaderboard), learned_sweeps(analysis.evidence, True)
+        standing, (sweep,) = standing_of(analysis.leaderboard), learned_sweeps(analysis._store, True)
         peak = max(each.qini.value for each in sweep.standings.values())
         found.append((standing.beats_random, bool(sweep.winners), standing.qini.value, peak))
     wins, layer_wins, qini, peak = np.mean(found, axis=0)

@@ -53,7 +53,6 @@ class Detector:
         needs_answer: Whether it needs the gold answer, and so cannot route a new question.
         origin: Its origin if that is known by construction or preset by its name.
         declared_origin: The origin that the user stated.
-        left_out: The score recomputed without each student sample, where that can be done.
         column: The column of per-sample values that a built-in score comes from.
         variance_factor: How much wider than usual its variances are. Cross-fitted scores depend on each other.
     """
@@ -65,7 +64,7 @@ class Detector:
     needs_answer: bool = False
     origin: Origin | None = None
     declared_origin: Origin | None = None
-    left_out: LeftOutScores | None = None
+    _left_out: LeftOutScores | None = None
     column: str | None = None
     variance_factor: float = 1.0
 
@@ -89,4 +88,4 @@ class Detector:
 
     def take(self, rows: Mask) -> Self:
         """Return the detector on the rows where a boolean array is true."""
-        return replace(self, scores=self.scores[rows], left_out=self.left_out and self.left_out.take(rows))
+        return replace(self, scores=self.scores[rows], _left_out=self._left_out and self._left_out.take(rows))

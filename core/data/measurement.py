@@ -111,16 +111,23 @@ class Measurement:
 
 @dataclass(frozen=True, eq=False)
 class SampleLists:
-    """One side's 0/1 grades in stored order, original then held-out. Row i is `grades[offsets[i]:offsets[i + 1]]`."""
+    """One side's grades in stored order, the original ones and then the later ones.
+
+    Attributes:
+        grades: The 0s and 1s of all the rows, end to end.
+        offsets: Where each row's grades start, and then where the last row's end.
+        rebuilt: Whether the original grades were made from counts, so that their order means nothing.
+    """
 
     grades: NDArray[np.uint8]
     offsets: Ints
-    rebuilt: bool = False  # the originals come from counts, so their order is made up
+    rebuilt: bool = False
 
     def __post_init__(self) -> None:
         freeze(self.grades, self.offsets)
 
     def row(self, position: int) -> list[int]:
+        """Return the grades of the row at this position in the file."""
         return self.grades[self.offsets[position] : self.offsets[position + 1]].tolist()
 
     def correct_in_first(self, lengths: Ints, positions: Ints | None = None) -> Ints:

@@ -12,7 +12,14 @@ Shape = Literal["columns", "condition", "runs"]
 
 @dataclass(frozen=True)
 class FileRead:
-    """One source, as it was when it was read. `role` is source, teacher, scores or remeasured."""
+    """One source, as it was when it was read.
+
+    Attributes:
+        role: `source`, `teacher`, `scores`, `remeasured` or `vectors`.
+        name: The file's name.
+        digest: The SHA-256 of its bytes.
+        encoding: Its encoding, if that is not UTF-8.
+    """
 
     role: str
     name: str

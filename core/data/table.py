@@ -77,7 +77,6 @@ class Table:
         conditions: All the conditions of a source that has three or more. No filter on this table narrows them.
         selection: All the samples that took part in selecting, the first round included, where a `k_selection`
             column says that some rows had more than the first round. They are never part of `heldout`.
-        vectors: The embeddings or hidden states of a file of their own, by name.
         student_cost: The column of what the student costs on each row, where a cascade always pays that.
     """
 
@@ -107,7 +106,7 @@ class Table:
     reading: Reading = field(default_factory=Reading)
     conditions: "ConditionTable | None" = None
     selection: Measurement | None = None
-    vectors: Mapping[str, Vectors] = field(default_factory=dict)
+    _vectors: Mapping[str, Vectors] = field(default_factory=dict)
     student_cost: str | None = None
     _texts: Texts | None = None
 

@@ -15,10 +15,10 @@ from rarscope.core.learn.model import Input
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.cells import holds_lists
 from rarscope.core.reading.vectors import vectors_of
+from rarscope.core.results.available import scorable_detectors
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.origins import follows_the_outcome
-from rarscope.core.results.rules import scorable_detectors
 from rarscope.core.results.store import ResultStore
 
 LEARNED = "learned"
@@ -187,11 +187,11 @@ def _score(results: ResultStore, name: str) -> Offer | str:
     if name not in scorable_detectors(results.labelled):
         return "it has no value on any labelled row."
     detector, result = table.detectors[name], results.detector(name, False)
-    if result.rule.ranking.n_groups < 2:
+    if result._rule.ranking.n_groups < 2:
         return "it is the same on every labelled row."
     if result.origin == "teacher":
         return "it comes from the teacher's samples, so it belongs to the outcome that is to be predicted."
-    if result.origin == "student" and (detector.left_out is None or not detector.left_out.weight.any()):
+    if result.origin == "student" and (detector._left_out is None or not detector._left_out.weight.any()):
         return (
             "it comes from the student's graded samples, and cannot be computed again with one left out. Use "
             "student_reward, or a detector that rarscope computes from a per-sample column."

@@ -67,24 +67,20 @@ class Learned:
     """A learned detector, with what is known of it. Get one from `Analysis.learn`.
 
     Attributes:
-        offers: Its inputs, with what each needs. Their contents are internal.
         n: The labelled rows that it was learned from.
         k_range: The fewest and the most samples that a side of those has, if that is known.
-        model: The model for new questions, trained on all of them. Its contents are internal.
         scores: Each row's predicted delta, from a model that was trained without its fold.
-        saved_scores: The same on the scale of `model`, whose second stage saw all the folds.
-        left_out: The scores with each student sample left out, if it reads those. Its contents are internal.
         calibration: Delivered against predicted deltas: `predicted`, `delivered` and `slope`.
         reliance: For each input, the largest first: `name`, `spread`, and the terms that `raises` and `lowers` it.
     """
 
-    offers: tuple[Offer, ...]
+    _offers: tuple[Offer, ...]
     n: int
     k_range: tuple[int, int] | None
-    model: Model
+    _model: Model
     scores: Floats
-    saved_scores: Floats
-    left_out: LeftOutScores | None
+    _saved_scores: Floats
+    _left_out: LeftOutScores | None
     calibration: Calibration
     reliance: tuple[Reliance, ...]
     _problem: _Problem
@@ -97,15 +93,15 @@ class Learned:
     @property
     def inputs(self) -> tuple[str, ...]:
         """The names of its inputs."""
-        return tuple(offer.name for offer in self.offers)
+        return tuple(offer.name for offer in self._offers)
 
     @property
     def layers(self) -> dict[str, int]:
         """For each input of vectors, the layer that the model for new questions reads."""
-        return {effect.input.name: effect.layer for effect in self.model.vectors}
+        return {effect.input.name: effect.layer for effect in self._model.vectors}
 
     @property
-    def folds(self) -> Folds:
+    def _folds(self) -> Folds:
         """Each row's fold in `of_row`, and in `together` the columns whose equal values share one."""
         return self._problem.folds
 
@@ -141,7 +137,7 @@ def saved_scores_in(table: Table) -> Floats:
     """The learned detector's `saved_scores` on the rows that this table has kept."""
     detector = table.detectors[LEARNED]
     assert isinstance(detector, _LearnedDetector)
-    return detector.learned.saved_scores[detector.rows]
+    return detector.learned._saved_scores[detector.rows]
 
 
 @memoized(keep=2)
@@ -150,7 +146,7 @@ def learned_sweeps(results: ResultStore, corrected: bool) -> list[Sweep]:
     table, sweeps = results.labelled.table, []
     if not isinstance(detector := table.detectors.get(LEARNED), _LearnedDetector):
         return []
-    for offer in detector.learned.offers:
+    for offer in detector.learned._offers:
         if (found := detector.learned._layers.get(offer.input)) and len(found.by_layer) > 1:
             origin: Origin | None = detector.declared_origin if offer.doubtful else "independent"
             like = Detector(detector.scores, origin=origin)
@@ -177,22 +173,22 @@ def learned_without(table: Table, rows: Mask) -> Table:
     if len(fold) < FEWEST_ROWS or len(set(fold)) < FOLDS:
         raise RarscopeError("The other slices have too few rows or clusters to learn from. Choose another column.")
     fit = problem.cross_fit(examples, {})
-    left_out = detector.left_out and replace(detector.left_out, scores=fit.seen[:, detector.rows])
-    again = replace(detector, scores=fit.scores[detector.rows], left_out=left_out)
+    left_out = detector._left_out and replace(detector._left_out, scores=fit.seen[:, detector.rows])
+    again = replace(detector, scores=fit.scores[detector.rows], _left_out=left_out)
     return replace(table, detectors={**table.detectors, LEARNED: again})
 
 
 def with_learned(table: Table, learned: Learned) -> Table:
     """The table with the detector `learned`, which must have been learned from these very rows."""
-    offers = learned.offers
+    offers = learned._offers
     doubtful = any(offer.doubtful for offer in offers)
     detector = _LearnedDetector(
         learned.scores,
         built_in=not doubtful,
         needs_rewrite=any(offer.needs_rewrite for offer in offers),
         needs_answer=any(offer.needs_answer for offer in offers),
-        origin="student" if learned.left_out else None if doubtful else "independent",
-        left_out=None if doubtful else learned.left_out,
+        origin="student" if learned._left_out else None if doubtful else "independent",
+        _left_out=None if doubtful else learned._left_out,
         variance_factor=VARIANCE_FACTOR,
         learned=learned,
         rows=np.arange(len(table)),
@@ -203,7 +199,7 @@ def with_learned(table: Table, learned: Learned) -> Table:
 
 def _cautions(learned: Learned) -> Iterator[Notice]:
     """What qualifies a learned detector's figures."""
-    if doubtful := [f"'{offer.name}'" for offer in learned.offers if offer.doubtful]:
+    if doubtful := [f"'{offer.name}'" for offer in learned._offers if offer.doubtful]:
         yield Notice(
             DOUBT,
             f"Did {listed(doubtful)} see the graded answers? If so, the learned detector has learned their luck, and "
@@ -211,8 +207,8 @@ def _cautions(learned: Learned) -> Iterator[Notice]:
             f"(--origin {LEARNED}=independent).",
         )
     # Once one of its texts is kept together, such as a theory, no two folds hold the same whole question.
-    whole = any(offer.input.kind == "text" and offer.name in learned.folds.together for offer in learned.offers)
-    if not whole and (apart := [f"'{name}'" for name in learned.folds.apart]):
+    whole = any(offer.input.kind == "text" and offer.name in learned._folds.together for offer in learned._offers)
+    if not whole and (apart := [f"'{name}'" for name in learned._folds.apart]):
         yield Notice(
             "texts_span_folds",
             f"Equal values of {listed(apart)} link too many rows to be kept in one fold. The learned detector's "
@@ -235,13 +231,13 @@ def learn(table: Table, offers: Sequence[Offer], progress: Progress | None = Non
     samples = _samples_left_out(table, offers)
     effects = blend.effects({each: number.values for each, number in problem.numbers.items()})
     return Learned(
-        offers=tuple(offers),
+        _offers=tuple(offers),
         n=int(table.labelled.sum()),
         k_range=LabelledRows(table).k_range,
-        model=model,
+        _model=model,
         scores=fit.scores,
-        saved_scores=examples.mean + blend.offset + np.sum(list(effects.values()), axis=0),
-        left_out=samples and replace(samples, scores=fit.seen),
+        _saved_scores=examples.mean + blend.offset + np.sum(list(effects.values()), axis=0),
+        _left_out=samples and replace(samples, scores=fit.seen),
         calibration=diagnostics.calibration(scored),
         reliance=diagnostics.reliance(
             model, {each: effect[table.labelled] for each, effect in effects.items()}, problem.terms
@@ -277,7 +273,7 @@ def _problem(table: Table, offers: Sequence[Offer]) -> _Problem:
     ids = next((table.column(table.roles[role]) for role in ("id", "question") if role in table.roles), None)
     links = dict(_links(table, [each.name for each in texts if each.kind == "text"]))
     return _Problem(
-        terms={each: each.terms(text).without_unique() for each, text in texts.items()},
+        terms={each: each._terms(text).without_unique() for each, text in texts.items()},
         vectors=vectors,
         numbers=numbers,
         examples=examples,
@@ -301,7 +297,7 @@ def _links(table: Table, texts: Sequence[str]) -> Iterator[tuple[str, Ints]]:
 def _samples_left_out(table: Table, offers: Sequence[Offer]) -> LeftOutScores | None:
     """The ways of leaving a student sample out that all the inputs allow, or None if none reads the samples."""
     names = [offer.name for offer in offers if offer.from_samples]
-    found = [each for name in names if name != STUDENT_REWARD and (each := table.detectors[name].left_out)]
+    found = [each for name in names if name != STUDENT_REWARD and (each := table.detectors[name]._left_out)]
     if not found:
         return left_out_grades(table.original.counts) if names and table.original.counts else None
     if len({each.weight.shape for each in found}) > 1:
@@ -318,7 +314,7 @@ def _number(table: Table, offer: Offer, samples: LeftOutScores | None) -> Number
     student, counts = table.original.student, table.original.counts
     if offer.name != STUDENT_REWARD:
         detector = table.detectors[offer.name]
-        return Number(detector.scores, detector.left_out.scores if detector.left_out else detector.scores)
+        return Number(detector.scores, detector._left_out.scores if detector._left_out else detector.scores)
     assert student is not None
     assert counts is not None
     assert samples is not None

@@ -37,7 +37,7 @@ class Input:
         """The column that a file of new questions must have."""
         return self.computed_from or self.name
 
-    def terms(self, values: pa.Array) -> Terms:
+    def _terms(self, values: pa.Array) -> Terms:
         return words_and_pairs(values) if self.kind == "text" else categories(values)
 
 
@@ -65,7 +65,7 @@ class TermEffect:
         weights = np.array([*self.weights.values(), 0.0])
         effects, familiar = [], 0.0
         for start in range(0, len(values), _BLOCK_ROWS):
-            terms = self.input.terms(values[start : start + _BLOCK_ROWS])
+            terms = self.input._terms(values[start : start + _BLOCK_ROWS])
             weight = weights[pc.index_in(terms.names, known).fill_null(len(known)).to_numpy()]
             effects.append(terms.matrix @ weight)
             familiar += float(terms.share_known(weight).sum()) / len(values)

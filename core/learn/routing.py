@@ -24,8 +24,8 @@ from rarscope.core.metrics.transfer import Delivery
 from rarscope.core.reading import Source, cells, read_table
 from rarscope.core.reading.per_sample import usual_length
 from rarscope.core.reading.vectors import vectors_of
+from rarscope.core.results.available import detector_rule
 from rarscope.core.results.labelled import LabelledRows
-from rarscope.core.results.rules import detector_rule
 from rarscope.core.results.transfer import Goal, delivered, goal_of
 
 USE_TEACHER = "use_teacher"

@@ -134,7 +134,7 @@ class SavedDetector:
 
 def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
     """The rule behind a selection by a detector, which must be on the `board`."""
-    rule, labelled = selection.rule, selection.rule.labelled
+    rule, labelled = selection._rule, selection._rule.labelled
     table, standing = labelled.table, next(entry for entry in board.standings if entry.name == rule.name)
     learned = learned_in(table) if rule.name == LEARNED else None
     if learned and rule.ranking.lower:
@@ -171,7 +171,7 @@ def detector_of(selection: Selection, board: Leaderboard) -> SavedDetector:
         pair=table.reading.pair,
         origin=standing.detector.noise.origin,
     )
-    score = score_as_input(table, standing.detector) if learned is None else learned.model
+    score = score_as_input(table, standing.detector) if learned is None else learned._model
     return SavedDetector(score, selection.threshold, rule.ranking.lower, training)
 
 

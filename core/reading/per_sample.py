@@ -61,7 +61,7 @@ def per_sample_detectors(
             score.whole,
             built_in=True,
             origin="student",
-            left_out=None if grades is None else _with_grades(score, grades, used),
+            _left_out=None if grades is None else _with_grades(score, grades, used),
             column=name,
         )
         for title, score in _scores(name, lists, used).items()

@@ -38,7 +38,7 @@ _DAMAGE = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.Arr
 @memoized()
 def vectors_of(table: Table) -> dict[str, Vectors]:
     """All of a table's vectors, by name."""
-    return vectors_in(table.frame.drop(columns=list(table.roles.values()), errors="ignore")) | dict(table.vectors)
+    return vectors_in(table.frame.drop(columns=list(table.roles.values()), errors="ignore")) | dict(table._vectors)
 
 
 def with_vector_origins(table: Table, origins: Mapping[str, Origin]) -> Table:
@@ -46,7 +46,7 @@ def with_vector_origins(table: Table, origins: Mapping[str, Origin]) -> Table:
     found = {name: each for name, each in vectors_of(table).items() if not each.are_scores}
     declared = {name: origin for pattern, origin in origins.items() for name in matching(pattern, found)}
     changed = {name: replace(found[name], origin=declared[name]) for name in declared.keys() & found.keys()}
-    return replace(table, vectors={**table.vectors, **changed})
+    return replace(table, _vectors={**table._vectors, **changed})
 
 
 def with_vectors(table: Table, source: Source | None) -> Table:
@@ -54,7 +54,7 @@ def with_vectors(table: Table, source: Source | None) -> Table:
     if source is None:
         return table
     found, file = read_vectors(source, table.frame, table.roles.get("id"))
-    return replace(table, vectors=found, reading=replace(table.reading, files=(*table.reading.files, file)))
+    return replace(table, _vectors=found, reading=replace(table.reading, files=(*table.reading.files, file)))
 
 
 def vectors_in(frame: pd.DataFrame) -> dict[str, Vectors]:

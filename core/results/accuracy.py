@@ -54,7 +54,7 @@ def accuracy_of(labelled: LabelledRows) -> Accuracy | None:
     # A skipped row has first-round samples only, and those cannot be mixed with the labelled rows' later ones.
     if labelled.samples == "original" and (first_round := labelled.table.original.student) is not None:
         everyone = first_round[~np.isnan(first_round)]
-    gain = distribution_of(labelled).shown_mean(corrected=True)[0].value
+    gain = distribution_of(labelled)._shown_mean(corrected=True)[0].value
     corrected = float(np.clip(teacher.mean() - gain, 0.0, 1.0))
     sides = mean_reward(labelled, student), mean_reward(labelled, teacher)
     return Accuracy(*sides, corrected, float(everyone.mean()), len(everyone))
@@ -151,7 +151,7 @@ def whole_gain(rule: Rule, *, corrected: bool) -> tuple[Estimate, Basis]:
     evaluation = rule.evaluation(corrected).readings[0]
     own = evaluation.mean(rule.ranking.n_groups) if rule.is_detector and not rule.unscored else None
     if own is None:
-        return distribution_of(rule.labelled).shown_mean(corrected=not evaluation.basis.as_measured)
+        return distribution_of(rule.labelled)._shown_mean(corrected=not evaluation.basis.as_measured)
     return own, evaluation.basis
 
 

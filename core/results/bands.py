@@ -54,7 +54,7 @@ def accuracy_band(rule: Rule, *, corrected: bool) -> CurveBand | None:
 
 
 def _around_prediction(rule: Rule, cost: float) -> CurveBand | None:
-    cuts = curse_curve(rule).groups
+    cuts = curse_curve(rule)._groups
     payoffs = [Selection(rule, rule.threshold_for(int(groups)), cost).corrected_payoff for groups in cuts]
     ends = np.array([(each.low, each.high) if each else (None, None) for each in payoffs], dtype=np.float64)
     known = ~np.isnan(ends).any(axis=1)

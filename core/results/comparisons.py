@@ -14,7 +14,7 @@ from rarscope.core.results.rules import Rule
 
 
 @dataclass(frozen=True)
-class Comparison:
+class DetectorPair:
     """Two detectors, paired on the rows that both score.
 
     Attributes:
@@ -36,10 +36,10 @@ class Comparison:
         """Whether the gap is significant at 5%."""
         return self.p_adjusted is not None and self.p_adjusted < LEVEL
 
-    def swapped(self) -> "Comparison":
+    def swapped(self) -> "DetectorPair":
         """Return the same comparison the other way round."""
         difference = None if self.qini_difference is None else -self.qini_difference
-        return Comparison(self.b, self.a, self.n, difference, self.p_adjusted)
+        return DetectorPair(self.b, self.a, self.n, difference, self.p_adjusted)
 
 
 class _OnSameRows:
@@ -87,7 +87,7 @@ class Comparisons:
                 self._unalike[one, other] = n, difference
         self._adjusted = holm_adjusted(p_values)
 
-    def between(self, first: str, second: str) -> Comparison:
+    def between(self, first: str, second: str) -> DetectorPair:
         a, b = self._place[first], self._place[second]
         if a > b:
             return self.between(second, first).swapped()
@@ -95,7 +95,7 @@ class Comparisons:
             together, place = self._alike[a]
             found = together.n, together.difference(place, self._alike[b][1])
         p_value = self._adjusted.item(a, b)
-        return Comparison(first, second, *found, None if math.isnan(p_value) else p_value)
+        return DetectorPair(first, second, *found, None if math.isnan(p_value) else p_value)
 
 
 def _by_scored_rows(rules: Sequence[Rule]) -> list[list[int]]:

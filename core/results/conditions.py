@@ -22,7 +22,7 @@ MOST_CORRELATED = 6  # Their pairs are as many rows as a chart can show.
 
 
 @dataclass(frozen=True)
-class Accuracy:
+class ConditionAccuracy:
     """One condition's accuracy on its own questions.
 
     Attributes:
@@ -90,39 +90,39 @@ class ConditionResults:
     """The conditions of one table, compared. Results are computed when first asked for."""
 
     def __init__(self, table: ConditionTable, not_applied: Sequence[str] = ()) -> None:
-        self.checked = CheckedConditions(table, tuple(not_applied))
+        self._checked = CheckedConditions(table, tuple(not_applied))
 
     def __repr__(self) -> str:
-        return f"<Comparison of {self.checked.table!r}>"
+        return f"<Comparison of {self._checked.table!r}>"
 
     @property
     def names(self) -> tuple[str, ...]:
         """The conditions, in the file's order."""
-        return self.checked.table.names
+        return self._checked.table.names
 
     @lazy
     def _order(self) -> Ints:
-        return best_first(self.checked.table.rewards)
+        return best_first(self._checked.table.rewards)
 
     @lazy
-    def accuracies(self) -> dict[str, Accuracy]:
+    def accuracies(self) -> dict[str, ConditionAccuracy]:
         """Each condition's accuracy, the best first."""
-        checked, found = self.checked, {}
+        checked, found = self._checked, {}
         for at in self._order:
             name, present = self.names[at], checked.present[at]
             k = checked.k[at, present]
             accuracy = mean_accuracy(checked.table.rewards[at, present], checked.clusters_of(present))
-            found[name] = Accuracy(name, len(k), (int(k.min()), int(k.max())) if k.all() else None, accuracy)
+            found[name] = ConditionAccuracy(name, len(k), (int(k.min()), int(k.max())) if k.all() else None, accuracy)
         return found
 
     @lazy
     def pairs(self) -> list[Pair]:
         """The paired difference of every two conditions, starting with those of the best."""
         names = list(self.accuracies)
-        found = paired_differences(self.checked.table.rewards[self._order], self.checked.table.questions.cluster)
+        found = paired_differences(self._checked.table.rewards[self._order], self._checked.table.questions.cluster)
         p_values = [
             each.difference.p_value
-            if each.difference and not self.checked.why_unfair([names[each.first], names[each.second]])
+            if each.difference and not self._checked.why_unfair([names[each.first], names[each.second]])
             else None
             for each in found
         ]
@@ -145,14 +145,14 @@ class ConditionResults:
     @lazy
     def cross_validated_lead(self) -> Estimate | None:
         """The lead of the best over the runner-up, on questions that chose neither. None if it cannot be measured."""
-        clusters = self.checked.table.questions.cluster
-        choice = None if self.checked.why_unfair(self.names) else choice_by_fold(self.checked.table.rewards, clusters)
+        clusters = self._checked.table.questions.cluster
+        choice = None if self._checked.why_unfair(self.names) else choice_by_fold(self._checked.table.rewards, clusters)
         return cross_validated_mean(choice.best - choice.runner_up, choice, clusters) if choice else None
 
     @lazy
     def best_per_question(self) -> BestPerQuestion | None:
         """What choosing a condition for each question is worth. None if no question has them all."""
-        return best_per_question(self.checked, self._order)
+        return best_per_question(self._checked, self._order)
 
     def correlations(self, baseline: str, among: Sequence[str] | None = None) -> list[Correlation]:
         """Return the correlation of every two interventions' deltas against `baseline`.
@@ -166,7 +166,7 @@ class ConditionResults:
     @memoized(keep=200)
     def correlation(self, first: tuple[str, str], second: tuple[str, str]) -> Correlation:
         """Return the correlation of two deltas, each given as a tuple of its baseline and its intervention."""
-        checked = self.checked
+        checked = self._checked
         places = [self._place(name) for name in (*first, *second)]
         rows = np.asarray(checked.present[places].all(axis=0))
         used = np.unique(places)

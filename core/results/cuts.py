@@ -73,7 +73,7 @@ def shortest_between(low: float, high: float) -> float:
 
 def edge_of(selection: Selection) -> float:
     """The worst score that a selection of one or more rows keeps."""
-    return float(selection.rule.ranking.scores(np.array([selection.groups - 1]))[0])
+    return float(selection._rule.ranking.scores(np.array([selection._groups - 1]))[0])
 
 
 def scale_of(rule: Rule) -> ScoreScale:

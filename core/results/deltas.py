@@ -84,7 +84,7 @@ class Distribution(Shown):
         """Whether the noise-only test was run and found nothing."""
         return self.noise_only is not None and self.noise_only.finds_nothing
 
-    def shown_mean(self, *, corrected: bool) -> tuple[Estimate, Basis]:
+    def _shown_mean(self, *, corrected: bool) -> tuple[Estimate, Basis]:
         """Return the corrected mean if it is asked for and possible, else the measured one, with its basis."""
         if self.unbiased:
             return self.mean, Basis.UNBIASED

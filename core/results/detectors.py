@@ -51,10 +51,10 @@ class Performance:
 
 @dataclass(frozen=True, eq=False)
 class DetectorResult(Shown):
-    """A detector's figures, each computed when first read. `by_delta` is the rule that ranks by the measured delta."""
+    """A detector's figures, each computed when first read."""
 
-    rule: Rule
-    by_delta: Rule
+    _rule: Rule
+    _by_delta: Rule
 
     def __repr__(self) -> str:
         return f"<DetectorResult {self.name}: {self.n:,} rows>"
@@ -62,23 +62,23 @@ class DetectorResult(Shown):
     @property
     def name(self) -> str:
         """The detector's name."""
-        return self.rule.name
+        return self._rule.name
 
     @property
     def lower(self) -> bool:
         """Whether a lower score is taken to predict more gain."""
-        return self.rule.ranking.lower
+        return self._rule.ranking.lower
 
     @property
     def n(self) -> int:
         """The number of labelled rows that it scores."""
-        return len(self.rule.ranking)
+        return len(self._rule.ranking)
 
     @property
     def noise(self) -> SharedNoise:
         """Whether, and how, the score shares the samples' noise."""
-        assert self.rule.noise is not None
-        return self.rule.noise
+        assert self._rule.noise is not None
+        return self._rule.noise
 
     @property
     def shares_noise(self) -> bool:
@@ -98,30 +98,30 @@ class DetectorResult(Shown):
     @property
     def judged_on(self) -> str:
         """The samples that its corrected figures rest on: `original`, `heldout` or `pooled`."""
-        return "heldout" if self.rule.judged_on_heldout else self.rule.labelled.samples
+        return "heldout" if self._rule.judged_on_heldout else self._rule.labelled.samples
 
     @property
     def depends_on_origin(self) -> bool:
         """Whether its QINI differs, by more than its noise, between the two readings of an undeclared origin."""
-        return self.rule.evaluation(True).qini.readings is not None
+        return self._rule.evaluation(True).qini.readings is not None
 
     @property
     def qini_if_shared(self) -> Estimate | None:
         """Its QINI if it shares the student's luck. None if it is known not to, or if there is no model."""
-        if self.rule.if_shared is None or self.noise.origin == "teacher":
+        if self._rule.if_shared is None or self.noise.origin == "teacher":
             return None
-        return self.rule.if_shared.effect.qini
+        return self._rule.if_shared.effect.qini
 
     @property
     def needs_answer(self) -> bool:
         """Whether it is made from graded samples, and so needs the gold answer and cannot route a new question."""
-        detector = self.rule.labelled.table.detectors[self.name]
+        detector = self._rule.labelled.table.detectors[self.name]
         return detector.needs_answer or self.noise.source in ("student_count", "suspected") or self.origin == "teacher"
 
     @property
     def needs_rewrite(self) -> bool:
         """Whether the rewrite must be generated before the score can be computed."""
-        return self.rule.labelled.table.detectors[self.name].needs_rewrite
+        return self._rule.labelled.table.detectors[self.name].needs_rewrite
 
     @property
     def measured(self) -> Performance:
@@ -134,26 +134,26 @@ class DetectorResult(Shown):
 
         For a score of unknown origin this is the reading as independent, and `qini_if_shared` is the other.
         """
-        return None if self.rule.corrected is None else self.performance(corrected=True)
+        return None if self._rule.corrected is None else self.performance(corrected=True)
 
     def performance(self, *, corrected: bool) -> Performance:
         """Return its corrected performance if that is asked for and possible, else the measured one."""
-        return self._performance(self.rule.evaluation(corrected).readings[0])
+        return self._performance(self._rule.evaluation(corrected).readings[0])
 
     def routing(self, *, corrected: bool) -> Routing | None:
         """Return APGR and CPT, or None unless the mean delta is clearly above zero."""
-        return self.rule.evaluation(corrected).readings[0].routing
+        return self._rule.evaluation(corrected).readings[0].routing
 
     @memoized(keep=4)
     def auc(self, oracle_fraction: float) -> AucAt:
         """Return its AUC for finding this top share of rows by delta. It is as measured."""
-        ranked = self.rule.ranked
-        return auc_at(ranked.ranking, self.oracle.ranking, oracle_fraction, ranked.clusters, ranked.variance_factor)
+        ranked = self._rule.ranked
+        return auc_at(ranked.ranking, self._oracle.ranking, oracle_fraction, ranked.clusters, ranked.variance_factor)
 
     @lazy
     def auc_curve(self) -> AucCurve:
         """Its AUC at every oracle fraction."""
-        return auc_curve(self.rule.ranking, self.oracle.ranking)
+        return auc_curve(self._rule.ranking, self._oracle.ranking)
 
     def corrected_auc(self, oracle_fraction: float) -> Estimate | None:
         """Return its AUC for finding exactly this top share of rows by their true deltas. It has no interval.
@@ -169,7 +169,7 @@ class DetectorResult(Shown):
     @lazy
     def corrected_auc_curve(self) -> AucCurve | None:
         """The same at every oracle fraction. For a score of unknown origin it is the reading as independent."""
-        rule, labelled = self.rule, self.rule.labelled
+        rule, labelled = self._rule, self._rule.labelled
         judge = labelled.later if rule.judged_on_heldout else labelled
         if rule.corrected is None or labelled.nothing_to_find or judge.gate_is_zero or judge.model is None:
             return None
@@ -177,10 +177,10 @@ class DetectorResult(Shown):
 
     @memoized(keep=2)
     def _true_auc_curve(self, bins: int) -> AucCurve:
-        ranked = self.rule.ranked
+        ranked = self._rule.ranked
         judge, rows = ranked.labelled, ranked.take(ranked.labelled.indices)
         ranking = ranked.ranking
-        if self.rule.judged_on_heldout:
+        if self._rule.judged_on_heldout:
             judge, again = judge.later, judge.remeasured[rows]
             ranking, rows = ranking.restrict(again), rows[again]
         assert judge.model is not None
@@ -199,18 +199,18 @@ class DetectorResult(Shown):
         return None if found is None else replace(self.auc_curve, auc=found)
 
     def _noise_only_auc(self, smallest_delta: Floats) -> Floats | None:
-        ranked, labelled = self.rule.ranked, self.rule.labelled
+        ranked, labelled = self._rule.ranked, self._rule.labelled
         patterns = labelled.patterns if labelled.noise_only and labelled.nothing_to_find else None
-        if patterns is None or not self.rule.is_independent:
+        if patterns is None or not self._rule.is_independent:
             return None
         return noise_only_auc(patterns, labelled.gate, ranked.take(patterns.of_row), ranked.ranking, smallest_delta)
 
     @lazy
-    def oracle(self) -> Rule:
+    def _oracle(self) -> Rule:
         """The hindsight oracle, which ranks the rows that this detector scores by their measured deltas."""
-        has_score = self.rule.ranked.has_score
-        return self.by_delta if has_score is None else self.by_delta.restrict(has_score)
+        has_score = self._rule.ranked.has_score
+        return self._by_delta if has_score is None else self._by_delta.restrict(has_score)
 
     @memoized(keep=None)
     def _performance(self, evaluation: Evaluation) -> Performance:
-        return Performance(evaluation, self.oracle)
+        return Performance(evaluation, self._oracle)

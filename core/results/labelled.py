@@ -1,7 +1,5 @@
 """The labelled rows of a table on one choice of samples, and what can be assumed about them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints, Mask

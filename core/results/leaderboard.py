@@ -11,7 +11,7 @@ from rarscope.core.data.shown import Shown
 from rarscope.core.metrics.estimate import LEVEL, Estimate, holm
 from rarscope.core.metrics.leader import optimism_of_leader
 from rarscope.core.metrics.qini_pairs import qini_covariance
-from rarscope.core.results.comparisons import Comparison, Comparisons
+from rarscope.core.results.comparisons import Comparisons, DetectorPair
 from rarscope.core.results.detectors import DetectorResult, Performance
 from rarscope.core.results.parallel import for_each
 from rarscope.core.results.rules import Rule
@@ -63,7 +63,7 @@ class Standing:
     @property
     def hinges_on_origin(self) -> bool:
         """Whether it would beat random if it were declared independent, but does not otherwise."""
-        return self._side(self.p_if_independent) > 0 and self.detector.rule.is_undeclared and not self.beats_random
+        return self._side(self.p_if_independent) > 0 and self.detector._rule.is_undeclared and not self.beats_random
 
     @property
     def better_reversed(self) -> bool:
@@ -110,12 +110,12 @@ class Leaderboard(Shown):
         """The detectors in order of QINI, or of the lower end of its range, with the inflated ones last."""
 
         def qinis_of(result: DetectorResult) -> list[Estimate]:
-            return [each.qini for each in result.rule.evaluation(self.corrected).readings]
+            return [each.qini for each in result._rule.evaluation(self.corrected).readings]
 
         readings = for_each(qinis_of, self.results, rows=self.results[0].n if self.results else 0)
         under_all = holm(
             [
-                1.0 if self.corrected and result.rule.must_be_declared else _p_under_all(qinis)
+                1.0 if self.corrected and result._rule.must_be_declared else _p_under_all(qinis)
                 for result, qinis in zip(self.results, readings, strict=True)
             ]
         )
@@ -124,8 +124,8 @@ class Leaderboard(Shown):
             Standing(
                 detector=result,
                 performance=result.performance(corrected=self.corrected),
-                qini=result.rule.evaluation(self.corrected).qini,
-                inflated=result.rule.inflated(corrected=self.corrected),
+                qini=result._rule.evaluation(self.corrected).qini,
+                inflated=result._rule.inflated(corrected=self.corrected),
                 p_against_random=p_all,
                 p_if_independent=p_first,
             )
@@ -134,11 +134,11 @@ class Leaderboard(Shown):
         return tuple(sorted(standings, key=lambda entry: (entry.inflated, -min(entry.qini.values), entry.name)))
 
     @lazy
-    def comparisons(self) -> tuple[Comparison, ...]:
+    def comparisons(self) -> tuple[DetectorPair, ...]:
         """Every pair of detectors."""
         return tuple(self.compare(a.name, b.name) for a, b in combinations(self.results, 2))
 
-    def compare(self, a: str, b: str) -> Comparison:
+    def compare(self, a: str, b: str) -> DetectorPair:
         """Return one of `comparisons`, with the detectors in the order given, without listing all the others."""
         return self._pairs.between(a, b)
 
@@ -152,13 +152,13 @@ class Leaderboard(Shown):
         """The same among those that can score a new question, needing neither its gold answer nor the teacher."""
         return _alone(self.contenders(for_routing=True))
 
-    def field(self, *, for_routing: bool = False) -> list[Standing]:
+    def _field(self, *, for_routing: bool = False) -> list[Standing]:
         """Return the standings that are not inflated, or with `for_routing` those of them that need no gold answer."""
         return [each for each in self.standings if not (each.inflated or (for_routing and each.detector.needs_answer))]
 
     def contenders(self, *, for_routing: bool = False) -> list[Standing]:
         """Return the top detector that beats random, followed by those that would be ahead of it under one reading."""
-        field = self.field(for_routing=for_routing)
+        field = self._field(for_routing=for_routing)
         top = next((entry for entry in field if entry.beats_random), None)
         if top is None:
             return []
@@ -172,7 +172,7 @@ class Leaderboard(Shown):
     def leader(self) -> Leader | None:
         """What the best-looking detector delivers, whether or not that beats random."""
         top = self._top(for_routing=False)
-        return None if top is None else Leader(top.name, self.rule(top.name).evaluation(self.corrected).qini)
+        return None if top is None else Leader(top.name, self._rule(top.name).evaluation(self.corrected).qini)
 
     @property
     def level_with_best(self) -> list[str]:
@@ -181,7 +181,7 @@ class Leaderboard(Shown):
 
     def level_with(self, entry: Standing, *, for_routing: bool = False) -> list[str]:
         """Return the names of the detectors that cannot be told from this one."""
-        rivals = [each.name for each in self.field(for_routing=for_routing) if each is not entry]
+        rivals = [each.name for each in self._field(for_routing=for_routing) if each is not entry]
         return [name for name in rivals if not self.compare(entry.name, name).differs]
 
     def to_frame(self) -> pd.DataFrame:
@@ -196,21 +196,21 @@ class Leaderboard(Shown):
 
     @lazy
     def _pairs(self) -> Comparisons:
-        return Comparisons([result.rule for result in self.results], self.corrected)
+        return Comparisons([result._rule for result in self.results], self.corrected)
 
     def _top(self, *, for_routing: bool) -> Standing | None:
-        return next(iter(self.contenders(for_routing=for_routing) or self.field(for_routing=for_routing)), None)
+        return next(iter(self.contenders(for_routing=for_routing) or self._field(for_routing=for_routing)), None)
 
     @memoized(keep=None)
-    def rule(self, name: str) -> Rule:
+    def _rule(self, name: str) -> Rule:
         """The detector's rule. If it leads the field, its corrected figures allow for its having been chosen."""
         entry = next(each for each in self.standings if each.name == name)
         for for_routing in (False, True) if self.corrected else ():
             if entry is self._top(for_routing=for_routing) and (
-                optimism := _optimism(entry, self.field(for_routing=for_routing))
+                optimism := _optimism(entry, self._field(for_routing=for_routing))
             ):
-                return replace(entry.detector.rule, optimism=optimism)
-        return entry.detector.rule
+                return replace(entry.detector._rule, optimism=optimism)
+        return entry.detector._rule
 
 
 def _optimism(leader: Standing, field: list[Standing]) -> float:
@@ -227,7 +227,7 @@ def _optimism(leader: Standing, field: list[Standing]) -> float:
     ]
     if len(entrants) < 2 or not lead.se:
         return 0.0
-    rules, sign = [each.detector.rule for each, _ in entrants], np.array([sign for _, sign in entrants])
+    rules, sign = [each.detector._rule for each, _ in entrants], np.array([sign for _, sign in entrants])
     effects = [rule.evaluation(True).effect for rule in rules]
     covariance = qini_covariance(effects, [rule.ranked.has_score for rule in rules], rules[0].labelled.clusters)
     values = sign * np.array([effect.qini.value for effect in effects])

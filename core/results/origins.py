@@ -48,7 +48,6 @@ class SharedNoise:
         origin: The samples that it was computed from, or None if that is unknown.
         settled_by: How that is known.
         source: The sign that it shares the noise of the samples that it is judged on.
-        function: The score at each student reward, if it depends on nothing else.
         inflation: Its QINI on the original samples minus that on held-out ones, where that proves shared noise.
         missing_by_result: Whether the rows that have a score were chosen by their results, which is a second gate.
         may_be_fitted: Whether it shows about as much luck as a score fitted to these deltas would, though not clearly.
@@ -57,7 +56,7 @@ class SharedNoise:
     origin: Origin | None
     settled_by: SettledBy | None
     source: Source
-    function: StudentFunction | None = None
+    _function: StudentFunction | None = None
     inflation: Estimate | None = None
     missing_by_result: bool = False
     may_be_fitted: bool = False
@@ -69,12 +68,12 @@ def with_origins(table: Table, origins: Mapping[str, str]) -> Table:
         raise RarscopeError(f"origins is {origins!r}. Map each detector to its origin: {{'probe': 'independent'}}.")
     table = with_vector_origins(table, cast(Mapping[str, Origin], origins)) if origins else table
     detectors = dict(table.detectors)
-    names = [*detectors, *table.vectors]
+    names = [*detectors, *table._vectors]
     declared = {name: origin for pattern, origin in origins.items() for name in matching(pattern, names)}
     for name, origin in declared.items():
         if origin not in ORIGINS:
             raise RarscopeError(f"The origin of '{name}' is '{origin}'; choose one of {', '.join(ORIGINS)}.")
-        if name in table.vectors:
+        if name in table._vectors:
             continue
         if name not in detectors:
             known = ", ".join(other for other in detectors if detectors[other].automatic) or "none"
@@ -106,7 +105,7 @@ def _on_original_samples(name: str, ranked: RankedRows, stated: SharedNoise) -> 
 
     if stated.origin == "teacher":
         return replace(stated, source="teacher")
-    if table.detectors[name].left_out is not None:
+    if table.detectors[name]._left_out is not None:
         return replace(stated, source="student_samples")
     if function := student_function(table, name):
         return proved("student", "student_count", function)

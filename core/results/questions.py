@@ -135,8 +135,8 @@ def extremes(labelled: LabelledRows, *, harmed: bool) -> Ints:
 @memoized()
 def worst_misses(detector: DetectorResult) -> Ints:
     """The rows whose rank by the detector is furthest from their rank by delta, in either direction."""
-    rule = detector.rule
+    rule = detector._rule
     members = rule.ranked.take(np.arange(len(rule.labelled)))
-    rankings = rule.ranking, detector.oracle.ranking
+    rankings = rule.ranking, detector._oracle.ranking
     by_score, by_delta = ((ranking.kept - ranking.sizes / 2)[ranking.group] for ranking in rankings)
     return members[np.argsort(-np.abs(by_score - by_delta), kind="stable")[:SHORTLIST]]

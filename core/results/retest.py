@@ -24,7 +24,6 @@ class CurseCurve(Shown):
     """A selection's mean delta at up to 80 thresholds, five ways. A way that is not available is NaN.
 
     Attributes:
-        groups: The number of tie groups that each threshold keeps.
         threshold: The score of the last of them.
         n: The number of rows that they hold.
         measured: Their mean on the samples that selected them.
@@ -36,7 +35,7 @@ class CurseCurve(Shown):
         new_rewrite: Their mean on later samples with a new rewrite, likewise.
     """
 
-    groups: Ints
+    _groups: Ints
     threshold: Floats
     n: Ints
     measured: Floats
@@ -61,7 +60,7 @@ def curse_curve(rule: Rule) -> CurseCurve:
 
     halves, predicted = halves_of(rule), [chosen.predicted for chosen in selections]
     return CurseCurve(
-        groups=cuts + 1,
+        _groups=cuts + 1,
         threshold=ranking.scores(cuts),
         n=ranking.kept[cuts],
         measured=values([chosen.measured for chosen in selections]),
@@ -115,7 +114,7 @@ def _for_power(selection: Selection, variance: RetestVariance, power: float) -> 
 
 
 def retest_variance(selection: Selection) -> RetestVariance:
-    labelled, members = selection.rule.labelled, selection.members
+    labelled, members = selection._rule.labelled, selection.members
     counts = labelled.measured.counts
     if labelled.selecting is None or counts is None:
         raise RarscopeError(f"A plan needs the noise model. {labelled.why_no_model}")
@@ -123,7 +122,7 @@ def retest_variance(selection: Selection) -> RetestVariance:
     if count_units(len(members), clusters) < 2:
         raise RarscopeError("The threshold keeps too few rows or clusters to plan for. Loosen it.")
     model, pattern = labelled.selecting[0], labelled.selecting[1][members]
-    if selection.rule.is_independent:
+    if selection._rule.is_independent:
         # The model has not seen the detector, so it would understate how these rows differ.
         return variance_from_samples(counts.take(members), model.posterior.sample_variance[pattern].sum(), clusters)
     return variance_from_posterior(model.posterior, pattern, clusters)

@@ -1,30 +1,28 @@
 """A selection rule ranks the rows: by their own delta, by a test, by the model, or by a detector."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.cache import lazy, memoized
-from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.measurement import Counts, Measurement
 from rarscope.core.data.patterns import CountPatterns, count_patterns, distinct
 from rarscope.core.metrics.assumptions import depends_on
 from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range
-from rarscope.core.metrics.fisher import TESTS, adjust, fisher_p
+from rarscope.core.metrics.fisher import TESTS, fisher_p
 from rarscope.core.metrics.leader import LEADER_VARIANCE_FACTOR
 from rarscope.core.metrics.left_out import groups_after, observe_left_out_scores
 from rarscope.core.metrics.prediction import LeftOutPrediction, left_out_prediction
 from rarscope.core.metrics.ranked_deltas import Observations, RankedDeltas, WeightedDeltas
-from rarscope.core.metrics.ranking import Ranking, rank
+from rarscope.core.metrics.ranking import Ranking
 from rarscope.core.metrics.staged_prediction import StagedPrediction, staged_prediction
 from rarscope.core.results.evaluation import Basis, Evaluation, RankedRows
 from rarscope.core.results.labelled import LabelledRows
-from rarscope.core.results.origins import SharedNoise, shared_noise
+from rarscope.core.results.origins import SharedNoise
 from rarscope.core.results.readings import TwoReadings
 
-OUTCOME_RULES = ("delta", "posterior", *TESTS)
 _PARTS_BEHIND_A_GATE_OF_ZERO = 16
 
 
@@ -33,7 +31,7 @@ class Rule:
     """A ranking, and its evaluation on each kind of delta.
 
     Attributes:
-        name: A detector, or one of `OUTCOME_RULES`.
+        name: A detector, or a rule on the outcome: `delta`, `posterior` or a test.
         ranked: The rows in its order.
         noise: What is known of a detector's origin. It is None for a rule on the outcome itself.
         optimism: The QINI that a detector owes to having been chosen among others, which `corrected` takes off.
@@ -221,14 +219,14 @@ class Rule:
         labelled, ranked, patterns = self.labelled, self.ranked, self.labelled.patterns
         if patterns is None or labelled.samples != "original" or not labelled.can_leave_out:
             return None
-        pattern, recomputed = ranked.take(patterns.of_row), labelled.table.detectors[self.name].left_out
+        pattern, recomputed = ranked.take(patterns.of_row), labelled.table.detectors[self.name]._left_out
         if recomputed is not None:
             recomputed, counts = recomputed.take(ranked.take(labelled.indices)), patterns.counts.take(pattern)
             seen = observe_left_out_scores(self.ranking, recomputed, counts, labelled.gate)
-        elif self.noise is not None and self.noise.function is not None:
+        elif self.noise is not None and self.noise._function is not None:
             seen = tuple(
                 Observations(
-                    groups_after(each.step, self.ranking, self.noise.function, patterns.counts, pattern),
+                    groups_after(each.step, self.ranking, self.noise._function, patterns.counts, pattern),
                     ranked.take(each.deltas.delta),
                     ranked.take(each.deltas.weight),
                 )
@@ -313,8 +311,8 @@ class Rule:
 
     def score_of(self, counts: Counts) -> Floats:
         """Recompute the score from other counts, for a rule on the outcome or a function of the student's reward."""
-        if self.noise is not None and self.noise.function is not None:
-            return self.noise.function(counts.student / counts.student_k)
+        if self.noise is not None and self.noise._function is not None:
+            return self.noise._function(counts.student / counts.student_k)
         if self.name == "delta":
             return counts.delta
         patterns = count_patterns(counts)
@@ -347,76 +345,3 @@ def _cross_fitted_posterior(labelled: LabelledRows) -> tuple[CountPatterns, Call
         return by_fold[np.resize(fold[example], len(rest)), found.of_row]
 
     return CountPatterns(patterns.counts.take(patterns.of_row[example]), np.bincount(of_row), of_row), score
-
-
-def why_unavailable(labelled: LabelledRows, name: str) -> str | None:
-    """Say why the file does not support one of `OUTCOME_RULES`, or return None if it does."""
-    return {"delta": None, "posterior": labelled.why_no_model}.get(name, labelled.why_no_counts)
-
-
-def outcome_rule(labelled: LabelledRows, name: str) -> Rule:
-    """Rank the rows by one of `OUTCOME_RULES`."""
-    if reason := why_unavailable(labelled, name):
-        raise RarscopeError(f"{labelled.table.name} cannot be selected by {name}. {reason}")
-    if name == "delta":
-        ranking = labelled.delta_ranking
-    elif name == "posterior":
-        assert labelled.posterior_delta is not None
-        ranking = rank(labelled.posterior_delta)
-    else:
-        patterns, p_values = labelled.patterns, labelled.pattern_p_values
-        assert patterns is not None
-        assert p_values is not None
-        ranking = rank(adjust(p_values, patterns.frequency, name)[patterns.of_row], lower=True)
-    return Rule(name, RankedRows(labelled, ranking))
-
-
-@memoized()
-def scorable_detectors(labelled: LabelledRows) -> tuple[str, ...]:
-    """The detectors that score at least one of these rows."""
-    detectors = labelled.table.detectors.items()
-    return tuple(name for name, detector in detectors if np.isfinite(detector.scores)[labelled.indices].any())
-
-
-def default_detectors(labelled: LabelledRows) -> tuple[str, ...]:
-    """The detectors that are scored without being asked for."""
-    return tuple(name for name in scorable_detectors(labelled) if labelled.table.detectors[name].automatic)
-
-
-@dataclass(frozen=True)
-class UnscoredColumn:
-    name: str
-    why: str
-    scorable: bool
-
-
-def not_scored(labelled: LabelledRows, scored: Collection[str]) -> list[UnscoredColumn]:
-    """Every numeric column and built-in score that is not among `scored`, with the reason. The likeliest come first."""
-    scorable, table = set(scorable_detectors(labelled)), labelled.table
-    found = [
-        UnscoredColumn(name, detector.set_aside or "It was left out of the chosen detectors.", True)
-        if name in scorable
-        else UnscoredColumn(name, "It has no score on any labelled row.", False)
-        for name, detector in table.detectors.items()
-        if name not in scored
-    ]
-    return sorted(found, key=lambda column: (not column.scorable, column.name in table.roles.values()))
-
-
-def check_detector(labelled: LabelledRows, name: str) -> None:
-    table = labelled.table
-    if name not in scorable_detectors(labelled):
-        offered = ", ".join(default_detectors(labelled)) or "none"
-        problem = "has no score on any labelled row" if name in table.detectors else "is not a detector column"
-        raise RarscopeError(f"'{name}' {problem} of {table.name}. Its detectors are: {offered}.")
-
-
-def detector_rule(labelled: LabelledRows, name: str) -> Rule:
-    """Rank the rows that a detector scores, highest first."""
-    check_detector(labelled, name)
-    detector = labelled.table.detectors[name]
-    scores = detector.scores[labelled.indices]
-    has_score = np.isfinite(scores)
-    ranking = rank(scores[has_score])
-    ranked = RankedRows(labelled, ranking, None if has_score.all() else has_score, detector.variance_factor)
-    return Rule(name, ranked, shared_noise(name, ranked))

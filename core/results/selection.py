@@ -28,14 +28,13 @@ class Selection(Shown):
     file cannot support is None. Each is computed when first read.
 
     Attributes:
-        rule: What the rows are ranked by.
         threshold: The score that a row must reach, or for a test the level that its p-value must be below.
         cost: What using the teacher on one row costs, as an accuracy.
         tie_notice: A message, when a tie stood in the way of the fraction or the number of rows asked for.
         cost_column: The column of each row's cost in the user's own unit, if any.
     """
 
-    rule: Rule
+    _rule: Rule
     threshold: float
     cost: float = 0.0
     tie_notice: Notice | None = None
@@ -47,47 +46,47 @@ class Selection(Shown):
     @property
     def by(self) -> str:
         """The rule's name."""
-        return self.rule.name
+        return self._rule.name
 
     @property
     def lower(self) -> bool:
         """Whether the lowest scores are the ones kept."""
-        return self.rule.ranking.lower
+        return self._rule.ranking.lower
 
     @property
     def description(self) -> str:
         """The rule and threshold in words, such as `delta ≥ 0.25`."""
-        return self.rule.describe(self.threshold)
+        return self._rule.describe(self.threshold)
 
     @lazy
-    def groups(self) -> int:
+    def _groups(self) -> int:
         """The number of distinct scores that are kept."""
-        return self.rule.groups_at(self.threshold)
+        return self._rule.groups_at(self.threshold)
 
     @property
     def n(self) -> int:
         """The number of rows that are kept."""
-        return self.rule.ranking.rows_in(self.groups)
+        return self._rule.ranking.rows_in(self._groups)
 
     @property
     def fraction(self) -> float:
         """Their share of the labelled rows that have a score."""
-        return self.n / len(self.rule.ranking)
+        return self.n / len(self._rule.ranking)
 
     @lazy
     def members(self) -> Ints:
         """The selected rows, numbered among the labelled ones, in file order."""
-        return self.rule.ranked.take(np.arange(len(self.rule.labelled)))[self.rule.ranking.group < self.groups]
+        return self._rule.ranked.take(np.arange(len(self._rule.labelled)))[self._rule.ranking.group < self._groups]
 
     @lazy
     def measured(self) -> Estimate | None:
         """Their mean delta on the samples that made the selection."""
-        return self._mean(self.rule.measured)
+        return self._mean(self._rule.measured)
 
     @lazy
     def payoff(self) -> Estimate | None:
         """Their measured deltas less the cost, summed and divided by the number of scored rows."""
-        return self.rule.measured.payoff(self.groups, self.cost)
+        return self._rule.measured.payoff(self._groups, self.cost)
 
     @lazy
     def predicted(self) -> Estimate | None:
@@ -96,14 +95,14 @@ class Selection(Shown):
         There is none where sampling noise cannot be told from effect, as with one sample a side. Where it
         depends on a score's undeclared origin, it has `readings` in place of a value.
         """
-        mean = None if self.rule.labelled.why_no_model else self._mean(self.rule.from_original)
-        return mean if mean is None or self.rule.is_detector else self.rule.predicted_mean(mean.value, self.fraction)
+        mean = None if self._rule.labelled.why_no_model else self._mean(self._rule.from_original)
+        return mean if mean is None or self._rule.is_detector else self._rule.predicted_mean(mean.value, self.fraction)
 
     @lazy
     def corrected_payoff(self) -> Estimate | None:
         """The payoff free of the biases of the gate, of shared noise and of selection."""
-        payoff = None if self.rule.corrected is None else self.rule.corrected.payoff(self.groups, self.cost)
-        mean = None if self.rule.is_detector else self.predicted
+        payoff = None if self._rule.corrected is None else self._rule.corrected.payoff(self._groups, self.cost)
+        mean = None if self._rule.is_detector else self.predicted
         if payoff is None or mean is None:
             return payoff
         if mean.se is None or mean.low is None or mean.high is None:
@@ -114,7 +113,7 @@ class Selection(Shown):
     @lazy
     def accuracy(self) -> Estimate | None:
         """The labelled rows' accuracy, as measured, when the selected ones get the teacher and the others do not."""
-        labelled = self.rule.labelled
+        labelled = self._rule.labelled
         if labelled.measured.student is None or labelled.measured.teacher is None:
             return None
         rewards = labelled.measured.student.copy()
@@ -131,17 +130,17 @@ class Selection(Shown):
 
     def overall_accuracies(self, *, corrected: bool = True) -> list[float]:
         """Return the same as a list: of one value, or of the lower and the higher where it depends on an origin."""
-        evaluation = self.rule.evaluation(corrected)
-        payoff = evaluation.payoff(self.groups, 0.0)
-        if payoff is None or accuracy_of(self.rule.labelled) is None:
+        evaluation = self._rule.evaluation(corrected)
+        payoff = evaluation.payoff(self._groups, 0.0)
+        if payoff is None or accuracy_of(self._rule.labelled) is None:
             return []
-        return [float(accuracy_after(self.rule, value, evaluation.basis)) for value in sorted(payoff.values)]
+        return [float(accuracy_after(self._rule, value, evaluation.basis)) for value in sorted(payoff.values)]
 
     def recovered(self, *, corrected: bool = True) -> list[float]:
         """Return the share of the whole gain that it is expected to recover, likewise. Empty if there is no gain."""
-        rule = self.rule
+        rule = self._rule
         whole, _ = whole_gain(rule, corrected=corrected)
-        payoff = rule.evaluation(corrected).payoff(self.groups, 0.0)
+        payoff = rule.evaluation(corrected).payoff(self._groups, 0.0)
         if payoff is None or not whole.above_zero:
             return []
         return [value * len(rule.ranking) / len(rule.labelled) / whole.value for value in sorted(payoff.values)]
@@ -150,16 +149,16 @@ class Selection(Shown):
         self, threshold: float | None = None, *, fraction: float | None = None, rows: int | None = None
     ) -> "Selection":
         """Return a selection of another size by the same rule, in the same direction."""
-        return replace(select(self.rule, self.cost, threshold, fraction, rows), cost_column=self.cost_column)
+        return replace(select(self._rule, self.cost, threshold, fraction, rows), cost_column=self.cost_column)
 
     @property
     def spend(self) -> float | None:
         """The selected rows' costs and any student's cost, per labelled row. None without a cost column."""
         if self.cost_column is None:
             return None
-        if not self.groups:
-            return float(prices_of(self.rule.labelled, self.cost_column)[0].mean())
-        return float(spend_of(self.rule, self.cost_column)[self.groups - 1])
+        if not self._groups:
+            return float(prices_of(self._rule.labelled, self.cost_column)[0].mean())
+        return float(spend_of(self._rule, self.cost_column)[self._groups - 1])
 
     @property
     def share_of_file(self) -> float | None:
@@ -167,31 +166,31 @@ class Selection(Shown):
 
         None where only the re-measured rows count, since those say nothing of the others.
         """
-        labelled = self.rule.labelled
-        return len(self.rule.ranking) / len(labelled.table) if len(labelled) == labelled.table.labelled.sum() else None
+        labelled = self._rule.labelled
+        return len(self._rule.ranking) / len(labelled.table) if len(labelled) == labelled.table.labelled.sum() else None
 
     @lazy
     def split_half(self) -> Estimate | None:
         """A proxy for `heldout`, from halves of the samples. For a known independent detector it is `measured`."""
-        if self.rule.is_independent and not (self.rule.is_undeclared or self.rule.labelled.why_no_model):
+        if self._rule.is_independent and not (self._rule.is_undeclared or self._rule.labelled.why_no_model):
             return self.measured
-        halves = halves_of(self.rule)
+        halves = halves_of(self._rule)
         return None if halves is None or not self.n else halves.at(self.fraction)
 
     @property
     def n_remeasured(self) -> int:
         """The number of selected rows that have later samples on both sides."""
-        return 0 if self.rule.heldout is None else round(self.rule.heldout.weight(self.groups))
+        return 0 if self._rule.heldout is None else round(self._rule.heldout.weight(self._groups))
 
     @lazy
     def heldout(self) -> Estimate | None:
         """The mean delta of those rows on their later samples."""
-        return self._mean(self.rule.heldout)
+        return self._mean(self._rule.heldout)
 
     @lazy
     def curse(self) -> Estimate | None:
         """The winner's curse: original minus held-out delta, paired on those same rows."""
-        return self._mean(self.rule.curse)
+        return self._mean(self._rule.curse)
 
     @lazy
     def heldout_speaks_for_all(self) -> bool:
@@ -199,42 +198,42 @@ class Selection(Shown):
         if self.heldout is None or self.curse is None:
             return False
         return self._is_fair_sample(
-            self.rule.labelled.table.heldout, self.n_remeasured, self.heldout.value + self.curse.value
+            self._rule.labelled.table.heldout, self.n_remeasured, self.heldout.value + self.curse.value
         )
 
     @property
     def n_new_rewrite(self) -> int:
         """The number of selected rows that were re-measured with a new rewrite."""
-        return 0 if self.rule.new_rewrite is None else round(self.rule.new_rewrite.weight(self.groups))
+        return 0 if self._rule.new_rewrite is None else round(self._rule.new_rewrite.weight(self._groups))
 
     @lazy
     def new_rewrite(self) -> Estimate | None:
         """The mean delta of those rows on those samples: what the questions gain from any rewrite."""
-        return self._mean(self.rule.new_rewrite)
+        return self._mean(self._rule.new_rewrite)
 
     @lazy
     def rewrite_luck(self) -> Estimate | None:
         """The held-out delta with the first rewrite minus that with a new one, paired on the rows that have both."""
-        return self._mean(self.rule.rewrite_luck)
+        return self._mean(self._rule.rewrite_luck)
 
     @lazy
     def new_rewrite_speaks_for_all(self) -> bool:
         """Whether the rows with a new rewrite are all of the selection, or look like a fair sample of it."""
-        measured = self._mean(self.rule.measured_before_new_rewrite)
-        later = self.rule.labelled.table.new_rewrite
+        measured = self._mean(self._rule.measured_before_new_rewrite)
+        later = self._rule.labelled.table.new_rewrite
         return measured is not None and self._is_fair_sample(later, self.n_new_rewrite, measured.value)
 
     def _is_fair_sample(self, later: Measurement | None, n: int, their_mean: float) -> bool:
         """Whether n selected rows with this measured mean could have been drawn at random from the selection."""
         if later is None or self.measured is None or self.measured.se is None or n == self.n:
             return n == self.n
-        if n < _FEWEST_TO_SPEAK or self.groups > self.rule.groups_in_reach(later):
+        if n < _FEWEST_TO_SPEAK or self._groups > self._rule.groups_in_reach(later):
             return False
         by_chance = self.measured.se * np.sqrt(self.n / n - 1)
         return bool(abs(their_mean - self.measured.value) <= _UNLIKE_THE_REST * by_chance + 1e-9)
 
     def _mean(self, evaluation: Evaluation | None) -> Estimate | None:
-        return None if evaluation is None else evaluation.mean(self.groups)
+        return None if evaluation is None else evaluation.mean(self._groups)
 
 
 def select(rule: Rule, cost: float, threshold: float | None, fraction: float | None, rows: int | None) -> Selection:
@@ -294,7 +293,7 @@ def halves_of(rule: Rule) -> SplitHalf | None:
     patterns, k_range = labelled.patterns, labelled.k_range
     if patterns is None or k_range is None or k_range[0] < 2 or labelled.preselected or rule.is_staged:
         return None
-    if rule.noise is not None and (rule.noise.function is None or labelled.samples != "original"):
+    if rule.noise is not None and (rule.noise._function is None or labelled.samples != "original"):
         return None
     pattern, clusters = rule.ranked.take(patterns.of_row), rule.ranked.clusters
     return split_half(patterns.counts, pattern, clusters, rule.score_of, lower=rule.ranking.lower)

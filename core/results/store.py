@@ -8,13 +8,14 @@ from rarscope.core.metrics.ceiling import NoiseCeiling
 from rarscope.core.metrics.payoff import PayoffCurve
 from rarscope.core.metrics.ranked_deltas import net_gain
 from rarscope.core.results.accuracy import whole_gain
+from rarscope.core.results.available import detector_rule, outcome_rule
 from rarscope.core.results.budget import RuleAtBudget, compare_at_budget
 from rarscope.core.results.deltas import ceiling_of
 from rarscope.core.results.detectors import DetectorResult
 from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import Leaderboard
 from rarscope.core.results.parallel import for_each
-from rarscope.core.results.rules import Rule, detector_rule, outcome_rule
+from rarscope.core.results.rules import Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class ResultStore:
 
     @memoized(keep=None)
     def detector(self, name: str, lower: bool) -> DetectorResult:
-        rule = self.detector(name, False).rule.reversed() if lower else detector_rule(self.labelled, name)
+        rule = self.detector(name, False)._rule.reversed() if lower else detector_rule(self.labelled, name)
         return DetectorResult(rule, self.outcome_rule("delta"))
 
     @memoized(keep=6)

@@ -43,7 +43,12 @@ def dividing_columns(table: Table) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Slices:
-    """The slices of a `column` that have enough labelled rows to be judged, and the `rows` of each."""
+    """The slices that have enough labelled rows to be judged.
+
+    Attributes:
+        column: The column that divides the questions.
+        rows: For each slice, by name, a boolean array over the labelled rows.
+    """
 
     column: str
     rows: Mapping[str, Mask]
@@ -64,17 +69,17 @@ def slices_of(labelled: LabelledRows, column: str) -> Slices:
 @memoized(keep=2)
 def _in_slices(result: DetectorResult, slices: Slices, lower: bool) -> dict[str, DetectorResult]:
     """The detector, in this direction, on each slice in which it scores enough rows."""
-    rule = result.rule if result.lower == lower else result.rule.reversed()
+    rule = result._rule if result.lower == lower else result._rule.reversed()
     has_score, found = np.isfinite(rule.labelled.table.detectors[rule.name].scores[rule.labelled.indices]), {}
     for label, rows in slices.rows.items():
         if (rows & has_score).sum() >= FEWEST_ROWS_FOR_A_VERDICT:
-            found[label] = DetectorResult(rule.restrict(rows & has_score), result.by_delta)
+            found[label] = DetectorResult(rule.restrict(rows & has_score), result._by_delta)
     return found
 
 
 def _gains(slices: Mapping[str, DetectorResult], corrected: bool, reading: int) -> list[tuple[Estimate, int]]:
     """Each slice's gain and size, under the first reading of the score's origin (0) or the last (-1)."""
-    return [(each.rule.evaluation(corrected).readings[reading].qini, each.n) for each in slices.values()]
+    return [(each._rule.evaluation(corrected).readings[reading].qini, each.n) for each in slices.values()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,14 +90,13 @@ class AcrossSlices:
         pooled: Its line of the leaderboard on all rows.
         pooled_inside: The mean gain of those very scores inside the slices. A learned one has seen the slices here.
         slices: Its figures in each slice.
-        judges: The scores that judge each slice, on all rows. A learned detector's never saw that slice.
         corrected: Whether the corrections apply.
     """
 
     pooled: Standing
     pooled_inside: Estimate
     slices: Mapping[str, DetectorResult]
-    judges: Mapping[str, DetectorResult]
+    _judges: Mapping[str, DetectorResult]
     corrected: bool
 
     @property
@@ -107,7 +111,7 @@ class AcrossSlices:
 
     def qini(self, label: str) -> Estimate:
         """Return its gain over random in one of its `slices`."""
-        return self.slices[label].rule.evaluation(self.corrected).qini
+        return self.slices[label]._rule.evaluation(self.corrected).qini
 
     def _under(self, reading: int) -> list[tuple[Estimate, int]]:
         return _gains(self.slices, self.corrected, reading)
@@ -115,7 +119,7 @@ class AcrossSlices:
     @lazy
     def within(self) -> Estimate:
         """Its mean gain inside the slices, weighted by their sizes. Telling the slices apart earns nothing here."""
-        evaluation = self.pooled.detector.rule.evaluation(self.corrected)
+        evaluation = self.pooled.detector._rule.evaluation(self.corrected)
         return cast(Estimate, evaluation.both(weighted_mean(self._under(0)), weighted_mean(self._under(-1))))
 
     @property
@@ -162,7 +166,7 @@ class SliceTable:
         for label in leader.slices:
             results = filter(None, (each.slices.get(label) for each in self.detectors.values()))
             board = Leaderboard(tuple(results), leader.corrected)
-            field = board.field(for_routing=not leader.pooled.detector.needs_answer)
+            field = board._field(for_routing=not leader.pooled.detector.needs_answer)
             if field and (top := field[0]).name != leader.name:
                 p = board.compare(top.name, leader.name).p_adjusted
                 found[label] = top.name, p is not None and p * len(leader.slices) < LEVEL
@@ -174,7 +178,7 @@ def slice_table(
 ) -> SliceTable:
     """`retrained` holds the `judges` of a detector that is learned."""
     detectors = []
-    for standing in board.field():
+    for standing in board._field():
         judges, lower = (
             retrained.get(standing.name, dict.fromkeys(slices.rows, standing.detector)),
             standing.detector.lower,
@@ -206,7 +210,7 @@ class Goal:
     amount: float
     cost_column: str | None = None
 
-    def groups(self, evaluation: Evaluation, rows: Mask) -> int:
+    def _groups(self, evaluation: Evaluation, rows: Mask) -> int:
         """The tie groups that meet it, as far as these of the ranked rows can tell."""
         ranked = evaluation.ranked
         ranking = ranked.ranking
@@ -275,16 +279,16 @@ def crossings(found: AcrossSlices, slices: Slices, lower: bool, goal: Goal, cost
     """Set the rule on each slice and judge it on each. A slice on which the goal cannot be met sets no threshold."""
     crossed = []
     for here, there in product(found.slices, repeat=2):
-        results = _in_slices(found.judges[there], slices, lower)
-        threshold = _threshold(results[here].rule.evaluation(found.corrected), goal)
-        evaluation = results[there].rule.evaluation(found.corrected)
+        results = _in_slices(found._judges[there], slices, lower)
+        threshold = _threshold(results[here]._rule.evaluation(found.corrected), goal)
+        evaluation = results[there]._rule.evaluation(found.corrected)
         ranked, at_home = evaluation.ranked, here == there and goal.way != "threshold"
         if threshold is None or (at_home and ranked.folds is None):
             continue
         groups: int | Ints = ranked.ranking.groups_at(threshold)
         factor = 1.0
         if at_home:
-            kept = [goal.groups(evaluation, np.asarray(ranked.folds != held)) for held in range(FOLDS)]
+            kept = [goal._groups(evaluation, np.asarray(ranked.folds != held)) for held in range(FOLDS)]
             groups, factor = np.array(kept)[ranked.folds], CROSS_VALIDATION_FACTOR
         student, teacher = map(ranked.take, prices_of(ranked.labelled, goal.cost_column))
         spend = float(np.mean(student + teacher * (ranked.ranking.group < groups)))
@@ -301,7 +305,7 @@ def _threshold(evaluation: Evaluation, goal: Goal) -> float | None:
     if goal.way == "recover" and delivered(evaluation, 0, 0.0).recovered is None:
         return None
     ranking = evaluation.ranked.ranking
-    groups = goal.groups(evaluation, np.ones(len(ranking), dtype=bool))
+    groups = goal._groups(evaluation, np.ones(len(ranking), dtype=bool))
     return ranking.threshold_for(groups) if groups else None
 
 

@@ -25,7 +25,7 @@ def spend_text(spend: float) -> str:
 
 def accuracy_verdict(selection: Selection, *, corrected: bool, target: float | None = None) -> str:
     """What the selection does to the accuracy over all questions, beside that of always using the teacher."""
-    rule = selection.rule
+    rule = selection._rule
     accuracy, reached = accuracy_of(rule.labelled), selection.overall_accuracies(corrected=corrected)
     if not selection.n or accuracy is None or not reached:
         return nothing_selected(selection)
@@ -44,5 +44,5 @@ def accuracy_verdict(selection: Selection, *, corrected: bool, target: float | N
         f"{' or '.join(map(accuracy_text, reached))}{how}, with {price}. Always using {teacher} gets "
         f"{accuracy_text(always_accuracy(rule, corrected=corrected))}.{skipped}{hindsight}"
         f"{target_verdict(selection, target, corrected=corrected)}"
-        f"{about_origin(rule, evaluation, evaluation.payoff(selection.groups, 0.0))}"
+        f"{about_origin(rule, evaluation, evaluation.payoff(selection._groups, 0.0))}"
     )

@@ -47,12 +47,12 @@ def file_cautions(labelled: LabelledRows) -> list[Notice]:
 
 
 def detector_cautions(labelled: LabelledRows, board: Leaderboard) -> list[Notice]:
-    rules = [result.rule for result in board.results]
+    rules = [result._rule for result in board.results]
     return [*basis_cautions(labelled), *_score_cautions(rules)] if rules else []
 
 
 def selection_cautions(selection: Selection, *, corrected: bool) -> list[Notice]:
-    rule = selection.rule
+    rule = selection._rule
     notices = [*basis_cautions(rule.labelled), *_kept_row_cautions(selection), *_score_cautions([rule])]
     if corrected and rule.inflated(corrected=True) and not rule.labelled.why_gate_stays and selection.n:
         message = (
@@ -182,13 +182,13 @@ def _kept_row_cautions(selection: Selection) -> Iterator[Notice]:
         yield Notice("nothing_selected", nothing_selected(selection))
     elif selection.tie_notice:
         yield selection.tie_notice
-    if 0 < selection.n < _FEW_ROWS <= len(selection.rule.labelled):
+    if 0 < selection.n < _FEW_ROWS <= len(selection._rule.labelled):
         message = f"With only {count(selection.n)} selected, the intervals are rough: loosen the threshold."
         yield Notice("few_selected", message)
 
 
 def heldout_cautions(selection: Selection) -> Iterator[Notice]:
-    if selection.rule.heldout is not None and selection.n and not selection.heldout_speaks_for_all:
+    if selection._rule.heldout is not None and selection.n and not selection.heldout_speaks_for_all:
         yield Notice(
             "heldout_coverage",
             f"Held-out samples cover {selection.n_remeasured:,} of the {count(selection.n, 'selected row')} "

@@ -26,7 +26,7 @@ def _some(names: Sequence[str]) -> str:
 def ranking_verdict(found: ConditionResults) -> str:
     best, level = found.accuracies[found.best], found.level_with_best
     at = f"{accuracy(best.accuracy.value)} on {count(best.n, 'question')}"
-    if unfair := found.checked.why_unfair(found.names):
+    if unfair := found._checked.why_unfair(found.names):
         return f"No condition can fairly be called best. {unfair} As measured, {best.name} leads, with {at}."
     if beaten := next((pair for pair in found.pairs if pair.a == best.name and pair.is_reversed), None):
         return (
@@ -69,7 +69,7 @@ def choice_verdict(found: ConditionResults) -> str:
         )
     if choice.predicted is None or choice.predicted_gain is None:
         alone = f"against {accuracy(choice.best_single.value)} for {choice.best_name} alone"
-        doubt = later or f" That gap cannot be told from luck. {found.checked.why_no_prediction}"
+        doubt = later or f" That gap cannot be told from luck. {found._checked.why_no_prediction}"
         return f"The best condition for each question scores {hindsight}, {alone}.{doubt}"
     predicted, gain = accuracy(choice.predicted.value), in_a_sentence(choice.predicted_gain)
     single = "the best single condition"
@@ -98,7 +98,7 @@ def correlation_verdict(found: ConditionResults, pairs: Sequence[Correlation]) -
     if not corrected:
         if not any(pair.measured for pair in pairs):
             return f"{against}, no two deltas can be correlated: they share too few questions, or do not vary."
-        reasons = [found.checked.why_noise_unknown((*pair.first, *pair.second)) for pair in pairs if pair.measured]
+        reasons = [found._checked.why_noise_unknown((*pair.first, *pair.second)) for pair in pairs if pair.measured]
         why = reasons[0] if all(reasons) else "No two deltas clearly vary by more than their noise."
         return f"{against}, all deltas share its luck, which raises their correlations and cannot be removed. {why}"
     low, high = min(corrected, key=corrected.__getitem__), max(corrected, key=corrected.__getitem__)
@@ -115,7 +115,7 @@ def correlation_verdict(found: ConditionResults, pairs: Sequence[Correlation]) -
 
 
 def ranking_cautions(found: ConditionResults) -> Iterator[Notice]:
-    checked = found.checked
+    checked = found._checked
     questions = checked.table.questions
     yield from questions.notices
     if checked.gated:
@@ -136,16 +136,13 @@ def ranking_cautions(found: ConditionResults) -> Iterator[Notice]:
     if checked.not_applied:
         message = f"These settings concern the chosen pair only: {listed(checked.not_applied)}."
         yield Notice("pair_only", f"{message} This comparison does not use them.")
-    if questions.cluster is None and questions.suggested_cluster:
-        message = f"Questions come in groups ({questions.suggested_cluster}), so intervals may be too narrow"
-        yield Notice("cluster_suggested", f"{message} until you cluster by it.")
     if (units := count_units(len(questions), questions.cluster)) < _FEW_UNITS:
         code, unit = ("few_rows", "question") if questions.cluster is None else ("few_clusters", "cluster")
         yield Notice(code, f"With only {count(units, unit)}, intervals and tests are rough.")
 
 
 def choice_cautions(found: ConditionResults) -> Iterator[Notice]:
-    checked, choice = found.checked, found.best_per_question
+    checked, choice = found._checked, found.best_per_question
     if checked.repetitions:
         yield Notice(
             "samples_repeat",
@@ -180,7 +177,7 @@ def all_cautions(found: ConditionResults) -> list[Notice]:
 
 
 def comparison_summary(found: ConditionResults, baseline: str) -> Json:
-    questions, choice, pairs = found.checked.table.questions, found.best_per_question, found.correlations(baseline)
+    questions, choice, pairs = found._checked.table.questions, found.best_per_question, found.correlations(baseline)
     figures = (
         "best_single",
         "cross_validated_single",

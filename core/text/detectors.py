@@ -15,7 +15,7 @@ def detectors_verdict(board: Leaderboard) -> str:
     if not board.standings:
         return "No detector is being scored. Choose one, or add a numeric column of scores to the file."
     fair = [entry for entry in board.standings if not entry.inflated]
-    labelled = board.results[0].rule.labelled
+    labelled = board.results[0]._rule.labelled
     if not fair:
         why = labelled.why_gate_stays or "Each shares the luck of the samples that it would be judged on."
         return f"No verdict: no detector here can be judged fairly. {why}"
@@ -32,7 +32,7 @@ def detectors_verdict(board: Leaderboard) -> str:
         noise = if_only_noise(labelled, "there may be nothing to find") if not overall else ""
         found = [f"{noise}No detector{which} beats random{flipped}.", _if_declared(board)]
     if overall and overall[0].detector.needs_answer:
-        gain = figure(board.rule(overall[0].name).evaluation(board.corrected).qini)
+        gain = figure(board._rule(overall[0].name).evaluation(board.corrected).qini)
         opening = if_k(distribution_of(labelled), "for reference")
         found.append(f"{opening}, {_named(overall[0])} gains {gain} points, but needs the gold answer.")
     if any(entry.performance.basis is Basis.BIASED for entry in fair):
@@ -45,7 +45,7 @@ def _named(entry: Standing) -> str:
 
 
 def _lead(board: Leaderboard, best: Standing) -> str:
-    rule, name = board.rule(best.name), _named(best)
+    rule, name = board._rule(best.name), _named(best)
     evaluation, deltas = rule.evaluation(board.corrected), distribution_of(rule.labelled)
     if deltas.assumed_k and not best.performance.basis.as_measured:
         name = if_k(deltas, name)
@@ -69,7 +69,7 @@ def _contest(contenders: list[Standing]) -> str:
 def _rivals(board: Leaderboard, best: Standing) -> str:
     if close := board.level_with(best, for_routing=True):
         return f"{some_of(close)} cannot be told from it."
-    rivals = [entry for entry in board.field(for_routing=True) if entry is not best]
+    rivals = [entry for entry in board._field(for_routing=True) if entry is not best]
     gaps = [board.compare(best.name, entry.name).qini_difference for entry in rivals]
     if any(gap is None or gap.value <= 0 for gap in gaps):
         return "The detectors score different rows, though, and on common rows another is ahead."

@@ -6,7 +6,7 @@ from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.learned import Learned
 from rarscope.core.learn.routing import Routed
 from rarscope.core.learn.saved import SavedDetector
-from rarscope.core.results.comparisons import Comparison
+from rarscope.core.results.comparisons import DetectorPair
 from rarscope.core.results.layers import Sweep
 from rarscope.core.results.leaderboard import Leaderboard, Standing
 from rarscope.core.text.wording import in_a_sentence, percent, ratio
@@ -18,7 +18,7 @@ def standing_of(board: Leaderboard, name: str = LEARNED) -> Standing:
     return next(entry for entry in board.standings if entry.name == name)
 
 
-def against_best_single(board: Leaderboard) -> Comparison | None:
+def against_best_single(board: Leaderboard) -> DetectorPair | None:
     """`learned` minus the best of the other detectors whose figures can be trusted."""
     rival = next((entry.name for entry in board.standings if entry.name != LEARNED and not entry.inflated), None)
     return None if rival is None else board.compare(LEARNED, rival)
@@ -89,8 +89,10 @@ def curve_verdict(curve: LearningCurve) -> str:
 
 
 def folds_line(learned: Learned) -> str:
-    together = f" Rows with the same {' or '.join(learned.folds.together)} share a fold." * bool(learned.folds.together)
-    left_out = " It is trained and scored with one student sample left out." * (learned.left_out is not None)
+    together = f" Rows with the same {' or '.join(learned._folds.together)} share a fold." * bool(
+        learned._folds.together
+    )
+    left_out = " It is trained and scored with one student sample left out." * (learned._left_out is not None)
     return (
         f"Learned from the original samples of all {count(learned.n, 'labelled row')} in the file. Each row "
         f"is scored by a model trained on the other four of five folds.{together}{left_out}"

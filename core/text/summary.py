@@ -93,7 +93,7 @@ def _reading_settings(labelled: LabelledRows) -> Json:
 
 
 def _comparisons(measured: Leaderboard, corrected: Leaderboard) -> Iterator[Json]:
-    correctable = {result.name for result in corrected.results if result.rule.corrected is not None}
+    correctable = {result.name for result in corrected.results if result._rule.corrected is not None}
     for pair in combinations([result.name for result in corrected.results], 2):
         plain, fair = measured.compare(*pair), corrected.compare(*pair)
         both = {plain.a, plain.b} <= correctable
@@ -154,7 +154,7 @@ def _detector(standing: Standing, cost: float, oracle_fraction: float) -> Json:
         "corrected_qini_if_shared": estimate_json(result.qini_if_shared),
         **estimates_json(result.corrected, "qini", "autoc", "oracle_share", prefix="corrected_"),
     }
-    for prefix, evaluation in (("", result.rule.measured), ("corrected_", result.rule.corrected)):
+    for prefix, evaluation in (("", result._rule.measured), ("corrected_", result._rule.corrected)):
         best = None if evaluation is None else evaluation.best_threshold(cost)
         found[f"{prefix}best_threshold"] = best and {
             "threshold": best.threshold,
@@ -199,7 +199,7 @@ def _selection(selection: Selection) -> Json:
         "share_of_file": selection.share_of_file,
         "accuracy": estimate_json(selection.accuracy),
         "overall_accuracy": selection.overall_accuracy(corrected=False),
-        "corrected_overall_accuracy": None if selection.rule.corrected is None else selection.overall_accuracy(),
+        "corrected_overall_accuracy": None if selection._rule.corrected is None else selection.overall_accuracy(),
         "spend": selection.spend,
         "recovered": recovered[0] if len(recovered := selection.recovered()) == 1 else None,
         "n_new_rewrite": selection.n_new_rewrite,

@@ -14,7 +14,7 @@ _CLEAR_DROP = 0.1  # This is a share of the measured mean.
 
 
 def deltas_verdict(found: Distribution, *, corrected: bool, teacher: str = "the teacher") -> str:
-    mean, basis = found.shown_mean(corrected=corrected)
+    mean, basis = found._shown_mean(corrected=corrected)
     how = ", once the gate's bias is removed" if basis is Basis.CORRECTED else ""
     how += f", with questions grouped by {found.cluster}" if found.cluster else ""
     effect = "helps" if mean.above_zero else "hurts" if mean.below_zero else None
@@ -45,7 +45,7 @@ def deltas_verdict(found: Distribution, *, corrected: bool, teacher: str = "the 
 
 
 def nothing_selected(selection: Selection) -> str:
-    rule = selection.rule
+    rule = selection._rule
     if rule.is_test and not rule.groups_at(1.0):
         return f"No row has {kept_by(selection)}, nor would at any level: k is too small. Select by another rule."
     return (
@@ -55,13 +55,13 @@ def nothing_selected(selection: Selection) -> str:
 
 
 def noise_opening(selection: Selection) -> str:
-    so = "there may be nothing to find" if selection.rule.is_detector else "the winners may be pure luck"
-    return if_only_noise(selection.rule.labelled, so)
+    so = "there may be nothing to find" if selection._rule.is_detector else "the winners may be pure luck"
+    return if_only_noise(selection._rule.labelled, so)
 
 
 def saves_calls(selection: Selection, *, corrected: bool) -> bool:
     """Whether its point is the calls that it saves: it is by a detector, calls are free, and always calling gains."""
-    rule = selection.rule
+    rule = selection._rule
     can_route = rule.is_detector and not rule.labelled.table.detectors[rule.name].needs_answer
     return can_route and not selection.cost and bool(selection.recovered(corrected=corrected))
 
@@ -81,7 +81,7 @@ def _kept_gain(selection: Selection, corrected: bool) -> str:
 
 
 def payoff_verdict(selection: Selection, *, corrected: bool, target: float | None = None) -> str:
-    rule, groups, cost = selection.rule, selection.groups, selection.cost
+    rule, groups, cost = selection._rule, selection._groups, selection.cost
     evaluation = rule.evaluation(corrected)
     payoff = evaluation.payoff(groups, cost)
     if not selection.n or payoff is None:
@@ -147,7 +147,7 @@ def best_threshold_verdict(rule: Rule, cost: float, *, corrected: bool) -> str:
 def curse_verdict(selection: Selection) -> str:
     if selection.measured is None:
         return nothing_selected(selection)
-    rule = selection.rule
+    rule = selection._rule
     rows = f"The {count(selection.n)} with {kept_by(selection)} measured {points(selection.measured.value)} points"
     rows += rounds_behind(rule)
     opening = noise_opening(selection)

@@ -26,7 +26,7 @@ def of_leaders(
 ) -> list[Series]:
     """The bands of the chosen rule and of the leading detector. More would hide the curves."""
     found = []
-    for rule in dict.fromkeys([chosen, *(entry.detector.rule for entry in standings[:1])]):
+    for rule in dict.fromkeys([chosen, *(entry.detector._rule for entry in standings[:1])]):
         found += around(rule, band_of(rule), x_of(rule), style.detector_label(rule))
     return found
 
@@ -40,7 +40,7 @@ def around(rule: Rule, band: CurveBand | None, x: Floats, label: str = "") -> li
 
 
 def heldout_mean(rule: Rule) -> list[Series]:
-    selections = [Selection(rule, rule.threshold_for(int(groups))) for groups in curse_curve(rule).groups]
+    selections = [Selection(rule, rule.threshold_for(int(groups))) for groups in curse_curve(rule)._groups]
     means = [each.heldout if each.heldout_speaks_for_all else None for each in selections]
     return _pointwise("Held-out, 95% interval", [each.threshold for each in selections], means, style.GREEN)
 
@@ -48,8 +48,8 @@ def heldout_mean(rule: Rule) -> list[Series]:
 def auc(detector: DetectorResult, fractions: Floats) -> list[Series]:
     """At some of the fractions that the detector's curve passes through."""
     found = [detector.auc(float(fraction)) for fraction in _some(fractions)]
-    name = f"{style.detector_label(detector.rule)}, 95% interval"
-    x, colour = [100 * each.fraction for each in found], style.rule_colour(detector.rule)
+    name = f"{style.detector_label(detector._rule)}, 95% interval"
+    x, colour = [100 * each.fraction for each in found], style.rule_colour(detector._rule)
     return _pointwise(name, x, [each.auc for each in found], colour, scale=1)
 
 

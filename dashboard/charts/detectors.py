@@ -23,12 +23,12 @@ _FEW_POINTS = 20
 
 
 def _name(entry: Standing) -> str:
-    return style.detector_label(entry.detector.rule, inflated=entry.inflated)
+    return style.detector_label(entry.detector._rule, inflated=entry.inflated)
 
 
 def _marker(entry: Standing) -> style.Style:
     hollow = leaders.is_reference(entry)
-    colour = style.rule_colour(entry.detector.rule)
+    colour = style.rule_colour(entry.detector._rule)
     return {"color": colour, "size": 9, "symbol": "circle" + "-open" * hollow, "line": {"width": 2 * hollow}}
 
 
@@ -64,8 +64,8 @@ def _auc_line(name: str, curve: AucCurve | NoiseCeiling, fraction: Floats, n: in
 
 def _auc_chart(standings: Standings, curves: Mapping[str, AucCurve], chosen: str | None, kind: str) -> Chart:
     def line(entry: Standing) -> Series:
-        curve, stroke = curves[entry.name], leaders.stroke(entry.detector.rule, chosen)
-        name = leaders.line_name(entry.detector.rule, corrected=True) if kind == "true" else _name(entry)
+        curve, stroke = curves[entry.name], leaders.stroke(entry.detector._rule, chosen)
+        name = leaders.line_name(entry.detector._rule, corrected=True) if kind == "true" else _name(entry)
         return _auc_line(name, curve, curve.fraction, entry.detector.n, stroke)
 
     drawn = leaders.drawn(standings, chosen, line)
@@ -95,12 +95,12 @@ def measured_auc(standings: Standings, chosen: str | None, ceiling: NoiseCeiling
     more: list[Series] = []
     for result in (entry.detector for entry in standings[: leaders.MOST_NAMED]):
         if noise := result.noise_only_auc_curve:
-            stroke = {"color": style.rule_colour(result.rule), "dash": "dot", "width": 1.4}
+            stroke = {"color": style.rule_colour(result._rule), "dash": "dot", "width": 1.4}
             line = _auc_line(f"{result.name}, by noise alone", noise, noise.fraction, result.n, stroke)
             more.append(line.styled(name="By noise alone", showlegend=not more))
     if ceiling is not None:
         stroke = {"color": style.GREY, "dash": "longdashdot", "width": 1.6}
-        more.append(_auc_line("Noise ceiling", ceiling, ceiling.oracle_fraction, len(leader.rule.labelled), stroke))
+        more.append(_auc_line("Noise ceiling", ceiling, ceiling.oracle_fraction, len(leader._rule.labelled), stroke))
     fractions = _auc_line("", leader.auc_curve, leader.auc_curve.fraction, leader.n, {}).columns["x"] / 100
     chart = replace(chart, series=[*chart.series, *more], bands=lambda: bands.auc(leader, fractions))
     return chart.noting("AUC is as measured.", CEILING_NOTE if ceiling else "")

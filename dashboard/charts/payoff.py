@@ -99,12 +99,12 @@ def leading_curves(
         return series.line(_name(rule, board.corrected), *points_of(rule), leaders.stroke(rule, chosen.name))
 
     standings, rules = leaders.in_order(board.standings, chosen.name), {chosen.name: chosen}
-    lines = leaders.drawn(standings, chosen.name, lambda entry: line(rules.get(entry.name, entry.detector.rule)))
+    lines = leaders.drawn(standings, chosen.name, lambda entry: line(rules.get(entry.name, entry.detector._rule)))
     return lines if any(entry.name == chosen.name for entry in standings) else [*lines, line(chosen).labelled()]
 
 
 def _payoff(selection: Selection, corrected: bool) -> float:
-    payoff = selection.rule.evaluation(corrected).payoff(selection.groups, selection.cost)
+    payoff = selection._rule.evaluation(corrected).payoff(selection._groups, selection.cost)
     return 100 * payoff.values[0] if payoff else 0.0
 
 

@@ -11,7 +11,7 @@ from rarscope.core.export import write_atomically, write_export
 from rarscope.core.learn.inputs import LEARNED
 from rarscope.core.learn.routing import apply_detector
 from rarscope.core.learn.saved import load_detector
-from rarscope.core.results.rules import OUTCOME_RULES
+from rarscope.core.results.available import OUTCOME_RULES
 from rarscope.core.text.cautions import reading_notices, selection_cautions
 from rarscope.core.text.learning import routed_verdict, saved_verdict
 from rarscope.dashboard.commands.options import (

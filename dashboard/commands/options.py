@@ -191,7 +191,7 @@ def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:
     """Only what was asked for: a script gets no default threshold."""
     if choices.by is None:
         return None
-    analysis.rule(choices.by)  # A misspelt name is reported first.
+    analysis._rule(choices.by)  # A misspelt name is reported first.
     if len(choices.amount) != 1:
         flags = listed([f"--{amount}" for amount in AMOUNTS])
         raise RarscopeError(f"To select by {choices.by}, give exactly one of {flags}.")

@@ -31,7 +31,7 @@ def transfer(inputs: Inputs, choices: Choices, as_json: bool) -> None:
         raise RarscopeError(
             f"Name a column that divides the questions of {analysis.table.name} with --across: {offered}."
         )
-    if choices.by and not analysis.rule(choices.by).is_detector:
+    if choices.by and not analysis._rule(choices.by).is_detector:
         raise RarscopeError(f"Other data has no {choices.by} before the teacher runs. Name a detector with --by.")
     found, table = transfer_of(analysis, choices, choices.across), analysis.table
     if as_json:

@@ -16,7 +16,7 @@ class AccuracySection(SelectionSection):
 
     @property
     def _always(self) -> float:
-        return always_accuracy(self.selection.rule, corrected=self.analysis.corrected)
+        return always_accuracy(self.selection._rule, corrected=self.analysis.corrected)
 
     def verdict(self) -> str:
         return accuracy_verdict(self.selection, corrected=self.analysis.corrected, target=self.target)
@@ -26,9 +26,9 @@ class AccuracySection(SelectionSection):
         assert accuracy is not None
         reached, n_labelled = (
             selection.overall_accuracies(corrected=self.analysis.corrected),
-            len(self.analysis.labelled),
+            len(self.analysis._labelled),
         )
-        never = never_accuracy(self.analysis.labelled, selection.rule.evaluation(self.analysis.corrected).basis)
+        never = never_accuracy(self.analysis._labelled, selection._rule.evaluation(self.analysis.corrected).basis)
         over = f"on {accuracy.n:,} questions"
         found = [
             Readout("Never", accuracy_text(never), over, "The accuracy of the student alone."),
@@ -55,9 +55,9 @@ class AccuracySection(SelectionSection):
 
     def by_spend(self) -> Chart:
         analysis = self.analysis
-        references = accuracy_references(self.selection.rule, analysis.cost_column, corrected=analysis.corrected)
-        chart = charts.by_spend(analysis.leaderboard, references, self.selection.rule)
-        return chart.noting(curves_note(analysis, self.selection.rule))
+        references = accuracy_references(self.selection._rule, analysis.cost_column, corrected=analysis.corrected)
+        chart = charts.by_spend(analysis.leaderboard, references, self.selection._rule)
+        return chart.noting(curves_note(analysis, self.selection._rule))
 
 
 def accuracy_section(analysis: Analysis, selection: Selection | None) -> AccuracySection | None:

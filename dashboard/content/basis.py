@@ -22,7 +22,7 @@ _HOW = {
 
 def rows_of(analysis: Analysis, n: int | None = None) -> str:
     """The n and the k behind the figures, and which questions they are. By default, n is that of the labelled rows."""
-    labelled, table = analysis.labelled, analysis.table
+    labelled, table = analysis._labelled, analysis.table
     n = len(labelled) if n is None else n
     questions = count(n, "question") + f" of {len(table):,}" * (n < len(table))
     kind = _SAMPLES[labelled.samples] or "first-round " * (table.selection is not None)
@@ -57,7 +57,7 @@ def clusters(table: Table) -> str:
 
 def gate_correction(analysis: Analysis, *, applied: bool) -> str:
     """What became of the gate's bias, in figures that are plain means."""
-    labelled = analysis.labelled
+    labelled = analysis._labelled
     if labelled.unbiased:
         return ""
     if applied and analysis.corrected and labelled.ungated is not None:

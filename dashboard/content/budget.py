@@ -33,7 +33,7 @@ class BudgetSection(Section):
         ]
 
     def cautions(self) -> list[Notice]:
-        return list(basis_cautions(self.analysis.labelled))
+        return list(basis_cautions(self.analysis._labelled))
 
     def charts(self) -> list[Chart]:
         own, plan = self.budget.own, self.budget.staged

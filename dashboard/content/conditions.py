@@ -47,7 +47,7 @@ class ConditionsSection(Section):
         found = self.results.accuracies.values()
         k = basis.samples([k for each in found for k in each.k or ()], "", "question")
         rows = basis.span([n] if n else [each.n for each in found])
-        return f"n = {rows} questions a condition; {k}.{basis.scope(self.results.checked.table.questions)}"
+        return f"n = {rows} questions a condition; {k}.{basis.scope(self.results._checked.table.questions)}"
 
     def method(self) -> str:
         choice = self.results.best_per_question

@@ -82,7 +82,7 @@ class CurseSection(SelectionSection):
         kept = f"{count(selection.n, 'question')} ({percent(selection.fraction)})"
         steps = {
             f"selected the {kept} with {kept_by(selection)}": True,
-            "predicted their true mean by empirical Bayes": selection.predicted and not selection.rule.is_detector,
+            "predicted their true mean by empirical Bayes": selection.predicted and not selection._rule.is_detector,
             f"re-measured {selection.n_remeasured:,}": selection.n_remeasured,
             f"tried a new rewrite on {selection.n_new_rewrite:,}": selection.n_new_rewrite,
         }
@@ -93,18 +93,18 @@ class CurseSection(SelectionSection):
         return [chart for chart in (curve, self.retest(), self.rules_chart() if self.can_compare else None) if chart]
 
     def across_thresholds(self) -> Chart:
-        rule, remeasured = self.selection.rule, self.analysis.distribution.remeasured
+        rule, remeasured = self.selection._rule, self.analysis.distribution.remeasured
         later = f"Held-out samples exist for {count(remeasured, 'question')}." * (rule.heldout is not None)
         return replace(charts.across_thresholds(curse_curve(rule), rule), n=len(rule.ranking)).noting(later)
 
     def retest(self) -> Chart | None:
-        joint = retest_histogram(self.analysis.labelled)
+        joint = retest_histogram(self.analysis._labelled)
         return None if joint is None else charts.retest_map(joint)
 
     @property
     def can_compare(self) -> bool:
         """Without a prediction or held-out samples, the rules could only be compared on their luck."""
-        labelled = self.analysis.labelled
+        labelled = self.analysis._labelled
         return bool(self.selection.n) and (not labelled.why_no_model or labelled.heldout_delta is not None)
 
     def rules_chart(self) -> Chart:

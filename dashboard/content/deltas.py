@@ -24,7 +24,7 @@ class DeltasSection(Section):
 
     def readouts(self) -> list[Readout]:
         found = self.analysis.distribution
-        noise, (mean, rests_on) = found.noise_only, found.shown_mean(corrected=self.analysis.corrected)
+        noise, (mean, rests_on) = found.noise_only, found._shown_mean(corrected=self.analysis.corrected)
         by_noise = "" if noise is None else f"; noise gives {noise.helped / found.n:.0%}"
         return [
             *self._accuracy(measured=rests_on.as_measured),
@@ -73,12 +73,12 @@ class DeltasSection(Section):
         return [Readout("Accuracy" if measured else "Accuracy, corrected", value, "student → teacher", help)]
 
     def method(self) -> str:
-        corrected = self.analysis.distribution.corrected_mean is not None and not self.analysis.labelled.unbiased
+        corrected = self.analysis.distribution.corrected_mean is not None and not self.analysis._labelled.unbiased
         fisher = "Each question had a one-sided Fisher exact test. " * bool(self._tests)
         return fisher + "The mean is corrected for the gate." * (corrected and self.analysis.corrected)
 
     def cautions(self) -> list[Notice]:
-        return cautions.file_cautions(self.analysis.labelled)
+        return cautions.file_cautions(self.analysis._labelled)
 
     def charts(self) -> list[Chart]:
         bias = basis.gate_correction(self.analysis, applied=False)
@@ -86,8 +86,8 @@ class DeltasSection(Section):
 
     def by_slice(self, column: str) -> Chart:
         analysis = self.analysis
-        chart = charts.slice_means(slice_means(analysis.labelled, column), column, corrected=analysis.corrected)
-        if selects_on_outcome(analysis.labelled, column):
+        chart = charts.slice_means(slice_means(analysis._labelled, column), column, corrected=analysis.corrected)
+        if selects_on_outcome(analysis._labelled, column):
             return chart.noting(
                 f"{column} may come from the graded samples. If so, noise alone sets these slices apart."
             )
@@ -95,18 +95,18 @@ class DeltasSection(Section):
 
     def without_noise(self) -> Chart | None:
         """None without the model, and where every true delta may be the same."""
-        truth = true_deltas_of(self.analysis.labelled)
+        truth = true_deltas_of(self.analysis._labelled)
         return None if truth is None or self.analysis.distribution.looks_like_noise else charts.true_spread(truth)
 
     def histogram(self) -> Chart:
         return charts.histogram(self.analysis.distribution, self.analysis.table.reading.names)
 
     def rewards(self) -> Chart | None:
-        joint = rewards_histogram(self.analysis.labelled)
+        joint = rewards_histogram(self.analysis._labelled)
         return (
             None
             if joint is None
-            else charts.rewards_map(joint, self.analysis.labelled.gate, self.analysis.table.reading.names)
+            else charts.rewards_map(joint, self.analysis._labelled.gate, self.analysis.table.reading.names)
         )
 
     def tables(self) -> list[TextTable]:

@@ -57,7 +57,7 @@ class DetectorsSection(Section):
         return detectors_verdict(self.analysis.leaderboard)
 
     def cautions(self) -> list[Notice]:
-        return cautions.detector_cautions(self.analysis.labelled, self.analysis.leaderboard)
+        return cautions.detector_cautions(self.analysis._labelled, self.analysis.leaderboard)
 
     def method(self) -> str:
         compared = count(len(self.analysis.detectors), "detector")
@@ -65,7 +65,7 @@ class DetectorsSection(Section):
         return method * bool(self.analysis.detectors)
 
     def _corrections(self) -> str:
-        rules = [entry.detector.rule for entry in self.analysis.leaderboard.standings]
+        rules = [entry.detector._rule for entry in self.analysis.leaderboard.standings]
         return basis.corrections(rules, corrected=self.analysis.corrected)
 
     # AUC
@@ -82,13 +82,13 @@ class DetectorsSection(Section):
     @property
     def has_auc_curve(self) -> bool:
         """With one sample a side there are only two ways to take a top set, which make no curve."""
-        return self.analysis.rule("delta").ranking.n_groups > 3
+        return self.analysis._rule("delta").ranking.n_groups > 3
 
     @property
     def top_set(self) -> float:
         """The share of rows that AUC takes as positives. Ties in the measured deltas can enlarge it."""
         fraction = self.analysis.oracle_fraction
-        return fraction if self.corrects_auc else top_share(self.analysis.rule("delta"), fraction)
+        return fraction if self.corrects_auc else top_share(self.analysis._rule("delta"), fraction)
 
     @property
     def auc_name(self) -> str:
@@ -162,7 +162,7 @@ class DetectorsSection(Section):
             f"noise alone gives an AUC of {by_noise or 0:.3f}": by_noise is not None,
         }
         found = [mark for mark, applies in marks.items() if applies]
-        if result.rule.unscored:
+        if result._rule.unscored:
             top = f", top {percent(result.auc(fraction).fraction)} for AUC" * (not self.corrects_auc)
             found.append(count(result.n) + top)
         return found
@@ -170,8 +170,8 @@ class DetectorsSection(Section):
     def gap_to_the_leader(self, entry: Standing) -> str:
         """Its gap to the first rival, on the rows that both score."""
         board = self.analysis.leaderboard
-        rivals = board.contenders(for_routing=True) or board.field(for_routing=True)
-        if entry not in board.field(for_routing=True) or entry is rivals[0]:
+        rivals = board.contenders(for_routing=True) or board._field(for_routing=True)
+        if entry not in board._field(for_routing=True) or entry is rivals[0]:
             return MISSING
         pair = board.compare(entry.name, rivals[0].name)
         return with_interval(pair.qini_difference) + " unclear" * (not pair.differs)

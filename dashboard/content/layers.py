@@ -38,5 +38,5 @@ class LayersSection(Section):
 
 
 def layers_section(analysis: Analysis) -> LayersSection | None:
-    sweeps = [*learned_sweeps(analysis.evidence, analysis.corrected), *column_sweeps(analysis.leaderboard)]
+    sweeps = [*learned_sweeps(analysis._store, analysis.corrected), *column_sweeps(analysis.leaderboard)]
     return LayersSection(analysis, sweeps) if sweeps else None

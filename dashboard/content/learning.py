@@ -68,7 +68,7 @@ class LearnSection(Section):
 
     def cautions(self) -> list[Notice]:
         own = [notice for notice in self.analysis.table.notices if notice.code in CAUTIONS]
-        return [*own, *cautions.basis_cautions(self.analysis.labelled)]
+        return [*own, *cautions.basis_cautions(self.analysis._labelled)]
 
     def charts(self) -> list[Chart]:
         note = "The detector is cross-fitted in five folds. Any gate's bias is removed."
@@ -77,7 +77,7 @@ class LearnSection(Section):
     def method(self) -> str:
         return (
             f"The learned detector is a ridge regression on {basis.some(list(self.learned.inputs), 'input')}, "
-            f"cross-fitted in five folds{' with one student sample left out' if self.learned.left_out else ''}, with "
+            f"cross-fitted in five folds{' with one student sample left out' if self.learned._left_out else ''}, with "
             "all tuning done inside the training folds."
         )
 
@@ -89,10 +89,10 @@ class LearnSection(Section):
         return basis.described(table, everyone, self.learned.k_range, "original ") + basis.clusters(table)
 
     def calibration(self) -> Chart:
-        return charts.calibration(self.learned.calibration, rule_colour(self.analysis.rule(LEARNED)))
+        return charts.calibration(self.learned.calibration, rule_colour(self.analysis._rule(LEARNED)))
 
     def curve(self) -> Chart:
-        return charts.learning_curve(self.learned.curve, rule_colour(self.analysis.rule(LEARNED)))
+        return charts.learning_curve(self.learned.curve, rule_colour(self.analysis._rule(LEARNED)))
 
     def reliance_lines(self) -> list[str]:
         """The table of `tables` as sentences, since its cells are too long for a terminal."""

@@ -35,17 +35,17 @@ class PayoffSection(SelectionSection):
 
     def readouts(self) -> list[Readout]:
         selection = self.selection
-        evaluation = selection.rule.evaluation(self.analysis.corrected)
+        evaluation = selection._rule.evaluation(self.analysis.corrected)
         first = evaluation.readings[0].basis  # A second reading alone widens the intervals, and corrects nothing.
         how, found = _HOW.get(first, ", corrected"), [kept_readout(selection)]
         if verdicts.saves_calls(selection, corrected=self.analysis.corrected):
-            saved = percent(1 - selection.n / len(selection.rule.labelled))
+            saved = percent(1 - selection.n / len(selection._rule.labelled))
             found.insert(0, Readout("Calls saved", saved, "against always calling", "The rows that skip the teacher."))
         if first.as_measured:
-            mean = in_points(f"Their mean delta{how}", evaluation.mean(selection.groups), _MEAN_HELP)
-            payoff = evaluation.payoff(selection.groups, selection.cost)
+            mean = in_points(f"Their mean delta{how}", evaluation.mean(selection._groups), _MEAN_HELP)
+            payoff = evaluation.payoff(selection._groups, selection.cost)
             return known(*found, mean, in_points(f"Payoff{how}", payoff, _PAYOFF_HELP))
-        expected = selection.predicted if evaluation.basis is Basis.PREDICTED else evaluation.mean(selection.groups)
+        expected = selection.predicted if evaluation.basis is Basis.PREDICTED else evaluation.mean(selection._groups)
         return known(
             *found,
             in_points("Mean, measured", selection.measured, _MEAN_HELP),
@@ -69,19 +69,19 @@ class PayoffSection(SelectionSection):
         return [chart.noting(meaning).marking(self.selection) for chart in found]
 
     def by_threshold(self) -> Chart:
-        rule, corrected = self.selection.rule, self.analysis.corrected
+        rule, corrected = self.selection._rule, self.analysis.corrected
         chart = charts.by_threshold(rule, self.analysis.cost, corrected=corrected)
         return replace(chart, n=len(rule.ranking)).noting(basis.corrections([rule], corrected=corrected))
 
     def by_fraction(self) -> Chart:
-        analysis, rule = self.analysis, self.selection.rule
-        references = analysis.evidence.payoff_references(rule, analysis.cost, corrected=analysis.corrected)
+        analysis, rule = self.analysis, self.selection._rule
+        references = analysis._store.payoff_references(rule, analysis.cost, corrected=analysis.corrected)
         return charts.by_fraction(analysis.leaderboard, references, rule).noting(curves_note(analysis, rule))
 
 
 def curves_note(analysis: Analysis, chosen: Rule) -> str:
     """How the curves of a chart of many detectors were estimated."""
-    rules = {entry.name: entry.detector.rule for entry in leaders.in_order(analysis.leaderboard.standings)}
+    rules = {entry.name: entry.detector._rule for entry in leaders.in_order(analysis.leaderboard.standings)}
     return basis.corrections(list((rules | {chosen.name: chosen}).values()), corrected=analysis.corrected)
 
 
@@ -99,7 +99,7 @@ def opening(analysis: Analysis, choices: Choices, selection: Selection) -> tuple
             target = {"recover": USUAL_SHARE_OF_GAIN}
             return choices.selecting(name, **target), analysis.select(name, recover=USUAL_SHARE_OF_GAIN)
     first = analysis.first_selection(name)
-    threshold = first.rule.evaluation(analysis.corrected).best_threshold(analysis.cost).threshold
+    threshold = first._rule.evaluation(analysis.corrected).best_threshold(analysis.cost).threshold
     return choices.selecting(name), first if threshold is None else first.at(threshold)
 
 
@@ -127,7 +127,7 @@ class BestThresholdSection(Section):
 
 def best_threshold_section(analysis: Analysis, selection: Selection | None) -> BestThresholdSection | None:
     """It is worth stating for the selection's detector, or else for the best one that can route a new question."""
-    if selection is not None and selection.rule.is_detector:
-        return BestThresholdSection(analysis, selection.rule)
+    if selection is not None and selection._rule.is_detector:
+        return BestThresholdSection(analysis, selection._rule)
     best = analysis.leaderboard.best_for_routing
-    return None if best is None else BestThresholdSection(analysis, analysis.rule(best.name, as_ranked=True))
+    return None if best is None else BestThresholdSection(analysis, analysis._rule(best.name, as_ranked=True))

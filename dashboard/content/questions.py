@@ -29,7 +29,7 @@ class SelectedRowsSection(SelectionSection):
         selection = self.selection
         if not selection.n:
             return nothing_selected(selection)
-        return listed_rows(selection.n, len(self.analysis.labelled), kept_by(selection))
+        return listed_rows(selection.n, len(self.analysis._labelled), kept_by(selection))
 
 
 def listed_rows(listed: int, labelled: int, chosen_by: str) -> str:

@@ -50,7 +50,7 @@ def render_report(inputs: Inputs | None, choices: Choices, analysis: Analysis, s
     )
     return environment.get_template("report.html").render(
         table=table,
-        subtitle=f"{count(len(table))}: {samples_line(analysis.labelled)} {conditions_line(table)}",
+        subtitle=f"{count(len(table))}: {samples_line(analysis._labelled)} {conditions_line(table)}",
         sections=sections_of(analysis, selection, choices),
         checks=checks(table),
         record=_record(analysis, selection) | (_repeatable(inputs, choices, selection) if inputs else {}),
@@ -65,7 +65,7 @@ def _record(analysis: Analysis, selection: Selection) -> dict[str, str]:
         "File": table.name,
         "SHA-256": table.digest,
         "Roles": ", ".join(f"{role} = {column}" for role, column in table.roles.items()),
-        "Samples": f"{analysis.labelled.samples}; {samples_line(analysis.labelled)}",
+        "Samples": f"{analysis._labelled.samples}; {samples_line(analysis._labelled)}",
         "Filter": table.reading.rows_kept,
         "Cluster": table.cluster_column,
         "Detectors": ", ".join(name + " (lower is better)" * (name in lower) for name in analysis.detectors),
@@ -82,7 +82,7 @@ def _record(analysis: Analysis, selection: Selection) -> dict[str, str]:
 
 def _repeatable(inputs: Inputs, choices: Choices, selection: Selection) -> dict[str, str]:
     """The further files' digests, and the command."""
-    table, paths = selection.rule.labelled.table, _paths(inputs)
+    table, paths = selection._rule.labelled.table, _paths(inputs)
     if choices.amount:
         choices = replace(choices, by=selection.by)
     elif choices.by:  # The command wants an amount with every rule.

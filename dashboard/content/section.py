@@ -134,7 +134,7 @@ class SelectionSection(Section):
     @property
     def has_curve(self) -> bool:
         """The deltas of one sample a side, or a yes-or-no score, have too few thresholds to draw or to drag."""
-        return self.selection.rule.ranking.n_groups > 3
+        return self.selection._rule.ranking.n_groups > 3
 
     def readouts_as_tables(self) -> list[TextTable]:
         return [replace(each, caption=selection_note(self.selection)) for each in super().readouts_as_tables()]
@@ -154,5 +154,5 @@ def known(*readouts: Readout) -> list[Readout]:
 
 
 def kept_readout(selection: Selection) -> Readout:
-    note = f"{percent(selection.fraction)} of {len(selection.rule.ranking):,}"
+    note = f"{percent(selection.fraction)} of {len(selection._rule.ranking):,}"
     return Readout("Rows kept", f"{selection.n:,}", note, "The labelled rows that pass the threshold.")

@@ -7,7 +7,7 @@ from rarscope.core.analysis import Analysis
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
 from rarscope.core.data.table import Table
-from rarscope.core.results.rules import not_scored
+from rarscope.core.results.available import not_scored
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.detectors import some_of
 from rarscope.dashboard.content.conditions import ConditionsSection
@@ -22,10 +22,10 @@ _WIDTH = 110
 
 def render_text(analysis: Analysis, selection: Selection | None, choices: Choices) -> str:
     table = analysis.table
-    lines = [f"{_title(table)}: {count(len(table))}. {samples_line(analysis.labelled)}", conditions_line(table)]
+    lines = [f"{_title(table)}: {count(len(table))}. {samples_line(analysis._labelled)}", conditions_line(table)]
     for section in sections_of(analysis, selection, choices):
         lines += section_lines(section)
-    unused = not_scored(analysis.labelled, analysis.detectors)
+    unused = not_scored(analysis._labelled, analysis.detectors)
     if names := [each.name for each in unused if each.name not in table.roles.values()]:
         lines += ["", _wrapped(f"Not scored: {some_of(names)}. Add one with --detector.")]
     if selection is None:
@@ -39,7 +39,7 @@ def _title(table: Table) -> str:
 
 
 def render_conditions(section: ConditionsSection) -> str:
-    questions = section.results.checked.table.questions
+    questions = section.results._checked.table.questions
     size = f"{len(section.results.names)} conditions, {count(len(questions), 'question')}"
     lines = [f"{_title(questions)}: {size}.", *section_lines(section)]
     for verdict, table in zip(section.remarks(), (section.choice_table(), section.correlation_table()), strict=True):

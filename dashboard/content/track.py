@@ -55,7 +55,7 @@ class Track:
 
 def threshold_track(section: SelectionSection, charts: Mapping[str, Chart], way: Way) -> Track:
     """The section at every cut of its selection's rule."""
-    rule = section.selection.rule
+    rule = section.selection._rule
     scale, histogram, amounts = scale_of(rule), score_histogram(rule), cut_amounts(rule, way)
     sections = [replace(section, selection=section.selection.at(**{way: at}), target=None) for at in amounts]  # type: ignore[arg-type]
     stops = [_stop(each, charts, scale, amount) for each, amount in zip(sections, amounts, strict=True)]
@@ -71,12 +71,12 @@ def threshold_track(section: SelectionSection, charts: Mapping[str, Chart], way:
 
 def threshold_stop(section: SelectionSection, charts: Mapping[str, Chart]) -> Stop:
     """Where the section's own selection lies, which need not be on a stop if it was typed."""
-    return _stop(section, charts, scale_of(section.selection.rule), section.selection.threshold)
+    return _stop(section, charts, scale_of(section.selection._rule), section.selection.threshold)
 
 
 def _stop(section: SelectionSection, charts: Mapping[str, Chart], scale: ScoreScale, amount: float) -> Stop:
     selection = section.selection
-    past_the_best = float(not selection.rule.ranking.lower)
+    past_the_best = float(not selection._rule.ranking.lower)
     place = share_of_axis(scale.places(np.array(edge_of(selection)))) if selection.n else past_the_best
     return Stop(
         amount,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rarscope.core.analysis import Analysis
 from rarscope.core.learn.inputs import LEARNED
-from rarscope.core.results.rules import OUTCOME_RULES
+from rarscope.core.results.available import OUTCOME_RULES
 from rarscope.core.results.transfer import AcrossSlices, Crossing
 from rarscope.core.text.accuracy import spend_text
 from rarscope.core.text.transfer import goal_in_words
@@ -135,7 +135,7 @@ def transfer_of(analysis: Analysis, choices: Choices, across: str) -> Transfer:
         return analysis.transfer(across)
     amount = choices.amount
     if "rows" in amount:
-        amount = {"fraction": min(amount["rows"] / len(analysis.labelled), 1)}
+        amount = {"fraction": min(amount["rows"] / len(analysis._labelled), 1)}
     return analysis.transfer(across, choices.by, **amount)
 
 

@@ -61,7 +61,7 @@ class Paper:
             raise RarscopeError(f"Paper takes what analyze() returns; got {type(analysis).__name__}.")
         choices = _choices_behind(analysis, by=getattr(selection, "by", None))
         selection = analysis.first_selection("delta") if selection is None else selection
-        if not isinstance(selection, Selection) or selection.rule.labelled is not analysis.labelled:
+        if not isinstance(selection, Selection) or selection._rule.labelled is not analysis._labelled:
             raise RarscopeError("The selection must come from this analysis: make it with analysis.select().")
         sections = sections_of(analysis, selection, choices, transfer)
         columns = [slices] if isinstance(slices, str) else list(dict.fromkeys(slices))
@@ -194,7 +194,7 @@ def _choices_behind(analysis: Analysis, by: str | None) -> Choices:
     table = analysis.table
     where = tuple(f"{column}={value}" for column, values in table.reading.slices.items() for value in values)
     cluster = table.cluster_column or NO_CLUSTER
-    return Choices(cluster=cluster, where=where, gate=table.gate, samples=analysis.labelled.samples, by=by)
+    return Choices(cluster=cluster, where=where, gate=table.gate, samples=analysis._labelled.samples, by=by)
 
 
 def _find(name: str, named: Mapping[str, Found]) -> Found:

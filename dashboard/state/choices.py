@@ -6,7 +6,7 @@ from typing import Any
 
 from rarscope.core.analysis import DEFAULT_ORACLE_FRACTION
 from rarscope.core.learn.inputs import LEARNED
-from rarscope.core.results.rules import OUTCOME_RULES
+from rarscope.core.results.available import OUTCOME_RULES
 
 AMOUNTS = ("threshold", "fraction", "rows", "recover", "spend")
 _SWITCHES = ("as_measured", "learn")

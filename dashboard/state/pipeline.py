@@ -16,9 +16,9 @@ from rarscope.core.reading import Runs, Spec, Upload, pair_table, read_runs, wit
 from rarscope.core.reading.names import find_column
 from rarscope.core.reading.spec import Needs
 from rarscope.core.reading.vectors import with_vectors
+from rarscope.core.results.available import default_detectors
 from rarscope.core.results.conditions import ConditionResults, results_under
 from rarscope.core.results.origins import with_origins
-from rarscope.core.results.rules import default_detectors
 from rarscope.core.results.selection import Selection
 from rarscope.core.results.slices import as_spelled, filter_table
 from rarscope.core.results.store import ResultStore

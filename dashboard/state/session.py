@@ -76,7 +76,7 @@ class Session:
         """A detector keeps the direction in which it is shown."""
         view, choices = self.view, (self.request or self.view).choices.selecting(by, **amount)
         with suppress(RarscopeError):  # The request will be refused with the same reason.
-            rule = view.selection.rule if view.selection.by == by else view.analysis.rule(by, as_ranked=True)
+            rule = view.selection._rule if view.selection.by == by else view.analysis._rule(by, as_ranked=True)
             choices = choices.keeping_direction(rule.ranking.lower)
         self.change(**vars(choices))
 
@@ -92,7 +92,7 @@ class Session:
 
     def compare(self, names: Sequence[str]) -> None:
         """Show these detectors, and forget what was chosen of any other."""
-        analysis, rule = self.view.analysis, self.view.selection.rule
+        analysis, rule = self.view.analysis, self.view.selection._rule
         self._pin({name: name in analysis.lower for name in {*names} & (analysis.lower | analysis.higher)})
         self.change(detector=tuple(names))
         if rule.is_detector and rule.name not in names:
@@ -205,7 +205,7 @@ class Session:
         if inputs is view.inputs and pipeline.reads_alike(view.table, view.choices, choices):
             same_rows = choices.viewing == view.choices.viewing
             if request.link:
-                return nearest_view(inputs, choices, view.table, view.analysis.evidence if same_rows else None)
+                return nearest_view(inputs, choices, view.table, view.analysis._store if same_rows else None)
             # A value just chosen is refused with its reason, not left out.
             if same_rows:
                 return changed_view(view, choices), []

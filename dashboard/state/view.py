@@ -37,7 +37,7 @@ class View:
 def changed_view(view: View, choices: Choices) -> View:
     """The same rows under other choices, all of which must apply. A new selection alone keeps the analysis."""
     moved = choices.selecting(None) == view.choices.selecting(None)
-    analysis = view.analysis if moved else pipeline.analysis_for(view.analysis.evidence, choices)
+    analysis = view.analysis if moved else pipeline.analysis_for(view.analysis._store, choices)
     return replace(view, choices=choices, analysis=analysis, selection=pipeline.selection_for(analysis, choices))
 
 

@@ -41,7 +41,7 @@ def reading(view: View) -> None:
 def samples_and_gate(view: View) -> None:
     table = view.table
     ui.heading("Samples and gate")
-    ui.note(f"{samples_line(view.analysis.labelled)} {table.no_counts_reason or ''}")
+    ui.note(f"{samples_line(view.analysis._labelled)} {table.no_counts_reason or ''}")
     bind.number(
         "Gate",
         bind.choice("gate"),

@@ -23,7 +23,7 @@ def page() -> None:
     analysis = section.analysis
     tabs = {
         "Counts": (counts, True),
-        "True deltas": (without_noise, not (analysis.labelled.why_no_model or analysis.distribution.looks_like_noise)),
+        "True deltas": (without_noise, not (analysis._labelled.why_no_model or analysis.distribution.looks_like_noise)),
         "Student against teacher": (rewards, analysis.accuracy is not None),
         "By slice": (by_slice, bool(slice_columns(analysis.table))),
     }
@@ -35,7 +35,7 @@ def counts(section: DeltasSection) -> None:
 
 
 def without_noise(section: DeltasSection) -> None:
-    truth = true_deltas_of(section.analysis.labelled)
+    truth = true_deltas_of(section.analysis._labelled)
     assert truth is not None
     ui.note(
         "An estimate of the deltas without their sampling noise; trust its width more than its shape. The standard "
@@ -46,7 +46,7 @@ def without_noise(section: DeltasSection) -> None:
 
 
 def rewards(section: DeltasSection) -> None:
-    chart, gated = section.rewards(), section.analysis.labelled.gate is not None
+    chart, gated = section.rewards(), section.analysis._labelled.gate is not None
     assert chart is not None
     gate = " Rows to the right of the gate were skipped; change it on the Data page." * gated
     ui.note(f"Above the dashed line the teacher is ahead.{gate}")
@@ -54,7 +54,7 @@ def rewards(section: DeltasSection) -> None:
 
 
 def by_slice(section: DeltasSection) -> None:
-    labelled = section.analysis.labelled
+    labelled = section.analysis._labelled
     columns = slice_columns(labelled.table)
     fair = next((column for column in columns if not selects_on_outcome(labelled, column)), columns[0])
     hint = "To narrow every page to some slices, use Filter in the sidebar."

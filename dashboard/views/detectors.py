@@ -24,7 +24,7 @@ def page() -> None:
     ui.answer(section.verdict())
     standings = view.analysis.leaderboard.standings
     matters = any(entry.qini.readings or entry.hinges_on_origin for entry in standings)
-    origins.question([result.rule for result in view.analysis.leaderboard.results], matters=matters)
+    origins.question([result._rule for result in view.analysis.leaderboard.results], matters=matters)
     if section.shown:
         main_charts(section, auc)
     ui.cautions(section.cautions())
@@ -70,7 +70,7 @@ def main_charts(section: DetectorsSection, auc: bind.Setting) -> None:
 def auc_chart(section: DetectorsSection) -> None:
     session, chart = ui.session(), section.auc_by_fraction()
     with ui.chart_to_drag(chart, "auc", shown=chart, with_slider=True):
-        by_delta = None if section.corrects_auc else section.analysis.rule("delta")
+        by_delta = None if section.corrects_auc else section.analysis._rule("delta")
         slider(
             "oracle",
             oracle_track(by_delta, "auc"),

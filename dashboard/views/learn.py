@@ -24,7 +24,7 @@ def page() -> None:
         ui.answer(section.verdict())
         ui.readouts(section.readouts())
         ui.cautions(section.cautions())
-        origins.question([section.analysis.rule(LEARNED)], matters=True)
+        origins.question([section.analysis._rule(LEARNED)], matters=True)
     inputs()
     layers.section()
     if section is not None:

@@ -53,7 +53,7 @@ class Listing:
 
 def page() -> None:
     view = ui.view()
-    selection, labelled = view.selection, view.analysis.labelled
+    selection, labelled = view.selection, view.analysis._labelled
     ui.title(
         "Which questions are they?", "Click a question to read it in full. Click a column's heading to sort by it."
     )
@@ -91,7 +91,7 @@ def page() -> None:
 
 def listing_of(view: View, shown: str) -> Listing:
     analysis, selection = view.analysis, view.selection
-    labelled, rule = analysis.labelled, selection.rule
+    labelled, rule = analysis._labelled, selection._rule
     if shown == SELECTED:
         return Listing(selection.members, selection.description, rule)
     if shown in (WINS, HARMED):
@@ -104,11 +104,11 @@ def listing_of(view: View, shown: str) -> Listing:
     first = analysis.detectors.index(rule.name) if rule.name in analysis.detectors else 0
     detector = analysis.detector(st.selectbox("Detector", analysis.detectors, first, width=280))
     chosen_by = f"widest gap between rank by {detector.name} and rank by delta"
-    return Listing(questions.worst_misses(detector), chosen_by, detector.rule)
+    return Listing(questions.worst_misses(detector), chosen_by, detector._rule)
 
 
 def picked(view: View) -> Ints:
-    labelled = view.analysis.labelled
+    labelled = view.analysis._labelled
     joint, names = rewards_histogram(labelled), view.table.reading.names
     chart = (
         charts.histogram(view.analysis.distribution, names) if joint is None else charts.rewards_bubbles(joint, names)

@@ -44,7 +44,7 @@ def page() -> None:
         st.button(
             "Use the best detector",
             on_click=partial(ui.session().select, "delta"),
-            disabled=not view.selection.rule.is_detector,
+            disabled=not view.selection._rule.is_detector,
         )
         return
     with answer:

@@ -19,7 +19,7 @@ def page() -> None:
         "curse. Drag the threshold on the chart or under it, or use the arrow keys.",
     )
     view = ui.view()
-    section, labelled = CurseSection(view.analysis, view.selection, with_proxy=False), view.analysis.labelled
+    section, labelled = CurseSection(view.analysis, view.selection, with_proxy=False), view.analysis._labelled
     selector.live_section(section, {"curse": section.across_thresholds}, view.choices)
     ui.cautions(section.cautions(), () if labelled.heldout_delta is None else sample_order_notices(labelled.table))
     tabs = {"Held-out samples": retest}
@@ -31,7 +31,7 @@ def page() -> None:
 
 
 def retest(section: CurseSection) -> None:
-    labelled = section.analysis.labelled
+    labelled = section.analysis._labelled
     if (chart := section.retest()) is not None:
         ui.note(
             "Each re-measured question, first look against second. Winners fall back from the dashed line toward the "

@@ -5,8 +5,8 @@ from pathlib import Path
 import jinja2
 import streamlit as st
 
+from rarscope.core.results.available import not_scored
 from rarscope.core.results.leaderboard import Standing
-from rarscope.core.results.rules import not_scored
 from rarscope.core.text.wording import percent, ratio, with_interval
 from rarscope.dashboard.charts import leaders, style
 from rarscope.dashboard.content.detectors import DetectorsSection
@@ -31,13 +31,13 @@ def _row(section: DetectorsSection, entry: Standing) -> dict[str, object]:
     figures = (with_interval(entry.qini), ratio(section.auc(result)), section.gap_to_the_leader(entry))
     return {
         "name": entry.name,
-        "colour": style.rule_colour(result.rule),
+        "colour": style.rule_colour(result._rule),
         "chosen": entry.name == section.chosen,
         "reference": leaders.is_reference(entry),
         "lower": result.lower,
         "figures": [(value, bracket + rest) for value, bracket, rest in (text.partition("(") for text in figures)],
         "marks": section.marks(entry) + [origins.OF_ONE[result.origin].lower()] * result.origin_declared,
-        "origin": result.origin if origins.can_declare(result.rule) else None,
+        "origin": result.origin if origins.can_declare(result._rule) else None,
     }
 
 
@@ -59,6 +59,6 @@ def add_detector() -> None:
         ui.session().compare([*ui.view().analysis.detectors, name])
 
     analysis, label = ui.view().analysis, "Add a detector"
-    if names := tuple(column.name for column in not_scored(analysis.labelled, analysis.detectors) if column.scorable):
+    if names := tuple(column.name for column in not_scored(analysis._labelled, analysis.detectors) if column.scorable):
         options = {"": label, **style.told_apart(names)}
         bind.select(label, options, bind.Setting("add", "", add), label_visibility="collapsed", width=260)

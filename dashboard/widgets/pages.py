@@ -46,7 +46,7 @@ PAGES = (
     Page(
         "budget",
         "Budget",
-        lambda view: not view.analysis.labelled.why_no_model,
+        lambda view: not view.analysis._labelled.why_no_model,
         "two or more independent right-or-wrong samples a side on questions that were not already selected",
     ),
     Page("questions", "Questions"),

@@ -60,10 +60,10 @@ def live_section(section: SelectionSection, charts: Mapping[str, Callable[[], Ch
     """
     selection = section.selection
     live_answer(section.verdict())
-    evaluation = selection.rule.evaluation(section.analysis.corrected)
-    payoff = evaluation.payoff(selection.groups, selection.cost)
+    evaluation = selection._rule.evaluation(section.analysis.corrected)
+    payoff = evaluation.payoff(selection._groups, selection.cost)
     with st.container():  # Always there, so that the charts keep their place when the question comes or goes.
-        origins.question([selection.rule], matters=bool(evaluation.qini.readings or (payoff and payoff.readings)))
+        origins.question([selection._rule], matters=bool(evaluation.qini.readings or (payoff and payoff.readings)))
     controls(selection, choices)
     readouts_place = st.container(key="live-readouts")  # The charts must not wait for the model's intervals.
     drawn: dict[str, Chart] = {}
@@ -94,7 +94,7 @@ def threshold_slider(section: SelectionSection, charts: Mapping[str, Chart], cho
         return
     session, by, way = ui.session(), section.selection.by, _way(choices or ui.view().choices)
     given_as = cast(Way, way if way in get_args(Way) else "threshold")  # A drag replaces a target.
-    subject = repr((by, given_as, section.selection.rule.ranking.lower))
+    subject = repr((by, given_as, section.selection._rule.ranking.lower))
     tracks, key = _TRACKS.setdefault(section.analysis, {}), repr((section.title, subject, *charts))
     if key not in tracks:
         tracks[key] = threshold_track(section, charts, given_as)
@@ -109,7 +109,7 @@ def controls(selection: Selection | None = None, choices: Choices | None = None)
     """The rule, the kind of amount that sets the selection, and that amount. By default they are the session's."""
     view, session = ui.view(), ui.session()
     selection, choices = selection or view.selection, choices or view.choices
-    by, way, rule = selection.by, _way(choices), selection.rule
+    by, way, rule = selection.by, _way(choices), selection._rule
     # These are worked out now, since a control's callback must not hold on to the selection.
     carried, firsts = choices.amount | {"threshold": None}, {each: _first_amount(selection, each) for each in _WAYS}
     few_cuts = rule.ranking.n_groups <= 3
@@ -121,10 +121,10 @@ def controls(selection: Selection | None = None, choices: Choices | None = None)
     if few_cuts:
         cuts = [rule.threshold_for(groups + 1) for groups in range(rule.ranking.n_groups)]
         words = {cut: f"With {kept_by(selection.at(cut))}" for cut in cuts} | {cuts[-1]: "All of them"}
-        cut = cuts[selection.groups - 1] if selection.groups else None
+        cut = cuts[selection._groups - 1] if selection._groups else None
         with amount_places[0]:
             keep = Setting("cut", cut, lambda new: session.select(by, threshold=new))
-            bind.select("Keep the rows", ({} if selection.groups else {None: "None"}) | words, keep)
+            bind.select("Keep the rows", ({} if selection._groups else {None: "None"}) | words, keep)
     else:
         with amount_places[0]:
             set_by = Setting("way", way, lambda new: session.select(by, **{new: firsts[new]}))
@@ -136,7 +136,7 @@ def controls(selection: Selection | None = None, choices: Choices | None = None)
 
 
 def _can_test(analysis: Analysis) -> bool:
-    return analysis.labelled.k_range != (1, 1)
+    return analysis._labelled.k_range != (1, 1)
 
 
 def _first_amount(selection: Selection, way: str) -> float:
@@ -145,11 +145,11 @@ def _first_amount(selection: Selection, way: str) -> float:
         return USUAL_SHARE_OF_GAIN
     if way == "spend":
         return float(f"{1.01 * (selection.spend or max(selection.fraction, 0.01)):.2g}")
-    return amount_for(selection.rule, max(selection.groups, 1), cast(Way, way))
+    return amount_for(selection._rule, max(selection._groups, 1), cast(Way, way))
 
 
 def _amount_box(selection: Selection, way: str, amount: Setting) -> None:
-    rule, column = selection.rule, selection.cost_column
+    rule, column = selection._rule, selection.cost_column
     shares = {"fraction": "Keep at most (%)", "recover": "Share of the gain (%)", "spend": "Share of the calls (%)"}
     if way == "spend" and column:
         bind.number("Spend per labelled question", amount)

@@ -39,7 +39,7 @@ def file_card() -> None:
     st.html(
         f'<p class="rs-file"><b>{html.escape(view.table.name)}</b><br>{rows} '
         + '<span class="rs-badge">Simulated: made-up data</span>' * view.table.simulated
-        + f'</p><p class="rs-note">{html.escape(samples_line(view.analysis.labelled))}</p>'
+        + f'</p><p class="rs-note">{html.escape(samples_line(view.analysis._labelled))}</p>'
         + f'<p class="rs-note">{html.escape(conditions_line(view.table))}</p>'
     )
 

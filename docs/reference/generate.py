@@ -14,6 +14,7 @@ from rarscope.dashboard.cli import main
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
+OPAQUE = ("ConditionTable", "Model", "_CopiedFrame")  # A program only passes these on, or knows them by another name.
 
 
 def public_objects() -> list[griffe.Object]:
@@ -36,20 +37,20 @@ def public_objects() -> list[griffe.Object]:
                 if path.startswith("rarscope."):
                     target = package.modules_collection[path]
                     target = target.final_target if target.is_alias else target
-                    found += [target] if target.is_class and target not in found else []
+                    found += [target] if target.is_class and target not in found and target.name not in OPAQUE else []
     return found
 
 
 def members(owner: griffe.Object) -> list[griffe.Object]:
-    """A class's public members that are described, in their own docstrings or in its list of attributes."""
+    """A class's public members. Each must be described, in its own docstring or in the class's list of attributes."""
     listed = {entry.name: entry.description for entry in section(owner, "attributes")}
-    described = []
-    for name, member in (owner.members | owner.inherited_members).items():
-        if name in listed:
-            member.docstring = griffe.Docstring(listed[name], parser="google")
-        if not name.startswith("_") and member.docstring:
-            described.append(member)
-    return described
+    public = [each for name, each in (owner.members | owner.inherited_members).items() if not name.startswith("_")]
+    for member in public:
+        if member.name in listed:
+            member.docstring = griffe.Docstring(listed[member.name], parser="google")
+    if bare := [member.name for member in public if not member.docstring]:
+        raise ValueError(f"Describe {', '.join(bare)} of {owner.name}, or begin the name with an underscore.")
+    return public
 
 
 def is_call(member: griffe.Object) -> bool:
@@ -81,7 +82,7 @@ def signature(function: griffe.Function) -> str:
 
 
 def cell(text: object) -> str:
-    return re.sub(r"\s+", " ", str(text)).replace("|", "\\|")
+    return re.sub(r"\s+", " ", str(text)).replace("|", "\\|").replace("_CopiedFrame", "pd.DataFrame")
 
 
 def commands() -> tuple[list[dict], dict[tuple[str, str], list[str]]]:

@@ -124,7 +124,7 @@ def test_every_result(case):
     for selection in selections:
         assert np.isfinite(analysis.curse_curve(selection.by).measured).all()
         for corrected in (False, True):
-            evaluation = selection.rule.evaluation(corrected)
+            evaluation = selection._rule.evaluation(corrected)
             band = evaluation.band(analysis.cost)
             assert np.isfinite(evaluation.curve(analysis.cost).payoff).all()
             assert band is None or np.isfinite(band.margin).all()
@@ -133,4 +133,4 @@ def test_every_result(case):
     assert analysis.compare_rules(1)
     assert analysis.ceiling is None or np.isfinite(analysis.ceiling.auc).all()
     for view in (rewards_histogram, retest_histogram, true_deltas_of):
-        view(analysis.labelled)
+        view(analysis._labelled)

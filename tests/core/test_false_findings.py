@@ -130,7 +130,7 @@ def test_filtering_on_the_first_results_leaves_heldout_samples_fair():
 
 def test_one_failing_direction_condemns_only_itself():
     analysis = analyze(pd.DataFrame({"delta": [-0.5, -0.25, 0, 0.5], "score": [4, 3, 2, 1]}))
-    verdict = best_threshold_verdict(analysis.rule("score"), 0.0, corrected=True)
+    verdict = best_threshold_verdict(analysis._rule("score"), 0.0, corrected=True)
     assert verdict.startswith("No threshold that keeps the highest scores of score pays.")
 
 

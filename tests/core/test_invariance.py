@@ -29,7 +29,7 @@ def figures(frame, clustered, by, detectors=DETECTORS):
     found = analysis.to_dict(analysis.first_selection(by))
     for name in DETECTORS:
         result = analysis.detector(name)
-        evaluation = result.rule.evaluation(True)
+        evaluation = result._rule.evaluation(True)
         band = evaluation.band(analysis.cost)
         found["detectors"][name]["curves"] = [
             evaluation.curve(analysis.cost).payoff.tolist(),

@@ -183,9 +183,9 @@ def test_our_own_output_gives_exact_left_out_detectors(bench):
     detectors, rows = read_table(both).detectors, read_rows(bench.output)
     per_sample = {name for name, detector in detectors.items() if detector.column}
     assert per_sample == {"answer_entropy", "agreement", "mean_tokens", "mean_logprobs"}
-    assert all(detectors[name].automatic and detectors[name].left_out for name in per_sample)
+    assert all(detectors[name].automatic and detectors[name]._left_out for name in per_sample)
     assert detectors["answer_entropy"].scores == pytest.approx([0, 0.811278, 1, 0.811278, 0])
 
-    left_out, row = detectors["mean_logprobs"].left_out, rows[1]
+    left_out, row = detectors["mean_logprobs"]._left_out, rows[1]
     assert left_out.scores[:, 1] == pytest.approx([np.delete(row["student_logprobs"], j).mean() for j in range(4)])
     assert left_out.correct[:, 1].tolist() == row["student_samples"]

@@ -148,7 +148,7 @@ def test_a_used_analysis_is_freed_without_the_garbage_collector():
         use_fully(analysis)
         parts = {
             "analysis": weakref.ref(analysis),
-            "store": weakref.ref(analysis.evidence),
+            "store": weakref.ref(analysis._store),
             "labelled rows": weakref.ref(analysis.labelled),
             "model": weakref.ref(analysis.labelled.model),
             "corrected deltas": weakref.ref(analysis.rule("headroom").corrected.deltas),

@@ -34,7 +34,7 @@ def test_a_gate_that_some_rows_slipped_through_is_not_taken_for_none():
     assert analysis.distribution.mean.above_zero
     assert (analysis.distribution.corrected_mean, analysis.distribution.noise_only) == (None, None)
     assert "gate_uncorrected" in warning_codes(analysis)
-    assert analysis.labelled.posterior_delta.mean() == pytest.approx(0, abs=0.008)
+    assert analysis._labelled.posterior_delta.mean() == pytest.approx(0, abs=0.008)
     assert analyze(read_table(frame, gate=0.75)).distribution.corrected_mean == intact
 
 

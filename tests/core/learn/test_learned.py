@@ -83,7 +83,7 @@ def test_repeated_texts_are_not_memorised(column):
     text = np.repeat(np.arange(150), 6)
     frame = pd.DataFrame({column: [f"text{n} of{n}" for n in text], "delta": rng.uniform(-0.5, 0.5, 150)[text]})
     analysis = analyze(frame).learn([column])
-    assert analysis.learned.folds.together == (column,)
+    assert analysis.learned._folds.together == (column,)
     assert analysis.leaderboard.best is None
     assert "texts_span_folds" not in codes(analysis.warnings())
 
@@ -94,7 +94,7 @@ def test_texts_that_cannot_share_a_fold_and_a_model_s_output_are_cautioned():
     assert {"texts_span_folds", "input_may_share_noise"} <= codes(analysis.warnings())
     assert analysis.detector("learned").origin != "independent"
     with_theory = analyze(frame.assign(theory=frame["theory_id"])).learn(["question", "theory"])
-    assert with_theory.learned.folds.apart == ("question",)
+    assert with_theory.learned._folds.apart == ("question",)
     assert "texts_span_folds" not in codes(with_theory.warnings())
     assert "input_may_share_noise" not in codes(learned_from_text().warnings())
 
@@ -184,6 +184,6 @@ def test_mmlu(real_data):
 
 def test_folds_follow_the_cluster_that_was_found_unless_it_is_turned_off():
     frame = questions(300).drop(columns=["question", "rewrite"])
-    found, none = (analyze(read_table(frame, cluster=name)).learn(["depth"]).learned.folds for name in (None, "none"))
+    found, none = (analyze(read_table(frame, cluster=name)).learn(["depth"]).learned._folds for name in (None, "none"))
     assert (found.together, none.together) == (("theory_id",), ())
     assert frame.assign(fold=found.of_row).groupby("theory_id")["fold"].nunique().max() == 1

@@ -61,7 +61,7 @@ def test_each_fit_is_scikit_learn_s_ridge_on_the_other_three_folds(width):
 
 def test_the_informative_layer_is_found_and_the_others_show_nothing():
     analysis = learned_from(*draw(np.random.default_rng(1), 600, 16, 1.5))
-    (sweep,) = learned_sweeps(analysis.evidence, True)
+    (sweep,) = learned_sweeps(analysis._store, True)
     assert analysis.learned.layers == {"hidden": INFORMATIVE}
     assert (sweep.winners, sweep.chosen) == ([INFORMATIVE], INFORMATIVE)
     assert analysis.leaderboard.best.name == "learned"

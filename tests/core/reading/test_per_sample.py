@@ -41,7 +41,7 @@ def test_scores_equal_those_of_the_plain_lists(lists):
     detectors = read_table(frame.assign(student_answers=lists, student_tokens=lists)).detectors
     for name, plain in PLAIN.items():
         assert detectors[name].scores == pytest.approx([plain(row) for row in lists], abs=1e-9)
-        left_out = detectors[name].left_out
+        left_out = detectors[name]._left_out
         for place, row in enumerate(lists):
             expected = [plain(row[:out] + row[out + 1 :]) for out in range(len(row))]
             assert left_out.scores[: len(row), place] == pytest.approx(expected, abs=1e-9)

@@ -67,7 +67,7 @@ def test_a_gated_file_without_its_skipped_rows_starts_from_the_students_true_rat
     analysis = analyze(read_table(frame, gate=0.75))
     true_rate = frame["true_student_rate"].mean()
     assert analysis.accuracy.never < true_rate - 0.015
-    random = accuracy_references(analysis.rule("delta"), None, corrected=True).random
+    random = accuracy_references(analysis._rule("delta"), None, corrected=True).random
     assert random.accuracy == pytest.approx([true_rate, frame["teacher_reward"].mean()], abs=0.006)
     everyone = analysis.select("question_length", fraction=1)
     for corrected in (True, False):

@@ -33,7 +33,7 @@ def test_all_pairs_at_once_equal_one_pair_at_a_time(cluster, corrected):
     )
     analysis = analyze(read_table(frame, cluster=cluster))
     board = (analysis if corrected else analysis.as_measured()).leaderboard
-    slow = [one_pair_at_a_time(a.rule, b.rule, corrected) for a, b in combinations(board.results, 2)]
+    slow = [one_pair_at_a_time(a._rule, b._rule, corrected) for a, b in combinations(board.results, 2)]
     assert [pair.p_adjusted for pair in board.comparisons] == pytest.approx(holm([p for _, p in slow]), rel=1e-7)
     assert 0 < sum(pair.differs for pair in board.comparisons) < len(slow)
     for pair, (difference, _) in zip(board.comparisons, slow, strict=True):

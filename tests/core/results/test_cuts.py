@@ -39,7 +39,7 @@ def test_cuts_run_from_the_tightest_to_all_rows_in_small_steps(analysis, name, w
 
 
 def test_thresholds_are_round_numbers():
-    inner = cut_amounts(analyze(FRAME).rule("normal"), "threshold")[1:-1]
+    inner = cut_amounts(analyze(FRAME)._rule("normal"), "threshold")[1:-1]
     assert {0.0, 0.5, -1.25} <= set(inner)
     assert all(threshold == round(threshold, 2) for threshold in inner)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rarscope.core import RarscopeError, analyze, read_table, simulate
-from rarscope.core.results.rules import not_scored
+from rarscope.core.results.available import not_scored
 from tests.core.builders import frame_of, labelled_column, simulated
 
 
@@ -117,7 +117,7 @@ def test_a_bad_origin_is_named(origins, message):
 def test_every_numeric_column_is_either_scored_or_listed_with_its_reason():
     frame = simulated(rows=100).assign(seed=range(100), flat=1)
     analysis = analyze(frame)
-    why = {column.name: column.why for column in not_scored(analysis.labelled, analysis.detectors)}
+    why = {column.name: column.why for column in not_scored(analysis._labelled, analysis.detectors)}
     assert set(frame.select_dtypes("number")) <= {*why, *analysis.detectors}
     assert ("setting" in why["seed"], "one value" in why["flat"], "read as delta" in why["delta_rar"]) == (True,) * 3
 

@@ -25,4 +25,4 @@ def test_headrooms_illusion_and_its_removal(options, measured, true):
 def test_one_sample_leaves_none_to_leave_out():
     headroom = analyze(simulated(rows=300, k=1, gate=1.0, remeasure="none")).detector("headroom")
     assert headroom.corrected is None
-    assert headroom.rule.inflated(corrected=True)
+    assert headroom._rule.inflated(corrected=True)

@@ -11,7 +11,7 @@ from tests.core.builders import no_effect, simulated
 def test_slice_means_equal_a_group_by():
     frame = simulated(rows=2000)
     groups = frame.dropna(subset="delta_rar").groupby("depth")["delta_rar"]
-    found = slice_means(analyze(read_table(frame, cluster="none")).labelled, "depth")
+    found = slice_means(analyze(read_table(frame, cluster="none"))._labelled, "depth")
     assert [(entry.label, entry.n) for entry in found] == list(groups.size().items())
     assert [entry.mean.value for entry in found] == pytest.approx(groups.mean().tolist())
     assert [entry.mean.se for entry in found] == pytest.approx(groups.agg(stats.sem).tolist())
@@ -30,8 +30,8 @@ def test_filtering_on_an_outcome_is_a_selection():
     table = read_table(simulated(rows=2000))
     top = slice_labels(table, "student_reward").categories[0]
     analysis = analyze(filter_table(table, {"student_reward": [top]}))
-    assert (analysis.labelled.model, analysis.distribution.noise_only) == (None, None)
-    assert all(entry.corrected_mean is None for entry in slice_means(analyze(table).labelled, "delta_rar"))
+    assert (analysis._labelled.model, analysis.distribution.noise_only) == (None, None)
+    assert all(entry.corrected_mean is None for entry in slice_means(analyze(table)._labelled, "delta_rar"))
 
 
 def test_a_number_is_cut_into_fifths():
@@ -40,7 +40,7 @@ def test_a_number_is_cut_into_fifths():
 
 
 def test_the_rephrasing_papers_two_tasks(real_data):
-    found = slice_means(analyze(real_data / "tables" / "rar_gpt4_rephrase_k1.csv").labelled, "task")
+    found = slice_means(analyze(real_data / "tables" / "rar_gpt4_rephrase_k1.csv")._labelled, "task")
     assert sorted(entry.mean.value for entry in found) == pytest.approx([0.752 - 0.543, 0.991 - 0.521], abs=0.001)
 
 

@@ -9,7 +9,7 @@ from tests.core.builders import no_effect
 
 def test_an_inflated_best_threshold_claims_nothing():
     analysis = analyze(no_effect().assign(teacher_conf=no_effect()["teacher_reward"]))
-    best, rule = analysis.best_threshold("teacher_conf"), analysis.rule("teacher_conf")
+    best, rule = analysis.best_threshold("teacher_conf"), analysis._rule("teacher_conf")
     assert best.cross_validated.above_zero
     assert "may be inflated" in best_threshold_verdict(rule, 0.0, corrected=True)
 

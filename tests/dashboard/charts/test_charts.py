@@ -61,7 +61,7 @@ def test_chart_data_is_the_chart(frame):
 def test_twenty_detectors_with_long_names_can_all_be_told_apart(frame):
     names = [f"residual_stream_probe_layer_{layer}_mean_pooled_over_the_question" for layer in range(20)]
     analysis = analyze(frame[["delta_rar"]].assign(**dict.fromkeys(names, frame["probe_weak"])))
-    rules = [analysis.rule(name) for name in names]
+    rules = [analysis._rule(name) for name in names]
     assert len({style.rule_colour(rule) for rule in rules}) == 20
     chart = DetectorsSection(analysis).gain_over_random()
     assert sorted(chart.frame()["series"]) == sorted(names)
@@ -74,7 +74,7 @@ def test_the_leading_four_and_the_chosen_one_are_named_at_their_lines_without_ov
     analysis = analyze(frame)
     figure = PayoffSection(analysis, analysis.select("random_score", fraction=0.2)).by_fraction().figure()
     labels = {note.text: note for note in figure.layout.annotations if note.ax is not None}
-    rivals = [entry.name for entry in analysis.leaderboard.field(for_routing=True)]
+    rivals = [entry.name for entry in analysis.leaderboard._field(for_routing=True)]
     assert {text.removesuffix(" ↓") for text in labels} == {*rivals[:4], "random_score"}
     assert sum(trace.opacity == 0.2 for trace in figure.data) == len(analysis.detectors) - len(labels)
     (left, right), (bottom, top) = figure.layout.xaxis.range, figure.layout.yaxis.range

@@ -27,5 +27,5 @@ WITHOUT_TEXTS = Path(__file__).parents[2] / "core" / "annotate" / "format_2.json
     ],
 )
 def test_a_question_shows_as_much_as_its_file_holds(source, shown):
-    text = " ".join(re.sub("<.*?>", "", question_html(analyze(source).rule("delta"), 0)).split())
+    text = " ".join(re.sub("<.*?>", "", question_html(analyze(source)._rule("delta"), 0)).split())
     assert [phrase for phrase in shown if phrase not in text] == []

@@ -12,7 +12,7 @@ def test_a_learned_detector_brings_its_charts_and_its_method():
     assert "cross-fitted in five folds" in found.caption("calibration")
     assert "ridge regression on depth" in found.methods
     caption = Paper(analyze(filter_table(analysis.table, {"depth": ["D4", "D5"]}), detectors=[])).caption("calibration")
-    assert f"n = {len(analysis.labelled)} questions, all that are labelled; k = 8 original samples a side" in caption
+    assert f"n = {len(analysis._labelled)} questions, all that are labelled; k = 8 original samples a side" in caption
     assert "Only questions" not in caption
 
 
