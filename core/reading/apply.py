@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rarscope.core.data.arrays import Floats, Mask
 from rarscope.core.data.errors import Notice
@@ -52,7 +53,8 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
 
 def described(sheet: Sheet, spec: Spec) -> Reading:
     """Return how the sheet is read under a spec, as the Data page shows it and its form starts from."""
-    roles, head = spec.roles, sheet.without(*sheet.text_columns).frame.head(_PREVIEW_ROWS)
+    roles, head = spec.roles, sheet.frame.iloc[:_PREVIEW_ROWS][sheet.columns_but(*sheet.text_columns)]
+    preview = np.frompyfunc(lambda cell: cells.spell_or_blank(cell)[:200], 1, 1)(head.to_numpy(dtype=object))
     shape: Shape = "runs" if len(sheet.files) > 1 else "condition" if "side" in roles else "columns"
     first = spec.runs[0] if spec.runs else Condition("", {})
     if shape != "columns" and first.graded:
@@ -60,7 +62,7 @@ def described(sheet: Sheet, spec: Spec) -> Reading:
     return Reading(
         shape,
         roles=omit(roles, ["side"]) if shape == "runs" else roles,
-        preview=head.astype(object).map(lambda cell: cells.spell_or_blank(cell)[:200]).reset_index(drop=True),
+        preview=pd.DataFrame(preview, columns=head.columns, dtype=object),
         values=invariants.categories(sheet) if shape != "columns" or spec.where or not spec.runs else {},
         metrics=sheet.metrics,
         scale=first.scale,

@@ -25,7 +25,7 @@ def grade_columns(sheet: Sheet, roles: Roles) -> dict[str, tuple[bool, bool, boo
     no share of k samples.
     """
     ranked = {}
-    for name in sheet.without(*omit(roles, (*GRADE_ROLES, *GRADE_KINDS)).values(), *sheet.file_columns).columns:
+    for name in sheet.columns_but(*omit(roles, (*GRADE_ROLES, *GRADE_KINDS)).values(), *sheet.file_columns):
         values, is_named, is_listed = sheet.glance(name), names.says(name, names.RESULT), sheet.holds_lists(name)
         # A setting is one number, so lists or accuracies with a name like `top_k` are the results of a condition.
         is_setting = names.is_setting(name) and not is_listed

@@ -13,8 +13,6 @@ from rarscope.core.reading.sheet import Sheet
 
 _TEXT_ROLES = ("question", "rewrite", "skipped_reason")
 _NAMES_THE_TEACHER = re.compile("(?i)teacher|rewrit|rephras")
-# How a sample ended is never a fact about the question, even where only one run says it or both say the same.
-_ENDINGS = ("capped", "capped_by", "truncated", "finish_reason", "finish_reasons")
 
 
 def columns_of(run: Run) -> dict[str, pd.Series]:
@@ -52,7 +50,7 @@ def side_by_side(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
     A column that says how the samples ended is always named after its side.
     """
     ours, theirs = map(columns_of, two)
-    shared = omit(agreed([ours, theirs]), _ENDINGS)
+    shared = omit(agreed([ours, theirs]), names.ENDINGS)
     for name in shared.keys() - ours.keys():
         # A score that only the teacher has may have seen the outcome, and its name should say so.
         if cells.is_number(shared[name]) and not _NAMES_THE_TEACHER.search(name):
@@ -64,7 +62,7 @@ def side_by_side(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
     for side, own, start, kept in zip(SIDES, (ours, theirs), (prefix, "teacher_"), unprefixed, strict=True):
         for name, column in omit(own, shared).items():
             title = name if name == kept else start + name
-            if name.startswith(PER_SAMPLE) or name in _ENDINGS:
+            if name.startswith(PER_SAMPLE) or name in names.ENDINGS:
                 title = f"{side}_{name.removeprefix(PER_SAMPLE).removeprefix(f'{side}_')}"
             is_taken = (title in columns and name != kept) or names.claimed_role(title)
             columns[f"{title}_list" if is_taken else title] = column

@@ -32,6 +32,7 @@ _MISSING = pa.array(MISSING)
 _MOST_LABELS = 60
 _LOOKS_LIKE_LIST = r"^(?:[\[({]|(?:np\.)?array\(|tensor\(|[01](?:[,;| ]+[01]){2,}$)"
 _NUMBER_LIKE = r"(?i)^\s*(?:[-−+($€£]*\.?\d[\d.,\pZ'’]*(e[-+]?\d+)?[-%)]?|-?inf|true|false|yes|no)\s*$"
+_COMBINING = r"[\pM\x{1160}-\x{11ff}]"  # Accents, and the vowels and finals of Korean syllables.
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
 _DECIMAL = {
@@ -156,6 +157,16 @@ def text(column: pd.Series) -> pa.Array:
     return pa.array(map(spell, column.tolist()), pa.large_string())
 
 
+def lengths(column: pd.Series) -> Floats:
+    """Count each cell's characters, NaN if it has none. An accent that is stored apart from its letter adds nothing."""
+    texts = pa.array(column.astype("str"))  # This is left in its chunks, as joining those would copy every text.
+    counts = pc.utf8_length(texts).fill_null(0).to_numpy().astype(np.float64)
+    if counts.sum() < pc.sum(pc.binary_length(texts), min_count=0).as_py():  # ASCII needs no search.
+        apart = pc.match_substring_regex(texts, _COMBINING).fill_null(False)
+        counts[mask(apart)] = pc.utf8_length(pc.utf8_normalize(texts.filter(apart), "NFC")).to_numpy()
+    return np.where(counts > 0, counts, np.nan)
+
+
 def are_equal(first: pd.Series, second: pd.Series) -> bool:
     """Whether two columns hold the same cells in the same order, whatever their indexes."""
     return first.reset_index(drop=True).equals(second.reset_index(drop=True)) or (
@@ -185,11 +196,11 @@ def folded(column: pd.Series) -> pa.Array:
 
 def filled_head(column: pd.Series) -> pd.Series:
     """The first cells that hold something: enough to tell what kind of column this is."""
-    for part in (column.head(HEAD_ROWS), column):
-        filled = part[mask(pc.is_valid(folded(part)))] if is_text(part) else part.dropna()
-        if len(filled) >= 20 or len(part) == len(column):
+    for part in (column.iloc[:HEAD_ROWS], column):
+        is_filled = mask(pc.is_valid(folded(part))) if is_text(part) else part.notna().to_numpy()
+        if is_filled.sum() >= 20:
             break
-    return filled.head(HEAD_ROWS)
+    return part.iloc[np.flatnonzero(is_filled)[:HEAD_ROWS]]
 
 
 def holds_lists(column: pd.Series) -> bool:
@@ -204,10 +215,10 @@ def holds_numbers(column: pd.Series) -> bool:
     """Whether a column holds numbers, give or take stray cells or a word or two for a missing value."""
     if not is_text(column):
         return is_number(column)
-    head = filled_head(column)
-    numeric = matches(text(head), _NUMBER_LIKE)
-    few_words = numeric.any() and head[~numeric].nunique() <= min(3, head[numeric].nunique() - 1)
-    return bool(few_words or 2 * numeric.sum() >= max(len(head), 1))
+    spellings, counts = text(filled_head(column)).value_counts().flatten()
+    numeric, rows = matches(spellings, _NUMBER_LIKE), counts.to_numpy()
+    few_words = (~numeric).sum() <= min(3, numeric.sum() - 1)
+    return bool(few_words or 2 * rows[numeric].sum() >= max(rows.sum(), 1))
 
 
 def are_labels(cells: pa.Array) -> bool:
@@ -257,8 +268,8 @@ def read_numbers(column: pd.Series, decimal: str | None = None, meanings: Mappin
         nowhere = np.zeros(len(column), dtype=bool)
         return Numbers(column.to_numpy(dtype=np.float64, na_value=np.nan), nowhere, nowhere)
 
-    encoded = pc.dictionary_encode(folded(column).fill_null(""))
-    spellings, rows = encoded.dictionary, encoded.indices.to_numpy()
+    encoded = pc.dictionary_encode(text(column), null_encoding="encode")
+    spellings, rows = folded(series(encoded.dictionary)).fill_null(""), encoded.indices.to_numpy()
     bare, mark = _bare(spellings), decimal_mark(spellings) or decimal
     is_open = matches(bare, _EITHER_WAY)
     ambiguous = is_open & matches(bare, ",") & (mark is None)

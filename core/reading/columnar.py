@@ -14,7 +14,7 @@ from rarscope.core.reading import cells, harnesses, names, records
 from rarscope.core.reading.sheet import Part, stacked, table_of
 from rarscope.core.reading.sources import File, check_shape, check_size, damaged
 
-MAGIC = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")  # Parquet, an Arrow file and an Arrow stream.
+ARROW_MAGIC = (b"ARROW1", b"\xff\xff\xff\xff")  # An Arrow file and an Arrow stream begin with these.
 
 _BATCH_BYTES = 2**25
 _PROBE_ROWS = 16

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -48,7 +47,8 @@ def find_detectors(
         is_ours = is_export and re.fullmatch(f"(rarscope_)?({_EXPORTED})", key)
         set_aside = f"It is read as {role}." if role else _why_set_aside("rarscope_" + key if is_ours else name)
         scores, noticed = _scores(sheet, name)
-        notices += noticed * (set_aside is None)
+        if set_aside is None:
+            notices += noticed
         # A name that begins with one of these words presets the teacher's origin. No other name says anything of it.
         origin: Origin | None = "teacher" if is_ours or (role or key).startswith(("teacher", "delta")) else None
         found[name] = Detector(
@@ -86,7 +86,7 @@ def _scores(sheet: Sheet, name: str) -> tuple[Floats, list[Notice]]:
         return sheet.numbers(None), []
     # No threshold, axis or JSON can hold infinity, and it more often means a failed division than a top score.
     infinite = np.isinf(read.values)
-    stray = cells.some(sheet.frame[name][read.stray].unique())
+    stray = cells.some(sheet.frame[name].array[read.stray].unique())
     return np.where(infinite, np.nan, read.values) if infinite.any() else read.values, [
         *sheet.notice("stray_text", read.stray, f"'{name}' holds text ({stray})", no_score),
         *sheet.notice("infinite_score", infinite, f"'{name}' is infinite", no_score),
@@ -104,9 +104,7 @@ def _built_in(sheet: Sheet, roles: Roles, original: Measurement) -> dict[str, De
         scores = {"headroom": 1 - original.student, "uncertainty": original.student * (1 - original.student)}
     found = {name: Detector(each, built_in=True, origin="student", needs_answer=True) for name, each in scores.items()}
     for role in sorted(roles.keys() & {"question", "rewrite"}):
-        lengths: Any = (
-            sheet.frame[roles[role]].astype("str").str.len().astype(float).replace(0, np.nan).to_numpy(np.float64)
-        )
+        lengths = cells.lengths(sheet.frame[roles[role]])
         found[f"{role}_length"] = Detector(
             lengths, built_in=True, origin="independent", needs_rewrite=role == "rewrite"
         )
@@ -117,7 +115,7 @@ def _per_sample(sheet: Sheet, roles: Roles, original: Measurement, grades: Sampl
     """Return the scores of the lists that are named for the student, other than its grades, flags and vectors."""
     found: dict[str, Detector] = {}
     k = None if original.counts is None or not original.counts.student_k.any() else original.counts.student_k
-    for column in sheet.without(*roles.values()).columns:
+    for column in sheet.columns_but(*roles.values()):
         words = cells.words(column)
         is_other = names.says(column, {"capped", "truncated", "samples", "unused", *names.VECTOR})
         if "student" in words[:1] + words[-1:] and not is_other and cells.holds_lists(sheet.frame[column]):

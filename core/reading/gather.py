@@ -50,7 +50,7 @@ def later_rounds(sheet: Sheet, column: str | None) -> pd.Series:
 def without_strays(sheet: Sheet, spec: Spec) -> tuple[Sheet, list[Notice]]:
     """Empty the stray cells in columns of scores, or one such cell would make a question's score vary by sample."""
     frame, notices = sheet.frame.copy(deep=False), list[Notice]()
-    for name in sheet.without(*spec.roles.values(), *sheet.text_columns).columns:
+    for name in sheet.columns_but(*spec.roles.values(), *sheet.text_columns):
         is_text = names.says(name, names.SHORT_ANSWER | names.RESULT) or names.stays_text(name)
         if (
             cells.is_text(frame[name])
@@ -104,7 +104,7 @@ def by_question(
     used = omit(roles, (*_CARRIED_ROLES, "texts")).values()
     others = sheet.without(*used, *sheet.nested, *log.BOOKKEEPING, METRIC, SAMPLE_UUID, spec.columns.get("side"))
     firsts = np.unique(questions, return_index=True)[1]
-    for name in others.without(*sheet.text_columns).columns:
+    for name in others.columns_but(*sheet.text_columns):
         values, varies = _per_question(sheet.frame[name], questions, firsts)
         # The checks count capped samples one by one, so those are listed even where they are all alike.
         is_listed = varies or (name == "capped" and METRIC in sheet.frame)

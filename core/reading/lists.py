@@ -72,11 +72,12 @@ def with_items(lists: pa.Array, items: pa.Array) -> pa.Array:
 def read_lists(column: pd.Series) -> Lists:
     """Read lists of numbers, booleans or words such as pass and fail. An empty cell is an empty list."""
     array = parse_lists(column)
-    items = cells.series(array.flatten())
-    is_whole = isinstance(items.dtype, np.dtype) and items.dtype.kind in "biu"
-    values = items.to_numpy() if is_whole else cells.read_numbers(items, ".", cells.GRADE_WORDS).values
-    lists = Lists.of(values, lengths_of(array))
-    if not lists.binary and (unread := np.isnan(lists.values)).any():
+    flat = array.flatten()
+    if not flat.null_count and (pa.types.is_integer(flat.type) or flat.type == pa.bool_()):
+        return Lists.of(flat.to_numpy(zero_copy_only=False), lengths_of(array))
+    items = cells.series(flat)
+    lists = Lists.of(cells.read_numbers(items, ".", cells.GRADE_WORDS).values, lengths_of(array))
+    if (unread := np.isnan(lists.values)).any():
         item = int(unread.argmax())
         entry = cells.quote(items.iloc[item]) if cells.spell(items.iloc[item]) else "an empty entry"
         raise BrokenList(lists.row_of(item), f"holds {entry}, which is not a grade. Use 0 and 1, or true and false.")

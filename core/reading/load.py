@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -127,8 +127,8 @@ def _read(source: Source, spec: Spec, progress: Progress) -> tuple[FileRead, lis
         encodings.setdefault(encoding, file.name)
     if not parts:
         raise next(iter(refusals.values()), no_rows(name))
-    faults = {part: _faults(tuple(part.table.column_names), frozenset(spec.names)) for part in parts}
-    kept, named = names.likeliest(faults), attrgetter("name")
+    shortcomings = {part: _shortcomings(tuple(part.table.column_names), frozenset(spec.names)) for part in parts}
+    kept, named = names.likeliest(shortcomings), attrgetter("name")
     # Harnesses write their totals beside their samples, which is not worth a word.
     left_out = sorted(filterfalse(_TOTALS.search, {*refusals, *map(named, parts)} - set(map(named, kept))))
     message = f"{name}: {cells.some(left_out)} left out, as holding no results or as an export of the others."
@@ -148,7 +148,7 @@ def _tick(progress: Progress, file: File, stored: IO[bytes]) -> None:
 
 
 @lru_cache(maxsize=64)
-def _faults(header: tuple[str, ...], wanted: frozenset[str]) -> tuple[bool, bool, bool]:
+def _shortcomings(header: tuple[str, ...], wanted: frozenset[str]) -> tuple[bool, bool, bool]:
     """Whether a table lacks results, lacks their questions, and is an export. Only those with the fewest are read."""
     has_results = names.says(" ".join(header), names.RESULT) or not all(map(names.is_id, wanted & set(header)))
     return not has_results, not any(map(names.is_key, header)), "rarscope_selection" in header
@@ -160,7 +160,7 @@ def _read_file(file: File, stored: IO[bytes], spec: Spec, tick: Callable[[], Non
     stored.seek(0)
     if magic.startswith(b"PAR1"):
         return [columnar.read_parquet(file, stored, tick, leave_texts=leave_texts)], ""
-    if magic.startswith(columnar.MAGIC):
+    if magic.startswith(columnar.ARROW_MAGIC):
         return [columnar.read_arrow(file.name, stored, tick)], ""
     if magic.startswith(b"PK\x03\x04"):
         return _read_archive(file.name, stored, spec.names, tick), ""
@@ -210,18 +210,16 @@ def _sheet(files: tuple[FileRead, ...], parts: list[Part], source_of: list[int],
     columns = dict(zip(table.column_names, table.columns, strict=True))
     del table, parts[:]
     # One column at a time, so that the file is never in memory twice.
-    frame = pd.DataFrame({name: cells.series(columns.pop(name)) for name in list(columns)}, copy=False)
+    frame = pd.DataFrame({name: _column(columns.pop(name)) for name in list(columns)}, copy=False)
     is_blank, is_total = _blank_rows(frame), np.isin(frame.index, totals)
 
-    about = pd.DataFrame({"path": paths, "source": np.array(list(map(attrgetter("name"), files)))[source_of]})
-    about[["folder", "file"]] = about["path"].str.rpartition("/")[[0, 2]]
-    within, added = about.groupby("source")[["path", "folder"]].nunique().max(), []
-    for label, count in {"file": within["path"], "folder": within["folder"], "source": len(files)}.items():
-        if count > 1:
-            added.append(f"source_{label}" if label in frame else label)
-            frame[added[-1]] = about[label].astype("str").repeat(list(rows)).array
-    titles = about["path"].where(about["source"].duplicated(False), about["source"])
-    sheet = Sheet(files[0].name, frame, files, tuple(titles), starts[:-1], fetchers, file_columns=tuple(added))
+    added = []
+    for label, origins in _origins(files, paths, source_of).items():
+        added.append(f"source_{label}" if label in frame else label)
+        frame[added[-1]] = pd.array(origins, dtype="str").repeat(list(rows))
+    tables_in = np.bincount(source_of)  # A source's only table goes by the source's name.
+    titles = tuple(path if tables_in[at] > 1 else files[at].name for path, at in zip(paths, source_of, strict=True))
+    sheet = Sheet(files[0].name, frame, files, titles, starts[:-1], fetchers, file_columns=tuple(added))
     notices += sheet.notice("totals_row", is_total & ~is_blank, f"{sheet.name}: a total or a note was left out")
     sheet = replace(sheet.keep(~is_total & ~is_blank), notices=tuple(notices))
     if sheet.frame.empty:
@@ -230,6 +228,24 @@ def _sheet(files: tuple[FileRead, ...], parts: list[Part], source_of: list[int],
     newer = "is the format of a newer rarscope. Upgrade rarscope to open this file."
     sheet.refuse(version, sheet.numbers(version) > EXPORT_FORMAT, newer)
     return sheet
+
+
+def _column(chunks: pa.ChunkedArray) -> pd.Series:
+    """Lists of grades are joined into one piece, which later steps can read without making a copy."""
+    return cells.series(chunks.combine_chunks() if chunks.type == pa.large_list(pa.uint8()) else chunks)
+
+
+def _origins(files: Sequence[FileRead], paths: Sequence[str], source_of: list[int]) -> dict[str, list[str]]:
+    """Return the file, the folder and the source of each part, but only where that tells some parts apart."""
+    folders, _, file_names = map(list, zip(*(path.rpartition("/") for path in paths), strict=True))
+    found = {}
+    if len(set(zip(source_of, paths, strict=True))) > len(files):
+        found["file"] = file_names
+    if len(set(zip(source_of, folders, strict=True))) > len(files):
+        found["folder"] = folders
+    if len(files) > 1:
+        found["source"] = [files[at].name for at in source_of]
+    return found
 
 
 def _blank_rows(frame: pd.DataFrame) -> Mask:
@@ -248,7 +264,7 @@ def _blank_rows(frame: pd.DataFrame) -> Mask:
 
 def _flattened(sheet: Sheet) -> Sheet:
     """Add each field of the columns that hold objects, by its dotted path. `annotation` is our own record of a run."""
-    objects = sheet.frame.columns[sheet.frame.dtypes.map(str) == "object"].difference(["annotation"], sort=False)
+    objects = sheet.frame.columns[(sheet.frame.dtypes == "object").to_numpy()].drop("annotation", errors="ignore")
     nested = {
         path: cells.series(cells.array_of(values)).array
         for name in objects
@@ -266,12 +282,14 @@ def _typed(sheet: Sheet, spec: Spec) -> Sheet:
     if spec.columns.get("id") == LINE and LINE not in frame:
         frame[LINE] = frame.index - sheet.starts[sheet.part_of(frame.index)] + 1
     given = map(partial(names.column_meant, frame.columns), names.pick(spec.roles, ("id", "question", "side")).values())
-    labels = frame.columns.intersection([*given, *sheet.file_columns, *filter(names.is_id, frame.columns)])
-    for name in labels[frame.dtypes[labels] != "str"]:
-        frame[name] = cells.series(cells.text(frame[name])).array
-    others = list(filterfalse(names.stays_text, frame.drop(columns=labels).select_dtypes("str").columns))
-    heads = pa.chunked_array(map(cells.text, map(frame.head(200).__getitem__, others)), pa.large_string())
-    decimal = cells.decimal_mark(pc.utf8_slice_codeunits(heads.combine_chunks(), 0, 30))
+    labels, others, heads = {*given, *sheet.file_columns}, [], []
+    for name, column in frame.items():
+        if name in labels or names.is_id(str(name)):
+            frame[name] = column.array if cells.is_text(column) else cells.series(cells.text(column)).array
+        elif cells.is_text(column) and not names.stays_text(str(name)):
+            others.append(name)
+            heads.append(pc.utf8_slice_codeunits(cells.text(column.iloc[:200]), 0, 30))
+    decimal = cells.decimal_mark(pa.chunked_array(heads, pa.large_string()).combine_chunks())
     for name in others:
         frame[name] = _numbers(frame[name], decimal)
     return replace(sheet, frame=frame, decimal=decimal)

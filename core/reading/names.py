@@ -130,6 +130,9 @@ _TEXT = _set(
     "correct_answer ground_truth solution task statement"
 )
 
+# Columns that say how samples ended. That is a fact about a run, never about the question.
+ENDINGS = ("capped", "capped_by", "truncated", "finish_reason", "finish_reasons")
+
 # Words within a name. Test for them with `says`.
 REWARD = _set("reward rewards")
 SCORE = _set("score")
@@ -201,6 +204,11 @@ def says(name: str, any_of: Iterable[str]) -> bool:
 def subject(name: str) -> str:
     """Return what a column is about: a model in `judge_model` and `model_name`, but an answer in `model_answer`."""
     return re.sub(r"(_(name|id|index|idx|number))+$", "", slug(name)).rpartition("_")[2]
+
+
+def condition_in(grades: str) -> str:
+    """Return the condition that a column of grades is named after: `cot` for `cot_samples`."""
+    return re.sub(r"_(samples|grades|correct|rewards?|scores?|acc|accuracy)$", "", grades)
 
 
 def is_setting(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -23,7 +24,7 @@ from rarscope.core.reading.texts import stored_texts
 
 _SHARED_ROLES = ("id", "question", "rewrite", "skipped_reason", "k", "k_original", "k_selection")
 # The columns `student_…` and `teacher_…` that describe a side's samples, and so must follow its grades.
-_OF_A_SIDE = "answers tokens logprobs capped capped_by truncated finish_reason finish_reasons prompt".split()  # noqa: SIM905
+_OF_A_SIDE = ("answers", "tokens", "logprobs", "prompt", *names.ENDINGS)
 
 
 def pair_table(runs: Runs, student: str, teacher: str, *, gate: float | None = None) -> Table:
@@ -79,6 +80,10 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
     if was.get(two[0].graded, "").startswith("teacher") or was.get(two[1].graded, "").startswith("student"):
         other = {f"{one}_{part}": f"{to}_{part}" for one, to in (SIDES, SIDES[::-1]) for part in _OF_A_SIDE}
         frame = frame.rename(columns=other)
+    # Where `cot_samples` grades the teacher, `cot_capped` says how the teacher's samples ended.
+    for (side, run), ending in product(zip(SIDES, two, strict=True), names.ENDINGS):
+        if (name := f"{names.condition_in(run.graded)}_{ending}") in runs.questions.frame:
+            frame[f"{side}_{ending}"] = runs.questions.frame[name]
     return runs.questions.on(frame), roles
 
 

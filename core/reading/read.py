@@ -87,9 +87,7 @@ def read_table(
     spec = Spec.of(**settings, encoding=encoding, needs="pair" if outcomes else "questions")
     cluster = check_name("cluster", cluster)
     runs = read_runs(source, spec, teacher=teacher, scores=scores, remeasured=remeasured, progress=progress)
-    table = pair_table(runs, *runs.usual_pair, gate=gate)
-    if vectors is not None:
-        table = with_vectors(table, vectors)
+    table = with_vectors(pair_table(runs, *runs.usual_pair, gate=gate), vectors)
     for name, kept in question_filters(runs, spec).items():
         name = names.column_meant(table.frame.columns, name)
         sheet = runs.questions.on(table.column(name).to_frame())
@@ -137,7 +135,7 @@ def read_runs(
         runs = replace(runs, scores=(joined, roles.find_roles(joined, keys, ("id", "question"))))
         files += joined.files
     report(1.0, "Done")
-    return runs if files == sheet.files else replace(runs, reading=replace(runs.reading, files=files))
+    return replace(runs, reading=replace(runs.reading, files=files))
 
 
 def _quiet(fraction: float, message: str) -> None:

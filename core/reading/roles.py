@@ -24,7 +24,7 @@ _SIDED = (*ROLES_OF["student"], *ROLES_OF["teacher"])
 def find_roles(sheet: Sheet, given: Mapping[str, str | None], wanted: Collection[str] = ROLES) -> dict[str, str]:
     """Return the column for each role: the user's, or else the best-named one that suits it."""
     roles = {role: column for role, name in given.items() if (column := sheet.named(name))}
-    free = sheet.without(*omit(roles, ["match"]).values()).columns
+    free = sheet.columns_but(*omit(roles, ["match"]).values())
     for role in wanted:
         is_moot = role in ROW_ROLES[1:] and names.has_deltas(roles) and "side" not in roles
         if role in roles or not given.get(role, True) or is_moot:
@@ -99,9 +99,10 @@ def condition_named(sheet: Sheet, roles: Roles, given: Spec, name: str) -> Condi
     column = sheet.named(name)
     if column and sheet.frame[column].dtype != object:
         own = {"student_samples" if sheet.holds_lists(column) else "student_reward": column}
-        # A side's grades take its texts with them.
+        # Grades take their texts with them, whether those are a side's or are named alike.
         side = names.inverted(roles).get(column, "").partition("_")[0]
-        own |= dict(zip(["student_texts"], pick(roles, [f"{side}_texts"]).values(), strict=False))
+        if texts := roles.get(f"{side}_texts", sheet.named(f"{names.condition_in(column)}_texts")):
+            own["student_texts"] = texts
     else:
         # A capital starts a word in `baseAcc`, but not in `CoT`, so each name is split both ways.
         stem = f"_{cells.slug(name.lower())}_"
@@ -124,7 +125,7 @@ def _roles_of_side(sheet: Sheet, roles: Roles, given: Spec, side: str) -> dict[s
         return omit(own, ["reward"]) if names.says(reward, names.SCORE) and reward not in given.names else own
     if reward and f"{side}_samples" not in given.columns:
         # Lists under an unfamiliar name are the grades if they add up to the rewards.
-        for name in sheet.without(*roles.values(), *sheet.text_columns).columns:
+        for name in sheet.columns_but(*roles.values(), *sheet.text_columns):
             may_be = names.says(name, {side}) and not names.says(name, names.FLAG | names.ANSWER)
             if may_be and _lists_right_or_wrong(sheet, name) and _share_alike(sheet, name, reward, own) >= 0.9:
                 own["samples"] = name
@@ -192,7 +193,7 @@ def _accuracy_beside(given: Spec, sheet: Sheet, run: Condition) -> str | None:
     if not names.says(run.graded, names.REWARD) or rest & names.ACCURACY or names.find_column(given.names, run.graded):
         return None
     found = {}
-    for name in sheet.without(run.graded).columns:
+    for name in sheet.columns_but(run.graded):
         for words in map(set, map(cells.words, (name, name.rpartition(".")[2]))):
             is_accuracy = words & names.ACCURACY and words - names.ACCURACY - names.REWARD == rest
             is_verdict = not rest and words <= names.VERDICT and names.rank("correct", name) is not None

@@ -27,6 +27,8 @@ Fetch = Callable[[list[int]], list[dict[str, Any]]]
 METRIC = "graded_by"  # A harness's log has a row for each sample and metric, and this column names the metric.
 SAMPLE_UUID = "sample_uuid"  # Rows that share one are the same sample, written again.
 
+_NOT_SET = pa.array([*cells.MISSING, "false", "no", "0", "0.0", "ok", "not skipped", "not_skipped", "[]", "{}"])
+
 
 class NoSamples(RarscopeError):
     """A file has no result for any one question, as with a harness's totals. In a folder it is passed over."""
@@ -128,7 +130,11 @@ class Sheet:
         return self if rows.all() else self.on(self.frame[rows])
 
     def without(self, *columns: str | None) -> "Sheet":
-        return self.on(self.frame.drop(columns=list(filter(self.frame.__contains__, columns))))
+        kept = self.columns_but(*columns)
+        return self if len(kept) == self.frame.shape[1] else self.on(self.frame[kept])
+
+    def columns_but(self, *left_out: str | None) -> list[str]:
+        return [name for name in self.columns if name not in left_out]
 
     @property
     def columns(self) -> list[str]:
@@ -151,7 +157,7 @@ class Sheet:
 
     @property
     def its_columns(self) -> str:
-        return f"Its columns are: {cells.some(self.without(*self.file_columns).columns, 30)}."
+        return f"Its columns are: {cells.some(self.columns_but(*self.file_columns), 30)}."
 
     def named(self, wanted: str | None) -> str | None:
         return names.find_column(self.columns, wanted or "")
@@ -233,16 +239,14 @@ class Sheet:
         """Return the rows on which a column such as `error` says something other than no."""
         if column is None:
             return np.zeros(len(self.frame), dtype=bool)
-        codes, labels = self.labels(column)
-        no = {*cells.MISSING, "false", "no", "0", "0.0", "ok", "not skipped", "not_skipped", "[]", "{}"}
-        return np.append(~pd.Index(labels, dtype="str").str.lower().isin(no), False)[codes]
+        codes, spelled = spellings(self.frame[column])
+        return np.append(~cells.mask(pc.is_in(pc.utf8_lower(spelled), _NOT_SET)), False)[codes]
 
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         """Return each row's label as a number, -1 where it is empty, and the labels. Case and padding do not count."""
         codes, spelled = spellings(self.frame[column])
-        merged = pd.factorize(spelled.str.lower())[0]
-        firsts = np.unique(merged, return_index=True)[1][int((merged < 0).any()) :]
-        return np.append(merged, -1)[codes], spelled.iloc[firsts].tolist()
+        merged = _numbered(pc.utf8_lower(spelled))[0].astype(np.int64)
+        return np.append(merged, -1)[codes], spelled.take(np.unique(merged, return_index=True)[1]).to_pylist()
 
     def rows_with(self, column: str, values: Iterable[str]) -> Mask:
         """Return the rows whose label in this column is one of the values. Every filter is matched this way."""
@@ -297,8 +301,10 @@ class Sheet:
 
     def keys(self, roles: Roles) -> pd.Index:
         """Return what each row's question is known by in any file: ID, TASK/ID, or its text and gold answer."""
-        spelled = map(spellings, map(self.frame.__getitem__, _identifying(roles)))
-        parts = [cells.text(texts.reindex(codes).fillna("")) for codes, texts in spelled]
+        parts = []
+        for column in _identifying(roles):
+            codes, spelled = spellings(self.frame[column])
+            parts.append(spelled.take(pa.array(codes, mask=codes < 0)).fill_null(""))
         return pd.Index(cells.series(pc.binary_join_element_wise(*parts, pa.scalar("/", pa.large_string()))))
 
     def groups(self, *columns: str | None) -> Ints:
@@ -306,7 +312,7 @@ class Sheet:
         groups = np.zeros(len(self.frame), dtype=np.int64)
         for column in filter(None, columns):
             codes, spelled = spellings(self.frame[column])
-            groups = pd.factorize(groups * (len(spelled) + 1) + np.append(pd.factorize(spelled)[0], -1)[codes] + 1)[0]
+            groups = pd.factorize(groups * (len(spelled) + 1) + codes + 1)[0]
         return groups
 
     def varies(self, column: str, groups: Ints) -> Mask:
@@ -320,11 +326,17 @@ def _identifying(roles: Roles) -> list[str]:
     return list(filter(None, map(roles.get, ("task", "id") if "id" in roles else ("task", "question", "target"))))
 
 
-def spellings(column: pd.Series) -> tuple[Ints, pd.Series]:
+def spellings(column: pd.Series) -> tuple[Ints, pa.Array]:
     """Return each row's place among a column's distinct values, -1 if it is empty, and those values as tidy text."""
-    is_hashable = cells.is_text(column) or cells.is_number(column)
-    codes, distinct = pd.factorize(column if is_hashable else cells.series(cells.text(column)))
-    # Editors change these without changing what a text says.
-    text = pc.replace_substring(pc.utf8_normalize(cells.text(pd.Series(distinct)), "NFC"), "\u00a0", " ")
-    spelled = cells.series(pc.utf8_trim_whitespace(text))
-    return codes, spelled.mask(spelled == "")
+    if cells.is_number(column):  # Only the distinct numbers need to be written out.
+        codes, numbers = pd.factorize(column)
+        return codes, cells.text(pd.Series(numbers))
+    codes, distinct = _numbered(cells.text(column))
+    tidy = pc.utf8_trim_whitespace(pc.replace_substring(pc.utf8_normalize(distinct, "NFC"), "\u00a0", " "))
+    merged, distinct = _numbered(pc.if_else(pc.equal(tidy, ""), None, tidy))
+    return np.append(merged, -1)[codes], distinct
+
+
+def _numbered(text: pa.Array) -> tuple[Ints, pa.Array]:
+    encoded = text.dictionary_encode()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary

@@ -29,7 +29,7 @@ FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 
 _HEAD_BYTES = 2**17
 _HEAD_ROWS = 200
-_BLOCK_BYTES = 2**19
+_BLOCK_BYTES = 2**18
 _BLOCKS_AT_ONCE = 16
 _LONGEST_ROW = 2**27
 _EDGE_ROWS = 6
@@ -60,12 +60,13 @@ class _Blocks(io.RawIOBase):
         return True
 
     def read(self, most: int = -1) -> bytes:
-        block = bytearray(self.stream.read(_BLOCK_BYTES) + self.stream.readline(most // 2))
-        quotes = block.count(b'"')
-        while quotes % 2 and len(block) < most // 2 and (line := self.stream.readline(most // 2)):
-            block += line
-            quotes += line.count(b'"')
-        return bytes(block)
+        pieces = [self.stream.read(_BLOCK_BYTES), self.stream.readline(most // 2)]
+        quotes = np.count_nonzero(np.frombuffer(pieces[0], np.uint8) == ord('"')) + pieces[1].count(b'"')
+        size = len(pieces[0]) + len(pieces[1])
+        while quotes % 2 and size < most // 2 and (line := self.stream.readline(most // 2)):
+            pieces.append(line)
+            quotes, size = quotes + line.count(b'"'), size + len(line)
+        return b"".join(pieces)
 
 
 def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> Part:

@@ -24,7 +24,7 @@ from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
 from rarscope.core.data.vectors import MOST_LAYERS, Rows, Vectors, numbered
 from rarscope.core.reading import cells
-from rarscope.core.reading.sources import File, digest_of, locate
+from rarscope.core.reading.sources import File, damaged, digest_of, locate
 from rarscope.core.reading.spec import Source
 
 # A list of numbers, or of such lists, as JSON, NumPy or PyTorch prints it.
@@ -32,7 +32,6 @@ _WRITTEN = re.compile(r"\s*(?:[\w.]+\()?(\[[-+\d\s\[\],.einfaENIty]*\])(?:.*\))?
 _OF_NUMBERS = re.compile(r"list<\w+: (halffloat|float|double|u?int\d+)\b")  # This is how Arrow names such a type.
 _GLIMPSE_ROWS = 20
 _BATCH_ROWS = 256
-_DAMAGE = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.ArrowException)
 
 
 @memoized()
@@ -77,8 +76,8 @@ def read_vectors(source: Source, frame: pd.DataFrame, id_column: str | None) -> 
     if isinstance(source, pd.DataFrame) or len((located := locate(source))[1]) > 1:
         raise RarscopeError("Give the vectors as one .npz or Parquet file.")
     name, (file,) = located
-    with _readable(name):
-        ids, arrays = (_npz if zipfile.is_zipfile(file.stored()) else _parquet)(file, [id_column, "id"])
+    with _readable(name), file.stored() as stored:
+        ids, arrays = (_npz if stored.read(2) == b"PK" else _parquet)(file, [id_column, "id"])
     if not arrays:
         raise RarscopeError(f"{name} holds no vectors. It needs an array of (questions, width), or a column of lists.")
     if id_column is None:
@@ -113,12 +112,18 @@ def _with_families(single: Mapping[str, Vectors]) -> dict[str, Vectors]:
 def _readable(name: str) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:  # Our own refusals are among these, and so gain the file's name.
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise damaged(name, error) from error
+    except (
+        ValueError,
+        OSError,
+        pa.ArrowException,
+    ) as error:  # Our own refusals gain the file's name too.
         raise RarscopeError(f"Cannot read {name} as vectors in a .npz or Parquet file. {error}") from error
 
 
 def _npz(file: File, id_names: list[str | None]) -> tuple[pd.Series, dict[str, Rows]]:
-    with np.load(file.stored(), allow_pickle=False) as archive:
+    with file.stored() as stored, np.load(stored, allow_pickle=False) as archive:
         headers = {key: _header(archive.zip.open(f"{key}.npy")) for key in archive.files}
         key = _id_among(headers, id_names)
         if headers[key][2].hasobject:

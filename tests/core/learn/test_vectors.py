@@ -146,7 +146,7 @@ def _with_nan():
         (lambda: npz(id=np.arange(200), hidden=STATES), "shares no id"),
         (lambda: npz(), "holds no vectors"),
         (lambda: parquet(hidden=[[0.5] * (3 + (row == 0)) for row in range(200)]), "ragged: row 200 holds 4 numbers"),
-        (lambda: Upload("cut.npz", Path(npz(hidden=STATES)).read_bytes()[:9000]), "Cannot read cut.npz"),
+        (lambda: Upload("cut.npz", Path(npz(hidden=STATES)).read_bytes()[:9000]), "cut.npz is damaged or incomplete"),
         (lambda: Upload("v.csv", b"id,x\n"), "as vectors in a .npz or Parquet file"),
     ],
 )

@@ -280,3 +280,18 @@ def test_checks_pass_warn_and_say_what_they_need():
 def test_answer_lengths_come_from_texts_where_tokens_are_absent():
     checks = check_table(read([row | {"teacher_texts": ["True", "It's so"]} for row in ROWS]))
     assert "80 of 80 have fewer than 80" in checks[5].message
+
+
+def test_an_accent_adds_nothing_to_a_length_however_it_is_stored():
+    questions = ["caf\u00e9", "cafe\u0301", "\u1112\u1161\u11ab", None, "tea"]
+    table = read([{"id": row, "delta": 0.5, "question": text} for row, text in enumerate(questions)])
+    np.testing.assert_array_equal(table.detectors["question_length"].scores, [4, 4, 1, np.nan, 3])
+
+
+@pytest.mark.parametrize("pair", [("base_samples", "cot_samples"), ("base", "cot")])
+def test_a_condition_takes_its_texts_and_endings_to_its_side(pair):
+    row = {"base_samples": [0, 1], "cot_samples": [1, 0], "cot_texts": ["Yes.", "Well,"], "cot_capped": [0, 1]}
+    for side, order in (("teacher", pair), ("student", pair[::-1])):
+        table = read([{"id": "a"} | row, {"id": "b"} | row], pair=order)
+        assert next(table.texts(np.array([1])))[f"{side}_texts"] == ["Yes.", "Well,"]
+        assert [name for name in table.frame if name.endswith("_capped")] == ["cot_capped", f"{side}_capped"]
