@@ -238,7 +238,9 @@ class Analysis(Shown):
                 threshold = threshold_to_recover(rule, recover, corrected=self.corrected)
             elif spend is not None:
                 threshold = threshold_within(rule, spend, self.cost_column, corrected=self.corrected)
-        return replace(select(rule, self.cost, threshold, fraction, rows), cost_column=self.cost_column)
+        found = select(rule, self.cost, threshold, fraction, rows)
+        backwards = rule.is_detector and not found.lower and by in self.showing(by).reversed
+        return replace(found, cost_column=self.cost_column, _backwards=backwards)
 
     def first_selection(self, by: str) -> Selection:
         """Return somewhere to start exploring: a test at 5%, a delta of 0.25 or more, or else the top fifth."""

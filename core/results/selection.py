@@ -39,6 +39,7 @@ class Selection(Shown):
     cost: float = 0.0
     tie_notice: Notice | None = None
     cost_column: str | None = None
+    _backwards: bool = False  # It keeps the high scores by default, although the low ones reliably gain more.
 
     def __repr__(self) -> str:
         return f"<Selection {self.description}: {self.n:,} rows>"
@@ -149,7 +150,8 @@ class Selection(Shown):
         self, threshold: float | None = None, *, fraction: float | None = None, rows: int | None = None
     ) -> "Selection":
         """Return a selection of another size by the same rule, in the same direction."""
-        return replace(select(self._rule, self.cost, threshold, fraction, rows), cost_column=self.cost_column)
+        found = select(self._rule, self.cost, threshold, fraction, rows)
+        return replace(found, cost_column=self.cost_column, _backwards=self._backwards)
 
     @property
     def spend(self) -> float | None:

@@ -5,7 +5,7 @@ from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.selection import Selection
 from rarscope.core.text.qualifiers import about_origin, sides
 from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.verdicts import noise_opening, nothing_selected, target_verdict
+from rarscope.core.text.verdicts import nothing_selected, opening_doubts, target_verdict
 from rarscope.core.text.wording import percent
 
 
@@ -40,7 +40,7 @@ def accuracy_verdict(selection: Selection, *, corrected: bool, target: float | N
     skipped = f" Skipped questions keep {student}'s accuracy." * (accuracy.n > len(rule.labelled))
     hindsight = "" if rule.is_detector else f" This rule needs {teacher} on every question first, so it saves no calls."
     return (
-        f"{noise_opening(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(never)} to "
+        f"{opening_doubts(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(never)} to "
         f"{' or '.join(map(accuracy_text, reached))}{how}, with {price}. Always using {teacher} gets "
         f"{accuracy_text(always_accuracy(rule, corrected=corrected))}.{skipped}{hindsight}"
         f"{target_verdict(selection, target, corrected=corrected)}"

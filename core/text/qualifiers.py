@@ -1,5 +1,7 @@
 """Phrases that say what a claim rests on, shared by the verdicts."""
 
+import shlex
+
 from rarscope.core.data.table import Table
 from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Distribution
@@ -28,6 +30,14 @@ def if_only_noise(labelled: LabelledRows, so: str) -> str:
     if labelled.noise_only is None or not labelled.nothing_to_find:
         return ""
     return f"The deltas look like noise alone ({p_equals(labelled.noise_only.p_value)}), so {so}. "
+
+
+def wrong_end(name: str) -> str:
+    """The sentence for a rule that keeps the high scores of a detector which is better reversed."""
+    return (
+        f"This keeps the high scores of {name}, but its low scores gain more: set it to lower is better "
+        f"(--lower {shlex.quote(name)})."
+    )
 
 
 def rounds_behind(rule: Rule) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rarscope.core.results.transfer import AcrossSlices, Crossing, Goal, SliceTable, worst_shortfall
 from rarscope.core.text.detectors import some_of
+from rarscope.core.text.qualifiers import wrong_end
 from rarscope.core.text.wording import figure
 
 
@@ -25,7 +26,7 @@ def threshold_verdict(table: SliceTable, by: str, lower: bool, goal: Goal, found
         verdict = f"{by} is not shown to beat random within the slices. Does its threshold carry over? {verdict}"
     if table.detectors[by].lower == lower:
         return verdict
-    return f"{verdict} This rule keeps the high scores of {by}, although its low ones gain more."
+    return f"{verdict} {wrong_end(by)}"
 
 
 def _carries(column: str, by: str, lower: bool, goal: Goal, found: Sequence[Crossing]) -> str:

@@ -6,7 +6,7 @@ from rarscope.core.results.deltas import Distribution, distribution_of
 from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.qualifiers import about_origin, if_k, if_only_noise, rounds_behind, sides
+from rarscope.core.text.qualifiers import about_origin, if_k, if_only_noise, rounds_behind, sides, wrong_end
 from rarscope.core.text.thresholds import kept_by
 from rarscope.core.text.wording import figure, in_a_sentence, interval, p_equals, percent, points
 
@@ -54,9 +54,10 @@ def nothing_selected(selection: Selection) -> str:
     )
 
 
-def noise_opening(selection: Selection) -> str:
+def opening_doubts(selection: Selection) -> str:
+    """What leads every verdict on a selection: that it keeps the wrong end of a score, or that all may be noise."""
     so = "there may be nothing to find" if selection._rule.is_detector else "the winners may be pure luck"
-    return if_only_noise(selection._rule.labelled, so)
+    return f"{wrong_end(selection.by)} " * selection._backwards + if_only_noise(selection._rule.labelled, so)
 
 
 def saves_calls(selection: Selection, *, corrected: bool) -> bool:
@@ -100,7 +101,7 @@ def payoff_verdict(selection: Selection, *, corrected: bool, target: float | Non
         )
         per = f"{'scored' if rule.unscored else 'labelled'} question{over_all}"
     using = "Using" if evaluation.basis.as_measured else if_k(distribution_of(rule.labelled), "using")
-    opening, (_, teacher) = noise_opening(selection) + using, sides(rule.labelled.table)
+    opening, (_, teacher) = opening_doubts(selection) + using, sides(rule.labelled.table)
     rows = f"the {count(selection.n)} ({percent(selection.fraction)})"
     pays = f"{verb} {figure(payoff)} accuracy points per {per}{' after cost' if cost else ''}{how}"
     origin = about_origin(rule, evaluation, payoff)
@@ -150,7 +151,7 @@ def curse_verdict(selection: Selection) -> str:
     rule = selection._rule
     rows = f"The {count(selection.n)} with {kept_by(selection)} measured {points(selection.measured.value)} points"
     rows += rounds_behind(rule)
-    opening = noise_opening(selection)
+    opening = opening_doubts(selection)
     heldout, curse = selection.heldout, selection.curse
     if heldout is not None and curse is not None and selection.heldout_speaks_for_all:
         who = "they deliver" if selection.n_remeasured == selection.n else f"{selection.n_remeasured:,} of them deliver"

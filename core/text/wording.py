@@ -1,5 +1,7 @@
 """How figures are written, the same on a page, in a terminal and in a report."""
 
+import re
+
 from rarscope.core.metrics.estimate import Estimate
 
 MISSING = "–"
@@ -68,3 +70,12 @@ def p_text(p: float | None) -> str:
 def p_equals(p: float | None) -> str:
     text = p_text(p)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def without_flags(text: str) -> str:
+    """A message names the flag that settles it in a bracket. On a page the words alone apply.
+
+    >>> without_flags("Set k (--k), or turn it (--lower 'p (true)').")
+    'Set k, or turn it.'
+    """
+    return re.sub(r" \(--[a-z](?:[^()]|\([^()]*\))*\)", "", text)

@@ -14,6 +14,7 @@ from rarscope.core.learn.saved import load_detector
 from rarscope.core.results.available import OUTCOME_RULES
 from rarscope.core.text.cautions import reading_notices, selection_cautions
 from rarscope.core.text.learning import routed_verdict, saved_verdict
+from rarscope.core.text.qualifiers import wrong_end
 from rarscope.dashboard.commands.options import (
     analysis_of,
     check_suffix,
@@ -63,11 +64,13 @@ def learn(inputs: Inputs, choices: Choices, output: str) -> None:
         layers = layers_section(analysis)
         lines = [*learn_lines(section), *(section_lines(layers) if layers else ())]
         click.echo(printable("\n".join(lines).strip("\n") + "\n"))
+    elif selection._backwards:
+        click.echo(printable(wrong_end(selection.by)))
     elif not detector.training.beats_random:
         click.echo(printable(f"{detector.name} does not reliably beat random here."))
     click.echo(printable(f"Wrote {output}. {saved_verdict(detector)}"))
     if selection.n and (accuracy := accuracy_section(analysis, selection)):
-        click.echo(printable(accuracy.verdict()))
+        click.echo(printable(accuracy.verdict().removeprefix(f"{wrong_end(selection.by)} ")))
     columns = list(dict.fromkeys(each.column for each in detector.inputs))
     click.echo(printable(f"To apply it, new questions need {listed(columns)}."))
     for notice in [*reading_notices(analysis.table), *selection_cautions(selection, corrected=True)]:

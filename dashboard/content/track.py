@@ -13,7 +13,7 @@ from rarscope.core.data.phrases import count
 from rarscope.core.results.cuts import ScoreScale, Way, cut_amounts, edge_of, scale_of, score_histogram, top_share
 from rarscope.core.results.rules import Rule
 from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.wording import percent
+from rarscope.core.text.wording import percent, without_flags
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import RED
@@ -83,7 +83,7 @@ def _stop(section: SelectionSection, charts: Mapping[str, Chart], scale: ScoreSc
         float(place),
         f"{kept_by(selection)}: {count(selection.n)}",
         {name: [_dot(mark) for mark in chart.marks_of(selection)] for name, chart in charts.items()},
-        section.verdict(),
+        without_flags(section.verdict()),
         [(readout.label, readout.value, readout.note) for readout in section.readouts()],
     )
 

@@ -4,7 +4,6 @@ Streamlit's own labels, captions and alerts render Markdown and fetch images, so
 """
 
 import html
-import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -18,6 +17,7 @@ import streamlit as st
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.phrases import count
+from rarscope.core.text.wording import without_flags
 from rarscope.dashboard.charts.chart import Chart
 from rarscope.dashboard.content import latex, markup
 from rarscope.dashboard.content.section import Readout, TextTable
@@ -33,10 +33,6 @@ _PRESS = """<script>(function press() {
 })();</script>"""
 
 
-# A message names the flag that settles it in a bracket, as in "set k (--k)". On a page the words alone apply.
-_FLAG = re.compile(r" \(--[a-z][^()]*\)")
-
-
 def session() -> Session:
     return cast(Session, st.session_state["session"])
 
@@ -46,7 +42,7 @@ def view() -> View:
 
 
 def _write(escaped: str) -> None:
-    st.html(_FLAG.sub("", escaped))
+    st.html(without_flags(escaped))
 
 
 def paragraph(kind: str, *texts: str) -> None:

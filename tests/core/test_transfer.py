@@ -129,7 +129,7 @@ def test_the_verdict_names_a_change_of_leader_and_a_score_that_only_tells_slices
     assert "No detector leads everywhere. first leads overall" in found.detectors_verdict
     assert "behind second on b" in found.detectors_verdict
     assert [each.name for each in found.table.detectors.values() if each.mostly_between] == ["size"]
-    assert "although its low ones gain more" in analyze(frame).transfer("set", "first", fraction=0.5).verdict
+    assert "its low scores gain more" in analyze(frame).transfer("set", "first", fraction=0.5).verdict
 
 
 def test_learned_never_sees_the_slice_that_judges_it():

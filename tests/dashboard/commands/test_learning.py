@@ -88,3 +88,19 @@ def test_vectors_are_learned_from_by_default_and_asked_about_once():
         assert json.loads(Path("d.json").read_text())["training"]["origin"] == "independent"
     assert ("reads layer 2" in " ".join(declared.stdout.split()), "graded answers" in declared.stderr) == (True, False)
     assert "of the 200 questions" in run("apply d.json ids.csv --vectors states.npz -o routed.csv").stdout
+
+
+@pytest.mark.parametrize("command", ["learn -o d.json", "select -o kept.csv", "analyze", "analyze --json"])
+def test_keeping_the_wrong_end_of_a_score_is_said_unless_it_was_asked_for(command):
+    sure = np.arange(200) / 200
+    pd.DataFrame({"student_reward": 1 * (sure > 0.5), "teacher_reward": 1, "sure": sure}).to_csv("a.csv", index=False)
+
+    def printed(flags):
+        return " ".join(run(f"{command} a.csv --by sure {flags}").stdout.split())
+
+    said = printed("--fraction 0.3")
+    assert "its low scores gain more: set it to lower is better (--lower sure)." in said
+    assert "sure ≥ 0.7" in said.replace("\\u2265", "≥")
+    assert "does not reliably beat random" not in said
+    for flags in ("--fraction 0.3 --higher sure", "--fraction 0.3 --lower sure", "--recover 0.5"):
+        assert "low scores gain more" not in printed(flags)

@@ -1,6 +1,7 @@
 import json
 from dataclasses import asdict
 
+import pandas as pd
 import pytest
 
 from rarscope.core import analyze, simulate
@@ -49,3 +50,11 @@ def test_a_threshold_on_the_deltas_is_in_points_on_the_slider_and_the_chart():
     assert stop.text == f"delta ≥ 25 points: {(FRAME['delta_rar'] >= 0.25).sum()} rows"
     assert stop.marks["payoff"][0][0] == 25
     assert chart.frame()["Threshold on delta (points)"].max() == 100 * FRAME["delta_rar"].max()
+
+
+def test_every_stop_says_that_the_wrong_end_is_kept_and_names_no_flag():
+    analysis = analyze(pd.DataFrame({"delta": [0.5] * 20 + [0] * 20, "sure": range(40)}))
+    track = threshold_track(PayoffSection(analysis, analysis.select("sure", fraction=0.3)), {}, "threshold")
+    assert {stop.answer.partition(". ")[0] for stop in track.stops} == {
+        "This keeps the high scores of sure, but its low scores gain more: set it to lower is better"
+    }
