@@ -125,8 +125,6 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
         given = {field.name: flags.pop(field.name, field.default) for field in fields(Choices)}
         given["detector"] = tuple(filter(None, given["detector"])) if given["detector"] else None
         given |= {name: given[name] or () for name in ("pair", "scale")}
-        if given["by"] is None and any(given[amount] is not None for amount in AMOUNTS):
-            raise RarscopeError("Say what to select by: add --by delta, --by posterior, a test or a detector.")
         if file is None and (teacher or scores or remeasured or vectors):
             raise RarscopeError("A second file needs a first: give FILE too.")
         inputs = None if file is None else Inputs(file, teacher, scores, remeasured, vectors)
@@ -190,6 +188,8 @@ def analysis_of(inputs: Inputs, choices: Choices, *, ask_for_pair: bool = True) 
 def selection_of(analysis: Analysis, choices: Choices) -> Selection | None:
     """Only what was asked for: a script gets no default threshold."""
     if choices.by is None:
+        if choices.amount:
+            raise RarscopeError("Say what to select by: add --by delta, --by posterior, a test or a detector.")
         return None
     analysis._rule(choices.by)  # A misspelt name is reported first.
     if len(choices.amount) != 1:

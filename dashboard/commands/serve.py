@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from rarscope.dashboard.commands.options import load, with_choices
+from rarscope.dashboard.commands.options import load, selection_of, with_choices
 from rarscope.dashboard.state import pipeline, startup
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
@@ -20,7 +20,8 @@ def dashboard(inputs: Inputs | None, choices: Choices, port: int | None, no_brow
     inputs = inputs or startup.SAMPLE
     # Read here, so that bad input is a message in the terminal and every browser tab shares one copy.
     table = load(inputs, choices)
-    pipeline.selection_for(pipeline.analysis_for(pipeline.results_for(table, choices), choices), choices)
+    analysis = pipeline.analysis_for(pipeline.results_for(table, choices), choices)
+    (selection_of if choices.amount else pipeline.selection_for)(analysis, choices)
     startup.given = startup.Start(inputs, choices, table)
 
     from rarscope.dashboard.widgets import internals  # Streamlit is slow to import, and no other command needs it.

@@ -9,7 +9,7 @@ from rarscope.core.results.transfer import dividing_columns
 from rarscope.core.text.cautions import reading_notices
 from rarscope.dashboard.commands.options import analysis_of, printable, with_choices
 from rarscope.dashboard.content.terminal import caution_lines, section_lines
-from rarscope.dashboard.content.transfer import TransferSection, transfer_of
+from rarscope.dashboard.content.transfer import TransferSection, carrying
 from rarscope.dashboard.state.choices import Choices
 from rarscope.dashboard.state.pipeline import Inputs
 
@@ -22,8 +22,8 @@ def transfer(inputs: Inputs, choices: Choices, as_json: bool) -> None:
     """Say whether the detectors of FILE, and a threshold, hold across the slices of the column --across.
 
     A threshold is set on each slice and judged on every other. By default it is on the best detector, and set to
-    recover at least 80% of the gain. Choose another with --by and one of --threshold, --fraction, --recover and
-    --spend.
+    recover at least 80% of the gain. Choose another detector with --by, and another aim with --fraction, --recover
+    or --spend. A --threshold needs --by.
     """
     analysis = analysis_of(inputs, choices)
     if choices.across is None:
@@ -33,7 +33,7 @@ def transfer(inputs: Inputs, choices: Choices, as_json: bool) -> None:
         )
     if choices.by and not analysis._rule(choices.by).is_detector:
         raise RarscopeError(f"Other data has no {choices.by} before the teacher runs. Name a detector with --by.")
-    found, table = transfer_of(analysis, choices, choices.across), analysis.table
+    found, table = carrying(analysis, choices, choices.across), analysis.table
     if as_json:
         click.echo(json.dumps(found.to_dict(), indent=2, allow_nan=False))
     else:

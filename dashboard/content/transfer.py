@@ -133,6 +133,11 @@ def transfer_of(analysis: Analysis, choices: Choices, across: str) -> Transfer:
     """The selection's detector and amount are carried. A selection by the outcome has nothing to carry."""
     if choices.by not in analysis.table.detectors.keys() - OUTCOME_RULES:
         return analysis.transfer(across)
+    return carrying(analysis, choices, across)
+
+
+def carrying(analysis: Analysis, choices: Choices, across: str) -> Transfer:
+    """The chosen amount, on the chosen detector or else on the best."""
     amount = choices.amount
     if "rows" in amount:
         amount = {"fraction": min(amount["rows"] / len(analysis._labelled), 1)}

@@ -55,3 +55,11 @@ def test_a_slice_called_pooled_keeps_its_own_figures():
 def test_a_threshold_on_noise_is_not_praised():
     pd.read_csv("sets.csv").assign(noise=np.random.default_rng(1).random(800)).to_csv("noise.csv", index=False)
     assert "Transfer noise is not shown to beat random" in run("transfer noise.csv --across dataset --by noise")
+
+
+def test_an_amount_without_a_detector_takes_the_best_as_python_does():
+    found = json.loads(run("transfer sets.csv --across dataset --fraction 0.3 --json"))
+    assert found == analyze("sets.csv").transfer("dataset", fraction=0.3).to_dict()
+    assert found["rule"] == {"by": "probe", "lower": False, "fraction": 0.3}
+    assert "Say which detector" in run("transfer sets.csv --across dataset --threshold 0.3", 1)
+    assert "Say what to select by" in run("analyze sets.csv --fraction 0.3", 1)
