@@ -25,6 +25,9 @@ def grade_columns(sheet: Sheet, roles: Roles) -> dict[str, tuple[bool, bool, boo
     no share of k samples.
     """
     ranked = {}
+    # A predicted class is no grade, and the label beside it is the gold answer.
+    predicts = any(names.says(name, names.ANSWER) for name in sheet.columns)
+    classes = names.ANSWER | ({"label", "labels", "gold", "true"} if predicts else set())
     for name in sheet.columns_but(*omit(roles, (*GRADE_ROLES, *GRADE_KINDS)).values(), *sheet.file_columns):
         values, is_named, is_listed = sheet.glance(name), names.says(name, names.RESULT), sheet.holds_lists(name)
         # A setting is one number, so lists or accuracies with a name like `top_k` are the results of a condition.
@@ -35,6 +38,7 @@ def grade_columns(sheet: Sheet, roles: Roles) -> dict[str, tuple[bool, bool, boo
             or names.is_id(name)
             or names.says(name, names.FLAG)
             or names.holds_texts(name)
+            or (names.says(name, classes) and not is_named)
         ):
             continue
         in_range, is_share = outside(values).mean() <= 0.1, infer_k(values) is not None

@@ -122,7 +122,7 @@ _SIDE_WORDS = {
     "student": _set("student bare base baseline control direct"),
     "teacher": _set("teacher rar rephrased rewrite treatment treated intervention"),
 }
-_LEANS_TO_STUDENT = _SIDE_WORDS["student"] | _set("plain before no without")
+_LEANS_TO_STUDENT = _SIDE_WORDS["student"] | _set("plain before no without false off")
 _LEANS_TO_TEACHER = _SIDE_WORDS["teacher"] | _set("cot hinted think after")
 _PERCENT = _set("pct percent")
 _TEXT = _set(

@@ -42,7 +42,7 @@ def propose(sheet: Sheet, given: Spec) -> Spec:
         )
     spec = replace(spec, metrics=_metrics(sheet, given.metric) if METRIC in sheet.frame else ())
     parts = [sheet.rows_of(spec, run)[0] for run in spec.runs]
-    for preset in (guess.prefer_accuracy, guess.check_scores, guess.check_errors, guess.with_scale):
+    for preset in (guess.prefer_accuracy, guess.check_scores, guess.check_errors, guess.check_copies, guess.with_scale):
         spec = preset(parts, spec, given)
     return matching.with_match(parts, spec) if "side" in spec.columns else spec
 

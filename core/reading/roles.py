@@ -18,6 +18,8 @@ from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role, as_setti
 
 _LARGEST_USUAL_K = 64  # Numbers up to here could be counts of right answers, so they do not prove a percentage.
 _FEWEST_ERRORS = 5
+_FAILED_REQUEST = r"http|api|request|connect|server|rate.?limit|overload|quota|unavailable|\b[45]\d\d\b"
+_FEWEST_ALIKE = 30  # Two real runs could agree on every one of fewer questions.
 _SIDED = (*ROLES_OF["student"], *ROLES_OF["teacher"])
 
 
@@ -222,17 +224,31 @@ def check_scores(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
 
 
 def check_errors(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
-    """An `error` on nearly all wrong answers may be why they are wrong, as when code fails its tests."""
+    """An `error` may be why an answer is wrong, as when code fails its tests. Only a failed request has no grade."""
     for sheet, run in zip(parts, spec.runs, strict=True):
         error = run.roles.get("error")
         if (failed := sheet.is_set(error)).sum() >= _FEWEST_ERRORS and error not in given.names and run.graded:
             wrong = sheet.read_numbers(run.graded, cells.GRADE_WORDS).values <= 0
-            if (wrong & failed).sum() > 0.8 * wrong.sum():
+            of_request = sheet.frame[error].astype(str).str.contains(_FAILED_REQUEST, case=False, na=False).to_numpy()
+            if (wrong & failed & ~of_request).sum() >= _FEWEST_ERRORS or (wrong & failed).sum() > 0.8 * wrong.sum():
                 raise Doubt(
-                    f"{sheet.name}: nearly all wrong answers have '{error}' set. If it says why they are wrong, "
+                    f"{sheet.name}: wrong answers have '{error}' set. If it says why they are wrong, "
                     "they count. If it says that the request or the grading failed, they are left out.",
                     *as_role(names.inverted(spec.roles).get(str(error), "error"), [None, error]),
                 )
+    return spec
+
+
+def check_copies(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+    """A `correct` that is the same in two runs may be the gold label of a yes-or-no question, and not a grade."""
+    column = spec.runs[0].graded
+    if len(spec.runs) != 2 or spec.runs[1].graded != column or not column or names.find_column(given.names, column):
+        return spec
+    ours, theirs = (sheet.frame[column].tolist() for sheet in parts)
+    others = [name for name in candidates.grade_columns(parts[0], spec.runs[0].roles) if name != column]
+    if others and len(ours) >= _FEWEST_ALIKE and ours == theirs and np.ptp(parts[0].glance(column)):
+        problem = f"{parts[0].name}: '{column}' is the same in both runs on every row, so it may be the gold answer."
+        raise Doubt(problem, *as_role("correct", [others[0], column]))
     return spec
 
 

@@ -133,3 +133,37 @@ def test_a_filter_ignores_case_in_a_terminal_as_in_python():
     expected = pytest.approx((frame["teacher_reward"] - frame["student_reward"]).mean())
     assert json.loads(result.stdout)["delta"]["mean"]["value"] == expected
     assert read_table("cyrillic.csv", where={"Subject": "GEOMETRY"}).original.delta.mean() == expected
+
+
+_RIGHT = {"base": [int(row % 20 < 7) for row in range(60)], "cot": [int(row % 20 < 13) for row in range(60)]}
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        lambda right: {
+            "correct": right,
+            "error": [None if each or at % 2 else "Wrong" for at, each in enumerate(right)],
+        },
+        lambda right: {"correct": [0, 1] * 30, "match": right},
+    ],
+    ids=["an error that explains half the wrong answers", "a gold label named correct"],
+)
+def test_runs_that_could_be_misread_are_asked_about_with_the_right_reading_first(columns, tmp_path):
+    for name, right in _RIGHT.items():
+        pd.DataFrame({"id": range(60), **columns(right)}).to_csv(tmp_path / f"{name}.csv", index=False)
+    with pytest.raises(ValueError, match=r"^[^\n]*\nThis gives base.csv 35.0% → cot.csv 65.0%, on 60 questions"):
+        read_table(tmp_path / "base.csv", teacher=tmp_path / "cot.csv")
+
+
+def test_predicted_classes_are_never_offered_as_grades():
+    frame = pd.DataFrame({"id": range(60), "label": [0, 1] * 30} | {f"pred_{name}": _RIGHT[name] for name in _RIGHT})
+    with pytest.raises(ValueError, match="does not say which columns") as refusal:
+        read_table(frame)
+    assert "This gives" not in str(refusal.value)
+
+
+def test_the_condition_that_is_switched_off_is_the_student():
+    frame = pd.DataFrame({"id": [*range(60)] * 2, "use_cot": [True] * 60 + [False] * 60})
+    with pytest.raises(ValueError, match=r"false 35\.0% → true 65\.0%"):
+        read_table(frame.assign(correct=_RIGHT["cot"] + _RIGHT["base"]))
