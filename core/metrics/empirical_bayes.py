@@ -102,6 +102,13 @@ class Model:
         student, marginal = self._likelihood.student, self.prior.sum(axis=1) + TINY
         return (student.exact @ (marginal * self.rates) / (student.exact @ marginal))[student.outcome]
 
+    @property
+    def teacher_rate(self) -> Floats:
+        """For each pattern, the expected true teacher rate given both counts."""
+        student, teacher = self._likelihood.student, self._likelihood.teacher
+        chance = (student.exact @ (self.prior + TINY))[student.outcome] * teacher.exact[teacher.outcome]
+        return chance @ self.rates / chance.sum(axis=1)
+
     def fold_of_row(self, clusters: Ints | None, pattern_of_row: Ints) -> Ints:
         """Deal the rows into their folds. `pattern_of_row` must hold either all of a pattern's rows or none."""
         present = np.unique(pattern_of_row)

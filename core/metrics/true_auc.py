@@ -34,15 +34,7 @@ def true_auc_curve(
         detector: The rows in order of their score.
         bins: Use 1 for a score that shares the samples' luck, which must not steer the fit.
     """
-    n_patterns = len(model.patterns.frequency)
-    # The bins are narrower at the two ends of the ranking, where the positives of a small share are.
-    angle = np.arcsin(np.sqrt(detector.midranks / (len(detector) + 1)))
-    bin_of_group = np.unique((angle * 2 / np.pi * bins).astype(np.int64), return_inverse=True)[1]
-    place, shape = bin_of_group[detector.group] * n_patterns + pattern_of_row, (bin_of_group[0] + 1, n_patterns)
-    rows, rank_sums = (
-        np.bincount(place, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
-        for weights in (None, detector.midranks[detector.group])
-    )
+    _, rows, rank_sums = _by_bin(model, pattern_of_row, detector, bins)
     models = model.refitted(rows, truncation, _REFIT_STEPS) if len(rows) > 1 else [model]
     truth = rank(np.round(model.true_delta.ravel(), 12))
     rows_above, rank_sums_above = (
@@ -54,6 +46,29 @@ def true_auc_curve(
     positives = _FRACTIONS * len(detector)
     auc = mann_whitney(np.interp(positives, rows_above, rank_sums_above), positives, len(detector))
     return AucCurve(_FRACTIONS, np.interp(positives, rows_above[1:], truth.levels), auc.clip(0, 1))
+
+
+def teacher_rate_given_score(
+    model: Model, truncation: Truncation | None, pattern_of_row: Ints, detector: Ranking
+) -> Floats:
+    """Return each ranked row's expected true teacher rate, were its score independent of the samples."""
+    bin_of_row, rows, _ = _by_bin(model, pattern_of_row, detector, SCORE_BINS)
+    rates = np.stack([each.teacher_rate for each in model.refitted(rows, truncation, _REFIT_STEPS)])
+    return rates[bin_of_row, pattern_of_row]
+
+
+def _by_bin(model: Model, pattern_of_row: Ints, detector: Ranking, bins: int) -> tuple[Ints, Floats, Floats]:
+    """Return each row's bin of the score, and as bins by patterns, the number of rows and the sum of their ranks."""
+    n_patterns = len(model.patterns.frequency)
+    # The bins are narrower at the two ends of the ranking, where the positives of a small share are.
+    angle = np.arcsin(np.sqrt(detector.midranks / (len(detector) + 1)))
+    bin_of_row = np.unique((angle * 2 / np.pi * bins).astype(np.int64), return_inverse=True)[1][detector.group]
+    place, size = bin_of_row * n_patterns + pattern_of_row, (bin_of_row.max() + 1) * n_patterns
+    rows, rank_sums = (
+        np.bincount(place, weights, size).reshape(-1, n_patterns).astype(np.float64)
+        for weights in (None, detector.midranks[detector.group])
+    )
+    return bin_of_row, rows, rank_sums
 
 
 def noise_only_auc(

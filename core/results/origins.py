@@ -21,10 +21,11 @@ from rarscope.core.metrics.assumptions import (
     knows_the_students_luck,
     knows_the_teachers_luck,
 )
-from rarscope.core.metrics.estimate import Estimate
+from rarscope.core.metrics.estimate import Estimate, mean_of
 from rarscope.core.metrics.left_out import StudentFunction
 from rarscope.core.metrics.qini import rank_weighted_effect
 from rarscope.core.metrics.ranked_deltas import WeightedDeltas
+from rarscope.core.metrics.true_auc import teacher_rate_given_score
 from rarscope.core.reading.vectors import with_vector_origins
 from rarscope.core.results.evaluation import RankedRows
 
@@ -37,6 +38,7 @@ _ROWS_TO_TEST = 30
 # These three are in standard errors: luck that is beyond doubt, luck too slight to hold against a score, and how far
 # it must fall short of what a fitted score would show.
 _CLEAR_LUCK, _SLIGHT_LUCK, _SHORT_OF_FITTED = 3.7, 1.0, 1.8
+_CLEAR_SHORTFALL, _SOME_SHORTFALL = 3.1, 2.3  # An independent score passes these once in 1,000 files, and in 100.
 _MOST_ROWS_TESTED = 50_000  # The tests of values have all the power that they need by then.
 
 
@@ -117,6 +119,10 @@ def _on_original_samples(name: str, ranked: RankedRows, stated: SharedNoise) -> 
                 proved(luck.seen, "teacher" if luck.seen == "teacher" else "student_samples"), inflation=luck.qini
             )
         stated = replace(stated, may_be_fitted=luck.may_be_fitted)
+    if stated.origin is None and (shortfall := _shortfall_on_the_winners(ranked)) > _SOME_SHORTFALL:
+        if shortfall > _CLEAR_SHORTFALL:
+            return proved("teacher", "teacher")
+        stated = replace(stated, may_be_fitted=True)
     if seen := _seen_by_test(name, ranked):
         seen = stated.origin or seen  # A test cannot tell the teacher's luck from a blend of the student's with ease.
         return proved(seen, "teacher" if seen == "teacher" else "suspected")
@@ -231,3 +237,26 @@ def _luck_of(ranked: RankedRows) -> _Luck | None:
     of_teacher = qini(labelled.measured.teacher - heldout.teacher[labelled.indices])
     fitted = sign * of_teacher.value > min(abs(luck.value) / 5, _CLEAR_LUCK * (of_teacher.se or np.inf))
     return _Luck(luck, "teacher" if fitted else "student", False)
+
+
+def _shortfall_on_the_winners(ranked: RankedRows) -> float:
+    """By how many standard errors the held-out teacher falls short of what the score promises, or 0 if unknown.
+
+    Rows that were re-measured for their results cannot judge a score, but they can test it. An independent score says
+    something of a row's true teacher rate beyond what its counts do, and fresh samples bear that out in full. A fitted
+    score only repeats the counts.
+    """
+    labelled, heldout = ranked.labelled, ranked.labelled.table.heldout
+    if labelled.heldout_delta is None or labelled.heldout_can_judge or heldout is None or heldout.teacher is None:
+        return 0.0
+    again = ranked.take(~np.isnan(labelled.heldout_delta))
+    if again.sum() < _ROWS_TO_TEST or labelled.model is None or labelled.table.selection is not None:
+        return 0.0
+    pattern = ranked.take(labelled.model_pattern)
+    promised = teacher_rate_given_score(labelled.model, labelled.truncation, pattern, ranked.ranking)
+    delivered = ranked.take(heldout.teacher[labelled.indices])
+    height = ranked.ranking.midranks[ranked.ranking.group] / len(again) - 0.5
+    height *= np.sign(height @ ranked.take(labelled.delta))  # Either end of the score may be the one that gains.
+    clusters = None if ranked.clusters is None else ranked.clusters[again]
+    shortfall = mean_of((height * (promised - delivered))[again], clusters)
+    return shortfall.value / shortfall.se if shortfall and shortfall.se else 0.0

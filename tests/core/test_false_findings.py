@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarscope.core import analyze, read_table
+from rarscope.core import analyze, read_table, simulate
 from rarscope.core.results.origins import with_origins
 from rarscope.core.results.slices import filter_table
 from rarscope.core.text.verdicts import best_threshold_verdict, curse_verdict, payoff_verdict
@@ -186,3 +186,12 @@ def test_the_two_accuracies_differ_by_the_mean_that_is_shown():
         analysis.distribution.corrected_mean.value
     )
     assert abs(accuracy.corrected_student - true_rate) < 0.01 < true_rate - accuracy.student.value
+
+
+def test_re_measured_winners_expose_a_score_that_was_fitted_to_the_deltas():
+    frame = simulate(rows=3000, seed=0, k=8, remeasure="winners")
+    features = np.random.default_rng(0).standard_normal((3000, 500))
+    fitted = features @ np.linalg.lstsq(features, frame["delta_rar"].fillna(0), rcond=None)[0]
+    analysis = analyze(frame.assign(fitted=fitted), detectors=["fitted", "probe_weak"])
+    assert (analysis.leaderboard.best.name, analysis.detector("fitted").origin) == ("probe_weak", "teacher")
+    assert analysis.select("fitted", fraction=0.1).predicted is None
