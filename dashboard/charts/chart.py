@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data.phrases import count
 from rarscope.core.export import export_bytes
 from rarscope.core.results.selection import Selection
-from rarscope.core.text.thresholds import kept_by
-from rarscope.core.text.wording import percent
+from rarscope.core.text.thresholds import kept_questions
 from rarscope.dashboard.charts import labels
 from rarscope.dashboard.charts.series import Series
 from rarscope.dashboard.charts.style import GREY, LEGEND_ABOVE, LEGEND_BELOW, Style, literal, short, told_apart
@@ -112,5 +110,4 @@ class Chart:
 
 
 def selection_note(selection: Selection) -> str:
-    kept = f"{count(selection.n, 'question')} ({percent(selection.fraction)})"
-    return f"The selection is the {kept} with {kept_by(selection)}."
+    return f"The selection is {kept_questions(selection)}."

@@ -9,7 +9,7 @@ from rarscope.core.data.phrases import count, listed
 from rarscope.core.results.retest import curse_curve, retest_histogram
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.new_rewrite import new_rewrite_verdict
-from rarscope.core.text.thresholds import kept_by
+from rarscope.core.text.thresholds import kept_questions
 from rarscope.core.text.wording import MISSING, percent
 from rarscope.dashboard.charts import curse as charts
 from rarscope.dashboard.charts.chart import Chart
@@ -79,14 +79,13 @@ class CurseSection(SelectionSection):
 
     def method(self) -> str:
         selection = self.selection
-        kept = f"{count(selection.n, 'question')} ({percent(selection.fraction)})"
         steps = {
-            f"selected the {kept} with {kept_by(selection)}": True,
+            f"selected {kept_questions(selection)}": True,
             "predicted their true mean by empirical Bayes": selection.predicted and not selection._rule.is_detector,
             f"re-measured {selection.n_remeasured:,}": selection.n_remeasured,
             f"tried a new rewrite on {selection.n_new_rewrite:,}": selection.n_new_rewrite,
         }
-        return f"We {listed(list(filter(steps.get, steps)))}."
+        return f"For the winner's curse, we {listed(list(filter(steps.get, steps)))}."
 
     def charts(self) -> list[Chart]:
         curve = self.across_thresholds().marking(self.selection) if self.has_curve else None

@@ -10,6 +10,7 @@ from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.rules import Rule
 from rarscope.core.results.selection import Selection
 from rarscope.core.text import cautions, verdicts
+from rarscope.core.text.thresholds import kept_questions
 from rarscope.core.text.wording import percent
 from rarscope.dashboard.charts import leaders
 from rarscope.dashboard.charts import payoff as charts
@@ -57,7 +58,9 @@ class PayoffSection(SelectionSection):
         return cautions.selection_cautions(self.selection, corrected=self.analysis.corrected)
 
     def method(self) -> str:
-        return f"Payoff is net of {self._cost}." * bool(self.analysis.cost)
+        aim = f", set to keep at least {percent(self.target)} of the gain" if self.target else ""
+        net = f" Payoff is net of {self._cost}." * bool(self.analysis.cost)
+        return f"For payoff, we selected {kept_questions(self.selection)}{aim}.{net}"
 
     @property
     def _cost(self) -> str:

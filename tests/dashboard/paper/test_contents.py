@@ -195,3 +195,12 @@ def test_bad_arguments_are_refused(analysis, paper, tmp_path):
 def test_the_docs_name_every_chart_table_and_attribute(paper):
     names = [*paper.charts[:-1], *paper.tables, *(name for name in dir(Paper) if not name.startswith("_"))]
     assert [name for name in names if not re.search(f"`{name}[`(]", DOCS)] == []
+
+
+def test_methods_describe_every_selection_that_is_drawn(analysis):
+    found = Paper(analysis)
+    captions = " ".join(map(found.caption, found.charts + found.tables))
+    drawn = set(re.findall(r"The selection is (.*?)\. ", captions))
+    assert len(drawn) == 2
+    assert set(re.findall(r"we selected (.*?)(?:[.,] | and )", found.methods + " ")) == drawn
+    assert re.search(r"For payoff, [^F]* set to keep at least 80% of the gain", found.methods)
