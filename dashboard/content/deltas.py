@@ -3,7 +3,9 @@
 import pandas as pd
 
 from rarscope.core.data.errors import Notice
+from rarscope.core.metrics.estimate import Estimate
 from rarscope.core.results.deltas import Significance, rewards_histogram, true_deltas_of
+from rarscope.core.results.evaluation import Basis
 from rarscope.core.results.slices import selects_on_outcome, slice_means
 from rarscope.core.text import cautions, verdicts
 from rarscope.core.text.accuracy import accuracy_text
@@ -115,18 +117,21 @@ class DeltasSection(Section):
     def key_table(self) -> TextTable:
         found, table = self.analysis.distribution, self.analysis.table
         tests, noise = self._tests, found.noise_only
+        means = [
+            ("Mean delta as measured, points", cells.points(found.mean), cells.points(noise.mean) if noise else "")
+        ]
+        if found.corrected_mean is not None and not found.unbiased:
+            means.append(
+                ("Mean delta without the gate's bias, points", cells.points(found.corrected_mean), cells.points(0.0))
+            )
         rows = [
             ("Rows in all", cells.whole(found.total), ""),
             ("Labelled: both sides sampled", cells.whole(found.labelled), ""),
             ("Skipped: no teacher, so no delta", cells.whole(found.skipped), ""),
             ("Re-measured on both sides", cells.whole(found.remeasured), ""),
             *self._accuracy_rows(),
-            ("Mean delta as measured, points", cells.points(found.mean), cells.points(noise.mean) if noise else ""),
+            *(means if self._rests_on.as_measured else means[::-1]),  # The one that goes with the accuracies is first.
         ]
-        if found.corrected_mean is not None and not found.unbiased:
-            rows.append(
-                ("Mean delta without the gate's bias, points", cells.points(found.corrected_mean), cells.points(0.0))
-            )
         if found.skipped and found.mean_over_all is not None and not table.preselected:
             rows.append(("Measured mean if skipped rows gain nothing, points", cells.points(found.mean_over_all), ""))
         rows.append(("Helped", cells.whole(found.helped), cells.whole(noise.helped) if noise else ""))
@@ -144,11 +149,19 @@ class DeltasSection(Section):
                 ("Significant after Bonferroni", cells.whole(tests.bonferroni), ""),
             ]
         frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
-        caption = "" if found.unbiased else "Accuracies are as measured, with the bias from selection left in."
+        caption = "Accuracies are as measured, with the bias from selection left in." * (self._rests_on is Basis.BIASED)
         return TextTable("Counts and means", frame if noise else frame.iloc[:, :2], caption, "counts")
 
     def _accuracy_rows(self) -> list[tuple[str, object, object]]:
         if (accuracy := self.analysis.accuracy) is None:
             return []
-        named = zip(sides(self.analysis.table), (accuracy.student, accuracy.teacher), strict=True)
-        return [(f"Accuracy of {name}, labelled rows", cells.ratio(side, ".1%"), "") for name, side in named]
+        student, teacher = (f"Accuracy of {name}, labelled rows" for name in sides(self.analysis.table))
+        value = accuracy.student
+        if not self._rests_on.as_measured:
+            student, value = f"{student}, corrected", Estimate(accuracy.corrected_student)
+        return [(student, cells.ratio(value, ".1%"), ""), (teacher, cells.ratio(accuracy.teacher, ".1%"), "")]
+
+    @property
+    def _rests_on(self) -> Basis:
+        """The basis of the mean in the verdict, which the accuracies share."""
+        return self.analysis.distribution._shown_mean(corrected=self.analysis.corrected)[1]

@@ -6,6 +6,7 @@ import pytest
 
 from rarscope.core import RarscopeError, analyze, compare, read_table, simulate
 from rarscope.core.results.slices import filter_table, slice_labels
+from rarscope.dashboard.content.deltas import DeltasSection
 from rarscope.dashboard.paper import Paper
 
 DOCS = (Path(__file__).parents[3] / "docs" / "paper.md").read_text()
@@ -33,8 +34,8 @@ def test_tables_hold_the_numbers_of_the_json(paper, summary):
         assert board.set_index("Detector").loc[name, "AUC, top 10%"] == found["corrected_auc"]["value"]
     assert figure_in(counts, "Mean delta as measured, points", "This file") == in_points(summary["delta"]["mean"])
     assert figure_in(counts, "Helped", "This file")[0] == summary["delta"]["helped"]
-    student = figure_in(counts, "Accuracy of the student, labelled rows", "This file")
-    assert student == in_points(summary["accuracy"]["student"])
+    teacher = figure_in(counts, "Accuracy of the teacher, labelled rows", "This file")
+    assert teacher == in_points(summary["accuracy"]["teacher"])
     assert not [column for name in paper.tables for column in paper.data(name) if column.endswith(", note")]
     for row in ("Measured", "Predicted", "Split-half", "Held-out", "Curse"):
         expected = summary["selection"][row.lower().replace("held-", "held").replace("-", "_")]
@@ -204,3 +205,13 @@ def test_methods_describe_every_selection_that_is_drawn(analysis):
     assert len(drawn) == 2
     assert set(re.findall(r"we selected (.*?)(?:[.,] | and )", found.methods + " ")) == drawn
     assert re.search(r"For payoff, [^F]* set to keep at least 80% of the gain", found.methods)
+
+
+def test_the_accuracies_differ_by_the_mean_of_the_verdict_which_follows_them(analysis):
+    means = analysis.distribution.corrected_mean.value, analysis.distribution.mean.value
+    assert means[1] - means[0] > 0.001
+    for shown, mean in zip((analysis, analysis.as_measured()), means, strict=True):
+        table = DeltasSection(shown).key_table()
+        student, teacher, delta = table.numbers()["This file"][4:7]
+        assert teacher - student == pytest.approx(100 * mean) == delta
+        assert ("as measured" in table.caption) == (not shown.corrected)
