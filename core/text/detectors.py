@@ -3,6 +3,7 @@
 from rarscope.core.data.phrases import count, listed
 from rarscope.core.results.deltas import distribution_of
 from rarscope.core.results.evaluation import Basis
+from rarscope.core.results.labelled import LabelledRows
 from rarscope.core.results.leaderboard import FEWEST_ROWS_FOR_A_VERDICT, Leaderboard, Standing
 from rarscope.core.text.qualifiers import FROM_THE_ANSWERS, about_origin, if_k, if_only_noise
 from rarscope.core.text.wording import figure, in_a_sentence, points
@@ -17,8 +18,7 @@ def detectors_verdict(board: Leaderboard) -> str:
     fair = [entry for entry in board.standings if not entry.inflated]
     labelled = board.results[0]._rule.labelled
     if not fair:
-        why = labelled.why_gate_stays or "Each shares the luck of the samples that it would be judged on."
-        return f"No verdict: no detector here can be judged fairly. {why}"
+        return _no_fair_detector([entry.name for entry in board.standings], labelled)
     if max(entry.detector.n for entry in fair) < FEWEST_ROWS_FOR_A_VERDICT:
         return f"No verdict: it takes at least {FEWEST_ROWS_FOR_A_VERDICT} scored rows to tell a detector from random."
     usable, overall = board.contenders(for_routing=True), board.contenders()
@@ -38,6 +38,15 @@ def detectors_verdict(board: Leaderboard) -> str:
     if any(entry.performance.basis is Basis.BIASED for entry in fair):
         found.append("All this is as measured, with the bias of the gate or selection left in.")
     return " ".join(filter(None, found))
+
+
+def _no_fair_detector(names: list[str], labelled: LabelledRows) -> str:
+    built_in = all(labelled.table.detectors[name].built_in for name in names)
+    why = labelled.why_gate_stays or (
+        "A score that depends on the graded answers looks good on those same answers by luck alone. Add a column of "
+        "scores that were computed without them."
+    )
+    return f"No verdict: {'the built-in ' * built_in}{some_of(names)} cannot be judged fairly. {why}"
 
 
 def _named(entry: Standing) -> str:

@@ -1,5 +1,6 @@
 """Phrases that say what a claim rests on, shared by the verdicts."""
 
+import re
 import shlex
 
 from rarscope.core.data.table import Table
@@ -11,11 +12,13 @@ from rarscope.core.results.rules import Rule
 from rarscope.core.text.wording import p_equals
 
 FROM_THE_ANSWERS = "computed from the graded answers"
+_NO_NAME = re.compile(r"^(student|teacher|true|false|yes|no|on|off|with|without|none|[-+.\d]+)$", re.IGNORECASE)
 
 
 def sides(table: Table) -> tuple[str, str]:
-    """What a sentence calls the student and the teacher: the user's own names for them, if there are any."""
-    return table.reading.pair or ("the student", "the teacher")
+    """What a sentence calls the student and the teacher: the user's own names for them, where those read as names."""
+    student, teacher = table.reading.names
+    return _NO_NAME.sub("the student", student), _NO_NAME.sub("the teacher", teacher)
 
 
 def if_k(found: Distribution, opening: str) -> str:

@@ -49,6 +49,7 @@ def by_spend(board: Leaderboard, references: AccuracyReferences, chosen: Rule) -
         bands=lambda: bands.of_leaders(
             standings, chosen, partial(accuracy_band, corrected=corrected), lambda rule: unit * spend_of(rule, column)
         ),
-        note="Random runs from never using the teacher to always. Any band is of the gain over never using it.",
+        note="Random runs from never using the teacher to always. Shading, where drawn, shows the uncertainty of the "
+        "gain over the student alone, and leaves out that of the student's own accuracy.",
         n=accuracy.n if accuracy else None,
     ).noting(leaders.note(drawn), ORACLE_NOTE, "Skipped questions keep the student's accuracy." * gated)

@@ -170,6 +170,9 @@ def reading(choices: Choices) -> Iterator[Callable[[float, str], None] | None]:
 def _with_command(unclear: Unclear, choices: Choices) -> str:
     """The question, and the command that was typed with each reading that was tried added to it."""
     words = list(click.get_current_context().meta["arguments"])
+    if all("--pair" in offer.flags for offer in unclear.offers):
+        for at in [place for place, word in enumerate(words) if word.partition("=")[0] == "--pair"][::-1]:
+            del words[at : at + 2 + (words[at] == "--pair")]
     # A later flag replaces an earlier one, except for a filter, which would be added to it.
     for entry in choices.where:
         column, _, value = entry.partition("=")

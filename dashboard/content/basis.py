@@ -16,7 +16,7 @@ _HOW = {
     Basis.IF_SHARED: "The gain of {} is corrected for sampling noise that is shared with the student.",
     Basis.PREDICTED: "The gain of {} is an empirical-Bayes prediction.",
     Basis.HELDOUT: "The gain of {} is measured on held-out samples.",
-    Basis.TWO_READINGS: "The intervals of {} allow for noise that may be shared with the student.",
+    Basis.TWO_READINGS: "The intervals of {} hold whether or not the scores were computed from the graded answers.",
 }
 
 

@@ -96,3 +96,11 @@ def test_verdicts_and_charts_use_the_users_names(tmp_path, monkeypatch):
     assert run(["report", "a.csv", "--pair", "direct", "cot", "-o", "out.html"]).exit_code == 0
     report = Path("out.html").read_text()
     assert all(words in report for words in ("On average cot helps", "sing cot on the", "Delta: cot minus direct"))
+
+
+@pytest.mark.parametrize("pair", ["--pair base cot", "--pair=base cot"])
+def test_an_offered_pair_replaces_the_one_that_was_typed(pair, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.csv").write_text("id,base_seed0,cot_seed0\nq,0,1\nr,1,1\ns,0,0\n")
+    asked = run(["analyze", *pair.split(), "a.csv"]).stderr
+    assert "  rarscope analyze a.csv --pair base_seed0 cot_seed0\n" in asked
