@@ -18,7 +18,7 @@ class FileRead:
         role: `source`, `teacher`, `scores`, `remeasured` or `vectors`.
         name: The file's name.
         digest: The SHA-256 of its bytes.
-        encoding: Its encoding, if that is not UTF-8.
+        encoding: Its encoding, if it is text.
     """
 
     role: str

@@ -12,6 +12,7 @@ from rarscope.core.data.patterns import CountPatterns
 from rarscope.core.metrics.auc import AucCurve, mann_whitney
 from rarscope.core.metrics.empirical_bayes import Model, Truncation
 from rarscope.core.metrics.fisher import conditional_nulls
+from rarscope.core.metrics.left_out import StudentFunction
 from rarscope.core.metrics.ranking import Ranking, rank
 
 SCORE_BINS = 10
@@ -72,22 +73,33 @@ def _by_bin(model: Model, pattern_of_row: Ints, detector: Ranking, bins: int) ->
 
 
 def noise_only_auc(
-    patterns: CountPatterns, gate: float | None, pattern_of_row: Ints, detector: Ranking, smallest_delta: Floats
+    patterns: CountPatterns,
+    gate: float | None,
+    pattern_of_row: Ints,
+    detector: Ranking,
+    smallest_delta: Floats,
+    function: StudentFunction | None = None,
 ) -> Floats:
     """Return the measured AUC to expect at each of these cuts of the delta, if no question were affected.
 
     A row's correct answers then fall between its two sides hypergeometrically, which gives its chance of being a
-    positive. It holds for a score that has not seen the samples, and is NaN where a class would be empty.
+    positive. It holds for a score that has not seen the samples, or that is this `function` of the student's reward.
+    It is NaN where a class would be empty.
     """
     n_patterns = len(patterns.frequency)
     by_pattern = [np.bincount(pattern_of_row, each, n_patterns) for each in (None, detector.midranks[detector.group])]
-    above = np.zeros((2, len(smallest_delta)))
+    splits = []  # Each has its first cut, its student reward, and the rows and the sum of ranks that it expects.
     for null in conditional_nulls(patterns.counts):
         chance = null.probability * (null.student <= largest_passing_count(null.student_k, 1 if gate is None else gate))
         chance /= chance.sum(axis=1, keepdims=True)
-        first_cut = np.searchsorted(-smallest_delta, -null.delta.ravel() - 1e-9)
-        for sums, of_pattern in zip(above, by_pattern, strict=True):
-            expected = chance * np.bincount(null.margin_of_member, of_pattern[null.members])[:, None]
-            sums += np.bincount(first_cut, expected.ravel(), len(sums) + 1)[:-1].cumsum()
+        expected = [chance * np.bincount(null.margin_of_member, each[null.members])[:, None] for each in by_pattern]
+        first_cut = np.searchsorted(-smallest_delta, -null.delta - 1e-9)
+        splits.append(np.reshape(np.broadcast_arrays(first_cut, null.student / null.student_k, *expected), (4, -1)))
+    cut, reward, rows, rank_sums = np.concatenate(splits, axis=1)
+    if function is not None:  # Such a score moves with the split, so the splits are what is ranked.
+        group = rank(function(reward), lower=detector.lower).group
+        sizes = np.bincount(group, rows)
+        rank_sums = rows * (len(detector) - np.cumsum(sizes) + (sizes + 1) / 2)[group]
+    above = [np.bincount(cut.astype(int), each, len(smallest_delta) + 1)[:-1].cumsum() for each in (rows, rank_sums)]
     positives = np.where((above[0] > 1e-6) & (above[0] < len(detector) - 1e-6), above[0], np.nan)
     return mann_whitney(above[1], positives, len(detector))

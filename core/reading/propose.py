@@ -141,7 +141,10 @@ def _by_dividing_column(sheet: Sheet, kept: Sheet, roles: Roles, given: Spec) ->
             f"{sheet.name} has rows for several values of '{column}' on each question: {cells.some(labels, 20)}.",
             *as_role("side", found, **key),
         )
-    notice = Notice("conditions_preset", f"The conditions were taken from the column '{column}'.")
+    notice = Notice(
+        "conditions_preset",
+        f"The conditions were taken from the column '{column}'. If another names them, say so (--column side=NAME).",
+    )
     given = given.answered(columns={"side": column}).noting(notice)
     return rows.by_condition(sheet, guess.find_roles(sheet, given.columns), given)
 

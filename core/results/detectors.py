@@ -201,9 +201,11 @@ class DetectorResult(Shown):
     def _noise_only_auc(self, smallest_delta: Floats) -> Floats | None:
         ranked, labelled = self._rule.ranked, self._rule.labelled
         patterns = labelled.patterns if labelled.noise_only and labelled.nothing_to_find else None
-        if patterns is None or not self._rule.is_independent:
+        function = self.noise._function
+        if patterns is None or not (self._rule.is_independent or function):
             return None
-        return noise_only_auc(patterns, labelled.gate, ranked.take(patterns.of_row), ranked.ranking, smallest_delta)
+        pattern = ranked.take(patterns.of_row)
+        return noise_only_auc(patterns, labelled.gate, pattern, ranked.ranking, smallest_delta, function)
 
     @lazy
     def _oracle(self) -> Rule:

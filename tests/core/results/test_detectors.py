@@ -50,3 +50,12 @@ def test_disjoint_scores_cannot_be_compared():
     analysis = analysis_of(X, a=floats([1, 2, np.nan, np.nan]), b=floats([np.nan, np.nan, 1, 2]))
     pair = analysis.leaderboard.compare("a", "b")
     assert (pair.n, pair.qini_difference, pair.p_adjusted) == (0, None, None)
+
+
+@pytest.mark.parametrize(("name", "lower"), [("headroom", ()), ("headroom", "headroom"), ("uncertainty", ())])
+def test_noise_alone_explains_the_auc_of_a_function_of_the_students_count(name, lower):
+    frame = simulated(rows=10_000, world="no-effect", k=8, gate=1, remeasure="none")
+    found = analyze(frame, detectors=[name], lower=lower).detector(name)
+    measured = found.auc(0.1).auc.value
+    assert abs(measured - 0.5) > 0.04
+    assert found.auc_noise_only(0.1) == pytest.approx(measured, abs=0.015)
