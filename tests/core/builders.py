@@ -82,7 +82,7 @@ def simulated_analysis(**options):
 
 
 def labelled_column(analysis, name):
-    return analysis.table.column(name).to_numpy(np.float64)[analysis.labelled.indices]
+    return analysis.table.column(name).to_numpy(np.float64)[analysis._labelled.indices]
 
 
 def warning_codes(analysis, selection=None):

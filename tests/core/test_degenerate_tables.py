@@ -79,7 +79,7 @@ WITHOUT_A_MODEL = {"k = 1", "k = 1 gated", "k = 4096", "delta only", "disjoint s
 
 def check_plans(analysis, selection, *, has_model):
     """A plan is refused only for a reason that holds. Otherwise it is made, and meets its goal or says it cannot."""
-    clusters, predicted = analysis.labelled.clusters, selection.predicted
+    clusters, predicted = analysis._labelled.clusters, selection.predicted
     units = selection.n if clusters is None else len(set(clusters[selection.members]))
     no_plan = "needs the noise model" if not has_model else "too few rows or clusters" if units < 2 else None
     no_power = "no prediction" if predicted is None else None

@@ -108,13 +108,13 @@ def test_an_exception_is_not_kept_but_none_is(keep):
 
 def use_fully(analysis):
     """Fill every cache, and return some of the figures."""
-    table, labelled, found = analysis.table, analysis.labelled, []
+    table, labelled, found = analysis.table, analysis._labelled, []
     for by in ("delta", "probe_strong", "headroom"):
         selection = analysis.first_selection(by)
         found += [analysis.to_dict(selection), analysis.plan(selection, margin=0.1)]
         analysis.curse_curve(by)
         analysis.to_frame(selection)
-        for evaluation in map(selection.rule.evaluation, (False, True)):
+        for evaluation in map(selection._rule.evaluation, (False, True)):
             found += [evaluation.curve(analysis.cost).payoff.tolist(), evaluation.band(analysis.cost).margin.tolist()]
     for result in analysis.leaderboard.results:
         found += [result.auc_curve.auc.tolist(), questions.worst_misses(result).tolist()]
@@ -149,9 +149,9 @@ def test_a_used_analysis_is_freed_without_the_garbage_collector():
         parts = {
             "analysis": weakref.ref(analysis),
             "store": weakref.ref(analysis._store),
-            "labelled rows": weakref.ref(analysis.labelled),
-            "model": weakref.ref(analysis.labelled.model),
-            "corrected deltas": weakref.ref(analysis.rule("headroom").corrected.deltas),
+            "labelled rows": weakref.ref(analysis._labelled),
+            "model": weakref.ref(analysis._labelled.model),
+            "corrected deltas": weakref.ref(analysis._rule("headroom").corrected.deltas),
             "table": weakref.ref(analysis.table),
         }
         assert all(part() is not None for part in parts.values())

@@ -9,7 +9,7 @@ from tests.core.builders import labelled_column, simulated_analysis
 
 def test_the_ceiling_is_what_the_true_deltas_score():
     analysis = simulated_analysis()
-    labelled, true_delta = analysis.labelled, labelled_column(analysis, "true_delta")
+    labelled, true_delta = analysis._labelled, labelled_column(analysis, "true_delta")
     delta = labelled.delta
     ceiling = noise_ceiling(labelled.model, labelled.model_pattern, rank(delta))
     np.testing.assert_array_equal(analysis.ceiling.auc, ceiling.auc)

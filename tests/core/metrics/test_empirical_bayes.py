@@ -16,7 +16,7 @@ def test_momentum_lands_where_plain_em_does():
 
 
 def test_the_posterior_is_bayes_rule_under_the_fitted_prior():
-    model = simulated_analysis().labelled.model
+    model = simulated_analysis()._labelled.model
     mass = model.prior * np.outer(binom.pmf(3, 10, model.rates), binom.pmf(15, 20, model.rates))
     mass /= mass.sum()
     student, teacher = np.meshgrid(model.rates, model.rates, indexing="ij")
@@ -30,7 +30,7 @@ def test_the_posterior_is_bayes_rule_under_the_fitted_prior():
 
 def test_the_chance_of_helping_is_roughly_calibrated():
     analysis = simulated_analysis()
-    labelled, helps = analysis.labelled, labelled_column(analysis, "true_delta") > 0
+    labelled, helps = analysis._labelled, labelled_column(analysis, "true_delta") > 0
     chance = labelled.model.posterior.p_helps[labelled.model_pattern]
     assert helps[chance > 0.9].mean() == pytest.approx(chance[chance > 0.9].mean(), abs=0.02)
 

@@ -110,10 +110,10 @@ def test_the_best_threshold_within_a_spend_equals_a_search(budget):
 
 def test_no_detector_is_above_the_oracle_at_any_spend():
     frame, analysis = routed()
-    references = accuracy_references(analysis.rule("delta"), "tokens", corrected=False)
+    references = accuracy_references(analysis._rule("delta"), "tokens", corrected=False)
     assert references.random.accuracy == pytest.approx(frame[["student_reward", "teacher_reward"]].mean().tolist())
     for name in ("delta", "probe_strong"):
-        curve = accuracy_curve(analysis.rule(name), "tokens", corrected=False)
+        curve = accuracy_curve(analysis._rule(name), "tokens", corrected=False)
         assert (
             curve.accuracy <= np.interp(curve.spend, references.oracle.spend, references.oracle.accuracy) + 1e-4
         ).all()

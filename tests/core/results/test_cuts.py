@@ -29,8 +29,8 @@ def analysis(request):
 @pytest.mark.parametrize("way", ["threshold", "fraction", "rows"])
 @pytest.mark.parametrize("name", SCORES)
 def test_cuts_run_from_the_tightest_to_all_rows_in_small_steps(analysis, name, way):
-    ranking = analysis.rule(name).ranking
-    kept = [analysis.select(name, **{way: amount}).n for amount in cut_amounts(analysis.rule(name), way)]
+    ranking = analysis._rule(name).ranking
+    kept = [analysis.select(name, **{way: amount}).n for amount in cut_amounts(analysis._rule(name), way)]
     steps = np.diff(kept)
     assert (kept[0], kept[-1]) == (ranking.sizes[0], ROWS)
     assert len(kept) <= 205
@@ -46,22 +46,22 @@ def test_thresholds_are_round_numbers():
 
 @pytest.mark.parametrize("name", SCORES)
 def test_a_heavy_tail_does_not_crowd_the_scores_together(analysis, name):
-    scale, distinct = scale_of(analysis.rule(name)), np.unique(FRAME[name])
+    scale, distinct = scale_of(analysis._rule(name)), np.unique(FRAME[name])
     lower_quartile, upper_quartile = scale.places(np.quantile(distinct, [0.25, 0.75]))
     assert scale.kind == SCORES[name][1]
     assert upper_quartile - lower_quartile > 0.1
 
 
 def test_the_histogram_is_numpy_s(analysis):
-    found = score_histogram(analysis.rule("normal"))
+    found = score_histogram(analysis._rule("normal"))
     assert found.rows[np.argsort(found.places)].tolist() == np.histogram(FRAME["normal"], 60)[0].tolist()
-    found = score_histogram(analysis.rule("five_values"))
+    found = score_histogram(analysis._rule("five_values"))
     assert dict(zip(1 + 4 * found.places, found.rows, strict=True)) == FRAME["five_values"].value_counts().to_dict()
 
 
 @given(st.integers(1, ROWS), st.sampled_from(["threshold", "fraction", "rows"]))
 def test_an_amount_keeps_exactly_its_rows_and_meets_no_tie(analysis, groups, way):
-    selection = analysis.select("cauchy", **{way: amount_for(analysis.rule("cauchy"), groups, way)})
+    selection = analysis.select("cauchy", **{way: amount_for(analysis._rule("cauchy"), groups, way)})
     assert (selection.n, selection.tie_notice) == (groups, None)
 
 

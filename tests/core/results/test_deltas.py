@@ -22,14 +22,14 @@ def test_both_counts_of_significance():
 def test_the_histogram_has_a_bin_for_each_step_of_one_in_k():
     analysis = simulated_analysis()
     found = analysis.distribution
-    assert found.histogram.tolist() == [(analysis.labelled.delta == step / 32).sum() for step in range(-32, 33)]
+    assert found.histogram.tolist() == [(analysis._labelled.delta == step / 32).sum() for step in range(-32, 33)]
     assert found.significant_histogram.sum() == found.significance.fisher
     assert found.noise_only.histogram.sum() == pytest.approx(found.n)
 
 
 def test_the_true_deltas_are_recovered():
     analysis = simulated_analysis()
-    found, true_delta = true_deltas_of(analysis.labelled), labelled_column(analysis, "true_delta")
+    found, true_delta = true_deltas_of(analysis._labelled), labelled_column(analysis, "true_delta")
     assert found.sd == pytest.approx(true_delta.std(), rel=0.03)
     true_share = np.histogram(true_delta, found.bins.edges)[0] / len(true_delta)
     assert np.cumsum(found.share) == pytest.approx(np.cumsum(true_share), abs=0.03)

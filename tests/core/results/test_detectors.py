@@ -15,7 +15,7 @@ def test_oracle_share():
 
 def test_rows_without_a_score_are_left_out_and_counted():
     found = analysis_of([*X, 1.0], score=[2, 1, 1, 0, None]).detector("score")
-    assert (found.n, found.rule.unscored) == (4, 1)
+    assert (found.n, found._rule.unscored) == (4, 1)
     assert (found.measured.qini.value, found.measured.oracle_share.value) == pytest.approx((0.0703125, 0.9))
     assert found.auc(0.25).auc.value == 1
 

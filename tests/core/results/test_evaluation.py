@@ -24,7 +24,7 @@ def test_too_few_rows_are_not_cross_validated():
 
 
 def test_one_evaluation_keeps_the_results_of_different_costs_apart():
-    evaluation = analysis_of(X, score=[2, 1, 1, 0]).rule("score").measured
+    evaluation = analysis_of(X, score=[2, 1, 1, 0])._rule("score").measured
     for cost, payoff in ((0.0, 0.1875), (0.1, 0.1125), (0.0, 0.1875)):
         assert evaluation.curve(cost).payoff[1] == pytest.approx(payoff)
         assert evaluation.payoff(2, cost).value == pytest.approx(payoff)

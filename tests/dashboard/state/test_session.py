@@ -114,7 +114,7 @@ def test_a_threshold_move_needs_no_file_and_gives_a_fresh_analysis_s_figures(sta
     path.unlink()
     moved = changed(session, threshold=0.2, cost=0.01).selection
     assert figures(moved) == figures(fresh) != before
-    assert moved.rule is first.rule
+    assert moved._rule is first._rule
 
 
 def test_a_link_waits_for_its_file_and_reads_it_the_same_way(start):
