@@ -9,7 +9,8 @@ Every source takes the same four steps, each a function of the one before. `read
 3. `apply` checks the `invariants`, and has `gather` bring each question's rows together. It guesses nothing, and gives
    `Runs`. The rule for k is in `runs`.
 4. `pairs` gives the `Table` of any two conditions, with its `detectors`, its gate and clusters (`design`), and any
-   second files (`joins`, `fresh`). `conditions` gives three or more side by side.
+   second files (`joins`, `fresh`). `carried` decides which of two runs' columns are shared and which are named after
+   their side. `conditions` gives three or more side by side.
 
 A step that cannot go on raises a `Doubt` with possible answers. `offers` tries those, and the user gets `Unclear` with
 the readings that work.

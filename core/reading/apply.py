@@ -36,16 +36,15 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
     """
     used = {*spec.names, *(name for run in spec.runs for name in run.roles.values())}
     sheet = replace(sheet, nested=sheet.nested - used)
-    runs = (_from_columns if spec.runs[0].label is None else _from_rows)(sheet, spec)
-    no_teacher = _read_run(runs.questions, Condition("teacher", {}), spec)[0] if len(runs.runs) == 1 else None
+    texts = sheet.frame.columns.intersection([*sheet.text_columns, *(run.roles.get("texts", "") for run in spec.runs)])
+    runs = (_from_columns if spec.runs[0].label is None else _from_rows)(sheet, spec, sheet.on(sheet.frame[texts]))
+    if len(runs.runs) == 1:  # Questions that have only the student's results get a teacher who answered none.
+        runs = replace(runs, runs=(*runs.runs, _read_run(runs.questions, Condition("teacher", {}), spec)[0]))
     stacked = [name for name in sheet.file_columns[:1] if name != spec.columns.get("side")]
     files = sheet.frame[stacked].drop_duplicates().to_numpy().ravel()
     message = f"{sheet.name}: {len(files):,} files were read as one table ({cells.some(files)}). A column says which."
-    texts = sheet.frame.columns.intersection([*sheet.text_columns, *(run.roles.get("texts", "") for run in spec.runs)])
     return replace(
         runs,
-        runs=tuple(filter(None, (*runs.runs, no_teacher))),
-        texts=sheet.on(sheet.frame[texts]) if len(texts) else None,
         notices=(*sheet.notices, *notice_if(len(files) > 1, "files_stacked", message), *spec.presets, *runs.notices),
         reading=described(sheet, spec),
     )
@@ -71,13 +70,13 @@ def described(sheet: Sheet, spec: Spec) -> Reading:
     )
 
 
-def _from_columns(sheet: Sheet, spec: Spec) -> Runs:
+def _from_columns(sheet: Sheet, spec: Spec, texts: Sheet) -> Runs:
     """Read a sheet that has a row a question."""
     roles, runs, delta = spec.roles, [], None
     sheet, notices = sheet.rows_of(spec, spec.runs[0])
     key = roles.get("id", roles.get("question"))
     if key and not sheet.frame[key].is_unique:
-        if not sheet.named("rarscope_format"):
+        if not sheet.named("rarscope_format"):  # The rows of an export were checked when its source was read.
             invariants.check_repeats(sheet, roles, [run.graded for run in spec.runs])
         if {"task", "id"} <= roles.keys():
             sheet = sheet.on(sheet.frame.assign(**{key: sheet.keys(roles)}))
@@ -95,10 +94,10 @@ def _from_columns(sheet: Sheet, spec: Spec) -> Runs:
         delta = np.where(sheet.is_set(roles.get("error")), np.nan, _stated_delta(sheet, roles["delta"], spec))
         skipped = sheet.is_set(roles.get("skipped_reason"))
         notices += _fill_from_delta(runs, np.where(skipped, np.nan, delta), roles["delta"])
-    return Runs(spec, sheet, roles, tuple(runs), tuple(notices), delta)
+    return Runs(spec, sheet, roles, tuple(runs), tuple(notices), texts, delta)
 
 
-def _from_rows(sheet: Sheet, spec: Spec) -> Runs:
+def _from_rows(sheet: Sheet, spec: Spec, texts: Sheet) -> Runs:
     """Gather each condition's rows by question, and line the conditions up on all their questions."""
     sheet, notices = gather.without_strays(sheet, spec)
     later, gathered, runs = gather.later_rounds(sheet, spec.columns.get("round")), [], []
@@ -114,7 +113,7 @@ def _from_rows(sheet: Sheet, spec: Spec) -> Runs:
         runs.append(replace(run, graded=one.graded))
         notices += noticed
     roles = dict(zip(questions.columns, questions.columns, strict=True))
-    return Runs(spec, questions, roles, tuple(runs), (*notices, *invariants.check_targets(runs)))
+    return Runs(spec, questions, roles, tuple(runs), (*notices, *invariants.check_targets(runs)), texts)
 
 
 def _grades_of_rows(sheet: Sheet, condition: Condition, spec: Spec) -> Lists:
@@ -145,7 +144,7 @@ def _stated_delta(sheet: Sheet, column: str, spec: Spec) -> Floats:
 def _fill_from_delta(runs: list[Run], delta: Floats, column: str) -> list[Notice]:
     """Derive each missing reward in `runs` from the other side's and the delta."""
     notices = []
-    for at, sign in ((1, 1), (0, -1)):
+    for at, sign in ((1, 1), (0, -1)):  # The teacher is the student plus the delta, and the student the reverse.
         missing, known = runs[at], runs[1 - at]
         rows = np.isnan(missing.reward) & ~np.isnan(known.reward + delta)
         if at and not np.isnan(missing.reward).all() and (found := _placeholders(missing.sheet, delta, rows, "delta")):
@@ -195,7 +194,8 @@ def _in_unit_range(sheet: Sheet, run: Condition) -> tuple[Sheet, list[Notice]]:
             lists = own.lists(column)
             if run.scale or not lists.binary:
                 values = (lists.values - low) / (high - low)
-                for item in np.flatnonzero(outside(values)):
+                if (is_outside := outside(values)).any():
+                    item = is_outside.argmax()
                     raise own.fault(column, lists.row_of(item), f"holds {lists.values[item]:g}, which {advice}")
                 lists = Lists.of(values, lists.lengths)
             frame[column] = cells.series(lists.to_arrow()).array

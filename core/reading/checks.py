@@ -156,7 +156,7 @@ def _answer_lengths(table: Table, side: str) -> tuple[Floats, str]:
 
 def _capped(table: Table) -> Check:
     name = "Capped samples"
-    parts, capped, graded_right = [], 0, 0
+    parts, by_context, capped, graded_right = [], [], 0, 0
     for side in SIDES:
         column = _find(table, f"{side}_capped", f"{side}_truncated", f"{side}_n_capped")
         flags = _values(column)
@@ -165,6 +165,8 @@ def _capped(table: Table) -> Check:
         lists = _lists(column)
         capped += int(flags.sum())
         parts.append(f"{flags.sum():,.0f}{f' of {len(flags):,}' if lists else ''} {side} samples")
+        if full := "".join(cells.text(_find(table, f"{side}_capped_by")).drop_null().to_pylist()).count("context"):
+            by_context.append(f"{full:,} of the {side}'s")
         if lists is not None and f"{side}_samples" in table.roles:
             grades = read_lists(table.column(table.roles[f"{side}_samples"]))
             both = lists.head(grades.lengths).values * grades.head(lists.lengths).values
@@ -172,19 +174,10 @@ def _capped(table: Table) -> Check:
     if not parts:
         return Check(name, "skipped", "Needs student_capped or teacher_capped.")
     message = f"{' and '.join(parts)} were cut short. None is dropped: each counts with its grade in the file."
-    if full := _cut_by_context(table):
-        message += f" A full context, not the token cap, cut {full}. Give the server a longer one."
+    if by_context:
+        message += f" A full context, not the token cap, cut {' and '.join(by_context)}. Give the server a longer one."
     if graded_right:
         return Check(name, "warning", f"{message} {graded_right:,} are graded correct, but should count as wrong.")
     if capped:
         return Check(name, "warning", f"{message} They count as wrong, so the limit has a part in the deltas.")
     return Check(name, "ok", "No sample was cut short.")
-
-
-def _cut_by_context(table: Table) -> str:
-    """How many of each side's samples `annotate` saw fill the server's context, in words; empty if none did."""
-    counts = {
-        side: "".join(cells.text(_find(table, f"{side}_capped_by")).drop_null().to_pylist()).count("context")
-        for side in SIDES
-    }
-    return " and ".join(f"{counts[side]:,} of the {side}'s" for side in filter(counts.get, SIDES))

@@ -21,7 +21,7 @@ from rarscope.core.reading.sheet import Sheet, notice_if
 SHARED_STEM = "(shared question stem)"
 NO_CLUSTER = "none"
 
-_SHARED = re.compile(r"(^|_)(theory|passage|context|story|document|article|paragraph|cluster)(_(id|text|name))?$")
+_PASSAGE = re.compile(r"(^|_)(theory|passage|context|story|document|article|paragraph|cluster)(_(id|text|name))?$")
 _STEM_CHARACTERS = 120
 _SAMPLE_ROWS = 20_000
 _GATE = r"(?i)threshold|ceiling|(^|[^a-z])gate|headroom|too.easy|student.*above"
@@ -72,7 +72,9 @@ def gate_of(
             notices.append(Notice("gate_possible", message))
     unexplained = unlabelled & ~(skipped if student is None else student > np.array(gate, float))
     given = np.array(reasons)[np.unique(codes[unexplained & (codes >= 0)])]
-    advice = "Such rows count as skipped, never as zero." + f" Reasons given: {cells.some(given)}." * (len(given) > 0)
+    advice = "Such rows count as skipped, never as zero."
+    if len(given):
+        advice += f" Reasons given: {cells.some(given)}."
     before = "One side's result is missing, with no gate to explain it,"
     return gate, gate != stated, notices + sheet.notice("unexplained_skips", unexplained, before, advice)
 
@@ -106,7 +108,7 @@ def with_cluster(table: Table, column: str | None) -> Table:
 def with_found_cluster(table: Table) -> Table:
     """Return the table clustered by the first column that is named like a passage and has many groups, or by stems."""
     frame, question = table.frame, table.roles.get("question")
-    shared = [name for name in frame.columns if _SHARED.search(cells.slug(name)) and _groups(frame[name])]
+    shared = [name for name in frame.columns if _PASSAGE.search(cells.slug(name)) and _has_groups(frame[name])]
     shared.sort(key=lambda name: (not names.is_id(name), name))
     if not shared and question and _share_stems(frame[question]):
         shared = [SHARED_STEM]
@@ -125,7 +127,7 @@ def _labels(table: Table, column: str) -> Ints:
         values = values.mask(values.isin(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "-"]))
     codes, distinct = pd.factorize(values, sort=True)
     alone = np.flatnonzero(codes < 0)
-    if len(alone) and "id" in table.roles:
+    if "id" in table.roles:
         alone = alone[np.argsort(table.column(table.roles["id"]).iloc[alone].fillna("").to_numpy(), kind="stable")]
     codes[alone] = len(distinct) + np.arange(len(alone))
     return codes.astype(np.int32)
@@ -140,7 +142,7 @@ def cluster_choices(table: Table) -> list[str]:
     choices = [
         name
         for name in frame.columns
-        if (frame[name].dtype.kind not in "fb" or _SHARED.search(cells.slug(name))) and _groups(frame[name])
+        if (frame[name].dtype.kind not in "fb" or _PASSAGE.search(cells.slug(name))) and _has_groups(frame[name])
     ]
     return list(dict.fromkeys(filter(None, [table.suggested_cluster, *choices])))
 
@@ -151,7 +153,7 @@ def _share_stems(questions: pd.Series) -> bool:
     return bool(sizes[sizes > 1].sum() >= 0.2 * len(sample))
 
 
-def _groups(column: pd.Series) -> bool:
+def _has_groups(column: pd.Series) -> bool:
     """Whether a column has repeats, and more than one value."""
     if not (cells.is_text(column) or cells.is_number(column)):
         return False

@@ -29,13 +29,13 @@ _GIVE_K = "add a column k to it"  # The user's k is that of the main file.
 def joined(
     main: Runs, fresh: Runs, sheet: Sheet, two: list[Run], original: Measurement
 ) -> tuple[Sheet, list[Run], Measurement | None, list[Notice]]:
-    """Return a pair's columns and runs with the fresh samples added; or, if it can have no lists, those apart."""
+    """Return a pair's columns and runs with the fresh samples appended to their lists.
+
+    Scores and deltas have no lists to append to. Their fresh results are returned as a measurement instead.
+    """
     places, notices = places_in(main.questions, main.roles, fresh.questions, fresh.roles)
-    sheet, pair, name = (
-        _with_new_rewrite(sheet, fresh.questions, places),
-        (two[0].name, two[1].name),
-        fresh.questions.name,
-    )
+    sheet = _with_new_rewrite(sheet, fresh.questions, places)
+    pair, name = (two[0].name, two[1].name), fresh.questions.name
     if not set(pair) <= set(fresh.names):
         if fresh.are_many:
             raise RarscopeError(f"{name} has other conditions. Name them as the main file does.")
@@ -43,13 +43,13 @@ def joined(
         pair = fresh.usual_pair[::-1] if is_swapped else fresh.usual_pair
     theirs, later, _ = fresh.first_round(*pair, _GIVE_K)
     _refuse_pooled(*theirs)
-    is_renewed = bool(new_rewrite_lists(fresh.questions)) and "k_original" in fresh.roles
+    has_new_rewrite = bool(new_rewrite_lists(fresh.questions)) and "k_original" in fresh.roles
     if original.counts is None and not two[0].has_lists & two[1].has_lists:
-        found = held_out(theirs[0], theirs[1], later)[0] or (None if is_renewed else later)
+        found = held_out(theirs[0], theirs[1], later)[0] or (None if has_new_rewrite else later)
         return sheet, two, found and _beside_scores(sheet, original, name, found, places), [*notices, *fresh.notices]
     if later.student is None:
         raise RarscopeError(f"{name} does not have the results of both sides. {BOTH_SIDES}")
-    two, noticed = _appended(two, theirs, places, main.ids, is_renewed=is_renewed)
+    two, noticed = _appended(two, theirs, places, main.ids, has_new_rewrite=has_new_rewrite)
     return sheet, two, None, [*notices, *fresh.notices, *noticed]
 
 
@@ -66,12 +66,12 @@ def joined_to_each(main: Runs, fresh: Runs, runs: Sequence[Run]) -> tuple[list[R
 
 
 def _appended(
-    runs: Sequence[Run], fresh: Sequence[Run], places: Ints, ids: pd.Index, *, is_renewed: bool = False
+    runs: Sequence[Run], fresh: Sequence[Run], places: Ints, ids: pd.Index, *, has_new_rewrite: bool = False
 ) -> tuple[list[Run], list[Notice]]:
     """Append each fresh run's samples to the lists of its condition, as held-out ones.
 
-    `places` says where each question is among the fresh ones. `is_renewed` says that they come from a re-measurement
-    with a new rewrite, whose usual lists may hold nothing but the originals.
+    `places` says where each question is among the fresh ones. `has_new_rewrite` says that they come from a
+    re-measurement with a new rewrite, whose usual lists may hold nothing but the originals.
     """
     sheet, name = runs[0].sheet, fresh[0].sheet.name
     key = runs[0].roles.get("id", runs[0].roles.get("question"))
@@ -83,7 +83,7 @@ def _appended(
         (_listed(run, ids, notices), _listed(new, pd.Index(seeds), notices))
         for run, new in zip(runs, fresh, strict=True)
     ]
-    has_originals = is_renewed or any((new.lists.lengths > new.first).any() for _, new in sides)
+    has_originals = has_new_rewrite or any((new.lists.lengths > new.first).any() for _, new in sides)
     if not has_originals and all(_is_copy(run.lists, new.lists.take(places)) for run, new in sides):
         raise RarscopeError(f"{name} is a copy of the samples in {sheet.name}. Give newly drawn samples.")
     measured, found, has_new = np.all([run.first > 0 for run, _ in sides], axis=0), [], []
@@ -94,9 +94,9 @@ def _appended(
     if not (np.all(has_new, axis=0) & measured).any():
         if (has_new & measured).any():
             raise RarscopeError(f"{name} has fresh samples on one side only. {BOTH_SIDES}")
-        if not is_renewed:
+        if not has_new_rewrite:
             raise RarscopeError(f"{name} holds no sample that {sheet.name} lacks. Give newly drawn samples.")
-    unused, pooled = np.any(has_new, axis=0) & ~measured, (runs[0].lists.lengths > runs[0].selected) & has_new[0]
+    unused, pooled = np.any(has_new, axis=0) & ~measured, (runs[0].later_k > 0) & has_new[0]
     notices += sheet.notice(
         "no_original_samples", unused, f"{name} has samples for skipped questions", "They were not used."
     )
@@ -136,7 +136,7 @@ def _listed(run: Run, ids: pd.Index, notices: list[Notice]) -> Run:
     # Seeded by the id, so that the same result gives the same list in any file.
     seeds = pd.util.hash_array((ids + run.name).to_numpy(dtype=object), categorize=False)
     lists = run.lists.followed_by(Lists.shuffled(right, k, seeds))
-    inferred = f" and an inferred k of {k.max()}" * run.k_inferred
+    inferred = f" and an inferred k of {k.max()}" if run.k_inferred else ""
     message = f"The {run.name}'s lists in {run.sheet.name} were rebuilt from its counts{inferred}, in a made-up order."
     notices.append(Notice("rebuilt_lists", message))
     return replace(run, lists=lists, first=run.first + k, selected=run.selected + k, rebuilt=not run.has_lists)
@@ -194,7 +194,7 @@ def _refuse_copy(run: Run, fresh: Run, originals: Lists, new: Lists) -> None:
     offered, mixed = new.lengths > 0, _varies(originals)
     # A fresh draw repeats a mixed row's very order once in k times or less. A made-up order proves nothing.
     is_unlikely = np.log(originals.lengths[offered & mixed] + 1.0).sum() > -np.log(_COPY_LEVEL)
-    in_order = is_unlikely and not run.rebuilt | fresh.rebuilt and _same_rows(originals, opening)[offered].all()
+    in_order = is_unlikely and not run.rebuilt and not fresh.rebuilt and _same_rows(originals, opening)[offered].all()
     chance, repeats, rows = min(_repeated_rates(originals, new, mixed), _repeated_rates(originals, opening, mixed))
     if in_order or chance < _COPY_LEVEL:
         raise RarscopeError(

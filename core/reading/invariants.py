@@ -66,9 +66,11 @@ def check_undivided(sheet: Sheet, roles: Roles, groups: Ints, exempt: Iterable[s
         return
     name, labels = found[0], sheet.labels(found[0])[1]
     # Pooling a setting as more samples gives a figure that means nothing, so only files are offered that way.
-    answers = as_filter(name, labels[:4]) + as_role("task", [name] * names.has_deltas(roles))
+    answers = as_filter(name, labels[:4])
     if name in (*sheet.file_columns, *sheet.task_columns) and "question" not in roles:
         answers = as_role("task", [name])
+    elif names.has_deltas(roles):
+        answers += as_role("task", [name])
     raise Doubt(
         f"{sheet.name}: '{name}' divides each question's rows ({cells.some(labels, 20)}). Keep one value, or give the "
         "column the role task to treat each value's rows as other questions, or the role sample if they are samples.",
@@ -83,6 +85,7 @@ def check_repeats(sheet: Sheet, roles: Roles, graded: Iterable[str]) -> None:
     is_common = "id" in roles or (np.bincount(groups)[groups] > 1).mean() > 0.5
     are_others = "question" in roles and sheet.varies(roles["question"], groups).mean() > 0.5
     if is_common and not are_others:  # Tasks may number their questions alike, and nothing is gathered by id here.
+        # The empty `delta` says that each row has both sides, so the column can be offered as the task.
         check_undivided(sheet, {"delta": "", **roles}, groups, [*sheet.task_columns, *graded])
 
 

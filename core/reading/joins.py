@@ -21,9 +21,10 @@ def places_in(sheet: Sheet, roles: Roles, other: Sheet, theirs: Roles) -> tuple[
             f"Name one 'id'. Its columns are: {cells.some(lacking.frame.columns, 12)}."
         )
     ours = sheet.keys({"id": roles[role]})
-    keys = other.keys({"id": theirs[role]} | pick(theirs, ["task"] * (role == "id")))
+    keys = other.keys(pick(theirs, ("id", "task")) if role == "id" else {"id": theirs[role]})
     again = keys.duplicated()
     repeats = other.keep(keys.duplicated(False))
+    # A repeat differs if its id has come before but the whole of its row has not.
     differs = keys[keys.duplicated(False)].duplicated() & ~pd.Index(repeats.groups(*repeats.frame.columns)).duplicated()
     repeats.refuse(theirs[role], differs, "appears twice, with different values. Keep one row an id.")
     places = np.append(np.flatnonzero(~again), -1)[keys[~again].get_indexer(ours)]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain, filterfalse, takewhile
+from itertools import chain, filterfalse
 from operator import attrgetter
 from pathlib import Path
 from typing import IO
@@ -39,7 +39,7 @@ else:  # Inspect compresses its members with zstd, which the standard zipfile re
 LINE = "line"  # As an id, this pairs runs by the order of their rows.
 
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
-_TOTALS = re.compile(r"(^|/)results_")
+_HARNESS_TOTALS = re.compile(r"(^|/)results_")
 _NOT_DATA = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file. Save it as plain .xlsx or CSV.",
     b"version https://git-lfs": "is a Git LFS pointer, not the data. Run 'git lfs pull'.",
@@ -58,7 +58,7 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
     files, parts, notices, source_of = [], [], [], []
     for done, (role, source) in enumerate(given.items()):
         check_source(role, source)
-        report = partial(_share, progress, done, len(given))
+        report = partial(_report_step, progress, done, len(given))
         with sources.as_our_error(str(getattr(source, "name", source))):
             read, own, noticed = (
                 _from_frame(source) if isinstance(source, pd.DataFrame) else _read(source, spec, report)
@@ -69,22 +69,23 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
         parts += own
         del own  # `_sheet` frees each column as it goes, which takes the only reference.
     if len(files) > 1 and files[0].name == files[1].name:
-        files = [replace(file, name=name) for file, name in zip(files, _apart(files[0].name, given), strict=True)]
+        files = [replace(file, name=name) for file, name in zip(files, _told_apart(files[0].name, given), strict=True)]
     with sources.as_our_error(files[0].name):
         sheet = _typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec)
     pa.default_memory_pool().release_unused()
     return log.with_k(sheet) if "log_averages" in sheet.frame else sheet
 
 
-def _share(progress: Progress, done: int, of: int, fraction: float, message: str) -> None:
+def _report_step(progress: Progress, done: int, of: int, fraction: float, message: str) -> None:
+    """Report a fraction of one step, after `done` whole ones, as a fraction of all the steps."""
     progress((done + min(fraction, 1)) / of, message)
 
 
-def _apart(name: str, given: Mapping[str, Source]) -> list[str]:
+def _told_apart(name: str, given: Mapping[str, Source]) -> list[str]:
     """Name two runs that are both called `name`: by their paths from where they part, or else by their sides."""
     paths = [File(name, Path(run).expanduser()) for run in given.values() if isinstance(run, str | os.PathLike)]
-    found = [file.name for file in sources.told_apart(paths)]
-    return found if len(set(found) - {name}) == 2 else [f"{name} ({side})" for side in names.SIDES]
+    found = [file.name for file in sources.told_told_apart(paths)]
+    return found if len(set(found) - {name}) == 2 else [f"{name} (student)", f"{name} (teacher)"]
 
 
 def _from_frame(frame: pd.DataFrame) -> tuple[FileRead, list[Part], list[Notice]]:
@@ -117,7 +118,7 @@ def _read(source: Source, spec: Spec, progress: Progress) -> tuple[FileRead, lis
     for done, file in enumerate(files):
         with sources.as_our_error(file.name), file.stored() as stored:
             sources.add_to(digest, stored)
-            tick = partial(_tick, partial(_share, progress, done, len(files)), file, stored)
+            tick = partial(_tick, partial(_report_step, progress, done, len(files)), file, stored)
             try:
                 own, encoding = _read_file(file, stored, spec, tick)
             except NoSamples as refusal:
@@ -130,7 +131,7 @@ def _read(source: Source, spec: Spec, progress: Progress) -> tuple[FileRead, lis
     shortcomings = {part: _shortcomings(tuple(part.table.column_names), frozenset(spec.names)) for part in parts}
     kept, named = names.likeliest(shortcomings), attrgetter("name")
     # Harnesses write their totals beside their samples, which is not worth a word.
-    left_out = sorted(filterfalse(_TOTALS.search, {*refusals, *map(named, parts)} - set(map(named, kept))))
+    left_out = sorted(filterfalse(_HARNESS_TOTALS.search, {*refusals, *map(named, parts)} - set(map(named, kept))))
     message = f"{name}: {cells.some(left_out)} left out, as holding no results or as an export of the others."
     notices = notice_if(left_out, "files_left_out", message)
     for encoding, first in names.omit(encodings, ("", "utf-8", "utf-8-sig", spec.encoding)).items():
@@ -149,7 +150,7 @@ def _tick(progress: Progress, file: File, stored: IO[bytes]) -> None:
 
 @lru_cache(maxsize=64)
 def _shortcomings(header: tuple[str, ...], wanted: frozenset[str]) -> tuple[bool, bool, bool]:
-    """Whether a table lacks results, lacks their questions, and is an export. Only those with the fewest are read."""
+    """Whether a table lacks results, lacks their questions, and is an export. Only a source's best tables are read."""
     has_results = names.says(" ".join(header), names.RESULT) or not all(map(names.is_id, wanted & set(header)))
     return not has_results, not any(map(names.is_key, header)), "rarscope_selection" in header
 
@@ -197,6 +198,7 @@ def _sheet(files: tuple[FileRead, ...], parts: list[Part], source_of: list[int],
 
     @lru_cache
     def respelled(header: tuple[str, ...]) -> list[str]:
+        """Spell each column as the first part that has it does, unless two columns would then have one name."""
         found = [spelling.setdefault(cells.slug(name), name) for name in header]
         return found if len(set(found)) == len(found) else list(header)
 
@@ -251,7 +253,9 @@ def _origins(files: Sequence[FileRead], paths: Sequence[str], source_of: list[in
 def _blank_rows(frame: pd.DataFrame) -> Mask:
     """Return the rows that are empty or repeat the header."""
     blank = np.ones(len(frame), dtype=bool)
-    for name in takewhile(lambda _: blank.any(), frame.columns):
+    for name in frame.columns:
+        if not blank.any():
+            break
         column = frame[name][blank]
         empty = column.isna().to_numpy()
         if cells.is_text(column):
@@ -285,7 +289,7 @@ def _typed(sheet: Sheet, spec: Spec) -> Sheet:
     labels, others, heads = {*given, *sheet.file_columns}, [], []
     for name, column in frame.items():
         if name in labels or names.is_id(str(name)):
-            frame[name] = column.array if cells.is_text(column) else cells.series(cells.text(column)).array
+            frame[name] = cells.series(cells.text(column)).array
         elif cells.is_text(column) and not names.stays_text(str(name)):
             others.append(name)
             heads.append(pc.utf8_slice_codeunits(cells.text(column.iloc[:200]), 0, 30))

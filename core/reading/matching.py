@@ -31,6 +31,11 @@ def column_of_runs(sheet: Sheet, roles: Roles, given: Spec) -> str | None:
 
 
 def _are_runs(two: Sheet, run: Ints, roles: Roles, runs: int) -> bool:
+    """Whether two of `runs` files or folders are about the same questions. `run` says which each row is from.
+
+    Texts are the best evidence, then ids together with gold answers, then gold answers alone, then ids alone.
+    """
+
     def shared(*columns: str | None) -> float:
         """The share of the smaller run's values that the other has too, or NaN if either has none."""
         filled = two.frame.reindex(columns=columns).notna().all(axis=1).to_numpy()

@@ -128,5 +128,6 @@ def _offer(given: Spec, answered: Spec, runs: Runs) -> Offer:
         if (value := getattr(answered, setting)) != getattr(given, setting):
             texts = list(map(cells.spell_or_blank, np.ravel(value).tolist()))
             flags += [f"--{setting}", *texts]
-            words += [f"{setting}: {' to '.join(texts)}"] * (setting != "pair")
+            if setting != "pair":
+                words.append(f"{setting}: {' to '.join(texts)}")
     return Offer(answered, tuple(flags), "; ".join(words), outcome, table.reading)

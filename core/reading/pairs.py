@@ -22,7 +22,7 @@ from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.spec import require
 from rarscope.core.reading.texts import stored_texts
 
-_SHARED_ROLES = ("id", "question", "rewrite", "skipped_reason", "k", "k_original", "k_selection")
+_ROLES_OF_A_QUESTION = ("id", "question", "rewrite", "skipped_reason", "k", "k_original", "k_selection")
 # The columns `student_…` and `teacher_…` that describe a side's samples, and so must follow its grades.
 _OF_A_SIDE = ("answers", "tokens", "logprobs", "prompt", *names.ENDINGS)
 
@@ -59,7 +59,7 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
     frame = runs.questions.frame.copy(deep=False)
     roles = {
         role: name
-        for role, name in pick(runs.roles, _SHARED_ROLES).items()
+        for role, name in pick(runs.roles, _ROLES_OF_A_QUESTION).items()
         if name not in (two[0].graded, two[1].graded)
     }
     for side, run in zip(SIDES, two, strict=True):
@@ -69,15 +69,16 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
     if delta := runs.roles.get("delta"):
         roles["delta"], frame[delta] = delta, runs.delta_from(two[0])
     # A column that has lost the role that its name claims is marked, or an export would be read by that name again.
-    was, now = names.inverted(pick(runs.roles, GRADE_ROLES[1:])), names.inverted(roles)
+    role_in_file, role_in_pair = names.inverted(pick(runs.roles, GRADE_ROLES[1:])), names.inverted(roles)
     for name in runs.questions.columns:
-        claim = names.claimed_role(name) or was.get(name, "")
-        if claim and name in now and now[name] != claim:
-            roles[now[name]] = title = f"{name} (as {now[name]})"
+        claim = names.claimed_role(name) or role_in_file.get(name, "")
+        if claim and name in role_in_pair and role_in_pair[name] != claim:
+            roles[role_in_pair[name]] = title = f"{name} (as {role_in_pair[name]})"
             frame = frame.rename(columns={name: title})
-        elif name not in now and claim in roles and names.claimed_role(name):
+        elif name not in role_in_pair and claim in roles and names.claimed_role(name):
             frame = frame.rename(columns={name: f"{name} (unused)"})
-    if was.get(two[0].graded, "").startswith("teacher") or was.get(two[1].graded, "").startswith("student"):
+    student_was, teacher_was = role_in_file.get(two[0].graded, ""), role_in_file.get(two[1].graded, "")
+    if student_was.startswith("teacher") or teacher_was.startswith("student"):
         other = {f"{one}_{part}": f"{to}_{part}" for one, to in (SIDES, SIDES[::-1]) for part in _OF_A_SIDE}
         frame = frame.rename(columns=other)
     # Where `cot_samples` grades the teacher, `cot_capped` says how the teacher's samples ended.
@@ -130,7 +131,7 @@ def _table(
                 "have a teacher, or annotate with a higher gate"
             )
         raise RarscopeError(f"Every row of {sheet.name} is skipped: {cause}.")
-    texts = None if runs.texts is None else stored_texts(runs.texts, two, sheet.text_columns)
+    texts = stored_texts(runs.texts, two, sheet.text_columns)
     sheet = sheet.without(*sheet.text_columns) if wants_results else sheet
     preselected, selected = design.preselection(sheet)
     gate, gate_inferred, skips = design.gate_of(sheet, reason, original, skipped, may_infer=not preselected)

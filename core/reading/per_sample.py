@@ -3,6 +3,7 @@
 Each is also computed with every sample left out in turn, so that it can be judged on a sample that it has not seen.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +17,10 @@ from scipy import special
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.detector import Detector, LeftOutScores
 from rarscope.core.data.measurement import SampleLists
-from rarscope.core.reading import cells, names
+from rarscope.core.reading import cells, limits, names
 from rarscope.core.reading.lists import BrokenList, lengths_of, parse_lists
 
 _COUNT_WORDS = {"token", "tokens", "length", "lengths", "logprob", "logprobs"}
-_LONGEST_ANSWER = 100  # Text that is usually longer than this holds whole completions, which never agree.
 _MOST_VALUES = 50_000_000  # Past this many samples in a column, the left-out scores would take gigabytes.
 _DECIMALS = 12  # Equal multisets of answers must tie exactly, in whatever order they were summed.
 
@@ -46,8 +46,7 @@ def per_sample_detectors(
     Only the first `k` entries of a list count, as later ones are held out. Without the grades in the same order,
     no sample can be left out, and the score is judged like any other that comes from the student's samples.
     """
-    if (lists := _as_lists(column)) is None:
-        return {}
+    lists = _as_lists(column)
     lengths = lengths_of(lists)
     # A list of another length, such as one entry for each token, does not describe the samples.
     fitting = lengths > 0 if k is None else (lengths >= k) & (k > 0)
@@ -70,18 +69,16 @@ def per_sample_detectors(
 
 def usual_length(column: pd.Series) -> int | None:
     """Return the commonest length of the column's lists that are not empty, or None if it has none."""
-    lists = _as_lists(column)
-    lengths = np.zeros(0, np.int64) if lists is None else lengths_of(lists)
+    lengths = lengths_of(_as_lists(column))
     return int(np.bincount(lengths[lengths > 0]).argmax()) if lengths.any() else None
 
 
-def _as_lists(column: pd.Series) -> pa.Array | None:
-    """The column as Arrow lists of numbers or of text, or None if it holds anything else."""
-    try:
-        lists = parse_lists(column)
-    except BrokenList:
-        return None
-    return None if pa.types.is_nested(lists.type.value_type) else lists
+def _as_lists(column: pd.Series) -> pa.Array:
+    """The column as Arrow lists of numbers or of text. If it holds anything else, every list is missing."""
+    with suppress(BrokenList):
+        if not pa.types.is_nested((lists := parse_lists(column)).type.value_type):
+            return lists
+    return pa.nulls(len(column), pa.large_list(pa.float64()))
 
 
 def _scores(name: str, lists: pa.Array, used: Ints) -> dict[str, _Score]:
@@ -98,7 +95,7 @@ def _scores(name: str, lists: pa.Array, used: Ints) -> dict[str, _Score]:
         values = items.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)[place]
         return {f"mean_{stem.removeprefix('mean_')}": _mean(values, present & np.isfinite(values))}
     answers = pc.utf8_trim_whitespace(items.cast(pa.large_string())).fill_null("")
-    if pc.approximate_median(pc.utf8_length(answers)).as_py() > _LONGEST_ANSWER:
+    if pc.approximate_median(pc.utf8_length(answers)).as_py() > limits.LONGEST_ANSWER:
         return {}
     entropy, agreement = _spread_of_answers(pc.dictionary_encode(answers).indices.to_numpy()[place], present)
     if names.ANSWER & set(words):

@@ -34,6 +34,7 @@ def propose(sheet: Sheet, given: Spec) -> Spec:
         roles["side"] = sheet.file_columns[-1]
     recurs = {"side", "correct"} <= roles.keys() and sheet.repeats(roles)
     is_long = recurs or given.columns.get("side") or len(sheet.files) > 1
+    # Where no names show columns for the conditions, they are looked for in the rows too.
     spec = (not is_long and _in_columns(sheet, roles, given)) or _in_rows(sheet, roles, given)
     if len(spec.runs) > limits.MAX_CONDITIONS:
         raise RarscopeError(
@@ -130,10 +131,10 @@ def _by_dividing_column(sheet: Sheet, kept: Sheet, roles: Roles, given: Spec) ->
     key = {} if names.has_key(roles) else candidates.likeliest_id(kept, roles)
     groups = kept.question_numbers({**roles, **key})
     # Beside an id, a column called `prompt` may name the prompts rather than hold the questions.
-    used = omit({**roles, **key}, ["question"] * ("id" in roles)).values()
+    used = omit({**roles, **key}, ["question"] if "id" in roles else []).values()
     passed_over = [*used, *list(candidates.grade_columns(kept, roles))[:1], *sheet.file_columns, *sheet.task_columns]
     found = invariants.dividing(kept, groups, passed_over, share=_MOST_QUESTIONS)
-    if not (found := list(filter(lambda name: kept.varies(name, groups).mean() >= 0.5, found))):
+    if not (found := [name for name in found if kept.varies(name, groups).mean() >= 0.5]):
         return None
     column, labels = found[0], kept.labels(found[0])[1]
     if len(found) > 1 or len(labels) < 3 or key or "correct" not in roles or not cells.is_text(kept.frame[column]):

@@ -42,8 +42,9 @@ def find_roles(sheet: Sheet, given: Mapping[str, str | None], wanted: Collection
             raise Doubt(problem, *as_role(role, best))
         if best:
             roles[role] = free.pop(free.index(best[0]))
-    unnamed = dict(zip(["id"], filter(names.is_unnamed, free), strict=False))  # pandas saves an index without a name.
-    return roles | omit(unnamed, {*roles, *given})
+    if "id" not in {*roles, *given} and (index := next(filter(names.is_unnamed, free), None)):
+        roles["id"] = index  # pandas saves an index without a name.
+    return roles
 
 
 def _suits(sheet: Sheet, role: str, name: str) -> bool:
@@ -143,7 +144,7 @@ def with_grade(sheet: Sheet, condition: Condition, column: str | None) -> Condit
 
 
 def task_among(sheet: Sheet, roles: Roles, columns: Sequence[str], given: Spec) -> dict[str, str]:
-    """Return the role `task` for the first of these columns whose values number different questions alike."""
+    """Return the role `task` for the first of these columns across whose values one id means different questions."""
     if "task" in given.columns or not (columns and names.has_key(roles)):
         return {}
     side, question = roles.get("side"), roles.get("question")
@@ -152,8 +153,8 @@ def task_among(sheet: Sheet, roles: Roles, columns: Sequence[str], given: Spec) 
     differs = sheet.varies(question, groups) if question else np.full(groups.max() + 1, side is None)
     for column in columns:
         recurs = sheet.varies(column, groups)
-        is_a_logs = column == "task" and METRIC in sheet.frame and sheet.varies(column, sheet.groups(side)).any()
-        if is_a_logs or 2 * differs[recurs].sum() > recurs.sum():
+        is_task_of_log = column == "task" and METRIC in sheet.frame and sheet.varies(column, sheet.groups(side)).any()
+        if is_task_of_log or 2 * differs[recurs].sum() > recurs.sum():
             return {"task": column}
     return {}
 
@@ -276,11 +277,11 @@ def with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     mostly_large = top > _LARGEST_USUAL_K and np.count_nonzero(values > 1) >= np.count_nonzero(values) / 2
     low, high = (-1.0, 1.0) if is_binary(values) else (0.0, 100.0)
     # A column of fractions beside one of percentages is two scales.
-    is_shared = is_percent or all(outside(own).any() or np.isin(own, (low, high)).all() for own in each)
-    if is_shared and (low < 0 or (top <= 100 and (is_percent or mostly_large))):
+    is_one_scale = is_percent or all(outside(own).any() or np.isin(own, (low, high)).all() for own in each)
+    if is_one_scale and (low < 0 or (top <= 100 and (is_percent or mostly_large))):
         message = f"In {listed}, {low:g} was read as wrong and {high:g} as right."
         return spec.on_scale((low, high)).noting(Notice("grade_scale", message))
-    answers = as_setting("scale", [(0.0, end) for end in (5.0, 10.0) if 0.9 * end <= top <= end and is_shared])
+    answers = as_setting("scale", [(0.0, end) for end in (5.0, 10.0) if 0.9 * end <= top <= end and is_one_scale])
     if (values.min(), top) == (1, 5):
         answers = [{"scale": (1.0, 5.0), "k": given.k or "none"}]
     for name, own in columns:

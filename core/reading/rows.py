@@ -22,8 +22,8 @@ _RARE = 0.2  # A condition with less than this share of the commonest one's rows
 def by_condition(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
     """Return the reading of a sheet whose role `side` has two values or more."""
     side = roles["side"]
-    tasks = filter(side.__ne__, (*sheet.task_columns, *sheet.file_columns))
-    roles = {**roles, **guess.task_among(sheet, roles, list(tasks), given)}
+    tasks = [name for name in (*sheet.task_columns, *sheet.file_columns) if name != side]
+    roles = {**roles, **guess.task_among(sheet, roles, tasks, given)}
     where = guess.early_filters(sheet, roles, given)
     codes, labels = sheet.labels(side)
     replace(sheet, id_column=roles.get("id")).refuse(side, codes < 0, "is empty. Give every row its condition.")
@@ -91,9 +91,9 @@ def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str
             raise RarscopeError(f"{label} already holds both sides. Open it alone, without a teacher's run.")
     own = guess.own_roles(roles, min(names.sides_in(roles), default=side or "student"))
     run = Condition(name, own | pick(roles, ("round", "sample", "match", "texts")) | pick(shared, ["task"]), label)
-    grades = (roles.get("correct"), run.graded)
-    prefers_own = is_file and not given.columns.get("correct")
-    run = guess.with_grade(part, run, next(filter(None, grades[::-1] if prefers_own else grades), None))
+    # In a file of its own, a column such as `teacher_reward` comes before a `correct` that the user did not name.
+    prefers_own = run.graded and is_file and not given.columns.get("correct")
+    run = guess.with_grade(part, run, run.graded if prefers_own else roles.get("correct", run.graded))
     if not run.graded and given.needs != "questions":
         # If the student's run needs no answer, this one is for the teacher's alone.
         role = "teacher_reward" if side == "teacher" and "correct" in shared else "correct"

@@ -85,6 +85,16 @@ class Run:
         return np.rint(np.nan_to_num(self.reward) * k).astype(np.int32), k.astype(np.int32)
 
     @property
+    def later_k(self) -> Ints:
+        """How many samples of each question took no part in selecting."""
+        return self.lists.lengths - self.selected
+
+    @property
+    def later_right(self) -> Ints | Floats:
+        """The sum of those samples' grades."""
+        return self.lists.sum_of_first(self.lists.lengths) - self.lists.sum_of_first(self.selected)
+
+    @property
     def has_lists(self) -> bool:
         return len(self.lists.values) > 0
 
@@ -108,8 +118,15 @@ class Run:
         return replace(self, reward=np.where(rows, np.nan, self.reward))
 
     def take(self, rows: Mask) -> "Run":
-        arrays = {name: getattr(self, name)[rows] for name in ("reward", "k", "first", "selected")}
-        return replace(self, sheet=self.sheet.keep(rows), lists=self.lists.take(np.flatnonzero(rows)), **arrays)
+        return replace(
+            self,
+            sheet=self.sheet.keep(rows),
+            reward=self.reward[rows],
+            k=self.k[rows],
+            lists=self.lists.take(np.flatnonzero(rows)),
+            first=self.first[rows],
+            selected=self.selected[rows],
+        )
 
     def scored_unlike(self, first: "Run") -> list[Notice]:
         """Return a notice if this run's rows were graded by another column or metric than the first's."""
@@ -131,8 +148,8 @@ class Runs:
         roles: The columns of `questions` that have a role.
         runs: The conditions.
         notices: What was assumed or worked around.
+        texts: The source's columns of whole answers, of which there may be none.
         delta: The deltas that the source states, of its second condition against its first.
-        texts: The source's columns of whole answers.
         reading: What the Data page shows of how it was read.
         fresh: A second file's fresh samples.
         scores: A second file's detector scores, and the roles of its columns.
@@ -143,8 +160,8 @@ class Runs:
     roles: Roles
     runs: tuple[Run, ...]
     notices: tuple[Notice, ...]
+    texts: Sheet
     delta: Floats | None = None
-    texts: Sheet | None = None
     reading: Reading = field(default_factory=Reading)
     fresh: "Runs | None" = None
     scores: tuple[Sheet, Roles] | None = None
@@ -174,7 +191,7 @@ class Runs:
 
     def run(self, name: str) -> Run:
         """Return the condition that has this name, label or column of grades."""
-        labels = [str(getattr(run, label)) for label in ("name", "label", "graded") for run in self.runs]
+        labels = [*self.names, *(str(run.label) for run in self.runs), *(run.graded for run in self.runs)]
         if (found := names.find_label(labels, name)) is None:
             raise self._no_pair()
         return self.runs[labels.index(found) % len(self.runs)]
@@ -196,16 +213,16 @@ class Runs:
         if first is second:
             raise self._no_pair()
         skipped, delta = first.skipped | second.skipped, self.delta_from(first)
-        is_alone = self.delta is not None and np.isnan([first.reward, second.reward]).all()
+        only_deltas = self.delta is not None and np.isnan([first.reward, second.reward]).all()
         notices = sheet.notice(
             "skipped_with_values",
-            skipped & ~np.isnan(delta if is_alone else second.reward),
+            skipped & ~np.isnan(delta if only_deltas else second.reward),
             "A reason for being skipped is set beside a result",
             "Such rows count as skipped; empty the reason to use them.",
         )
         # A question that lacks either side is a skipped row, whatever the shape of the source.
         two, noticed = counted([first, second.without(skipped | np.isnan(first.reward))], self.spec, give_k)
-        if is_alone:
+        if only_deltas:
             original, noticed = _from_delta(sheet, np.where(skipped, np.nan, delta), first.k, self.spec)
             two[1] = replace(two[1], no_counts_reason=_DELTAS_ONLY)
             return two, original, notices + noticed
@@ -236,11 +253,10 @@ def counted(runs: Sequence[Run], spec: Spec, give_k: str = GIVE_K) -> tuple[list
         off = snap(run.reward, run.k)[1] & (run.no_counts_reason is None)
         reward, k = run.reward[off.argmax()], run.k[off.argmax()]
         problem = f"The reward {reward:g} of {run.name} is not one certain count out of k = {k:g}"
-        for notice in run.sheet.notice(
-            "off_lattice", off, problem, "Rewards are read as scores. Check k, or add lists."
-        ):
-            notices.append(notice)
-            run = replace(run, no_counts_reason=notice.message)
+        advice = "Rewards are read as scores. Check k, or add lists."
+        if noticed := run.sheet.notice("off_lattice", off, problem, advice):
+            notices += noticed
+            run = replace(run, no_counts_reason=noticed[0].message)
         found.append(run)
     return found, notices
 
@@ -279,8 +295,7 @@ def selecting(student: Run, teacher: Run, original: Measurement) -> Measurement 
 
 def held_out(student: Run, teacher: Run, original: Measurement) -> tuple[Measurement | None, list[Notice]]:
     """Return the later samples of the labelled rows that have some on both sides."""
-    runs, labelled = (student, teacher), ~np.isnan(original.delta)
-    ks = np.array([run.lists.lengths - run.selected for run in runs]) * labelled
+    ks = np.array([student.later_k, teacher.later_k]) * ~np.isnan(original.delta)
     both = (ks[0] > 0) & (ks[1] > 0)
     notices = student.sheet.notice(
         "one_sided_heldout",
@@ -291,7 +306,7 @@ def held_out(student: Run, teacher: Run, original: Measurement) -> tuple[Measure
     )
     if not both.any():
         return None, notices
-    right = np.array([run.lists.sum_of_first(run.lists.lengths) - run.lists.sum_of_first(run.selected) for run in runs])
+    right = np.array([student.later_right, teacher.later_right])
     if original.counts is None:
         return Measurement.from_rewards(*(right / np.where(both, ks, np.nan))), notices
     columns = np.array([right[0], ks[0], right[1], ks[1]]) * both
@@ -372,9 +387,11 @@ def infer_k(values: Floats) -> int | None:
     for value, allowed in zip(distinct, error, strict=True):
         exact = exact[np.abs(value - np.rint(value * exact) / exact) <= EXACT]
         rounded = rounded[np.abs(value - np.rint(value * rounded) / rounded) <= allowed]
-    for k, is_exact in zip(map(int, (*exact[:1], *rounded[:1])), (len(exact) > 0, False), strict=False):
+    for k in map(int, (*exact[:1], *rounded[:1])):
+        is_exact = k in exact
         natural = is_exact and (k <= 16 or k.bit_count() == 1)
         is_unlikely = k * np.prod(np.minimum(2 * error * k, 1)) < _CHANCE and (is_exact or 2 * error.min() * k < 0.7)
+        # Any value with two decimals fits a multiple of 100, so that fit says nothing.
         if (natural or is_unlikely) and k % 100 and not _mixes_ks(interior, k):
             return k
     return None

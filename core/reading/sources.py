@@ -226,5 +226,6 @@ def digest_of(files: list[File]) -> str:
 
 
 def add_to(digest: Any, stored: Any) -> None:
+    """Feed a file's bytes to a running hash, and go back to its start."""
     hashlib.file_digest(stored, lambda: digest)
     stored.seek(0)

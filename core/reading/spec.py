@@ -165,20 +165,27 @@ def check_source(name: str, source: object) -> None:
 def _columns(option: str, columns: Any) -> dict[str, str | None]:
     is_right = isinstance(columns, Mapping) and all(isinstance(name, str | None) for name in columns.values())
     require(is_right, option, columns, "Map each role to a column's name, as text: {'id': 'task'}.")
-    for role in columns.keys() - ROLES.keys():
-        raise RarscopeError(f"There is no role '{role}'. The roles are: {', '.join(ROLES)}.")
+    if unknown := columns.keys() - ROLES.keys():
+        raise RarscopeError(f"There is no role '{unknown.pop()}'. The roles are: {', '.join(ROLES)}.")
     return dict(columns)
 
 
-def _names(option: str, given: Any) -> tuple[str, ...]:
-    found = tuple(str(name).strip() for name in given) if isinstance(given, list | tuple) else ()
-    distinct = len(set(map(str.lower, found)) - {""})
-    if option == "pair":
-        require(len(found) == distinct == 2, "The pair", given, "Give two different names, the student's first.")
-    else:
-        is_right = len(found) == distinct >= FEWEST_CONDITIONS
-        require(is_right, "The list of conditions", given, "Give three or more different names.")
+def _pair(option: str, given: Any) -> tuple[str, ...]:
+    found = _distinct_names(given)
+    require(len(found) == 2, "The pair", given, "Give two different names, the student's first.")
     return found
+
+
+def _conditions(option: str, given: Any) -> tuple[str, ...]:
+    found = _distinct_names(given)
+    require(len(found) >= FEWEST_CONDITIONS, "The list of conditions", given, "Give three or more different names.")
+    return found
+
+
+def _distinct_names(given: Any) -> tuple[str, ...]:
+    """Return the names in a list, or none if it is no list or has one that is empty or repeated."""
+    found = tuple(str(name).strip() for name in given) if isinstance(given, list | tuple) else ()
+    return found if len(set(map(str.lower, found)) - {""}) == len(found) else ()
 
 
 def _where(option: str, where: Any) -> dict[str, tuple[str, ...]]:
@@ -212,8 +219,8 @@ def _encoding(option: str, encoding: Any) -> str | None:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "columns": _columns,
-    "pair": _names,
-    "conditions": _names,
+    "pair": _pair,
+    "conditions": _conditions,
     "where": _where,
     "k": _k,
     "scale": _scale,

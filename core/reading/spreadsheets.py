@@ -30,7 +30,7 @@ FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 _HEAD_BYTES = 2**17
 _HEAD_ROWS = 200
 _BLOCK_BYTES = 2**18
-_BLOCKS_AT_ONCE = 16
+_BLOCKS_AT_ONCE = 32
 _LONGEST_ROW = 2**27
 _EDGE_ROWS = 6
 _FEWEST_SUMMED = 4
@@ -124,7 +124,10 @@ def _edited(header: list[str], columns: list[Any], pattern: str) -> tuple[list[s
 
 
 def _layout(name: str, head: str, wanted: Collection[str]) -> tuple[str, list[str], int]:
-    """Return the separator, the header, and the lines up to its end: those under which it names most of our columns."""
+    """Return the separator, the header, and the number of lines up to the header's end.
+
+    Each separator is tried. The one whose header has the most known names wins, then one that gives a regular grid.
+    """
     if re.match(r"(?i)\s*<(!doctype|html|\?xml)|[^\0]*\0", head):
         raise RarscopeError(
             f"{name} is not a table in a known format. If it was downloaded, check that it is the file and not a web "
@@ -159,13 +162,15 @@ def _find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tupl
     # A name that recurs down the rows is a value, such as a condition, and no column.
     seen = Counter(cell for row in filled for cell in set(row))
     is_wide = np.array(list(map(len, filled))) >= max(width - 1, min(width, 2), 1)
-    known = [0]
+    known = []
     for place, row in enumerate(filled[:50]):
         count = sum((cell in wanted or names.is_known(cell)) and (seen[cell] < 3 or not place) for cell in row)
         # A title, a setting such as "k,32", or a row of data may hold one known word too.
         is_data = any(map(_NUMBER.fullmatch, row)) or 0 < place == len(filled) - 1
         known.append(count if count > 1 or (is_wide[place] and not is_data) else 0)
-    return int(np.argmax(known) - 1 if any(known) else np.append(is_wide, False).argmax()), max(known)
+    if any(known):
+        return int(np.argmax(known)), max(known)
+    return int(np.append(is_wide, False).argmax()), 0
 
 
 def _compact(title: str, text: pa.Array, wanted: Collection[str]) -> pa.Array:
@@ -177,10 +182,12 @@ def _compact(title: str, text: pa.Array, wanted: Collection[str]) -> pa.Array:
     if names.says(title, names.RESULT) and (grades := usual_grades(text)):
         return grades.to_arrow()
     numbers, head = cells.plain_numbers(text), text[:256]
-    if numbers is not None and numbers.type == pa.int64():  # 007 and a long key are labels.
+    if numbers is None:
+        return text
+    if numbers.type == pa.int64():  # 007 and a long key are labels.
         return numbers if numbers.cast(text.type).equals(text) and pc.max(numbers).as_py() < 10**15 else text
     # Among decimal commas 1.234 may be a whole number, which takes the whole file to judge.
-    is_plain = numbers is not None and cells.matches(head, r"^-?0\.|\.(\d\d?|\d{4,})$").any()
+    is_plain = cells.matches(head, r"^-?0\.|\.(\d\d?|\d{4,})$").any()
     return numbers if is_plain and not cells.are_labels(head) else text
 
 

@@ -56,8 +56,9 @@ def with_k(sheet: Sheet) -> Sheet:
 
 def notices(run: Sheet, samples: int) -> list[Notice]:
     """Return what one run's log says about itself. `samples` is the most rows that a question has."""
-    about = run.frame.reindex(columns=[*BOOKKEEPING[:3], "k", "capped"])
-    status, seed, responses, k, capped = map(about.__getitem__, about.columns)
+    about = run.frame.reindex(columns=[*BOOKKEEPING, "k", "capped"])
+    status, seed, responses, capped = about["log_status"], about["log_seed"], about["log_repeats"], about["capped"]
+    k = pd.to_numeric(about["k"], errors="coerce")
     return [
         *run.notice(
             "unfinished_run",
@@ -73,13 +74,13 @@ def notices(run: Sheet, samples: int) -> list[Notice]:
         ),
         *run.notice(
             "samples_repeat",
-            seed.notna().to_numpy() & (np.fmax(pd.to_numeric(k, errors="coerce").to_numpy(dtype=float), samples) > 1),
+            seed.notna().to_numpy() & (np.fmax(k.to_numpy(dtype=float), samples) > 1),
             f"{run.name} sends the same seed with every sample",
             "A question's samples may be copies of one. Run it again without a seed.",
         ),
         *run.notice(
             "repeats_not_graded",
-            (responses > pd.to_numeric(k, errors="coerce") * samples).to_numpy(),
+            (responses > k * samples).to_numpy(),
             f"{run.name} has several responses but one grade",
             "So k is 1. Log a metric that averages them to use them all.",
         ),

@@ -14,7 +14,7 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
     """A test is known by its variables and assertions, since each repeat of it gets another `testIdx`."""
     for record in records:
         # A failed assertion fills `error` too. Early versions give no reason, and grade nothing after a true error.
-        reason = record.get("failureReason", _ERROR * (not record.get("gradingResult")))
+        reason = record.get("failureReason", None if record.get("gradingResult") else _ERROR)
         yield {
             "question": spell(omit(mapping(record.get("vars")), _RUNTIME_VARS)),
             "target": spell(at(record, "testCase", "assert")),
