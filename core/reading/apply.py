@@ -25,6 +25,7 @@ from rarscope.core.reading.sheet import Sheet, notice_if
 from rarscope.core.reading.spec import Condition, Spec
 
 _PREVIEW_ROWS = 20
+_PREVIEW_CHARACTERS = 200
 
 
 def apply(sheet: Sheet, spec: Spec) -> Runs:
@@ -53,7 +54,7 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
 def described(sheet: Sheet, spec: Spec) -> Reading:
     """Return how the sheet is read under a spec, as the Data page shows it and its form starts from."""
     roles, head = spec.roles, sheet.frame.iloc[:_PREVIEW_ROWS][sheet.columns_but(*sheet.text_columns)]
-    preview = np.frompyfunc(lambda cell: cells.spell_or_blank(cell)[:200], 1, 1)(head.to_numpy(dtype=object))
+    preview = [list(map(_shown, row)) for row in head.to_numpy(dtype=object)]
     shape: Shape = "runs" if len(sheet.files) > 1 else "condition" if "side" in roles else "columns"
     first = spec.runs[0] if spec.runs else Condition("", {})
     if shape != "columns" and first.graded:
@@ -68,6 +69,10 @@ def described(sheet: Sheet, spec: Spec) -> Reading:
         where=spec.where,
         files=sheet.files,
     )
+
+
+def _shown(cell: object) -> str:
+    return cells.spell_or_blank(cell)[:_PREVIEW_CHARACTERS]
 
 
 def _from_columns(sheet: Sheet, spec: Spec, texts: Sheet) -> Runs:

@@ -12,9 +12,10 @@ import pyarrow as pa
 from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import Notice
 from rarscope.core.data.lists import Lists
-from rarscope.core.reading import cells, invariants, limits, names
+from rarscope.core.reading import cells, invariants, names
 from rarscope.core.reading.harnesses import log
 from rarscope.core.reading.names import Roles, omit, pick
+from rarscope.core.reading.per_sample import LONGEST_ANSWER
 from rarscope.core.reading.runs import PER_SAMPLE, ROWS
 from rarscope.core.reading.sheet import METRIC, SAMPLE_UUID, Sheet
 from rarscope.core.reading.spec import Condition, Spec
@@ -156,7 +157,7 @@ def _per_question(column: pd.Series, questions: Ints, firsts: Ints) -> tuple[pd.
 def _is_short(name: str, column: pd.Series) -> bool:
     """Whether a column holds a number or a final answer for each sample."""
     if cells.is_text(column):
-        return names.says(name, names.SHORT_ANSWER | {"finish"}) and column.str.len().median() <= limits.LONGEST_ANSWER
+        return names.says(name, names.SHORT_ANSWER | {"finish"}) and column.str.len().median() <= LONGEST_ANSWER
     return cells.is_number(column) and not names.is_id(name)
 
 

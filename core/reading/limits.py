@@ -6,4 +6,3 @@ MAX_COLUMNS = 2_000
 MAX_CONDITIONS = 100
 MAX_SAMPLES = 20_000  # For a question and side.
 MAX_DEPTH = 32  # Levels of objects and lists inside a cell.
-LONGEST_ANSWER = 100  # A column whose usual text is longer holds whole completions, not final answers.

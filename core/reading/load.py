@@ -69,7 +69,8 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
         parts += own
         del own  # `_sheet` frees each column as it goes, which takes the only reference.
     if len(files) > 1 and files[0].name == files[1].name:
-        files = [replace(file, name=name) for file, name in zip(files, _told_apart(files[0].name, given), strict=True)]
+        student, teacher = _told_apart(files[0].name, given)
+        files = [replace(files[0], name=student), replace(files[1], name=teacher)]
     with sources.as_our_error(files[0].name):
         sheet = _typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec)
     pa.default_memory_pool().release_unused()
@@ -84,7 +85,7 @@ def _report_step(progress: Progress, done: int, of: int, fraction: float, messag
 def _told_apart(name: str, given: Mapping[str, Source]) -> list[str]:
     """Name two runs that are both called `name`: by their paths from where they part, or else by their sides."""
     paths = [File(name, Path(run).expanduser()) for run in given.values() if isinstance(run, str | os.PathLike)]
-    found = [file.name for file in sources.told_told_apart(paths)]
+    found = [file.name for file in sources.told_apart(paths)]
     return found if len(set(found) - {name}) == 2 else [f"{name} (student)", f"{name} (teacher)"]
 
 

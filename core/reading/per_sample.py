@@ -17,8 +17,10 @@ from scipy import special
 from rarscope.core.data.arrays import Floats, Ints, Mask
 from rarscope.core.data.detector import Detector, LeftOutScores
 from rarscope.core.data.measurement import SampleLists
-from rarscope.core.reading import cells, limits, names
+from rarscope.core.reading import cells, names
 from rarscope.core.reading.lists import BrokenList, lengths_of, parse_lists
+
+LONGEST_ANSWER = 100  # A column whose usual text is longer holds whole completions, not final answers.
 
 _COUNT_WORDS = {"token", "tokens", "length", "lengths", "logprob", "logprobs"}
 _MOST_VALUES = 50_000_000  # Past this many samples in a column, the left-out scores would take gigabytes.
@@ -95,7 +97,7 @@ def _scores(name: str, lists: pa.Array, used: Ints) -> dict[str, _Score]:
         values = items.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)[place]
         return {f"mean_{stem.removeprefix('mean_')}": _mean(values, present & np.isfinite(values))}
     answers = pc.utf8_trim_whitespace(items.cast(pa.large_string())).fill_null("")
-    if pc.approximate_median(pc.utf8_length(answers)).as_py() > limits.LONGEST_ANSWER:
+    if pc.approximate_median(pc.utf8_length(answers)).as_py() > LONGEST_ANSWER:
         return {}
     entropy, agreement = _spread_of_answers(pc.dictionary_encode(answers).indices.to_numpy()[place], present)
     if names.ANSWER & set(words):

@@ -329,8 +329,8 @@ def _identifying(roles: Roles) -> list[str]:
 def spellings(column: pd.Series) -> tuple[Ints, pa.Array]:
     """Return each row's place among a column's distinct values, -1 if it is empty, and those values as tidy text."""
     if cells.is_number(column):  # Only the distinct numbers need to be written out.
-        codes, numbers = pd.factorize(column)
-        return codes, cells.text(pd.Series(numbers))
+        places, numbers = pd.factorize(column)
+        return places, cells.text(pd.Series(numbers))
     codes, distinct = _numbered(cells.text(column))
     tidy = pc.utf8_trim_whitespace(pc.replace_substring(pc.utf8_normalize(distinct, "NFC"), "\u00a0", " "))
     merged, distinct = _numbered(pc.if_else(pc.equal(tidy, ""), None, tidy))
