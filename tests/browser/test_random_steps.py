@@ -109,7 +109,7 @@ class Walk:
         choices = self.here.choices
         if by == choices.by and choices.amount.keys() - {"recover"}:
             return by in choices.lower
-        return self.analysis().rule(by, as_ranked=True).ranking.lower
+        return self.analysis()._rule(by, as_ranked=True).ranking.lower
 
     def preferring(self, name, text):
         preferences = {key: value for key, value in (self.here.preferences | {name: text}).items() if value}
@@ -322,7 +322,7 @@ class Walk:
         if here.page in ("", "detectors"):
             expect(tab.answer).to_have_text((DetectorsSection if here.page else DeltasSection)(analysis).verdict())
             for name in here.probes if here.page else ():
-                direction = "lower" if analysis.rule(name, as_ranked=True).ranking.lower else "higher"
+                direction = "lower" if analysis._rule(name, as_ranked=True).ranking.lower else "higher"
                 expect(tab.main.get_by_role("button", name=f"Flip {name}")).to_contain_text(direction)
             return
         kind = AccuracySection if "payoff" in here.preferences else PayoffSection
