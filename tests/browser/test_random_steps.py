@@ -260,7 +260,7 @@ class Walk:
     def flip(self):
         name, choices = self.random.choice(self.here.probes), self.here.choices
         was, now = (
-            ("lower", "higher") if self.analysis().rule(name, as_ranked=True).ranking.lower else ("higher", "lower")
+            ("lower", "higher") if self.analysis()._rule(name, as_ranked=True).ranking.lower else ("higher", "lower")
         )
         self.tab.main.get_by_role("button", name=f"Flip {name}").click()
         rest = tuple(sorted({*getattr(choices, was)} - {name}))

@@ -109,6 +109,7 @@ def test_intervals_cover_and_equal_slices_are_seldom_told_apart():
 
 
 def test_the_test_of_slices_is_welch_s():
+    pytest.importorskip("scipy", "1.16", "SciPy has Welch's analysis of variance from 1.16.")
     rng = np.random.default_rng(0)
     groups = [mean + stats.zscore(rng.normal(size=size), ddof=1) for mean, size in ((0, 20), (0.3, 50), (0.7, 30))]
     estimates = [Estimate.with_se(each.mean(), stats.sem(each), len(each) - 1) for each in groups]
