@@ -163,7 +163,10 @@ class Dashboard:
         self.settle()
 
     def choose(self, label: str, option: str) -> None:
-        self.page.get_by_role("combobox", name=label).click()
+        box = self.page.get_by_role("combobox", name=label)
+        box.scroll_into_view_if_needed()
+        self.settle()  # A scroll that ends after the click would close the list again.
+        box.click()
         self.page.get_by_role("option", name=option, exact=True).click()
         self.settle()
 
