@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import TimeoutError as BrowserTimeout
 
 RARSCOPE = [str(Path(sys.executable).with_name("rarscope"))]
 PAGES = ("Deltas", "Payoff", "Detectors", "Winner's curse", "Learn", "Questions", "Data")
@@ -167,7 +168,12 @@ class Dashboard:
         box.scroll_into_view_if_needed()
         self.settle()  # A scroll that ends after the click would close the list again.
         box.click()
-        self.page.get_by_role("option", name=option, exact=True).click()
+        choice = self.page.get_by_role("option", name=option, exact=True)
+        try:
+            choice.click(timeout=PATIENCE_MS / 6)
+        except BrowserTimeout:  # On a busy machine a late layout shift can close it too.
+            box.click()
+            choice.click()
         self.settle()
 
     def type(self, label: str, text: str) -> None:
