@@ -151,7 +151,7 @@ class Analysis(Shown):
 
     @property
     def _labelled(self) -> LabelledRows:
-        """The rows that have a delta on the chosen samples. Its contents are internal."""
+        """The rows that have a delta on the chosen samples."""
         return self._store.labelled
 
     def as_measured(self) -> "Analysis":

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import LEVEL, critical_t, unit_totals
+from rarscope.core.metrics.estimate import LEVEL, critical_t, degrees_of_freedom_of, unit_totals
 from rarscope.core.metrics.ranked_deltas import RankedDeltas
 from rarscope.core.metrics.seed import SEED
 
@@ -103,7 +103,7 @@ def payoff_grid(deltas: RankedDeltas) -> PayoffGrid | None:
     """
     ranking = deltas.ranking
     cuts = ranking.spread(_GRID_POINTS)
-    size, units = len(cuts), deltas.units
+    size, units = len(cuts), degrees_of_freedom_of(deltas.row_weight, deltas.clusters, len(ranking)) + 1
     if units < 2:
         return None
     stretch = np.repeat(np.arange(size), np.diff(cuts, prepend=-1))

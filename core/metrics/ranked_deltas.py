@@ -11,15 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rarscope.core.data.arrays import Floats, Ints
-from rarscope.core.metrics.estimate import (
-    DELTA_RANGE,
-    Estimate,
-    Range,
-    degrees_of_freedom_of,
-    from_influence,
-    from_squares,
-    unit_totals,
-)
+from rarscope.core.metrics.estimate import DELTA_RANGE, Estimate, Range, from_influence
 from rarscope.core.metrics.ranking import Cut, Ranking
 
 NO_PAYOFF = Estimate(0.0)  # Selecting nothing pays exactly nothing.
@@ -63,7 +55,6 @@ class RankedDeltas:
         variance_factor: What every variance is multiplied by, for a ranking whose rows depend on each other.
         row_weight: Each row's weight, summed over its observations.
         total_weight: The sum of all weights.
-        units: The effective number of independent rows or clusters.
     """
 
     ranking: Ranking
@@ -73,12 +64,10 @@ class RankedDeltas:
     variance_factor: float = 1.0
     row_weight: Floats = field(init=False)
     total_weight: float = field(init=False)
-    units: float = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "row_weight", self.total(lambda seen: seen.weight))
         object.__setattr__(self, "total_weight", float(self.row_weight.sum()))
-        object.__setattr__(self, "units", degrees_of_freedom_of(self.row_weight, self.clusters, len(self.ranking)) + 1)
 
     @property
     def mean(self) -> float:
@@ -121,8 +110,9 @@ class RankedDeltas:
 
     def estimate(self, value: float, influence: Floats, within: Range) -> Estimate:
         """Give a figure of the whole ranking its interval, from each row's influence on it."""
-        totals = unit_totals(influence, self.clusters)
-        return from_squares(value, self.variance_factor * float(totals @ totals), self.units, within)
+        return from_influence(
+            value, influence, self.clusters, weight=self.row_weight, within=within, variance_factor=self.variance_factor
+        )
 
     def ratio(self, top: Floats, bottom: Floats) -> Estimate | None:
         """Estimate sum(top) / sum(bottom) over the rows, with a delta-method interval. None if no row counts."""
