@@ -84,7 +84,7 @@ def _same(gold: _Answer, answer: _Answer) -> bool:
         return _same_value(expected.amount, given.amount)
     if "" in units and expected.is_certain and given.is_certain:
         # A percentage also equals its fraction, which Math-Verify knows.
-        as_typed = [one.amount + "%" * (one.unit == "%") for one in (expected, given)]
+        as_typed = [one.amount + ("%" if one.unit == "%" else "") for one in (expected, given)]
         return _same_value(expected.amount, given.amount) or _same_value(*as_typed)
     # Either the units differ, or the letters are variables.
     return not (expected.is_certain and given.is_certain) and _same_value(gold.text, answer.text)

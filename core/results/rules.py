@@ -119,7 +119,7 @@ class Rule:
     def in_words(self, threshold: float) -> str:
         """`describe` for a reader, who sees deltas in points: `delta ≥ 25 points`. Flags and records keep 0.25."""
         condition, _, number = self.describe(self.unit * threshold).rpartition(" ")
-        return f"{condition} {number.replace('-', '−')}{' points' * self.on_deltas}"
+        return f"{condition} {number.replace('-', '−')}{' points' if self.on_deltas else ''}"
 
     def groups_at(self, threshold: float) -> int:
         """The number of tie groups that the threshold keeps."""

@@ -157,7 +157,7 @@ def filter_table(table: Table, wanted: Mapping[str, Collection[str]]) -> Table:
     for column, values in wanted.items():
         inside = np.asarray(slice_labels(table, column).isin(list(values)))
         if not inside.all() and (is_outcome(table, column) or is_later_outcome(table, column)):
-            unless = " unless you declare it independent" * _undeclared_score(table, column)
+            unless = " unless you declare it independent" if _undeclared_score(table, column) else ""
             selections.append(f"filtering on {column} is itself a selection{unless}")
             spent |= is_later_outcome(table, column)
         rows &= inside

@@ -37,7 +37,7 @@ def accuracy_verdict(selection: Selection, *, corrected: bool, target: float | N
     never = never_accuracy(rule.labelled, evaluation.basis)
     how = {Basis.BIASED: ", before any correction", Basis.PREDICTED: ", as predicted"}.get(evaluation.basis, "")
     student, teacher = sides(rule.labelled.table)
-    skipped = f" Skipped questions keep {student}'s accuracy." * (accuracy.n > len(rule.labelled))
+    skipped = f" Skipped questions keep {student}'s accuracy." if accuracy.n > len(rule.labelled) else ""
     hindsight = "" if rule.is_detector else f" This rule needs {teacher} on every question first, so it saves no calls."
     return (
         f"{opening_doubts(selection)}With {kept_by(selection)}, accuracy goes from {accuracy_text(never)} to "

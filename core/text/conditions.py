@@ -49,7 +49,7 @@ def _lead(found: ConditionResults) -> str:
     measured = first.difference
     if measured is None:
         return f" Cross-validated, its lead over the runner-up is {in_a_sentence(lead)}."
-    shared = f" on {count(first.n, 'common question')}" * (first.n < found.accuracies[found.best].n)
+    shared = f" on {count(first.n, 'common question')}" if first.n < found.accuracies[found.best].n else ""
     # Selection can only have raised the lead. A higher figure comes from near-tied runners-up trading places by fold.
     if lead.value > measured.value or points(lead.value) == points(measured.value):
         return f" Its lead over the runner-up{shared} is {in_a_sentence(measured)}, and no smaller cross-validated."

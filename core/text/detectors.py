@@ -46,7 +46,7 @@ def _no_fair_detector(names: list[str], labelled: LabelledRows) -> str:
         "A score that depends on the graded answers looks good on those same answers by luck alone. Add a column of "
         "scores that were computed without them."
     )
-    return f"No verdict: {'the built-in ' * built_in}{some_of(names)} cannot be judged fairly. {why}"
+    return f"No verdict: {'the built-in ' if built_in else ''}{some_of(names)} cannot be judged fairly. {why}"
 
 
 def _named(entry: Standing) -> str:

@@ -30,7 +30,9 @@ def learned_verdict(learned: Learned, board: Leaderboard) -> str:
     if standing.inflated or standing.hinges_on_origin:
         return f"No verdict on the detector learned from {inputs}: its {gain}, but that may be the samples' luck."
     if not standing.beats_random:
-        among_many = ", which is within chance for one of several detectors" * standing.performance.qini.above_zero
+        among_many = (
+            ", which is within chance for one of several detectors" if standing.performance.qini.above_zero else ""
+        )
         return (
             f"Nothing was found: a detector learned from {inputs} does not reliably beat random. On questions that it "
             f"was not trained on, its {gain}{among_many}."
@@ -89,10 +91,10 @@ def curve_verdict(curve: LearningCurve) -> str:
 
 
 def folds_line(learned: Learned) -> str:
-    together = f" Rows with the same {' or '.join(learned._folds.together)} share a fold." * bool(
-        learned._folds.together
+    together = (
+        f" Rows with the same {' or '.join(learned._folds.together)} share a fold." if learned._folds.together else ""
     )
-    left_out = " It is trained and scored with one student sample left out." * (learned._left_out is not None)
+    left_out = " It is trained and scored with one student sample left out." if learned._left_out is not None else ""
     return (
         f"Learned from the original samples of all {count(learned.n, 'labelled row')} in the file. Each row "
         f"is scored by a model trained on the other four of five folds.{together}{left_out}"
@@ -124,5 +126,7 @@ def routed_verdict(routed: Routed) -> str:
     )
     if (found := routed.delivered) is None or found.payoff is None:
         return sends
-    share = f", and recovered {ratio(found.recovered, '.0%')} of the teacher's gain" * (found.recovered is not None)
+    share = (
+        f", and recovered {ratio(found.recovered, '.0%')} of the teacher's gain" if found.recovered is not None else ""
+    )
     return f"{sends} On the questions that have outcomes, it paid {in_a_sentence(found.payoff)}{share}."

@@ -57,7 +57,7 @@ def nothing_selected(selection: Selection) -> str:
 def opening_doubts(selection: Selection) -> str:
     """What leads every verdict on a selection: that it keeps the wrong end of a score, or that all may be noise."""
     so = "there may be nothing to find" if selection._rule.is_detector else "the winners may be pure luck"
-    return f"{wrong_end(selection.by)} " * selection._backwards + if_only_noise(selection._rule.labelled, so)
+    return (f"{wrong_end(selection.by)} " if selection._backwards else "") + if_only_noise(selection._rule.labelled, so)
 
 
 def saves_calls(selection: Selection, *, corrected: bool) -> bool:

@@ -16,7 +16,7 @@ def points(value: float | None, *, signed: bool = True, like: float | None = Non
     if value is None:
         return MISSING
     text = f"{abs(value) * 100:.{1 if abs(value if like is None else like) >= 0.09995 else 2}f}"
-    return text if not float(text) else "−" + text if value < 0 else "+" * signed + text
+    return text if not float(text) else "−" + text if value < 0 else ("+" if signed else "") + text
 
 
 def figure(estimate: Estimate | None) -> str:

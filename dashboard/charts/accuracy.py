@@ -39,8 +39,10 @@ def by_spend(board: Leaderboard, references: AccuracyReferences, chosen: Rule) -
     return Chart(
         "Accuracy by calls" if column is None else "Accuracy by spend",
         drawn,
-        f"Calls to the teacher (%{' of labelled' * gated})" if column is None else f"{column} per labelled question",
-        f"Accuracy{' on all questions' * gated} (%)",
+        f"Calls to the teacher (%{' of labelled' if gated else ''})"
+        if column is None
+        else f"{column} per labelled question",
+        f"Accuracy{' on all questions' if gated else ''} (%)",
         height=HEIGHT_BESIDE,
         x_axis={"range": [-0.02 * most, 1.02 * most], "hoverformat": ".3~g", "zeroline": False},
         y_axis={"zeroline": False},
@@ -52,4 +54,4 @@ def by_spend(board: Leaderboard, references: AccuracyReferences, chosen: Rule) -
         note="Random runs from never using the teacher to always. Shading, where drawn, shows the uncertainty of the "
         "gain over the student alone, and leaves out that of the student's own accuracy.",
         n=accuracy.n if accuracy else None,
-    ).noting(leaders.note(drawn), ORACLE_NOTE, "Skipped questions keep the student's accuracy." * gated)
+    ).noting(leaders.note(drawn), ORACLE_NOTE, ("Skipped questions keep the student's accuracy." if gated else ""))

@@ -35,7 +35,7 @@ def around(rule: Rule, band: CurveBand | None, x: Floats, label: str = "") -> li
     """`x` is the place on the chart of keeping the rule's best 1, 2, ... tie groups."""
     if band is None:
         return []
-    name = f"{label}{', ' * bool(label)}95% band" if band.simultaneous else "Predicted, 95% interval"
+    name = f"{label}{', ' if label else ''}95% band" if band.simultaneous else "Predicted, 95% interval"
     return [series.band(name, x[band.groups - 1], 100 * band.low, 100 * band.high, style.rule_colour(rule))]
 
 

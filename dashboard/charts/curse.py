@@ -91,7 +91,7 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
         ("Predicted", "predicted", BLUE, "diamond", 0.0),
         ("Held-out", "heldout", GREEN, "circle", 0.24),
     )
-    names, drawn = [entry.name + " ↓" * (entry.lower and entry.is_detector) for entry in entries], []
+    names, drawn = [entry.name + (" ↓" if entry.lower and entry.is_detector else "") for entry in entries], []
     for name, figure, colour, symbol, offset in ways:
         if rows := [
             (mean, each.name, at + offset) for at, each in enumerate(entries) if (mean := getattr(each, figure))
@@ -103,7 +103,7 @@ def rules_at_budget(entries: list[RuleAtBudget]) -> Chart:
         "Every rule at one budget",
         drawn,
         f"Mean delta of the rule's top rows ({POINTS})",
-        "↓ lower is better" * any("↓" in name for name in names),
+        "↓ lower is better" if any("↓" in name for name in names) else "",
         height=120 + 36 * len(entries),
         y_axis=style.rows_axis(names),
         layout={"shapes": [style.upright(0)], "hovermode": "closest"},

@@ -29,7 +29,7 @@ def _name(entry: Standing) -> str:
 def _marker(entry: Standing) -> style.Style:
     hollow = leaders.is_reference(entry)
     colour = style.rule_colour(entry.detector._rule)
-    return {"color": colour, "size": 9, "symbol": "circle" + "-open" * hollow, "line": {"width": 2 * hollow}}
+    return {"color": colour, "size": 9, "symbol": "circle" + ("-open" if hollow else ""), "line": {"width": 2 * hollow}}
 
 
 def gain_over_random(standings: Standings, *, corrected: bool) -> Chart:
@@ -47,9 +47,16 @@ def gain_over_random(standings: Standings, *, corrected: bool) -> Chart:
         y_axis=style.rows_axis(list(map(_name, standings))),
         layout=leaders.layout(standings, dots=True, starred=False) | {"shapes": [style.upright(0, "dash")]},
     ).noting(
-        "Two dots give a score's gain if it was computed from the graded answers, and if it was not." * ranges,
-        "Open dots are references, which need the gold answer or the teacher."
-        * any(map(leaders.is_reference, standings)),
+        (
+            "Two dots give a score's gain if it was computed from the graded answers, and if it was not."
+            if ranges
+            else ""
+        ),
+        (
+            "Open dots are references, which need the gold answer or the teacher."
+            if any(map(leaders.is_reference, standings))
+            else ""
+        ),
     )
 
 

@@ -50,9 +50,9 @@ def layout(standings: Sequence[Standing], *, dots: bool = False, starred: bool =
     }
     corner = {"x": 1, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "right", "yanchor": "bottom"}
     key = "   ".join(filter(signs.get, signs))
-    notes = [{"text": key, "showarrow": False, "font": {"size": 11}, **corner}] * bool(key)
+    notes = [{"text": key, "showarrow": False, "font": {"size": 11}, **corner}] if key else []
     return {"legend": style.LEGEND_BELOW, "annotations": notes, "hovermode": "closest"}
 
 
 def note(lines: Sequence[Series]) -> str:
-    return "Faint marks are further detectors." * any(each.role == "faint" for each in lines)
+    return "Faint marks are further detectors." if any(each.role == "faint" for each in lines) else ""

@@ -65,7 +65,7 @@ def rule_colour(rule: Rule) -> str:
 
 
 def detector_label(rule: Rule, *, inflated: bool = False) -> str:
-    return rule.name + " ↓" * rule.ranking.lower + " (inflated)" * inflated
+    return rule.name + (" ↓" if rule.ranking.lower else "") + (" (inflated)" if inflated else "")
 
 
 def upright(x: float, dash: str = "dot") -> Style:

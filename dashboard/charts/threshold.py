@@ -58,8 +58,8 @@ def threshold_chart(
 
 
 def _axis_title(rule: Rule, scale: ScoreScale) -> str:
-    spacing = {"linear": " (points)" * rule.on_deltas, "log": " (log scale)", "rank": " (spaced by rank)"}[scale.kind]
-    return f"Threshold on {rule.name}{' p' * rule.is_test}{spacing}"
+    spacings = {"linear": " (points)" if rule.on_deltas else "", "log": " (log scale)", "rank": " (spaced by rank)"}
+    return f"Threshold on {rule.name}{' p' if rule.is_test else ''}{spacings[scale.kind]}"
 
 
 def _axis(scale: ScoreScale, unit: int) -> style.Style:

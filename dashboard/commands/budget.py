@@ -37,7 +37,7 @@ def budget(
         click.echo(json.dumps(budget_summary(section.budget), indent=2, allow_nan=False))
         return
     table = analysis.table
-    lines = [f"{table.name}{' (simulated)' * table.simulated}: {count(len(table))}.", *section_lines(section)]
+    lines = [f"{table.name}{' (simulated)' if table.simulated else ''}: {count(len(table))}.", *section_lines(section)]
     if section.budget.command:
         lines += ["", "To carry the plan out:", f"  {section.budget.command}"]
     click.echo(printable("\n".join([*lines, *caution_lines(section.cautions())])))

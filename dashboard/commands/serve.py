@@ -27,5 +27,5 @@ def dashboard(inputs: Inputs | None, choices: Choices, port: int | None, no_brow
     from rarscope.dashboard.widgets import internals  # Streamlit is slow to import, and no other command needs it.
 
     app = Path(__file__).parents[1] / "app.py"
-    flags = ["--server.headless=true"] * no_browser + [f"--server.port={port}"] * bool(port)
+    flags = (["--server.headless=true"] if no_browser else []) + ([f"--server.port={port}"] if port else [])
     internals.run(str(app), flags)

@@ -38,4 +38,4 @@ def transfer(inputs: Inputs, choices: Choices, as_json: bool) -> None:
         click.echo(json.dumps(found.to_dict(), indent=2, allow_nan=False))
     else:
         lines = [*section_lines(TransferSection(analysis, found)), *caution_lines(list(reading_notices(table)))]
-        click.echo(printable("\n".join([table.name + " (simulated)" * table.simulated, *lines])))
+        click.echo(printable("\n".join([table.name + (" (simulated)" if table.simulated else ""), *lines])))

@@ -24,15 +24,17 @@ def rows_of(analysis: Analysis, n: int | None = None) -> str:
     """The n and the k behind the figures, and which questions they are. By default, n is that of the labelled rows."""
     labelled, table = analysis._labelled, analysis.table
     n = len(labelled) if n is None else n
-    questions = count(n, "question") + f" of {len(table):,}" * (n < len(table))
-    kind = _SAMPLES[labelled.samples] or "first-round " * (table.selection is not None)
+    questions = count(n, "question") + (f" of {len(table):,}" if n < len(table) else "")
+    kind = _SAMPLES[labelled.samples] or ("first-round " if table.selection is not None else "")
     return described(table, questions, labelled.k_range, kind) + scope(table)
 
 
 def described(table: Table, questions: str, k: Sequence[int] | None, kind: str) -> str:
-    parts = [f"n = {questions}", samples(k, kind, "side") + " (inferred)" * table.k_inferred]
+    parts = [f"n = {questions}", samples(k, kind, "side") + (" (inferred)" if table.k_inferred else "")]
     if table.gate is not None:
-        parts.append(f"gated at a student accuracy of {100 * table.gate:.4g}%{' (inferred)' * table.gate_inferred}")
+        parts.append(
+            f"gated at a student accuracy of {100 * table.gate:.4g}%{' (inferred)' if table.gate_inferred else ''}"
+        )
     if table.preselected:
         parts.append("chosen in a way that may depend on their results")
     pair = "" if table.reading.pair is None else " The student is {} and the teacher is {}.".format(*table.reading.pair)
@@ -40,7 +42,7 @@ def described(table: Table, questions: str, k: Sequence[int] | None, kind: str) 
 
 
 def samples(k: Sequence[int] | None, kind: str, each: str) -> str:
-    return f"k = {span(k)} {kind}sample{'s' * (max(k) > 1)} a {each}" if k else "k not known"
+    return f"k = {span(k)} {kind}sample{'s' if max(k) > 1 else ''} a {each}" if k else "k not known"
 
 
 def span(values: Sequence[int]) -> str:
@@ -48,11 +50,11 @@ def span(values: Sequence[int]) -> str:
 
 
 def scope(table: Table) -> str:
-    return f" Only questions where {table.reading.rows_kept}." * bool(table.reading.rows_kept) + clusters(table)
+    return (f" Only questions where {table.reading.rows_kept}." if table.reading.rows_kept else "") + clusters(table)
 
 
 def clusters(table: Table) -> str:
-    return f" Intervals are clustered by {table.cluster_column}." * bool(table.cluster_column)
+    return f" Intervals are clustered by {table.cluster_column}." if table.cluster_column else ""
 
 
 def gate_correction(analysis: Analysis, *, applied: bool) -> str:
@@ -75,7 +77,7 @@ def corrections(rules: Sequence[Rule], *, corrected: bool) -> str:
     found = [how.format(some(by_basis[basis])) for basis, how in _HOW.items() if basis in by_basis]
     found += ["The posterior rests on every round of staged sampling." for rule in rules if rule.is_staged]
     fewer = [f"{rule.name} ({len(rule.ranking):,})" for rule in rules if rule.unscored]
-    return " ".join(found) + f" Scored on fewer questions: {some(fewer)}." * bool(fewer)
+    return " ".join(found) + (f" Scored on fewer questions: {some(fewer)}." if fewer else "")
 
 
 def some(names: list[str], kind: str = "detector") -> str:

@@ -51,8 +51,8 @@ class ConditionsSection(Section):
 
     def method(self) -> str:
         choice = self.results.best_per_question
-        left_out = " Choosing one for each question was scored on a left-out sample." * bool(
-            choice and choice.predicted
+        left_out = (
+            " Choosing one for each question was scored on a left-out sample." if choice and choice.predicted else ""
         )
         return f"We compared {len(self.results.names)} conditions by Holm-adjusted paired tests.{left_out}"
 

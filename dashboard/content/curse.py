@@ -93,7 +93,7 @@ class CurseSection(SelectionSection):
 
     def across_thresholds(self) -> Chart:
         rule, remeasured = self.selection._rule, self.analysis.distribution.remeasured
-        later = f"Held-out samples exist for {count(remeasured, 'question')}." * (rule.heldout is not None)
+        later = f"Held-out samples exist for {count(remeasured, 'question')}." if rule.heldout is not None else ""
         return replace(charts.across_thresholds(curse_curve(rule), rule), n=len(rule.ranking)).noting(later)
 
     def retest(self) -> Chart | None:
@@ -112,7 +112,7 @@ class CurseSection(SelectionSection):
     @property
     def _budget(self) -> str:
         some = len(self.analysis.compare_rules(self.selection.n)) > MOST_SHOWN
-        only = f" Only the {MOST_SHOWN} rules with the best prediction are shown." * some
+        only = f" Only the {MOST_SHOWN} rules with the best prediction are shown." if some else ""
         return f"Every rule takes its top {count(self.selection.n)}; a tie at the edge is shared evenly.{only}"
 
     def tables(self) -> list[TextTable]:
@@ -121,7 +121,7 @@ class CurseSection(SelectionSection):
     def rules_table(self) -> TextTable:
         found = [
             {
-                "Rule": entry.name + " (lower is better)" * (entry.lower and entry.is_detector),
+                "Rule": entry.name + (" (lower is better)" if entry.lower and entry.is_detector else ""),
                 "Measured, points": cells.points(entry.measured),
                 "Predicted, points": cells.points(entry.predicted),
                 "Held-out, points": cells.points(entry.heldout)

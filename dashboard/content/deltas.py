@@ -76,8 +76,8 @@ class DeltasSection(Section):
 
     def method(self) -> str:
         corrected = self.analysis.distribution.corrected_mean is not None and not self.analysis._labelled.unbiased
-        fisher = "Each question had a one-sided Fisher exact test. " * bool(self._tests)
-        return fisher + "The mean is corrected for the gate." * (corrected and self.analysis.corrected)
+        fisher = "Each question had a one-sided Fisher exact test. " if self._tests else ""
+        return fisher + ("The mean is corrected for the gate." if corrected and self.analysis.corrected else "")
 
     def cautions(self) -> list[Notice]:
         return cautions.file_cautions(self.analysis._labelled)
@@ -149,7 +149,11 @@ class DeltasSection(Section):
                 ("Significant after Bonferroni", cells.whole(tests.bonferroni), ""),
             ]
         frame = pd.DataFrame(rows, columns=["", "This file", "Noise alone"])
-        caption = "Accuracies are as measured, with the bias from selection left in." * (self._rests_on is Basis.BIASED)
+        caption = (
+            "Accuracies are as measured, with the bias from selection left in."
+            if self._rests_on is Basis.BIASED
+            else ""
+        )
         return TextTable("Counts and means", frame if noise else frame.iloc[:, :2], caption, "counts")
 
     def _accuracy_rows(self) -> list[tuple[str, object, object]]:

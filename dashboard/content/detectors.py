@@ -51,7 +51,7 @@ class DetectorsSection(Section):
 
     def remarks(self) -> list[str]:
         shown, detectors = len(self.shown), len(self.analysis.detectors)
-        return [f"{shown} of {detectors:,} detectors are shown. The tests allow for all."] * (shown < detectors)
+        return [f"{shown} of {detectors:,} detectors are shown. The tests allow for all."] if shown < detectors else []
 
     def verdict(self) -> str:
         return detectors_verdict(self.analysis.leaderboard)
@@ -62,7 +62,7 @@ class DetectorsSection(Section):
     def method(self) -> str:
         compared = count(len(self.analysis.detectors), "detector")
         method = f"We compared {compared} by QINI (Holm-adjusted) and by {self.auc_name}. {self._corrections()}"
-        return method * bool(self.analysis.detectors)
+        return method if self.analysis.detectors else ""
 
     def _corrections(self) -> str:
         rules = [entry.detector._rule for entry in self.analysis.leaderboard.standings]
@@ -92,7 +92,7 @@ class DetectorsSection(Section):
 
     @property
     def auc_name(self) -> str:
-        return f"{'corrected ' * self.corrects_auc}AUC for the top {percent(self.top_set)} of rows"
+        return f"{'corrected ' if self.corrects_auc else ''}AUC for the top {percent(self.top_set)} of rows"
 
     def auc(self, result: DetectorResult) -> Estimate | None:
         fraction = self.analysis.oracle_fraction
@@ -142,7 +142,7 @@ class DetectorsSection(Section):
                 "AUTOC, points": cells.points(None if entry.qini.readings else entry.performance.autoc),
                 "Oracle share": cells.ratio(None if entry.qini.readings else entry.performance.oracle_share, ".0%"),
                 f"AUC, top {percent(self.top_set)}": cells.ratio(self.auc(entry.detector)),
-                "Notes": "; ".join(["lower is better"] * entry.detector.lower + self.marks(entry)),
+                "Notes": "; ".join((["lower is better"] if entry.detector.lower else []) + self.marks(entry)),
             }
             for entry in standings
         ]
@@ -163,7 +163,7 @@ class DetectorsSection(Section):
         }
         found = [mark for mark, applies in marks.items() if applies]
         if result._rule.unscored:
-            top = f", top {percent(result.auc(fraction).fraction)} for AUC" * (not self.corrects_auc)
+            top = f", top {percent(result.auc(fraction).fraction)} for AUC" if not self.corrects_auc else ""
             found.append(count(result.n) + top)
         return found
 
@@ -174,7 +174,7 @@ class DetectorsSection(Section):
         if entry not in board._field(for_routing=True) or entry is rivals[0]:
             return MISSING
         pair = board.compare(entry.name, rivals[0].name)
-        return with_interval(pair.qini_difference) + " unclear" * (not pair.differs)
+        return with_interval(pair.qini_difference) + (" unclear" if not pair.differs else "")
 
     def comparisons(self) -> TextTable:
         board, fair = self.analysis.leaderboard, [entry.name for entry in self.shown if not entry.inflated]
@@ -199,7 +199,9 @@ class DetectorsSection(Section):
         """It has no rows where the mean delta is not clearly above zero."""
         rows = [
             {
-                "Detector": entry.name + " (lower is better)" * entry.detector.lower + " (inflated)" * entry.inflated,
+                "Detector": entry.name
+                + (" (lower is better)" if entry.detector.lower else "")
+                + (" (inflated)" if entry.inflated else ""),
                 "APGR": cells.ratio(found.apgr),
                 "CPT(50%)": cells.ratio(found.cpt_50, ".1%"),
                 "CPT(80%)": cells.ratio(found.cpt_80, ".1%"),

@@ -13,9 +13,9 @@ def samples_line(labelled: LabelledRows) -> str:
     table = labelled.table
     parts = [f"{int(table.labelled.sum()):,} labelled"]
     if labelled.k_range is not None:
-        parts.append(f"k = {span(labelled.k_range)}{' (inferred)' * table.k_inferred}")
+        parts.append(f"k = {span(labelled.k_range)}{' (inferred)' if table.k_inferred else ''}")
     if table.gate is not None:
-        parts.append(f"gate {table.gate:.4g}{' (inferred)' * table.gate_inferred}")
+        parts.append(f"gate {table.gate:.4g}{' (inferred)' if table.gate_inferred else ''}")
     if labelled.samples != "original":
         parts.append("held-out samples" if labelled.samples == "heldout" else "pooled samples")
     elif table.selection is not None and table.selection.counts is not None:
@@ -43,7 +43,9 @@ def how_read(table: Table) -> pd.DataFrame:
     """The settings of the reading that are not plain from `conditions_line`."""
     reading = table.reading
     rows = {
-        "Columns used": ", ".join(name + f" (as {role})" * (name != role) for role, name in reading.roles.items()),
+        "Columns used": ", ".join(
+            name + (f" (as {role})" if name != role else "") for role, name in reading.roles.items()
+        ),
         "Grades": "From {:g} to {:g}, read as 0 to 1".format(*reading.scale) if reading.scale else "",
         "Rows kept": "; ".join(f"{column} is {' or '.join(kept)}" for column, kept in reading.where.items()),
         "Encoding": "; ".join(f"{file.encoding} ({file.name})" for file in reading.files if file.encoding),

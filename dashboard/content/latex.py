@@ -58,7 +58,7 @@ def _breakable(word: str, longest: int) -> str:
 
 def floating(kind: str, lines: Sequence[str], *, wide: bool) -> str:
     """A figure or table around these lines, across both columns if it is wide."""
-    name = kind + "*" * wide
+    name = kind + ("*" if wide else "")
     return "\n".join([rf"\begin{{{name}}}[tp]", r"\centering", *lines, rf"\end{{{name}}}", ""])
 
 

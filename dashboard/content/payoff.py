@@ -59,7 +59,7 @@ class PayoffSection(SelectionSection):
 
     def method(self) -> str:
         aim = f", set to keep at least {percent(self.target)} of the gain" if self.target else ""
-        net = f" Payoff is net of {self._cost}." * bool(self.analysis.cost)
+        net = f" Payoff is net of {self._cost}." if self.analysis.cost else ""
         return f"For payoff, we selected {kept_questions(self.selection)}{aim}.{net}"
 
     @property

@@ -68,7 +68,7 @@ def _record(analysis: Analysis, selection: Selection) -> dict[str, str]:
         "Samples": f"{analysis._labelled.samples}; {samples_line(analysis._labelled)}",
         "Filter": table.reading.rows_kept,
         "Cluster": table.cluster_column,
-        "Detectors": ", ".join(name + " (lower is better)" * (name in lower) for name in analysis.detectors),
+        "Detectors": ", ".join(name + (" (lower is better)" if name in lower else "") for name in analysis.detectors),
         "Declared origins": ", ".join(declared),
         "Selection": kept_by(selection),
         "Cost": f"{100 * analysis.cost:g} points",

@@ -64,7 +64,11 @@ class TextTable:
 
     def full_caption(self, *, simulated: bool) -> str:
         """The caption of a table that stands without a paper's account of its questions."""
-        parts = ("Simulated data." * simulated, self.caption, "95% intervals in brackets." * self.has_intervals)
+        parts = (
+            "Simulated data." if simulated else "",
+            self.caption,
+            "95% intervals in brackets." if self.has_intervals else "",
+        )
         return " ".join(filter(None, parts))
 
 

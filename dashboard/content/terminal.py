@@ -35,7 +35,7 @@ def render_text(analysis: Analysis, selection: Selection | None, choices: Choice
 
 def _title(table: Table) -> str:
     only = f", where {kept}" if (kept := table.reading.rows_kept) else ""
-    return f"{table.name}{' (simulated)' * table.simulated}{only}"
+    return f"{table.name}{' (simulated)' if table.simulated else ''}{only}"
 
 
 def render_conditions(section: ConditionsSection) -> str:

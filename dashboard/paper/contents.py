@@ -76,7 +76,7 @@ class Paper:
         return f"<Paper with {len(self._charts)} charts and {len(self._tables)} tables>"
 
     def _repr_html_(self) -> str:
-        parts = ["<p><b>Simulated data</b></p>" * self._simulated]
+        parts = ["<p><b>Simulated data</b></p>" if self._simulated else ""]
         for section in self._sections:
             parts.append(f"<p><b>{escape(section.title)}.</b> {escape(section.verdict())}</p>")
             parts += [] if (table := section.key_table()) is None else [markup.to_html(table.frame)]

@@ -31,7 +31,9 @@ def charts_of(
     found = [(section, chart) for section in sections for chart in section.charts() if chart.series]
     named: dict[str, Exhibit[Chart]] = {}
     for section, chart in [*found, *((deltas, deltas.by_slice(column)) for column in slices)]:
-        bars = "Bars are 95% intervals." * any({"error_x", "error_y"} & set(each.trace) for each in chart.series)
+        bars = (
+            "Bars are 95% intervals." if any({"error_x", "error_y"} & set(each.trace) for each in chart.series) else ""
+        )
         for part in in_parts(printed(chart), width):
             caption = _caption(section, part.title, part.note, bars, section.rests_on(part.n))
             named[_free_name(part.title, named)] = Exhibit(part, caption)
@@ -42,7 +44,7 @@ def tables_of(sections: Sequence[Section]) -> dict[str, Exhibit[TextTable]]:
     named: dict[str, Exhibit[TextTable]] = {}
     for section in sections:
         for table in (*section.readouts_as_tables(), *section.tables()):
-            brackets = "95% intervals in brackets." * table.has_intervals
+            brackets = "95% intervals in brackets." if table.has_intervals else ""
             caption = _caption(section, table.title, table.caption, brackets, table.note, section.rests_on(table.n))
             named[_free_name(f"table {table.file_stem or table.title}", named)] = Exhibit(table, caption)
     return named
@@ -58,7 +60,7 @@ def methods_paragraph(analysis: Analysis, sections: Sequence[Section]) -> str:
 
 
 def _caption(section: Section, title: str, *sentences: str) -> str:
-    return _sentences(f"{title}.", "Simulated data." * section.analysis.table.simulated, *sentences)
+    return _sentences(f"{title}.", "Simulated data." if section.analysis.table.simulated else "", *sentences)
 
 
 def _sentences(*parts: str) -> str:

@@ -48,7 +48,7 @@ def without_noise(section: DeltasSection) -> None:
 def rewards(section: DeltasSection) -> None:
     chart, gated = section.rewards(), section.analysis._labelled.gate is not None
     assert chart is not None
-    gate = " Rows to the right of the gate were skipped; change it on the Data page." * gated
+    gate = " Rows to the right of the gate were skipped; change it on the Data page." if gated else ""
     ui.note(f"Above the dashed line the teacher is ahead.{gate}")
     ui.chart(chart, "rewards")
 

@@ -85,7 +85,8 @@ def _ask() -> None:
     for place, offer in enumerate(offers):
         answered = pipeline.choices_with(choices, offer.spec)
         with st.container(horizontal=True, vertical_alignment="center"):
-            ui.answer(f"{offer.outcome}{f' ({offer.answers})' * bool(offer.answers)}.{' Right?' * (len(offers) == 1)}")
+            outcome = f"{offer.outcome} ({offer.answers})." if offer.answers else f"{offer.outcome}."
+            ui.answer(f"{outcome} Right?" if len(offers) == 1 else outcome)
             if st.button("Yes" if len(offers) == 1 else "Use this", f"{key}-offer-{place}", type="primary"):
                 submit(inputs, answered)
             if len(offers) == 1:

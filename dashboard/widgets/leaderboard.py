@@ -21,7 +21,7 @@ _mount = st.components.v2.component("rarscope_leaderboard", js=_SCRIPT, isolate_
 
 def table(section: DetectorsSection) -> None:
     shown = section.shown
-    heading = f"{'Corrected ' * section.corrects_auc}AUC, top {percent(section.top_set)}"
+    heading = f"{'Corrected ' if section.corrects_auc else ''}AUC, top {percent(section.top_set)}"
     html = _template.render(rows=[_row(section, each) for each in shown], auc_heading=heading, origins=origins.OF_ONE)
     _mount(key=_KEY, data={"html": html, "names": [entry.name for entry in shown]}, on_act_change=_act)
 
@@ -36,7 +36,7 @@ def _row(section: DetectorsSection, entry: Standing) -> dict[str, object]:
         "reference": leaders.is_reference(entry),
         "lower": result.lower,
         "figures": [(value, bracket + rest) for value, bracket, rest in (text.partition("(") for text in figures)],
-        "marks": section.marks(entry) + [origins.OF_ONE[result.origin].lower()] * result.origin_declared,
+        "marks": section.marks(entry) + ([origins.OF_ONE[result.origin].lower()] if result.origin_declared else []),
         "origin": result.origin if origins.can_declare(result._rule) else None,
     }
 

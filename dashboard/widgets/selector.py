@@ -160,6 +160,6 @@ def _amount_box(selection: Selection, way: str, amount: Setting) -> None:
     elif rule.is_test:
         bind.number("Keep p below", amount, step=0.01)
     else:
-        label = f"Keep at or {'below' if rule.ranking.lower else 'above'}{' (points)' * rule.on_deltas}"
+        label = f"Keep at or {'below' if rule.ranking.lower else 'above'}{' (points)' if rule.on_deltas else ''}"
         shown = amount.times(rule.unit) if rule.on_deltas else amount
         bind.number(label, shown, step=float(rule.unit * scale_of(rule).step(50)))

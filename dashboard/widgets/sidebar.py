@@ -38,7 +38,7 @@ def file_card() -> None:
     rows = count(kept) if kept == len(view.table) else f"{kept:,} of {count(len(view.table))}"
     st.html(
         f'<p class="rs-file"><b>{html.escape(view.table.name)}</b><br>{rows} '
-        + '<span class="rs-badge">Simulated: made-up data</span>' * view.table.simulated
+        + ('<span class="rs-badge">Simulated: made-up data</span>' if view.table.simulated else "")
         + f'</p><p class="rs-note">{html.escape(samples_line(view.analysis._labelled))}</p>'
         + f'<p class="rs-note">{html.escape(conditions_line(view.table))}</p>'
     )

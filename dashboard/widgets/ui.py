@@ -155,14 +155,14 @@ def chart_to_drag(drawn: Chart, name: str, *, shown: Chart, with_slider: bool) -
 
 
 def file_stem(name: str) -> str:
-    return f"rarscope-{name}{'-simulated' * view().table.simulated}"
+    return f"rarscope-{name}{'-simulated' if view().table.simulated else ''}"
 
 
 def _plot(drawn: Chart, name: str, **events: Any) -> Any:
     config = {
         "displaylogo": False,
         "displayModeBar": "hover",
-        "modeBarButtons": [["toImage", *["resetScale2d"] * ("fixedrange" not in drawn.x_axis)]],
+        "modeBarButtons": [["toImage", *(["resetScale2d"] if "fixedrange" not in drawn.x_axis else [])]],
         "toImageButtonOptions": {"format": "svg", "filename": file_stem(name)},
     }
     return st.plotly_chart(drawn.figure(simulated=view().table.simulated), key=f"chart-{name}", config=config, **events)

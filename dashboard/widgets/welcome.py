@@ -27,7 +27,7 @@ def introduction() -> None:
         return
     with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="introduction"):
         table = ui.view().table
-        text = _INTRODUCTION + _GATE * (table.gate is not None) + _MADE_UP * table.simulated
+        text = _INTRODUCTION + (_GATE if table.gate is not None else "") + (_MADE_UP if table.simulated else "")
         st.html(f'<p class="rs-introduction">{text}</p>')
         st.button("Got it", key="introduction-read")
 
