@@ -50,8 +50,9 @@ class Counts:
     @lazy
     def delta(self) -> Floats:
         """Teacher minus student accuracy, NaN without both. One division, so equal fractions are equal floats."""
-        student_k, teacher_k = self.student_k.astype(np.float64), self.teacher_k.astype(np.float64)
-        delta = _ratio(self.teacher * student_k - self.student * teacher_k, student_k * teacher_k)
+        lead = np.multiply(self.teacher, self.student_k, dtype=np.float64)
+        lead -= np.multiply(self.student, self.teacher_k, dtype=np.float64)
+        delta = _ratio(lead, np.multiply(self.student_k, self.teacher_k, dtype=np.float64))
         freeze(delta)
         return delta
 
@@ -133,20 +134,20 @@ class SampleLists:
     def correct_in_first(self, lengths: Ints, positions: Ints | None = None) -> Ints:
         """Correct answers among the first `lengths` samples of each row, or of the rows at `positions`."""
         rows = np.arange(len(self.offsets) - 1) if positions is None else positions
-        starts = self.offsets[rows]
-        stops = np.minimum(starts + lengths, self.offsets[rows + 1])
         correct = np.zeros(len(rows), dtype=np.int32)
         # In blocks, since a running total over every grade at once would take four times their memory.
         for first in range(0, len(rows), _BLOCK_ROWS):
             block = slice(first, first + _BLOCK_ROWS)
-            low, high = starts[block].min(), stops[block].max()
+            starts = self.offsets[rows[block]]
+            stops = np.minimum(starts + lengths[block], self.offsets[rows[block] + 1])
+            low, high = starts.min(), stops.max()
             running = np.zeros(high - low + 1, dtype=np.int32)
             np.cumsum(self.grades[low:high], dtype=np.int32, out=running[1:])
-            correct[block] = running[stops[block] - low] - running[starts[block] - low]
+            correct[block] = running[stops - low] - running[starts - low]
         return correct
 
 
-_BLOCK_ROWS = 50_000
+_BLOCK_ROWS = 4_096
 
 
 def _ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
