@@ -9,10 +9,10 @@ These hold for any names and any format, and a breach stops with its cause:
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rarscope.core.data.arrays import Floats, Mask
 from rarscope.core.data.errors import Notice
@@ -35,14 +35,13 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
         Doubt: For a breach of an invariant that the user can settle.
         RarscopeError: For a bad cell.
     """
-    used = {*spec.names, *(name for run in spec.runs for name in run.roles.values())}
+    used = spec.names.union(*(run.roles.values() for run in spec.runs))
     sheet = replace(sheet, nested=sheet.nested - used)
     texts = sheet.frame.columns.intersection([*sheet.text_columns, *(run.roles.get("texts", "") for run in spec.runs)])
     runs = (_from_columns if spec.runs[0].label is None else _from_rows)(sheet, spec, sheet.on(sheet.frame[texts]))
     if len(runs.runs) == 1:  # Questions that have only the student's results get a teacher who answered none.
         runs = replace(runs, runs=(*runs.runs, _read_run(runs.questions, Condition("teacher", {}), spec)[0]))
-    stacked = [name for name in sheet.file_columns[:1] if name != spec.columns.get("side")]
-    files = sheet.frame[stacked].drop_duplicates().to_numpy().ravel()
+    files = sheet.without(spec.columns.get("side")).column(next(iter(sheet.file_columns), None)).dropna().unique()
     message = f"{sheet.name}: {len(files):,} files were read as one table ({cells.some(files)}). A column says which."
     return replace(
         runs,
@@ -54,15 +53,14 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
 def described(sheet: Sheet, spec: Spec) -> Reading:
     """Return how the sheet is read under a spec, as the Data page shows it and its form starts from."""
     roles, head = spec.roles, sheet.frame.iloc[:_PREVIEW_ROWS][sheet.columns_but(*sheet.text_columns)]
-    preview = [list(map(_shown, row)) for row in head.to_numpy(dtype=object)]
     shape: Shape = "runs" if len(sheet.files) > 1 else "condition" if "side" in roles else "columns"
-    first = spec.runs[0] if spec.runs else Condition("", {})
+    first = next(iter(spec.runs), Condition("", {}))
     if shape != "columns" and first.graded:
         roles["correct"] = first.graded
     return Reading(
         shape,
         roles=omit(roles, ["side"]) if shape == "runs" else roles,
-        preview=pd.DataFrame(preview, columns=head.columns, dtype=object),
+        preview=head.astype(object).map(_shown).astype(object).reset_index(drop=True),
         values=invariants.categories(sheet) if shape != "columns" or spec.where or not spec.runs else {},
         metrics=sheet.metrics,
         scale=first.scale,
@@ -80,7 +78,7 @@ def _from_columns(sheet: Sheet, spec: Spec, texts: Sheet) -> Runs:
     roles, runs, delta = spec.roles, [], None
     sheet, notices = sheet.rows_of(spec, spec.runs[0])
     key = roles.get("id", roles.get("question"))
-    if key and not sheet.frame[key].is_unique:
+    if key and not cells.is_unique(sheet.frame[key]):
         if not sheet.named("rarscope_format"):  # The rows of an export were checked when its source was read.
             invariants.check_repeats(sheet, roles, [run.graded for run in spec.runs])
         if {"task", "id"} <= roles.keys():
@@ -90,6 +88,7 @@ def _from_columns(sheet: Sheet, spec: Spec, texts: Sheet) -> Runs:
         again = (ids.duplicated() & ids.notna()).to_numpy() & ("id" in roles)
         notices += sheet.notice("duplicate_ids", again, "An earlier id appears again", advice)
     sheet = sheet.without(*sheet.nested)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the sorted ids.
     for condition in spec.runs:
         part, scaled = _in_unit_range(sheet, condition)
         run, noticed = _read_run(part, condition, spec)
@@ -125,15 +124,13 @@ def _grades_of_rows(sheet: Sheet, condition: Condition, spec: Spec) -> Lists:
     """Return each row's grades: its list, its one grade or mean, or none."""
     if "samples" in condition.roles:
         return sheet.lists(condition.roles["samples"])
-    grades = sheet.numbers(condition.roles.get("reward"))
-    if "correct" in condition.roles:
-        k = _stated_k(sheet.whole_numbers(condition.roles.get("k")), spec)
-        grades = _share_right(sheet, condition.roles["correct"], k, grades)
+    k = _stated_k(sheet.whole_numbers(condition.roles.get("k")), spec)
+    grades = _share_right(sheet, condition.roles.get("correct"), k, sheet.numbers(condition.roles.get("reward")))
     return Lists.of(grades[~np.isnan(grades)], ~np.isnan(grades))
 
 
 def _stated_k(own: Floats, spec: Spec) -> Floats:
-    return np.full(len(own), float(spec.samples_a_side)) if spec.samples_a_side else own
+    return np.broadcast_to(float(spec.samples_a_side), len(own)) if spec.samples_a_side else own
 
 
 def _stated_delta(sheet: Sheet, column: str, spec: Spec) -> Floats:
@@ -192,9 +189,11 @@ def _in_unit_range(sheet: Sheet, run: Condition) -> tuple[Sheet, list[Notice]]:
             words = ", ".join(map(_meaning, sorted(cells.VERDICTS.keys() & cells.words(spelled))))
             notices += notice_if(words, "grade_scale", f"The words in '{column}' were read as grades: {words}.")
         if kind == "reward":
-            values = (own.numbers(column, cells.GRADE_WORDS) - low) / (high - low)
-            own.refuse(column, outside(values), advice)
-            frame[column] = np.clip(values, 0, 1)
+            values = own.numbers(column, cells.GRADE_WORDS)
+            if run.scale or ((values < 0) | (values > 1)).any():  # Otherwise a large file is spared a copy.
+                own.refuse(column, outside(values := (values - low) / (high - low)), advice)
+                values = np.clip(values, 0, 1)
+            frame[column] = pd.Series(values, frame.index, copy=False)
         elif kind == "samples":
             lists = own.lists(column)
             if run.scale or not lists.binary:
@@ -211,7 +210,7 @@ def _meaning(word: str) -> str:
     return f"'{word}' as {('wrong', 'right')[int(cells.VERDICTS[word])]}"
 
 
-def _share_right(sheet: Sheet, column: str, k: Floats, reward: Floats) -> Floats:
+def _share_right(sheet: Sheet, column: str | None, k: Floats, reward: Floats) -> Floats:
     """Return the rewards that a column of correct answers out of k gives. `reward` serves where it gives none."""
     correct = sheet.numbers(column, cells.GRADE_WORDS)
     if not outside(correct).any() and (np.isnan(k).all() or (correct % 1 > 0).any()):
@@ -225,45 +224,52 @@ def _share_right(sheet: Sheet, column: str, k: Floats, reward: Floats) -> Floats
 
 def _read_run(sheet: Sheet, condition: Condition, spec: Spec) -> tuple[Run, list[Notice]]:
     """Read a condition's columns, a row a question. The finest evidence wins: lists, then counts, then rewards."""
-    roles = condition.roles
-    column, stated = roles.get("samples"), sheet.numbers(roles.get("reward"))
-    first: Any  # It holds floats with gaps as stated, and whole numbers once the lists are known.
-    selected: Any
+    roles, none = condition.roles, np.broadcast_to(np.int32(0), len(sheet.frame))
+    stated = sheet.numbers(roles.get("reward"))
     own_k, first, selected = map(sheet.whole_numbers, map(roles.get, ("k", "k_original", "k_selection")))
     if "k_original" not in roles:
         first = np.broadcast_to(np.fmin.reduce(selected), len(first))
-    k, reward, lists = _stated_k(first_known(first, own_k), spec), stated, Lists.empty(len(first))
-    if column:
-        lists = sheet.lists(column)
+    sheet.refuse(roles.get("k_selection"), selected < first, "is below k_original. Correct it.")
+    k, graded = _stated_k(first_known(first, own_k), spec), condition.graded or spec.roles.get("delta", "")
+    run = Run(condition.name, sheet, roles, stated, k, Lists.empty(len(k)), none, none, graded, condition.label)
+    notices: list[Notice] = []
+    if "samples" in roles:
+        run, notices = _with_lists(run, first, selected, is_teacher=condition.name == spec.runs[-1].name)
     elif "correct" in roles or snap(stated, k)[1].any():
         # Beside k_original, k may count the later samples too, which rewards that fit k_original never saw.
         k = _stated_k(first_known(own_k, first), spec)
-        reward = _share_right(sheet, roles["correct"], k, stated) if "correct" in roles else stated
+        run = replace(run, k=k, reward=_share_right(sheet, roles.get("correct"), k, stated))
+    return run, notices + sheet.notice(
+        "rewards_disagree",
+        disagreeing(stated, run.reward),
+        f"'{roles.get('reward')}' disagrees with the original samples in '{graded}'",
+        f"That happens when rewards pool later samples. '{graded}' was used.",
+    )
+
+
+def _with_lists(run: Run, original: Floats, selected: Floats, *, is_teacher: bool) -> tuple[Run, list[Notice]]:
+    """Grade a run by its lists, of which so many entries are `original`, and so many were `selected` on."""
+    sheet, lists = run.sheet, run.sheet.lists(run.graded)
     listed = lists.lengths > 0
-    short = listed & (first > lists.lengths)
-    sheet.refuse(column, listed & (first == 0), "has no original samples: k_original is 0. Correct it.")
-    sheet.refuse(roles.get("k_selection"), selected < first, "is below k_original. Correct it.")
-    first = np.fmin(first, lists.lengths).astype(np.int32)
-    other_k = listed & ~short & (np.abs(first - k) > 0)
-    unlisted = ~listed & ~np.isnan(reward) & listed.any() & (condition.name == spec.runs[-1].name)
-    placeholders = _placeholders(sheet, reward, unlisted, "teacher reward")
-    reward = first_known(lists.mean_between(0 * first, first), np.where(unlisted & bool(placeholders), np.nan, reward))
+    sheet.refuse(run.graded, listed & (original == 0), "has no original samples: k_original is 0. Correct it.")
+    short, first = listed & (original > lists.lengths), np.fmin(original, lists.lengths).astype(np.int32)
+    other_k = listed & ~short & (np.abs(first - run.k) > 0)
+    unlisted = ~listed & ~np.isnan(run.reward) & listed.any() & is_teacher
+    placeholders = _placeholders(sheet, run.reward, unlisted, "teacher reward")
+    reward = first_known(lists.mean_between(0 * first, first), run.without(unlisted & bool(placeholders)).reward)
     notices = [
-        *sheet.notice("short_lists", short, f"'{column}' is shorter than k_original", "The samples there were used."),
+        *sheet.notice(
+            "short_lists", short, f"'{run.graded}' is shorter than k_original", "The samples there were used."
+        ),
         *sheet.notice(
             "k_ignored",
             other_k,
-            f"k is {k[other_k.argmax()]:g}, but {condition.name} lists {first[other_k.argmax()]} original samples",
+            f"k is {run.k[other_k.argmax()]:g}, but {run.name} lists {first[other_k.argmax()]} original samples",
             "The lists were used. If later entries are held out, add k_original.",
         ),
         *placeholders,
-        *sheet.notice(
-            "rewards_disagree",
-            disagreeing(stated, reward),
-            f"'{roles.get('reward')}' disagrees with the original samples in '{condition.graded}'",
-            f"That happens when rewards pool later samples. '{condition.graded}' was used.",
-        ),
     ]
-    selected = np.minimum(np.fmax(selected, first), lists.lengths).astype(np.int32)
-    graded, k = condition.graded or spec.roles.get("delta", ""), np.where(listed, first, k)
-    return Run(condition.name, sheet, roles, reward, k, lists, first, selected, graded, condition.label), notices
+    stop = np.minimum(np.fmax(selected, first), lists.lengths).astype(np.int32)
+    return replace(
+        run, reward=reward, k=np.where(listed, first, run.k), lists=lists, first=first, selected=stop
+    ), notices

@@ -19,7 +19,7 @@ def columns_of(run: Run) -> dict[str, pd.Series]:
     """Return a gathered run's columns, but for its results and ids and any that are empty."""
     own = pick(run.roles, ("id", "samples", "reward", "k", "k_original", "k_selection")).values()
     # A log names its task on every row, which says nothing where there is only one.
-    has_one_task = "task" not in run.roles and run.sheet.frame.get("task", pd.Series()).nunique() == 1
+    has_one_task = "task" not in run.roles and run.sheet.column("task").nunique() == 1
     results = filter(names.claimed_role, run.sheet.columns)
     frame = run.sheet.without(*own, *results, ROWS, "doc_hash", "task" if has_one_task else None).frame
     return {} if run.label is None else dict(frame.dropna(axis="columns", how="all").items())  # type: ignore[arg-type]
@@ -67,5 +67,5 @@ def side_by_side(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
             is_taken = (title in columns and name != kept) or names.claimed_role(title)
             columns[f"{title}_list" if is_taken else title] = column
     texts = pick(two[1].roles, _TEXT_ROLES) | pick(two[0].roles, _TEXT_ROLES)
-    roles = names.inverted(pick(names.inverted(texts), map(str, columns))) | ids
+    roles = names.held_in(map(str, columns), texts) | ids
     return runs.questions.on(pd.DataFrame(columns, runs.questions.frame.index)), roles

@@ -26,10 +26,10 @@ VERDICTS |= dict.fromkeys(("incorrect", "wrong", "fail", "failed", "failure", "i
 GRADE_WORDS = {**TRUTHS, **VERDICTS, **dict.fromkeys(("error", "errored", "unscored", "ungraded"), np.nan)}
 EXACT = 1e-7  # covers a trip through float32
 HEAD_ROWS = 1_000  # enough of a column to tell what kind it is
+MOST_LABELS = 60  # A column with more values than this is no list of versions or settings.
 
 _TEXT = pd.StringDtype("pyarrow", np.nan)
 _MISSING = pa.array(MISSING)
-_MOST_LABELS = 60
 _LOOKS_LIKE_LIST = r"^(?:[\[({]|(?:np\.)?array\(|tensor\(|[01](?:[,;| ]+[01]){2,}$)"
 _NUMBER_LIKE = r"(?i)^\s*(?:[-−+($€£]*\.?\d[\d.,\pZ'’]*(e[-+]?\d+)?[-%)]?|-?inf|true|false|yes|no)\s*$"
 _COMBINING = r"[\pM\x{1160}-\x{11ff}]"  # Accents, and the vowels and finals of Korean syllables.
@@ -87,7 +87,12 @@ def is_list_type(kind: pa.DataType) -> bool:
 
 def arrow(column: pd.Series) -> pa.Array:
     array = pa.array(column, from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return joined(array) if isinstance(array, pa.ChunkedArray) else array
+
+
+def joined(chunks: pa.ChunkedArray) -> pa.Array:
+    """Return the chunks as one array. Arrow's own `combine_chunks` would copy even a single one."""
+    return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
 
 
 def series(array: pa.Array | pa.ChunkedArray) -> pd.Series:
@@ -154,7 +159,9 @@ def text(column: pd.Series) -> pa.Array:
     """Any column as strings, null where it is empty. Whole numbers have no decimals."""
     if is_text(column) or column.dtype.kind in "biu":
         return arrow(column).cast(pa.large_string())
-    return pa.array(map(spell, column.tolist()), pa.large_string())
+    is_filled = column.notna().to_numpy()
+    spelled = pa.array(map(spell, column[is_filled].tolist()), pa.large_string())
+    return spelled.take(pa.array(np.cumsum(is_filled) - 1, mask=~is_filled))
 
 
 def lengths(column: pd.Series) -> Floats:
@@ -172,6 +179,12 @@ def are_equal(first: pd.Series, second: pd.Series) -> bool:
     return first.reset_index(drop=True).equals(second.reset_index(drop=True)) or (
         first.dtype != second.dtype and text(first).equals(text(second))
     )
+
+
+def is_unique(column: pd.Series) -> bool:
+    """Whether no cell recurs, empty or not. Sorting ids takes a fraction of the time and memory of hashing them."""
+    ordered = text(column).fill_null("").sort()
+    return not mask(pc.equal(ordered[1:], ordered[:-1])).any()
 
 
 def reindexed(frame: pd.DataFrame, index: Any) -> pd.DataFrame:
@@ -230,7 +243,7 @@ def are_labels(cells: pa.Array) -> bool:
     # A measurement ends in a zero only where all are written with the same number of decimals.
     decimals = pc.utf8_length(pc.struct_field(pc.extract_regex(cells, r"\.(?P<decimals>\d+)$"), 0))
     return pc.count_distinct(decimals).as_py() > 1 or pc.count_distinct(cells).as_py() <= min(
-        _MOST_LABELS, len(cells) / 2
+        MOST_LABELS, len(cells) / 2
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -10,11 +11,10 @@ import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Floats
 from rarscope.core.data.cache import memoized
-from rarscope.core.data.lists import Lists
 from rarscope.core.data.reasoning import REASONING_MARK
 from rarscope.core.data.table import Table
 from rarscope.core.reading import cells
-from rarscope.core.reading.lists import BrokenList, read_lists
+from rarscope.core.reading.lists import numbers_of, read_lists
 from rarscope.core.reading.names import SIDES, find_column, pick, sides_in
 
 _ROWS_OF_TEXTS = 500
@@ -82,27 +82,17 @@ def _ids(table: Table) -> Check:
 
 def numbers_in(table: Table, column: str) -> Floats:
     """Return every finite number in a column of numbers or of lists of them; none if there is no such column."""
-    return _values(_find(table, column))
+    return _numbers(_find(table, column))
+
+
+def _numbers(column: pd.Series) -> Floats:
+    return (values := numbers_of(column))[np.isfinite(values)]
 
 
 def _find(table: Table, *names: str) -> pd.Series:
     """Return the first of these columns that the table has, or an empty one."""
     found = filter(None, map(partial(find_column, table.frame.columns), names))
     return next(map(table.column, found), pd.Series(dtype=float))
-
-
-def _values(column: pd.Series) -> Floats:
-    """Every number in a column of numbers or of lists of them."""
-    lists = _lists(column)
-    values = cells.read_numbers(column).values if lists is None else lists.values.astype(np.float64)
-    return values[np.isfinite(values)]
-
-
-def _lists(column: pd.Series) -> Lists | None:
-    try:
-        return read_lists(column) if cells.holds_lists(column) else None
-    except BrokenList:
-        return None
 
 
 def _leaking_rewrites(table: Table) -> Check:
@@ -113,7 +103,7 @@ def _leaking_rewrites(table: Table) -> Check:
         return Check(name, "skipped", "Needs a rewrite column.")
     boxed = int(cells.matches(rewrites, r"\\(?:boxed|fbox)\s*\{").sum())
     reasoned = int(cells.matches(rewrites, REASONING_MARK).sum())
-    tokens = _values(_find(table, "rewrite_tokens"))
+    tokens = _numbers(_find(table, "rewrite_tokens"))
     median = (
         f"{np.median(tokens):,.0f} tokens" if len(tokens) else f"{np.median([*filter(None, lengths)]):,.0f} characters"
     )
@@ -147,11 +137,12 @@ def _teacher_lengths(table: Table) -> Check:
 
 def _answer_lengths(table: Table, side: str) -> tuple[Floats, str]:
     """Token counts where the file has them, and otherwise the characters of the first rows' answers."""
-    tokens = _values(_find(table, f"{side}_tokens", f"{side}_answer_tokens", f"{side}_token_counts"))
+    tokens = _numbers(_find(table, f"{side}_tokens", f"{side}_answer_tokens", f"{side}_token_counts"))
     if len(tokens):
         return tokens, "tokens"
-    lists = (row.get(f"{side}_texts") or () for row in table.texts(np.arange(min(len(table), _ROWS_OF_TEXTS))))
-    return np.array([len(str(text)) for texts in lists for text in filter(None, texts)], dtype=float), "characters"
+    rows = table.texts(np.arange(min(len(table), _ROWS_OF_TEXTS)))
+    texts = chain.from_iterable(row.get(f"{side}_texts") or () for row in rows)
+    return np.array([len(str(text)) for text in texts if text], dtype=float), "characters"
 
 
 def _capped(table: Table) -> Check:
@@ -159,16 +150,15 @@ def _capped(table: Table) -> Check:
     parts, by_context, capped, graded_right = [], [], 0, 0
     for side in SIDES:
         column = _find(table, f"{side}_capped", f"{side}_truncated", f"{side}_n_capped")
-        flags = _values(column)
+        flags = _numbers(column)
         if not len(flags):
             continue
-        lists = _lists(column)
-        capped += int(flags.sum())
-        parts.append(f"{flags.sum():,.0f}{f' of {len(flags):,}' if lists else ''} {side} samples")
+        capped, are_listed = capped + int(flags.sum()), cells.holds_lists(column)
+        parts.append(f"{flags.sum():,.0f}{f' of {len(flags):,}' if are_listed else ''} {side} samples")
         if full := "".join(cells.text(_find(table, f"{side}_capped_by")).drop_null().to_pylist()).count("context"):
             by_context.append(f"{full:,} of the {side}'s")
-        if lists is not None and f"{side}_samples" in table.roles:
-            grades = read_lists(table.column(table.roles[f"{side}_samples"]))
+        if are_listed and f"{side}_samples" in table.roles:
+            lists, grades = read_lists(column), read_lists(table.column(table.roles[f"{side}_samples"]))
             both = lists.head(grades.lengths).values * grades.head(lists.lengths).values
             graded_right += int(np.count_nonzero(both))
     if not parts:

@@ -51,7 +51,7 @@ def condition_table(source: Runs) -> ConditionTable:
         roles=roles,
         k_inferred=any(run.k_inferred for run in runs),
         simulated=design.is_simulated(sheet),
-        preselected=design.preselection(sheet)[0] or None,
+        preselected=design.preselection(sheet)[0],
         notices=tuple(dict.fromkeys([*source.notices, *notices])),
     )
     return ConditionTable(
@@ -60,7 +60,7 @@ def condition_table(source: Runs) -> ConditionTable:
         rewards,
         k.astype(np.int32),
         None if np.isnan(held).all() else held,
-        tuple(None if run.rebuilt else run.samples for run in runs),
+        tuple(run.drawn for run in runs),
         np.broadcast_to(order, k.shape),
         next((run.no_counts_reason for run in runs if run.no_counts_reason), None),
         all_remeasured=later is not None,
@@ -79,7 +79,7 @@ def _questions(source: Runs) -> tuple[Sheet, dict[str, str]]:
     sheet, roles = source.questions, pick(source.roles, ("id", "question"))
     if source.runs[0].label is None:
         sheet = sheet.without(*chain.from_iterable(pick(run.roles, GRADE_KINDS).values() for run in source.runs))
-        return sheet, names.inverted(pick(names.inverted(roles), sheet.columns))
+        return sheet, names.held_in(sheet.columns, roles)
     roles |= pick(source.runs[0].roles, ["question"])
     columns = omit(carried.agreed(list(map(carried.columns_of, source.runs))), roles.values())
     return sheet.on(sheet.frame.rename(columns=roles).join(pd.DataFrame(columns, sheet.frame.index))), roles

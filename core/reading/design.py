@@ -31,18 +31,17 @@ _NOT_GATE = (
 
 
 def is_simulated(sheet: Sheet) -> bool:
-    column = sheet.named("simulated")
-    return column is not None and bool(sheet.rows_with(column, ("true", "simulated", "yes", "1")).all())
+    return bool(sheet.rows_with(sheet.named("simulated"), ("true", "simulated", "yes", "1")).all())
 
 
-def preselection(sheet: Sheet) -> tuple[str, list[Notice]]:
-    """Return how an export's rows were selected, with a notice. For any other file both are empty."""
-    chosen = "; ".join(cells.distinct(sheet.frame.get("rarscope_selection", pd.Series()).drop_duplicates())[:3])
+def preselection(sheet: Sheet) -> tuple[str | None, list[Notice]]:
+    """Return how an export's rows were selected, with a notice. Any other file has neither."""
+    chosen = "; ".join(cells.distinct(sheet.column("rarscope_selection").dropna().drop_duplicates())[:3])
     message = (
         f"These rows were already selected ({chosen}). The model and the noise-only test take them for a whole file "
         "and would be fooled: open the full file for those."
     )
-    return chosen, notice_if(chosen, "preselected", message)
+    return chosen or None, notice_if(chosen, "preselected", message)
 
 
 def gate_of(
@@ -52,7 +51,7 @@ def gate_of(
     unlabelled, student = np.isnan(original.delta), original.student
     if unlabelled.all():
         return None, False, []
-    codes, reasons = sheet.labels(reason) if reason else (np.full(len(skipped), -1), [])
+    codes, reasons = sheet.labels(reason)
     texts = cells.text(pd.Series([*reasons, ""]))
     failed, said = cells.matches(texts, _NOT_GATE)[codes], cells.matches(texts, _GATE)[codes]
     # A gate may explain the skipped rows that say so if any do, and otherwise all but the plain errors.
@@ -81,7 +80,7 @@ def gate_of(
 
 def _stated_gate(sheet: Sheet, original: Measurement, gated: Mask) -> tuple[float | None, list[Notice]]:
     column = sheet.named("gate")
-    values = pd.Series(sheet.read_numbers(column).values).dropna().unique() if column else np.empty(0)
+    values = pd.Series(sheet.read_numbers(column).values).dropna().unique()
     if original.student is None or not len(values):
         return None, []
     gate = float(values[0])

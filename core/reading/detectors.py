@@ -44,13 +44,14 @@ def find_detectors(
         role, key = role_of.get(name), cells.slug(name)
         if role in _UNSCORED_ROLES or not cells.holds_numbers(sheet.frame[name]):
             continue
-        is_ours = is_export and re.fullmatch(f"(rarscope_)?({_EXPORTED})", key)
-        set_aside = f"It is read as {role}." if role else _why_set_aside("rarscope_" + key if is_ours else name)
+        if is_export:
+            key = re.sub(f"^({_EXPORTED})$", r"rarscope_\1", key)
+        set_aside = f"It is read as {role}." if role else _why_set_aside(key)
         scores, noticed = _scores(sheet, name)
         if set_aside is None:
             notices += noticed
         # A name that begins with one of these words presets the teacher's origin. No other name says anything of it.
-        origin: Origin | None = "teacher" if is_ours or (role or key).startswith(("teacher", "delta")) else None
+        origin: Origin | None = "teacher" if re.match(f"teacher|delta|rarscope_({_EXPORTED})$", role or key) else None
         found[name] = Detector(
             scores, set_aside=set_aside, needs_rewrite=bool(re.search("rewrit|rephras", key)), origin=origin
         )
@@ -68,7 +69,7 @@ def find_detectors(
 
 def _why_set_aside(name: str) -> str | None:
     as_text = "It looks like a question's text or answer." if names.stays_text(name) else None
-    return next((why for pattern, why in _SET_ASIDE.items() if re.fullmatch(pattern, cells.slug(name))), as_text)
+    return next((why for pattern, why in _SET_ASIDE.items() if re.fullmatch(pattern, name)), as_text)
 
 
 def varies(scores: Floats) -> bool:

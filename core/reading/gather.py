@@ -51,10 +51,10 @@ def without_strays(sheet: Sheet, spec: Spec) -> tuple[Sheet, list[Notice]]:
     """Empty the stray cells in columns of scores, or one such cell would make a question's score vary by sample."""
     frame, notices = sheet.frame.copy(deep=False), list[Notice]()
     for name in sheet.columns_but(*spec.roles.values(), *sheet.text_columns):
-        is_text = names.says(name, names.SHORT_ANSWER | names.RESULT) or names.stays_text(name)
         if (
             cells.is_text(frame[name])
-            and not is_text
+            and not names.says(name, names.SHORT_ANSWER | names.RESULT)
+            and not names.stays_text(name)
             and cells.holds_numbers(frame[name])
             and (read := sheet.read_numbers(name)).stray.any()
         ):
@@ -89,7 +89,7 @@ def by_question(
     is_single = total().max() <= 1 and not later.any()
     is_mean = (of_its_row("k") > 1).any() or (METRIC not in sheet.frame and (spec.samples_a_side or not grades.binary))
     results: dict[str, Any] = {"reward": np.append(grades.means, np.nan)[place], "k": of_its_row("k")}
-    if not (is_single and is_mean) or "samples" in roles:
+    if "samples" in roles or not is_single or not is_mean:
         ordered = grades.take(rows)
         samples = Lists.of(ordered.values, total(ordered.lengths).astype(np.int64))
         results = {"samples": cells.series(samples.to_arrow()).array}
@@ -122,12 +122,11 @@ def _graded_rows(
 ) -> tuple[Ints, list[Notice]]:
     """Return the rows whose grades count, in order of question, round and sample."""
     roles, has_grade = condition.roles, grades.lengths > 0
-    again, numbers = np.zeros(len(questions), dtype=bool), np.zeros(len(questions))
-    if sample := roles.get("sample"):  # Of the rows that are numbered alike, the last that has a grade counts.
-        numbering = filter(lambda name: names.subject(name) in names.REPEATS or name == SAMPLE_UUID, sheet.columns)
-        numbered, numbers = has_grade & sheet.frame[sample].notna().to_numpy(), sheet.read_numbers(sample).values
-        samples = pd.Index(rounds * len(rounds) + sheet.groups(sample, *numbering))
-        again[numbered] = samples[numbered].duplicated("last")
+    sample, again = roles.get("sample"), np.zeros(len(questions), dtype=bool)
+    numbered, numbers = has_grade & sheet.column(sample).notna().to_numpy(), sheet.read_numbers(sample).values
+    numbering = filter(lambda name: names.subject(name) in names.REPEATS, sheet.columns)
+    samples = rounds[numbered] * len(rounds) + sheet.keep(numbered).groups(sample, SAMPLE_UUID, *numbering)
+    again[numbered] = pd.Index(samples).duplicated("last")  # Of the rows that are numbered alike, the last counts.
     orphans = later & (np.bincount(questions, has_grade & ~later) == 0)[questions]
     rows = np.flatnonzero(has_grade & ~again & ~orphans)
     explained = sheet.is_set(roles.get("error")) | sheet.is_set(roles.get("skipped_reason"))

@@ -1,11 +1,11 @@
 """What must hold of the rows that are taken for one question, whatever the names and the format."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from rarscope.core.data.arrays import Ints, Mask
+from rarscope.core.data.arrays import Ints
 from rarscope.core.data.errors import Notice
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.names import Roles, pick
@@ -24,8 +24,12 @@ def categories(sheet: Sheet) -> dict[str, tuple[str, ...]]:
     for name in sheet.frame.select_dtypes(["number", "bool", "str"]).columns:
         column = sheet.frame[name]
         head = column.head(cells.HEAD_ROWS)
-        few = head.nunique() <= _MOST_LABELS and head.astype("str").str.len().max() <= _LONGEST_LABEL
-        if name in sheet.file_columns or (few and column.nunique() <= _MOST_LABELS and not cells.holds_lists(head)):
+        if name in sheet.file_columns or (
+            head.nunique() <= _MOST_LABELS
+            and head.astype("str").str.len().max() <= _LONGEST_LABEL
+            and column.nunique() <= _MOST_LABELS
+            and not cells.holds_lists(head)
+        ):
             found[name] = tuple(sheet.labels(name)[1])
     return found
 
@@ -83,7 +87,7 @@ def check_repeats(sheet: Sheet, roles: Roles, graded: Iterable[str]) -> None:
     """In a file with a row a question, most questions do not come again under another model or setting."""
     groups = sheet.question_numbers(roles)
     is_common = "id" in roles or (np.bincount(groups)[groups] > 1).mean() > 0.5
-    are_others = "question" in roles and sheet.varies(roles["question"], groups).mean() > 0.5
+    are_others = sheet.varies(roles.get("question"), groups).mean() > 0.5
     if is_common and not are_others:  # Tasks may number their questions alike, and nothing is gathered by id here.
         # The empty `delta` says that each row has both sides, so the column can be offered as the task.
         check_undivided(sheet, {"delta": "", **roles}, groups, [*sheet.task_columns, *graded])
@@ -102,11 +106,12 @@ def check_texts(sheet: Sheet, roles: Roles, questions: Ints) -> None:
 
 def check_targets(runs: Sequence[Run]) -> list[Notice]:
     """One question's gold answer may be written in two ways. Where its text differs too, it is another question."""
-    notices = []
+    first, notices = runs[0], []
     for other in runs[1:]:
-        differs = partial(_differing, runs[0], other)
-        targets, before = differs("target", False), f"{runs[0].label} and {other.label} expect different answers"
-        if found := other.sheet.notice("", targets & differs("question", True), before):
+        targets = _compared(first, other, "target").eq(False).to_numpy(bool, na_value=False)
+        same_text = _compared(first, other, "question").to_numpy(bool, na_value=False)
+        before = f"{first.label} and {other.label} expect different answers"
+        if found := other.sheet.notice("", targets & ~same_text, before):
             raise Doubt(
                 f"{found[0].message} So equal ids do not seem to mean the same question. If they do, switch the gold "
                 "answer's role off (--column target=)."
@@ -115,8 +120,7 @@ def check_targets(runs: Sequence[Run]) -> list[Notice]:
     return notices
 
 
-def _differing(first: Run, second: Run, role: str, if_unknown: bool) -> Mask:
-    if role not in first.roles.keys() & second.roles.keys():
-        return np.full(len(first.reward), if_unknown)
-    ours, theirs = first.sheet.stripped(first.roles[role]), second.sheet.stripped(second.roles[role])
-    return (ours.notna() & theirs.notna() & (ours != theirs)).to_numpy()
+def _compared(first: Run, second: Run, role: str) -> pd.Series:
+    """Return whether two runs have the same text in this role on each question. It is missing where either has none."""
+    ours, theirs = first.sheet.stripped(first.roles.get(role)), second.sheet.stripped(second.roles.get(role))
+    return ours.astype("string") == theirs.astype("string")

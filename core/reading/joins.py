@@ -33,7 +33,7 @@ def places_in(sheet: Sheet, roles: Roles, other: Sheet, theirs: Roles) -> tuple[
             f"{sheet.name} and {other.name} share no id: one has {cells.some(ours)} and the other "
             f"{cells.some(keys)}. Write the ids the same way in both."
         )
-    unknown = keys[~keys.isin(ours)]
+    unknown = keys.difference(ours, sort=False)
     message = (
         f"{sheet.name} lacks {phrases.count(len(unknown), 'id')} of {other.name}, left out: {cells.some(unknown)}."
     )

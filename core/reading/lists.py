@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarscope.core.data.arrays import Ints
+from rarscope.core.data.arrays import Floats, Ints
 from rarscope.core.data.lists import Lists
 from rarscope.core.reading import cells
 
 _GRADE = r"(?:[01](?:\.0?)?|[Tt]rue|[Ff]alse)"
-_USUAL = rf"^\[\s*(?:{_GRADE}(?:(?:,\s*|\s+){_GRADE})*)?\s*\]$"
+_USUAL = re.compile(rf"^\[\s*(?:{_GRADE}(?:(?:,\s*|\s+){_GRADE})*)?\s*\]$")
 _AS_BYTES = bytes.maketrans(b"01FfTt]", bytes([0, 1, 0, 0, 1, 1, 2]))
 _NOT_GRADES = bytes(set(range(256)) - set(b"01FfTt]"))
 _UNBRACKETED = r"^[01](?:[,;| ]+[01])*$"
@@ -33,12 +33,16 @@ def usual_grades(text: pa.Array) -> Lists | None:
     Once every cell is known to be well formed, each grade is one telling byte, so no cell has to be split.
     """
     text = text.fill_null("[]").cast(pa.large_string())
-    if not (len(text) and cells.matches(text[:16], _USUAL).all() and cells.matches(text, _USUAL).all()):
+    if not (len(text) and _USUAL.match(text[0].as_py())):
         return None
-    _, offsets, data = text.buffers()
-    first, last = np.frombuffer(offsets, np.int64)[[text.offset, text.offset + len(text)]]
-    raw = data[first:last].to_pybytes()
-    marks = raw.replace(b".0", b"").translate(_AS_BYTES, _NOT_GRADES)
+    offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
+    raw = np.frombuffer(text.buffers()[2], np.uint8)[offsets[0] : offsets[-1]]
+    # With every 1 written as 0, few cells differ, and only those few need to be matched. That alone would pass 0.1.
+    zeros, whole = raw - (raw == ord("1")), re.sub(rb"\.0", b"", raw.data)
+    shapes = pa.LargeStringArray.from_buffers(len(text), pa.py_buffer(offsets - offsets[0]), pa.py_buffer(zeros))
+    if re.search(rb"\.1", whole) or not cells.matches(shapes.unique(), _USUAL.pattern).all():
+        return None
+    marks = whole.translate(_AS_BYTES, _NOT_GRADES)
     ends = np.flatnonzero(np.frombuffer(marks, np.uint8) == 2)
     return Lists.of(np.frombuffer(marks.replace(b"\x02", b""), np.uint8), np.diff(ends, prepend=-1) - 1)
 
@@ -82,6 +86,15 @@ def read_lists(column: pd.Series) -> Lists:
         entry = cells.quote(items.iloc[item]) if cells.spell(items.iloc[item]) else "an empty entry"
         raise BrokenList(lists.row_of(item), f"holds {entry}, which is not a grade. Use 0 and 1, or true and false.")
     return lists
+
+
+def numbers_of(column: pd.Series) -> Floats:
+    """Return the numbers or grades in a column, or in its lists. There are none if it mostly holds other things."""
+    if cells.holds_lists(column):
+        with suppress(BrokenList):
+            return read_lists(column).values.astype(np.float64)
+    read = cells.read_numbers(column, None, cells.GRADE_WORDS)
+    return read.values[np.isfinite(read.values) & cells.are_slips(read.stray)]
 
 
 def _quoted(row: int, cell: str | None) -> list[str | None]:

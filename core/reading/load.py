@@ -5,7 +5,6 @@ import io
 import json
 import os
 import re
-import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,12 +28,7 @@ from rarscope.core.reading.harnesses import inspect_ai, log
 from rarscope.core.reading.lists import BrokenList, lengths_of, parse_lists
 from rarscope.core.reading.sheet import NoSamples, Part, Sheet, no_rows, notice_if, stacked, table_of
 from rarscope.core.reading.sources import File
-from rarscope.core.reading.spec import Progress, Source, Spec, check_source
-
-if sys.version_info >= (3, 14):
-    import zipfile
-else:  # Inspect compresses its members with zstd, which the standard zipfile reads from Python 3.14.
-    from backports.zstd import zipfile
+from rarscope.core.reading.spec import Progress, Source, Spec
 
 LINE = "line"  # As an id, this pairs runs by the order of their rows.
 
@@ -57,11 +51,10 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
     """
     files, parts, notices, source_of = [], [], [], []
     for done, (role, source) in enumerate(given.items()):
-        check_source(role, source)
         report = partial(_report_step, progress, done, len(given))
         with sources.as_our_error(str(getattr(source, "name", source))):
             read, own, noticed = (
-                _from_frame(source) if isinstance(source, pd.DataFrame) else _read(source, spec, report)
+                _from_frame(source) if isinstance(source, pd.DataFrame) else _read(role, source, spec, report)
             )
         files.append(replace(read, role=role))
         source_of += [done] * len(own)
@@ -111,9 +104,9 @@ def _own_column(column: pd.Series) -> pa.Array:
     return cells.array_of(column.astype(object).where(column.notna(), None).tolist())
 
 
-def _read(source: Source, spec: Spec, progress: Progress) -> tuple[FileRead, list[Part], list[Notice]]:
+def _read(role: str, source: Source, spec: Spec, progress: Progress) -> tuple[FileRead, list[Part], list[Notice]]:
     """Read every file of a source, and keep those that hold results."""
-    name, files = sources.locate(source)  # type: ignore[arg-type]
+    name, files = sources.locate(source, role)
     is_sharded = sources.are_shards(name, files)
     digest, parts, encodings, refusals = hashlib.sha256(), list[Part](), dict[str, str](), {}
     for done, file in enumerate(files):
@@ -179,8 +172,7 @@ def _read_file(file: File, stored: IO[bytes], spec: Spec, tick: Callable[[], Non
 
 def _read_archive(name: str, stored: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> list[Part]:
     try:
-        with zipfile.ZipFile(stored) as archive:
-            sources.check_size(name, sum(member.file_size for member in archive.infolist()))
+        with sources.archive_of(name, stored) as archive:
             members = set(archive.namelist())
             if "xl/workbook.xml" in members:
                 return list(spreadsheets.read_workbook(name, stored, wanted, tick))
@@ -214,15 +206,12 @@ def _sheet(files: tuple[FileRead, ...], parts: list[Part], source_of: list[int],
     del table, parts[:]
     # One column at a time, so that the file is never in memory twice.
     frame = pd.DataFrame({name: _column(columns.pop(name)) for name in list(columns)}, copy=False)
-    is_blank, is_total = _blank_rows(frame), np.isin(frame.index, totals)
+    is_blank, is_total = _blank_rows(frame), frame.index.isin(totals)
 
-    added = []
-    for label, origins in _origins(files, paths, source_of).items():
-        added.append(f"source_{label}" if label in frame else label)
-        frame[added[-1]] = pd.array(origins, dtype="str").repeat(list(rows))
-    tables_in = np.bincount(source_of)  # A source's only table goes by the source's name.
-    titles = tuple(path if tables_in[at] > 1 else files[at].name for path, at in zip(paths, source_of, strict=True))
-    sheet = Sheet(files[0].name, frame, files, titles, starts[:-1], fetchers, file_columns=tuple(added))
+    origins, titles = _origins([files[at].name for at in source_of], paths)
+    origins = origins.rename(columns=lambda label: f"source_{label}" if label in frame else label)
+    frame[origins.columns] = origins.iloc[np.repeat(origins.index, rows)].set_axis(frame.index)
+    sheet = Sheet(files[0].name, frame, files, titles, starts[:-1], fetchers, file_columns=tuple(origins.columns))
     notices += sheet.notice("totals_row", is_total & ~is_blank, f"{sheet.name}: a total or a note was left out")
     sheet = replace(sheet.keep(~is_total & ~is_blank), notices=tuple(notices))
     if sheet.frame.empty:
@@ -238,17 +227,18 @@ def _column(chunks: pa.ChunkedArray) -> pd.Series:
     return cells.series(chunks.combine_chunks() if chunks.type == pa.large_list(pa.uint8()) else chunks)
 
 
-def _origins(files: Sequence[FileRead], paths: Sequence[str], source_of: list[int]) -> dict[str, list[str]]:
-    """Return the file, the folder and the source of each part, but only where that tells some parts apart."""
-    folders, _, file_names = map(list, zip(*(path.rpartition("/") for path in paths), strict=True))
-    found = {}
-    if len(set(zip(source_of, paths, strict=True))) > len(files):
-        found["file"] = file_names
-    if len(set(zip(source_of, folders, strict=True))) > len(files):
-        found["folder"] = folders
-    if len(files) > 1:
-        found["source"] = [files[at].name for at in source_of]
-    return found
+def _origins(source_names: Sequence[str], paths: Sequence[str]) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Return each part's file, folder and source, where those tell some parts apart, and what to call each part."""
+    path, source = pd.Series(paths, dtype="str"), pd.Series(source_names, dtype="str")
+    pieces = path.str.rpartition("/")
+    folder, file = pieces[0], pieces[2]
+    tell_apart = [
+        path.groupby(source).nunique().max() > 1,
+        folder.groupby(source).nunique().max() > 1,
+        source.nunique() > 1,
+    ]
+    origins = pd.DataFrame({"file": file, "folder": folder, "source": source}).loc[:, tell_apart]
+    return origins, tuple(path.where(source.duplicated(False), source))  # A source's only table goes by its name.
 
 
 def _blank_rows(frame: pd.DataFrame) -> Mask:
@@ -287,13 +277,11 @@ def _typed(sheet: Sheet, spec: Spec) -> Sheet:
     if spec.columns.get("id") == LINE and LINE not in frame:
         frame[LINE] = frame.index - sheet.starts[sheet.part_of(frame.index)] + 1
     given = map(partial(names.column_meant, frame.columns), names.pick(spec.roles, ("id", "question", "side")).values())
-    labels, others, heads = {*given, *sheet.file_columns}, [], []
-    for name, column in frame.items():
-        if name in labels or names.is_id(str(name)):
-            frame[name] = cells.series(cells.text(column)).array
-        elif cells.is_text(column) and not names.stays_text(str(name)):
-            others.append(name)
-            heads.append(pc.utf8_slice_codeunits(cells.text(column.iloc[:200]), 0, 30))
+    labels = frame.columns.intersection([*given, *sheet.file_columns, *filter(names.is_id, sheet.columns)])
+    for name in labels:
+        frame[name] = cells.series(cells.text(frame[name])).array
+    others = list(filterfalse(names.stays_text, frame.select_dtypes("str").columns.difference(labels)))
+    heads = [pc.utf8_slice_codeunits(cells.text(frame[name].iloc[:200]), 0, 30) for name in others]
     decimal = cells.decimal_mark(pa.chunked_array(heads, pa.large_string()).combine_chunks())
     for name in others:
         frame[name] = _numbers(frame[name], decimal)

@@ -39,7 +39,7 @@ def _are_runs(two: Sheet, run: Ints, roles: Roles, runs: int) -> bool:
     def shared(*columns: str | None) -> float:
         """The share of the smaller run's values that the other has too, or NaN if either has none."""
         filled = two.frame.reindex(columns=columns).notna().all(axis=1).to_numpy()
-        groups = two.groups(*two.frame.columns.intersection(list(map(str, columns))))
+        groups = two.groups(*columns)
         first, second = set(groups[filled & (run == 0)]), set(groups[filled & (run == 1)])
         return len(first & second) / (min(len(first), len(second)) or np.nan)
 
@@ -92,7 +92,7 @@ def with_match(parts: Sequence[Sheet], spec: Spec) -> Spec:
         spec = spec.noting(*notice_if(moved, "runs_mismatched", message))
     if is_moved:
         return replace(spec, runs=tuple(map(lambda run, name: run.with_roles(match=name), spec.runs, columns)))
-    if len(roles) == 2 and not keys[0].isin(keys[1]).any():
+    if len(roles) == 2 and keys[0].intersection(keys[1]).empty:
         problem = (
             f"{both} share no id or question: one has {cells.some(keys[0], 2)}, the other {cells.some(keys[1], 2)}."
         )

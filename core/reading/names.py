@@ -16,7 +16,7 @@ SIDES = ("student", "teacher")
 GRADE_KINDS = ("samples", "correct", "reward")  # The finest evidence comes first.
 
 # Each role, what it holds, and the names that suggest it. The likeliest names come first, and two columns whose names
-# stand between the same bars are equally likely. A side's grades are named freely: see `_SIDE_GRADES`.
+# stand between the same bars are equally likely. A side's grades are named freely: see `_GRADE_WORDS`.
 _ROLES = {
     "id": (
         "The question's name, kept as text. Files are joined on it.",
@@ -75,7 +75,7 @@ _ROLES = {
     ),
     "task": ("Where each task or file numbers its own questions: the task.", ""),
     "side": ("The condition column: which condition each row belongs to.", "side | role arm condition"),
-    # A reward gives way to an accuracy beside it that differs: see `roles.prefer_accuracy`.
+    # A reward gives way to an accuracy beside it that differs: see `roles._prefer_accuracy`.
     "correct": (
         "One row a sample, or one run: the grade.",
         "reward | correct | is_correct | passed raw_scored_generations | acc accuracy exact_match accuracy_reward "
@@ -94,7 +94,15 @@ _ROLES = {
 }
 ROLES: Mapping[str, str] = MappingProxyType({role: holds for role, (holds, _) in _ROLES.items()})
 ROW_ROLES = ("side", "correct", "round", "sample", "match", "texts")  # Only rows that are gathered have these.
-GRADE_ROLES = ("correct", *(f"{side}_{kind}" for kind in GRADE_KINDS for side in SIDES))
+SIDE_GRADES = (
+    "student_samples",
+    "teacher_samples",
+    "student_correct",
+    "teacher_correct",
+    "student_reward",
+    "teacher_reward",
+)
+GRADE_ROLES = ("correct", *SIDE_GRADES)
 ROLE_WORDS = {"correct": "grade", "side": "conditions", "match": "paired on", "task": "tasks"}  # For a page.
 ROLES_OF = {side: tuple(role for role in ROLES if role.startswith(side)) for side in SIDES}
 _RANKS = {
@@ -110,7 +118,7 @@ def _set(names: str) -> frozenset[str]:
 
 
 # What may stand beside "student" or "teacher" in the name of its grades.
-_SIDE_GRADES = {
+_GRADE_WORDS = {
     "reward": _set("reward rewards acc accuracy score rate pass success mean avg average"),
     "correct": _set("correct passed successes n num count is total"),
     "samples": _set(
@@ -118,12 +126,11 @@ _SIDE_GRADES = {
         "passed is list per all"
     ),
 }
-_SIDE_WORDS = {
-    "student": _set("student bare base baseline control direct"),
-    "teacher": _set("teacher rar rephrased rewrite treatment treated intervention"),
-}
-_LEANS_TO_STUDENT = _SIDE_WORDS["student"] | _set("plain before no without false off")
-_LEANS_TO_TEACHER = _SIDE_WORDS["teacher"] | _set("cot hinted think after")
+_STUDENTS = _set("student bare base baseline control direct")
+_TEACHERS = _set("teacher rar rephrased rewrite treatment treated intervention")
+_SIDE_OF = dict.fromkeys(_STUDENTS, "student") | dict.fromkeys(_TEACHERS, "teacher")
+_LEANS_TO_STUDENT = _STUDENTS | _set("plain before no without false off")
+_LEANS_TO_TEACHER = _TEACHERS | _set("cot hinted think after")
 _PERCENT = _set("pct percent")
 _TEXT = _set(
     "answer gold label target theory passage context text completion response gold_answer gold_label final_answer "
@@ -137,7 +144,7 @@ ENDINGS = ("capped", "capped_by", "truncated", "finish_reason", "finish_reasons"
 REWARD = _set("reward rewards")
 SCORE = _set("score")
 ACCURACY = _set("acc accuracy")
-VERDICT = _set("correct is passed exact match")  # These serve as an accuracy beside a reward.
+VERDICT = _set("correct is_correct passed exact_match")  # These whole names serve as an accuracy beside a reward.
 COUNT = _set("correct passed successes solved count n num")
 RESULT = (
     REWARD
@@ -169,13 +176,13 @@ def rank(role: str, name: str) -> int | None:
     """Return how well a column's name fits a role, 0 being best; None if it does not fit."""
     parts = tuple(word for word in words(name) if word not in _PERCENT)
     side, _, kind = role.partition("_")
-    if kind not in _SIDE_GRADES:
+    if kind not in _GRADE_WORDS:
         return _RANKS.get((role, "_".join(parts)))
     rest = set(parts) - {side}
     counts_something = kind != "correct" or rest & {"correct", "passed", "successes"}
     return (
         (rest != {kind}) + ("score" in rest)
-        if side in parts and rest <= _SIDE_GRADES[kind] and counts_something
+        if side in parts and rest <= _GRADE_WORDS[kind] and counts_something
         else None
     )
 
@@ -184,6 +191,11 @@ def rank(role: str, name: str) -> int | None:
 def is_known(name: str) -> bool:
     """Whether a cell reads like one of our column names, which is how a header is told from a title."""
     return len(name) <= 40 and (slug(name) in _TEXT or has_role(name))
+
+
+def known_among(titles: Iterable[str], wanted: Collection[str]) -> set[str]:
+    """Return those of these words that read like our column names, or that the user has named."""
+    return {title for title in titles if title in wanted or is_known(title)}
 
 
 def has_role(name: str) -> bool:
@@ -223,7 +235,7 @@ def varies_by_chance(name: str) -> bool:
 
 def claimed_role(name: str) -> str | None:
     """Return the side's grade, or the delta, that a column of this name would be read as before any other."""
-    return next(filter(lambda role: rank(role, name) == 0, (*GRADE_ROLES[1:], "delta")), None)
+    return next(filter(lambda role: rank(role, name) == 0, (*SIDE_GRADES, "delta")), None)
 
 
 def in_percent(name: str) -> bool:
@@ -255,12 +267,17 @@ def pick(mapping: Mapping[str, Value], keys: Iterable[str]) -> dict[str, Value]:
     return {key: mapping[key] for key in keys if key in mapping}
 
 
-def omit(mapping: Mapping[str, Value], keys: Collection[str | None]) -> dict[str, Value]:
+def omit(mapping: Mapping[Key, Value], keys: Collection[object]) -> dict[Key, Value]:
     return {key: value for key, value in mapping.items() if key not in keys}
 
 
 def inverted(roles: Roles) -> dict[str, str]:
     return dict(zip(roles.values(), roles, strict=True))
+
+
+def held_in(columns: Iterable[str], roles: Roles) -> dict[str, str]:
+    """Return the roles whose columns are among these."""
+    return inverted(pick(inverted(roles), columns))
 
 
 def likeliest(ranked: Mapping[Key, Any]) -> list[Key]:
@@ -276,7 +293,7 @@ def has_key(roles: Roles) -> bool:
 
 def sides_in(roles: Roles) -> set[str]:
     """Return the sides that have grades of their own among these roles."""
-    return {role.partition("_")[0] for role in roles.keys() & GRADE_ROLES[1:]}
+    return {role.partition("_")[0] for role in roles.keys() & SIDE_GRADES}
 
 
 def has_deltas(roles: Roles) -> bool:
@@ -285,7 +302,7 @@ def has_deltas(roles: Roles) -> bool:
 
 def side_of(label: str) -> str | None:
     """Return the side that a condition's whole name means, if it is one of the usual ones."""
-    return next((side for side, known in _SIDE_WORDS.items() if label.lower() in known), None)
+    return _SIDE_OF.get(label.lower())
 
 
 def student_first(first: str, second: str) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import chain, count, islice
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.data.reading import Reading
 from rarscope.core.reading import candidates, cells, names, roles
 from rarscope.core.reading.apply import described
+from rarscope.core.reading.names import omit
 from rarscope.core.reading.pairs import pair_table
 from rarscope.core.reading.runs import Runs
 from rarscope.core.reading.sheet import Sheet
@@ -115,19 +116,21 @@ def _offer(given: Spec, answered: Spec, runs: Runs) -> Offer:
     outcome += f", on {questions}"
     if original.counts and runs.runs[0].label is not None:
         outcome += f" at k = {original.counts.student_k.max()}"
-    flags, words = [], []
-    for role, name in answered.columns.items():
-        if name != given.columns.get(role, 0):
-            flags += ["--column", f"{role}={cells.spell_or_blank(name)}"]
-            words.append(f"{names.ROLE_WORDS.get(role, role)}: {name or 'none'}")
-    for column, kept in answered.where.items():
-        if kept != given.where.get(column):
-            flags += ["--where", f"{column}={kept[0]}"]
-            words.append(f"{column} is {kept[0]}")
-    for setting in ("pair", "metric", "scale", "k"):
-        if (value := getattr(answered, setting)) != getattr(given, setting):
-            texts = list(map(cells.spell_or_blank, np.ravel(value).tolist()))
-            flags += [f"--{setting}", *texts]
-            if setting != "pair":
-                words.append(f"{setting}: {' to '.join(texts)}")
-    return Offer(answered, tuple(flags), "; ".join(words), outcome, table.reading)
+    added = omit(_arguments(answered), _arguments(given))
+    return Offer(answered, tuple(chain(*added)), "; ".join(filter(None, added.values())), outcome, table.reading)
+
+
+def _arguments(spec: Spec) -> dict[tuple[str, ...], str]:
+    """Return each setting as command-line arguments, and in words. The pair needs none, as the outcome names it."""
+    found: dict[tuple[str, ...], str] = {}
+    for role, name in spec.columns.items():
+        found["--column", f"{role}={cells.spell_or_blank(name)}"] = (
+            f"{names.ROLE_WORDS.get(role, role)}: {name or 'none'}"
+        )
+    for column, kept in spec.where.items():
+        found["--where", f"{column}={','.join(kept)}"] = f"{column} is {' or '.join(kept)}"
+    found["--pair", *spec.pair] = ""
+    for setting in ("metric", "scale", "k"):
+        texts = list(map(cells.spell_or_blank, np.ravel(getattr(spec, setting)).tolist()))
+        found[f"--{setting}", *texts] = f"{setting}: {' to '.join(texts)}"
+    return found

@@ -1,12 +1,15 @@
 """Step 4: the `Table` that any two conditions of `Runs` give."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.export_record import spent_heldout
@@ -16,7 +19,7 @@ from rarscope.core.data.reading import Reading
 from rarscope.core.data.table import Table
 from rarscope.core.reading import carried, cells, conditions, design, fresh, joins, names
 from rarscope.core.reading.detectors import find_detectors
-from rarscope.core.reading.names import GRADE_KINDS, GRADE_ROLES, ROLES, SIDES, Roles, pick
+from rarscope.core.reading.names import GRADE_KINDS, ROLES, SIDES, Roles, pick
 from rarscope.core.reading.runs import Run, Runs, held_out, new_rewrite_lists, selecting
 from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.spec import require
@@ -24,7 +27,8 @@ from rarscope.core.reading.texts import stored_texts
 
 _ROLES_OF_A_QUESTION = ("id", "question", "rewrite", "skipped_reason", "k", "k_original", "k_selection")
 # The columns `student_…` and `teacher_…` that describe a side's samples, and so must follow its grades.
-_OF_A_SIDE = ("answers", "tokens", "logprobs", "prompt", *names.ENDINGS)
+_OF_A_SIDE = re.compile(f"^(student|teacher)(?=_(answers|tokens|logprobs|prompt|{'|'.join(names.ENDINGS)})$)")
+_OTHER_SIDE = {"student": "teacher", "teacher": "student"}
 
 
 def pair_table(runs: Runs, student: str, teacher: str, *, gate: float | None = None) -> Table:
@@ -67,9 +71,9 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
             frame[name] = run.sheet.frame[name]
             roles[kind if roles.get(kind) == name else f"{side}_{kind}"] = name
     if delta := runs.roles.get("delta"):
-        roles["delta"], frame[delta] = delta, runs.delta_from(two[0])
+        roles["delta"], frame[delta] = delta, pd.Series(runs.delta_from(two[0]), frame.index, copy=False)
     # A column that has lost the role that its name claims is marked, or an export would be read by that name again.
-    role_in_file, role_in_pair = names.inverted(pick(runs.roles, GRADE_ROLES[1:])), names.inverted(roles)
+    role_in_file, role_in_pair = names.inverted(pick(runs.roles, names.SIDE_GRADES)), names.inverted(roles)
     for name in runs.questions.columns:
         claim = names.claimed_role(name) or role_in_file.get(name, "")
         if claim and name in role_in_pair and role_in_pair[name] != claim:
@@ -79,8 +83,7 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
             frame = frame.rename(columns={name: f"{name} (unused)"})
     student_was, teacher_was = role_in_file.get(two[0].graded, ""), role_in_file.get(two[1].graded, "")
     if student_was.startswith("teacher") or teacher_was.startswith("student"):
-        other = {f"{one}_{part}": f"{to}_{part}" for one, to in (SIDES, SIDES[::-1]) for part in _OF_A_SIDE}
-        frame = frame.rename(columns=other)
+        frame = frame.rename(columns=partial(_OF_A_SIDE.sub, lambda side: _OTHER_SIDE[side[0]]))
     # Where `cot_samples` grades the teacher, `cot_capped` says how the teacher's samples ended.
     for (side, run), ending in product(zip(SIDES, two, strict=True), names.ENDINGS):
         if (name := f"{names.condition_in(run.graded)}_{ending}") in runs.questions.frame:
@@ -131,12 +134,12 @@ def _table(
                 "have a teacher, or annotate with a higher gate"
             )
         raise RarscopeError(f"Every row of {sheet.name} is skipped: {cause}.")
-    texts = stored_texts(runs.texts, two, sheet.text_columns)
+    texts = stored_texts(runs.texts, two, sheet.text_columns) if runs.texts.columns else None
     sheet = sheet.without(*sheet.text_columns) if wants_results else sheet
     preselected, selected = design.preselection(sheet)
     gate, gate_inferred, skips = design.gate_of(sheet, reason, original, skipped, may_infer=not preselected)
     heldout, one_sided = held_out(student, teacher, original)
-    detectors, scored = find_detectors(sheet, roles, original, None if student.rebuilt else student.samples)
+    detectors, scored = find_detectors(sheet, roles, original, student.drawn)
     about_the_pair = [*teacher.scored_unlike(student), *_unread_samples(sheet, roles), *selected]
     table = Table(
         name=sheet.name,
@@ -155,10 +158,10 @@ def _table(
         no_counts_reason=student.no_counts_reason or teacher.no_counts_reason,
         gate=gate,
         gate_inferred=gate_inferred,
-        preselected=preselected or None,
+        preselected=preselected,
         simulated=design.is_simulated(sheet),
         notices=tuple(dict.fromkeys([*runs.notices, *about_the_pair, *noticed, *one_sided, *skips, *scored])),
-        heldout_spent=spent_heldout(preselected),
+        heldout_spent=spent_heldout(cells.spell_or_blank(preselected)),
         reading=_reading(runs, roles, student, teacher),
         _texts=texts,
     )

@@ -30,12 +30,9 @@ def propose(sheet: Sheet, given: Spec) -> Spec:
     """
     given = _resolved(sheet, given)
     roles = guess.find_roles(sheet, given.columns)
-    if len(sheet.files) > 1:
-        roles["side"] = sheet.file_columns[-1]
-    recurs = {"side", "correct"} <= roles.keys() and sheet.repeats(roles)
-    is_long = recurs or given.columns.get("side") or len(sheet.files) > 1
+    is_long = given.roles.get("side") or ({"side", "correct"} <= roles.keys() and sheet.repeats(roles))
     # Where no names show columns for the conditions, they are looked for in the rows too.
-    spec = (not is_long and _in_columns(sheet, roles, given)) or _in_rows(sheet, roles, given)
+    spec = (None if is_long else _in_columns(sheet, roles, given)) or _in_rows(sheet, roles, given)
     if len(spec.runs) > limits.MAX_CONDITIONS:
         raise RarscopeError(
             f"{sheet.name} has {len(spec.runs):,} conditions; the limit is {limits.MAX_CONDITIONS}. Name those to "
@@ -43,44 +40,39 @@ def propose(sheet: Sheet, given: Spec) -> Spec:
         )
     spec = replace(spec, metrics=_metrics(sheet, given.metric) if METRIC in sheet.frame else ())
     parts = [sheet.rows_of(spec, run)[0] for run in spec.runs]
-    for preset in (guess.prefer_accuracy, guess.check_scores, guess.check_errors, guess.check_copies, guess.with_scale):
-        spec = preset(parts, spec, given)
+    spec = guess.with_grades(parts, spec, given)
     return matching.with_match(parts, spec) if "side" in spec.columns else spec
 
 
 def _resolved(sheet: Sheet, given: Spec) -> Spec:
-    """Check the columns that the user named, and spell those of the filters as the file does."""
-    for role, name in given.columns.items():
-        if name and not sheet.named(name):
+    """Check the columns that the user named, and spell filters as the file does. Two sources are the two sides."""
+    for role, name in given.roles.items():
+        if not sheet.named(name):
             raise Doubt(f"{sheet.name} has no column '{name}' to use as {role}. {sheet.its_columns}")
     if METRIC not in sheet.frame and sheet.named(given.metric):
         given = replace(given, columns={"correct": given.metric, **given.columns})
+    if len(sheet.files) > 1:
+        given = given.answered(columns={"side": sheet.file_columns[-1]})
     return replace(given, where={names.column_meant(sheet.columns, name): kept for name, kept in given.where.items()})
 
 
 def _in_columns(sheet: Sheet, roles: Roles, given: Spec) -> Spec | None:
     """Return the reading of a sheet whose conditions have columns of their own, if any names show that."""
-    wanted, is_usual = given.wanted, names.has_deltas(roles)
-    named = list(map(partial(guess.condition_named, sheet, roles, given), wanted))
-    lacking = [run.name for run in named if not run.graded]
-    if is_usual and (len(lacking) == len(wanted) or set(map(str.lower, wanted)) == set(SIDES)):
+    condition, wanted = partial(guess.condition_named, sheet, roles, given), given.wanted
+    runs = list(map(condition, wanted))
+    by_column = {run.graded: run for run in runs}
+    if names.has_deltas(roles) and (not any(by_column) or set(map(str.lower, wanted)) == set(SIDES)):
         # These are the file's own student and teacher, under the user's names or the other way round.
         _check_lone_score(sheet, roles, given)
         titles = {**dict(zip(SIDES, wanted, strict=False)), **dict(zip(map(str.lower, wanted), wanted, strict=True))}
-        runs = [
-            replace(guess.condition_named(sheet, roles, given, side), name=titles.get(side, side), side=side)
-            for side in SIDES
-        ]
+        runs = [replace(condition(side), name=titles.get(side, side), side=side) for side in SIDES]
         return _wide(sheet, roles, replace(given, pair=given.pair or SIDES), runs)
-    if len(lacking) == len(wanted) or (lacking and not (is_usual or given.conditions)):
+    if not runs or "" in by_column:
         return None
-    if lacking:
-        raise Doubt(f"{sheet.name} has no results for {cells.some(lacking)}. {sheet.its_columns}")
-    by_column = {run.graded: run for run in named}
     found = candidates.several_columns(sheet, roles, given)
     if not given.conditions and by_column.keys() <= set(found):  # The pair is two of several conditions.
-        named = [by_column.get(name, guess.condition_named(sheet, roles, given, name)) for name in found]
-    return _wide(sheet, omit(roles, ["delta"]), given, named)
+        runs = [by_column.get(name, condition(name)) for name in found]
+    return _wide(sheet, omit(roles, ["delta"]), given, runs)
 
 
 def _check_lone_score(sheet: Sheet, roles: Roles, given: Spec) -> None:
@@ -103,7 +95,7 @@ def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
     if "side" not in {*roles, *given.columns}:
         column = candidates.column_holding(sheet, roles, given.wanted) or matching.column_of_runs(sheet, roles, given)
         roles = guess.find_roles(sheet, {**given.columns, "side": column})
-    if "side" in roles and len(sheet.labels(roles["side"])[1]) > 1:
+    if len(sheet.labels(roles.get("side"))[1]) > 1:
         return rows.by_condition(sheet, roles, given)
     roles = omit(roles, ["side"])
     kept = sheet.keep(sheet.passing(guess.early_filters(sheet, roles, given)))
@@ -111,16 +103,16 @@ def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
         return spec
     is_one_run = METRIC in sheet.frame or ("correct" in roles and kept.repeats(roles))
     if given.needs == "questions":
-        return _only_questions(sheet, roles, given, is_one_run=is_one_run and names.has_key(roles))
-    if not (given.wanted or is_one_run) and (found := candidates.several_columns(sheet, roles, given)):
+        return _only_questions(sheet, roles, given, is_one_run=is_one_run)
+    if not given.wanted and not is_one_run and (found := candidates.several_columns(sheet, roles, given)):
         message = f"The columns {cells.some(found, 20)} were each taken for a condition. If not, name the conditions."
         runs = list(map(partial(guess.condition_named, sheet, roles, given), found))
         return _wide(sheet, roles, given.noting(Notice("conditions_preset", message)), runs)
     pairs = [] if is_one_run else candidates.column_pairs(sheet, roles)
     needs_run = not pairs and bool(candidates.grade_columns(kept, roles))
     problem = f"does not say which columns hold the student's and the teacher's results. {sheet.its_columns}"
-    if given.wanted:
-        problem = f"has no columns, or values of one column, named {cells.some(given.wanted)}. {sheet.its_columns}"
+    if lacking := [name for name in given.wanted if not guess.condition_named(sheet, roles, given, name).graded]:
+        problem = f"has no results for {cells.some(lacking)}, in columns or as values of one. {sheet.its_columns}"
     elif needs_run:
         problem = "holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
     raise Doubt(f"{sheet.name} {problem}", *as_setting("pair", pairs), needs_run=needs_run)
@@ -155,7 +147,7 @@ def _only_questions(sheet: Sheet, roles: Roles, given: Spec, *, is_one_run: bool
     scores = filter(lambda role: names.says(roles[role], {"score", "grade"}), omit(roles, given.columns))
     roles = omit(roles, list(scores))
     given = replace(given, pair=SIDES, where=guess.early_filters(sheet, roles, given))
-    if is_one_run:
+    if is_one_run and names.has_key(roles):
         run = rows.condition_of(sheet, np.ones(len(sheet.frame), dtype=bool), roles, given, "student", "")
         return replace(given, columns=roles, runs=(run,))
     run = guess.condition_named(sheet, roles, given, "student")

@@ -87,7 +87,9 @@ def read_table(
     spec = Spec.of(**settings, encoding=encoding, needs="pair" if outcomes else "questions")
     cluster = check_name("cluster", cluster)
     runs = read_runs(source, spec, teacher=teacher, scores=scores, remeasured=remeasured, progress=progress)
-    table = with_vectors(pair_table(runs, *runs.usual_pair, gate=gate), vectors)
+    table = pair_table(runs, *runs.usual_pair, gate=gate)
+    if vectors is not None:
+        table = with_vectors(table, vectors)
     for name, kept in question_filters(runs, spec).items():
         name = names.column_meant(table.frame.columns, name)
         sheet = runs.questions.on(table.column(name).to_frame())

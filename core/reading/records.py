@@ -153,7 +153,7 @@ def _tables_in(name: str, document: Any, wanted: Collection[str]) -> dict[str, l
     """Return the rows of a JSON document. Several tables, such as one for each model, are given by their keys."""
 
     def count_known(keys: Iterable[str]) -> int:
-        return sum(key in wanted or names.is_known(key) for key in keys)
+        return len(names.known_among(keys, wanted))
 
     def only_table(inner: Any) -> list[Any]:
         return list(chain.from_iterable(_tables_in(name, inner, wanted).values()))

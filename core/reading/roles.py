@@ -16,7 +16,8 @@ from rarscope.core.reading.runs import is_binary, outside
 from rarscope.core.reading.sheet import METRIC, Sheet
 from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role, as_setting
 
-_LARGEST_USUAL_K = 64  # Numbers up to here could be counts of right answers, so they do not prove a percentage.
+# Whole numbers up to here are counts of right answers if k is stated, and only larger ones prove a percentage.
+_LARGEST_USUAL_K = 64
 _FEWEST_ERRORS = 5
 _FAILED_REQUEST = r"http|api|request|connect|server|rate.?limit|overload|quota|unavailable|\b[45]\d\d\b"
 _FEWEST_ALIKE = 30  # Two real runs could agree on every one of fewer questions.
@@ -56,7 +57,7 @@ def _suits(sheet: Sheet, role: str, name: str) -> bool:
             return sheet.holds_lists(name) and not _holds_answers(column)
         case "error":
             return column.dtype.kind not in "iuf" or bool(column.dropna().isin((0, 1)).all())
-    return role not in GRADE_ROLES[1:] or not (column.dtype == object or sheet.holds_lists(name))
+    return role not in names.SIDE_GRADES or not (column.dtype == object or sheet.holds_lists(name))
 
 
 def _holds_answers(column: pd.Series) -> bool:
@@ -101,7 +102,7 @@ def condition_named(sheet: Sheet, roles: Roles, given: Spec, name: str) -> Condi
         return Condition(name, _roles_of_side(sheet, roles, given, name.lower()))
     column = sheet.named(name)
     if column and sheet.frame[column].dtype != object:
-        own = {"student_samples" if sheet.holds_lists(column) else "student_reward": column}
+        own = {f"student_{_kind_of(sheet, column)}": column}
         # Grades take their texts with them, whether those are a side's or are named alike.
         side = names.inverted(roles).get(column, "").partition("_")[0]
         if texts := roles.get(f"{side}_texts", sheet.named(f"{names.condition_in(column)}_texts")):
@@ -126,12 +127,16 @@ def _roles_of_side(sheet: Sheet, roles: Roles, given: Spec, side: str) -> dict[s
     reward = own.get("reward", "")
     if "samples" in own:  # Beside the grades themselves, a score is a detector.
         return omit(own, ["reward"]) if names.says(reward, names.SCORE) and reward not in given.names else own
-    if reward and f"{side}_samples" not in given.columns:
-        # Lists under an unfamiliar name are the grades if they add up to the rewards.
-        for name in sheet.columns_but(*roles.values(), *sheet.text_columns):
-            may_be = names.says(name, {side}) and not names.says(name, names.FLAG | names.ANSWER)
-            if may_be and _lists_right_or_wrong(sheet, name) and _share_alike(sheet, name, reward, own) >= 0.9:
-                own["samples"] = name
+    # Lists under an unfamiliar name are the grades if they add up to the rewards.
+    for name in sheet.columns_but(*roles.values(), *sheet.text_columns):
+        if (
+            f"{side}_samples" not in given.columns
+            and names.says(name, {side})
+            and not names.says(name, names.FLAG | names.ANSWER)
+            and _lists_right_or_wrong(sheet, name)
+            and _share_alike(sheet, name, reward, own) >= 0.9
+        ):
+            own["samples"] = name
     return own
 
 
@@ -139,20 +144,23 @@ def with_grade(sheet: Sheet, condition: Condition, column: str | None) -> Condit
     """Return the condition graded by this column alone, or as it is if there is none."""
     if not column:
         return condition
-    kind = "samples" if sheet.holds_lists(column) else "reward"
-    return replace(condition, roles=omit(condition.roles, GRADE_KINDS) | {kind: column})
+    return replace(condition, roles=omit(condition.roles, GRADE_KINDS) | {_kind_of(sheet, column): column})
+
+
+def _kind_of(sheet: Sheet, grades: str) -> str:
+    return "samples" if sheet.holds_lists(grades) else "reward"
 
 
 def task_among(sheet: Sheet, roles: Roles, columns: Sequence[str], given: Spec) -> dict[str, str]:
     """Return the role `task` for the first of these columns across whose values one id means different questions."""
-    if "task" in given.columns or not (columns and names.has_key(roles)):
+    if "task" in given.columns or not names.has_key(roles):
         return {}
     side, question = roles.get("side"), roles.get("question")
-    groups = sheet.groups(roles.get("id", question), side)
-    # With no text to go by, files that have both sides are taken to hold different questions.
-    differs = sheet.varies(question, groups) if question else np.full(groups.max() + 1, side is None)
     for column in columns:
+        groups = sheet.groups(roles.get("id", question), side)
         recurs = sheet.varies(column, groups)
+        # With no text to go by, files that have both sides are taken to hold different questions.
+        differs = sheet.varies(question, groups) | roles.keys().isdisjoint(("question", "side"))
         is_task_of_log = column == "task" and METRIC in sheet.frame and sheet.varies(column, sheet.groups(side)).any()
         if is_task_of_log or 2 * differs[recurs].sum() > recurs.sum():
             return {"task": column}
@@ -171,7 +179,17 @@ def early_filters(sheet: Sheet, roles: Roles, given: Spec) -> dict[str, tuple[st
     return early
 
 
-def prefer_accuracy(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+def with_grades(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+    """Settle which column grades each condition, and on what scale. `parts` has each condition's rows."""
+    spec = _prefer_accuracy(parts, spec, given)
+    for sheet, run in zip(parts, spec.runs, strict=True):
+        spec = spec.noting(*_check_score(sheet, run, given))
+        _check_errors(sheet, run, spec, given)
+    _check_copies(parts, spec, given)
+    return _with_scale(parts, spec, given)
+
+
+def _prefer_accuracy(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     """A reward is often shaped, so an accuracy beside it that differs is the grade. The user's choice stands."""
     beside = list(map(partial(_accuracy_beside, given), parts, spec.runs))
     differing = {
@@ -192,99 +210,95 @@ def prefer_accuracy(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
 
 def _accuracy_beside(given: Spec, sheet: Sheet, run: Condition) -> str | None:
     """Return the accuracy named like a reward, as `metrics.acc` is beside `reward`, but `probe_acc` is not."""
-    rest = set(cells.words(run.graded)) - names.REWARD
-    if not names.says(run.graded, names.REWARD) or rest & names.ACCURACY or names.find_column(given.names, run.graded):
+
+    def stem(name: str) -> set[str]:
+        return set(cells.words(name)) - names.REWARD - names.ACCURACY
+
+    reward = run.graded
+    if not names.says(reward, names.REWARD) or names.says(reward, names.ACCURACY) or given.mentions(reward):
         return None
-    found = {}
-    for name in sheet.columns_but(run.graded):
-        for words in map(set, map(cells.words, (name, name.rpartition(".")[2]))):
-            is_accuracy = words & names.ACCURACY and words - names.ACCURACY - names.REWARD == rest
-            is_verdict = not rest and words <= names.VERDICT and names.rank("correct", name) is not None
-            if (is_accuracy or (is_verdict and not outside(sheet.glance(name)).any())) and sheet.frame[name].count():
-                found[name] = (not is_accuracy, name)
-    return min(found, key=found.__getitem__, default=None)
+    filled = sorted(sheet.frame.columns[sheet.frame.count() > 0])
+    for name in filled:
+        if names.says(name, names.ACCURACY) and stem(reward) in (stem(name), stem(name.rpartition(".")[2])):
+            return name
+    verdicts = (name for name in filled if cells.slug(name) in names.VERDICT and not outside(sheet.glance(name)).any())
+    return None if stem(reward) else next(verdicts, None)
 
 
-def check_scores(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+def _check_score(sheet: Sheet, run: Condition, given: Spec) -> list[Notice]:
     """A column called `score` may be a detector, so it is never the grade in silence."""
-    for sheet, run in zip(parts, spec.runs, strict=True):
-        score = run.graded
-        if (
-            not names.says(score, names.SCORE)
-            or names.find_column(given.names, score)
-            or is_binary(sheet.glance(score))
-        ):
-            continue
-        for name in candidates.grade_columns(sheet, run.roles):
-            if run.label is not None and is_binary(sheet.glance(name)) and np.ptp(sheet.glance(name)):
-                problem = f"{sheet.name} has a '{score}' that may be a detector: '{name}' looks like right or wrong."
-                raise Doubt(problem, *as_role("correct", [name, score]))
-        message = f"{sheet.name} is graded by '{score}'. If that is a detector, name the grade's column (--column)."
-        spec = spec.noting(Notice("graded_by_score", message))
-    return spec
+    score = run.graded
+    if not names.says(score, names.SCORE) or given.mentions(score) or is_binary(sheet.glance(score)):
+        return []
+    for name in candidates.grade_columns(sheet, run.roles):
+        if run.label is not None and is_binary(sheet.glance(name)) and np.ptp(sheet.glance(name)):
+            problem = f"{sheet.name} has a '{score}' that may be a detector: '{name}' looks like right or wrong."
+            raise Doubt(problem, *as_role("correct", [name, score]))
+    message = f"{sheet.name} is graded by '{score}'. If that is a detector, name the grade's column (--column)."
+    return [Notice("graded_by_score", message)]
 
 
-def check_errors(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+def _check_errors(sheet: Sheet, run: Condition, spec: Spec, given: Spec) -> None:
     """An `error` may be why an answer is wrong, as when code fails its tests. Only a failed request has no grade."""
-    for sheet, run in zip(parts, spec.runs, strict=True):
-        error = run.roles.get("error")
-        if (failed := sheet.is_set(error)).sum() >= _FEWEST_ERRORS and error not in given.names and run.graded:
-            wrong = sheet.read_numbers(run.graded, cells.GRADE_WORDS).values <= 0
-            of_request = sheet.frame[error].astype(str).str.contains(_FAILED_REQUEST, case=False, na=False).to_numpy()
-            if (wrong & failed & ~of_request).sum() >= _FEWEST_ERRORS or (wrong & failed).sum() > 0.8 * wrong.sum():
-                raise Doubt(
-                    f"{sheet.name}: wrong answers have '{error}' set. If it says why they are wrong, "
-                    "they count. If it says that the request or the grading failed, they are left out.",
-                    *as_role(names.inverted(spec.roles).get(str(error), "error"), [None, error]),
-                )
-    return spec
+    error = run.roles.get("error", "")
+    if (failed := sheet.is_set(error)).sum() < _FEWEST_ERRORS or given.mentions(error):
+        return
+    wrong = sheet.read_numbers(run.graded, cells.GRADE_WORDS).values <= 0
+    of_request = sheet.frame[error].astype(str).str.contains(_FAILED_REQUEST, case=False, na=False).to_numpy()
+    if (wrong & failed & ~of_request).sum() >= _FEWEST_ERRORS or (wrong & failed).sum() > 0.8 * wrong.sum():
+        raise Doubt(
+            f"{sheet.name}: wrong answers have '{error}' set. If it says why they are wrong, "
+            "they count. If it says that the request or the grading failed, they are left out.",
+            *as_role(names.inverted(spec.roles).get(error, "error"), [None, error]),
+        )
 
 
-def check_copies(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+def _check_copies(parts: Sequence[Sheet], spec: Spec, given: Spec) -> None:
     """A `correct` that is the same in two runs may be the gold label of a yes-or-no question, and not a grade."""
-    column = spec.runs[0].graded
-    if len(spec.runs) != 2 or spec.runs[1].graded != column or not column or names.find_column(given.names, column):
-        return spec
-    ours, theirs = (sheet.frame[column].tolist() for sheet in parts)
-    others = [name for name in candidates.grade_columns(parts[0], spec.runs[0].roles) if name != column]
-    if others and len(ours) >= _FEWEST_ALIKE and ours == theirs and np.ptp(parts[0].glance(column)):
-        problem = f"{parts[0].name}: '{column}' is the same in both runs on every row, so it may be the gold answer."
+    sheet, column = parts[0], spec.runs[0].graded
+    if (
+        len(spec.runs) == 2
+        and spec.runs[1].graded == column
+        and not given.mentions(column)
+        and sheet.column(column).count() >= _FEWEST_ALIKE
+        and cells.are_equal(sheet.frame[column], parts[1].frame[column])
+        and len(set(sheet.glance(column))) > 1
+        and (others := list(omit(candidates.grade_columns(sheet, spec.runs[0].roles), [column])))
+    ):
+        problem = f"{sheet.name}: '{column}' is the same in both runs on every row, so it may be the gold answer."
         raise Doubt(problem, *as_role("correct", [others[0], column]))
-    return spec
 
 
-def with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
+def _with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     """Give the conditions the scale that their grades prove. They are judged together, as one may show none."""
-    columns = [
-        (name, all_values(sheet, name))
-        for sheet, run in zip(parts, spec.runs, strict=True)
-        for name in pick(run.roles, ("samples", "reward")).values()
-    ]
-    off = [own for _, own in columns if outside(own).any()]
+    graded, off, others = [], [], [np.empty(0)]
+    for sheet, run in zip(parts, spec.runs, strict=True):
+        for name in pick(run.roles, ("samples", "reward")).values():
+            graded.append(name)
+            if outside(own := all_values(sheet, name)).any():
+                off.append((name, own))
+            else:
+                others.append(own)
     if given.scale or not off:
         return spec.on_scale(given.scale)
-    graded, each = zip(*columns, strict=True)
-    values, listed = np.concatenate(off), cells.some(sorted(set(graded)))
-    if _are_counts(parts, spec, np.concatenate(each)):
-        runs = tuple(
-            replace(run, roles=omit(run.roles, ["reward"])).with_roles(correct=run.graded) for run in spec.runs
-        )
+    values, listed = np.concatenate([own for _, own in off]), cells.some(sorted(set(graded)))
+    if all(map(partial(_are_counts, np.concatenate([values, *others]), spec), parts, spec.runs)):
+        runs = (replace(run, roles=omit(run.roles, ["reward"]) | {"correct": run.graded}) for run in spec.runs)
         message = f"The numbers in {listed} were read as right answers out of k."
-        return replace(spec, runs=runs).noting(Notice("grade_scale", message))
+        return replace(spec, runs=tuple(runs)).noting(Notice("grade_scale", message))
 
     top = np.sort(values)[-1 - (len(values) >= 20)]  # One cell does not decide the scale.
-    is_percent = all(map(names.in_percent, graded))
-    mostly_large = top > _LARGEST_USUAL_K and np.count_nonzero(values > 1) >= np.count_nonzero(values) / 2
     low, high = (-1.0, 1.0) if is_binary(values) else (0.0, 100.0)
     # A column of fractions beside one of percentages is two scales.
-    is_one_scale = is_percent or all(outside(own).any() or np.isin(own, (low, high)).all() for own in each)
-    if is_one_scale and (low < 0 or (top <= 100 and (is_percent or mostly_large))):
+    is_one_scale = np.isin(np.concatenate(others), (low, high)).all()
+    mostly_large = top > _LARGEST_USUAL_K and np.count_nonzero(values > 1) >= np.count_nonzero(values) / 2
+    if top <= high and (all(map(names.in_percent, graded)) or (is_one_scale and (low < 0 or mostly_large))):
         message = f"In {listed}, {low:g} was read as wrong and {high:g} as right."
         return spec.on_scale((low, high)).noting(Notice("grade_scale", message))
     answers = as_setting("scale", [(0.0, end) for end in (5.0, 10.0) if 0.9 * end <= top <= end and is_one_scale])
     if (values.min(), top) == (1, 5):
         answers = [{"scale": (1.0, 5.0), "k": given.k or "none"}]
-    for name, own in columns:
+    for name, own in off:
         if not cells.are_slips(own > 1):
             raise Doubt(
                 f"{parts[0].name}: '{name}' runs from {own.min():g} to {own.max():g}, which is not a grade from 0 to "
@@ -294,14 +308,11 @@ def with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     return spec  # The few cells that are off the scale are reported when the grades are read.
 
 
-def _are_counts(parts: Sequence[Sheet], spec: Spec, values: Floats) -> bool:
-    """Whether every condition states a k, and has whole numbers that are named like counts or could be out of it."""
-    for sheet, run in zip(parts, spec.runs, strict=True):
-        k = spec.samples_a_side or np.fmax.reduce(sheet.whole_numbers(run.roles.get("k")))
-        fits = names.says(run.graded, names.COUNT) or values.max() <= min(k, _LARGEST_USUAL_K)
-        if np.isnan(k) or "samples" in run.roles or not fits:
-            return False
-    return bool((values == np.abs(np.rint(values))).all())
+def _are_counts(values: Floats, spec: Spec, sheet: Sheet, run: Condition) -> bool:
+    """Whether a condition states a k, and has whole numbers that are named like counts or could be out of it."""
+    k = spec.samples_a_side or np.fmax.reduce(sheet.whole_numbers(run.roles.get("k")))
+    fits = names.says(run.graded, names.COUNT) or values.max() <= min(k, _LARGEST_USUAL_K)
+    return bool(fits and k > 0 and "samples" not in run.roles and (values == np.abs(np.rint(values))).all())
 
 
 def all_values(sheet: Sheet, name: str) -> Floats:

@@ -114,16 +114,24 @@ def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str
 def _check_numbering(sheet: Sheet, roles: Roles, given: Spec) -> None:
     """An `id` or a `round` that the user has not named may only number the samples."""
     frame, guessed = sheet.frame, omit(roles, given.columns)
-    if "id" in guessed and frame[roles["id"]].is_unique:
-        for name in sheet.columns:
-            if names.rank("id", name) is not None and 1 < frame[name].nunique() < frame[name].count():
-                raise Doubt(
-                    f"{sheet.name} has no repeats in '{roles['id']}' but has some in '{name}': either could be the id.",
-                    *as_role("id", [name, roles["id"]]),
-                )
-    column = guessed.get("round", "")
-    may_number = column and "reward" in roles and not pick(roles, ("k", "sample")) and cells.is_number(frame[column])
-    if may_number and frame[column].nunique() > 1 and not sheet.repeats(roles, column):
+    for name in sheet.columns_but(roles.get("id")):
+        if (
+            "id" in guessed
+            and names.rank("id", name) is not None
+            and cells.is_unique(frame[roles["id"]])
+            and 1 < frame[name].nunique() < frame[name].count()
+        ):
+            raise Doubt(
+                f"{sheet.name} has no repeats in '{roles['id']}' but has some in '{name}': either could be the id.",
+                *as_role("id", [name, roles["id"]]),
+            )
+    rounds = sheet.column(column := guessed.get("round", ""))
+    if (
+        cells.is_number(rounds)
+        and rounds.nunique() > 1
+        and roles.keys() & {"reward", "k", "sample"} == {"reward"}
+        and not sheet.repeats(roles, column)
+    ):
         raise Doubt(
             f"{sheet.name} has one sample a side in each '{column}', so that column may only number the samples. "
             "Give it the role sample if all are original, or the role round if later ones are held out.",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
+from rarscope.core.data.cache import lazy
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.lists import Lists
 from rarscope.core.data.measurement import Counts, Measurement, SampleLists
@@ -28,6 +29,7 @@ NOISE = 1e-6
 GIVE_K = "give k (--k)"
 
 _LARGEST_INFERRED_K = 1024
+_NATURAL_KS = (*range(2, 17), 32, 64, 128, 256, 512, 1024)  # An exact fit to one of these needs no other proof.
 _CHANCE = 0.01  # This is the most that arbitrary scores may be likely to fit an inferred k.
 _ROWS_TO_SHOW_K = 30
 _PRIMES = np.array([2, 3, 5, 7, 11, 13, 31])
@@ -81,8 +83,9 @@ class Run:
     @property
     def counts(self) -> tuple[Ints, Ints]:
         """The right answers of the first round and its size, both 0 where there is none."""
-        k = np.nan_to_num(self.k) * ~np.isnan(self.reward)
-        return np.rint(np.nan_to_num(self.reward) * k).astype(np.int32), k.astype(np.int32)
+        right = np.rint(self.reward * self.k)
+        unknown = np.isnan(right)
+        return np.where(unknown, 0, right).astype(np.int32), np.where(unknown, 0, self.k).astype(np.int32)
 
     @property
     def later_k(self) -> Ints:
@@ -105,11 +108,16 @@ class Run:
         return SampleLists(self.lists.values, self.lists.offsets, self.rebuilt) if is_usable else None
 
     @property
+    def drawn(self) -> SampleLists | None:
+        """Those grades, if they are in the order in which they were drawn."""
+        return None if self.rebuilt else self.samples
+
+    @property
     def present(self) -> Mask:
         """Which questions it has rows for."""
         return np.asarray(self.sheet.frame.get(ROWS, self.sheet.frame.index).notna())
 
-    @property
+    @lazy
     def skipped(self) -> Mask:
         """Which questions it gives a reason for skipping."""
         return self.sheet.is_set(self.roles.get("skipped_reason"))
@@ -226,9 +234,10 @@ class Runs:
             original, noticed = _from_delta(sheet, np.where(skipped, np.nan, delta), first.k, self.spec)
             two[1] = replace(two[1], no_counts_reason=_DELTAS_ONLY)
             return two, original, notices + noticed
-        original = Measurement.from_counts(Counts(*two[0].counts, *two[1].counts))
         if two[0].no_counts_reason or two[1].no_counts_reason:
             original = Measurement.from_rewards(two[0].reward, two[1].reward)
+        else:
+            original = Measurement.from_counts(Counts(*two[0].counts, *two[1].counts))
         differs = disagreeing(delta, original.delta, roundings=2)
         after = (
             f"It says {delta[differs.argmax()]:g} where they give {original.delta[differs.argmax()]:g}, which was used."
@@ -263,19 +272,17 @@ def counted(runs: Sequence[Run], spec: Spec, give_k: str = GIVE_K) -> tuple[list
 
 def _with_k(run: Run, rows: Mask, runs: Sequence[Run], give_k: str) -> Run:
     """Fill in k on these rows: the one stated on others, else the one its own rewards show, else the one all fit."""
-    stated = pd.unique(run.k[run.k > 0])
+    stated, shown = pd.unique(run.k[run.k > 0]), list(filter(_shows_k, runs))
+    # Many rows, none of them between 0 and 1, beside a run that has plenty may be one greedy sample.
+    may_be_greedy = shown and rows.sum() >= _ROWS_TO_SHOW_K and not (run.reward % 1 > 0).any()
     if len(stated):
         k = stated[0] if len(stated) == 1 else None
-    elif _shows_k(run):
-        k = infer_k(run.reward)
-    elif any(map(_shows_k, runs)) and rows.sum() >= _ROWS_TO_SHOW_K and not (run.reward % 1 > 0).any():
-        k = None  # Many rows, none of them between 0 and 1, beside a run that has plenty: perhaps one greedy sample.
-    else:
-        k = infer_k(np.concatenate([each.reward for each in runs]))
+    elif may_be_greedy:
+        k = None
+    elif (k := infer_k(run.reward if run in shown else np.concatenate([each.reward for each in runs]))) == 2:
+        return replace(run, no_counts_reason=_HALVES.format(give_k))
     if k is None:
         return replace(run, no_counts_reason=_NO_K.format(give_k))
-    if k == 2 and not len(stated):
-        return replace(run, no_counts_reason=_HALVES.format(give_k))
     return replace(run, k=np.where(rows, k, run.k), k_inferred=True)
 
 
@@ -295,7 +302,8 @@ def selecting(student: Run, teacher: Run, original: Measurement) -> Measurement 
 
 def held_out(student: Run, teacher: Run, original: Measurement) -> tuple[Measurement | None, list[Notice]]:
     """Return the later samples of the labelled rows that have some on both sides."""
-    ks = np.array([student.later_k, teacher.later_k]) * ~np.isnan(original.delta)
+    labelled = ~np.isnan(original.delta)
+    ks = student.later_k * labelled, teacher.later_k * labelled
     both = (ks[0] > 0) & (ks[1] > 0)
     notices = student.sheet.notice(
         "one_sided_heldout",
@@ -306,11 +314,10 @@ def held_out(student: Run, teacher: Run, original: Measurement) -> tuple[Measure
     )
     if not both.any():
         return None, notices
-    right = np.array([student.later_right, teacher.later_right])
+    columns = student.later_right, ks[0], teacher.later_right, ks[1]
     if original.counts is None:
-        return Measurement.from_rewards(*(right / np.where(both, ks, np.nan))), notices
-    columns = np.array([right[0], ks[0], right[1], ks[1]]) * both
-    return Measurement.from_counts(Counts(*columns.astype(np.int32))), notices
+        return Measurement.from_rewards(*(columns[::2] / np.where(both, ks, np.nan))), notices
+    return Measurement.from_counts(Counts(*(np.multiply(each, both, dtype=np.int32) for each in columns))), notices
 
 
 def new_rewrite_lists(sheet: Sheet) -> list[Lists]:
@@ -364,7 +371,8 @@ def snap(values: Floats, k: Floats | Ints, *, roundings: int = 1) -> tuple[Float
     """The nearest counts, and the rows that hold a value which no single count out of their k explains."""
     counts = np.rint(values * k)
     with np.errstate(invalid="ignore", divide="ignore"):
-        distance = np.abs(values - counts / k)
+        distance = counts / k
+    np.abs(np.subtract(values, distance, out=distance), out=distance)
     off = ~np.isnan(values) & ~(distance <= EXACT)
     if off.any():
         error = roundings * rounding_error(values[off])
@@ -388,11 +396,10 @@ def infer_k(values: Floats) -> int | None:
         exact = exact[np.abs(value - np.rint(value * exact) / exact) <= EXACT]
         rounded = rounded[np.abs(value - np.rint(value * rounded) / rounded) <= allowed]
     for k in map(int, (*exact[:1], *rounded[:1])):
-        is_exact = k in exact
-        natural = is_exact and (k <= 16 or k.bit_count() == 1)
-        is_unlikely = k * np.prod(np.minimum(2 * error * k, 1)) < _CHANCE and (is_exact or 2 * error.min() * k < 0.7)
+        is_natural = k in exact and k in _NATURAL_KS
+        is_unlikely = k * np.prod(np.minimum(2 * error * k, 1)) < _CHANCE and (k in exact or 2 * error.min() * k < 0.7)
         # Any value with two decimals fits a multiple of 100, so that fit says nothing.
-        if (natural or is_unlikely) and k % 100 and not _mixes_ks(interior, k):
+        if (is_natural or is_unlikely) and k % 100 and not _mixes_ks(interior, k):
             return k
     return None
 

@@ -13,11 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarscope.core.data.arrays import Floats, Ints, Mask
+from rarscope.core.data.cache import memoized
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.lists import Lists
 from rarscope.core.data.reading import FileRead
 from rarscope.core.reading import cells, limits, names
-from rarscope.core.reading.lists import BrokenList, read_lists
+from rarscope.core.reading.lists import BrokenList, numbers_of, read_lists
 from rarscope.core.reading.names import Roles
 from rarscope.core.reading.sources import check_shape
 from rarscope.core.reading.spec import Condition, Doubt, Spec, as_filter
@@ -67,13 +68,16 @@ def table_of(name: str, header: Sequence[object], columns: Iterable[pa.Array | p
     kept: dict[str, pa.Array | pa.ChunkedArray] = {}
     for place, (cell, column) in enumerate(zip(header, columns, strict=True)):
         title = cells.spell_or_blank(cell).strip().strip("\ufeff") or f"Unnamed: {place}"
-        if names.is_unnamed(title):
-            filled = cells.read_numbers(cells.series(column).dropna()).values
-            if np.count_nonzero(filled % 1 == 0) >= 0.9 * len(filled) - (len(filled) > 2):
-                continue
+        if names.is_unnamed(title) and _only_counts(cells.series(column).dropna()):
+            continue
         if not kept.setdefault(title, column).equals(column):
             raise RarscopeError(f"{name} has two different columns named '{title}'. Rename or remove one.")
     return pa.table(kept)
+
+
+def _only_counts(filled: pd.Series) -> bool:
+    """Whether these cells are whole numbers, but for a label such as `Total` here and there."""
+    return bool(np.count_nonzero(cells.read_numbers(filled).values % 1 == 0) >= 0.9 * len(filled) - (len(filled) > 2))
 
 
 def stacked(tables: Sequence[pa.Table]) -> pa.Table:
@@ -113,10 +117,10 @@ class Sheet:
 
     name: str
     frame: pd.DataFrame
-    files: tuple[FileRead, ...]
-    parts: tuple[str, ...]
-    starts: Ints
-    fetchers: tuple[Fetch | None, ...]
+    files: tuple[FileRead, ...] = ()
+    parts: tuple[str, ...] = ()
+    starts: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
+    fetchers: tuple[Fetch | None, ...] = ()
     notices: tuple[Notice, ...] = ()
     decimal: str | None = None
     file_columns: tuple[str, ...] = ()
@@ -130,8 +134,12 @@ class Sheet:
         return self if rows.all() else self.on(self.frame[rows])
 
     def without(self, *columns: str | None) -> "Sheet":
-        kept = self.columns_but(*columns)
-        return self if len(kept) == self.frame.shape[1] else self.on(self.frame[kept])
+        return self.on(self.frame.drop(columns=list(columns), errors="ignore"))
+
+    def column(self, name: str | None) -> pd.Series:
+        """Return a column. One that the sheet lacks, such as that of an unfilled role, is empty on every row."""
+        empty = pd.Series(np.broadcast_to(np.nan, len(self.frame)), self.frame.index, copy=False)
+        return self.frame.get(name, empty)
 
     def columns_but(self, *left_out: str | None) -> list[str]:
         return [name for name in self.columns if name not in left_out]
@@ -153,7 +161,7 @@ class Sheet:
     @property
     def metrics(self) -> tuple[str, ...]:
         """The ways in which a harness's log grades these rows."""
-        return tuple(self.frame.get(METRIC, pd.Series()).dropna().unique())
+        return tuple(self.column(METRIC).dropna().unique())
 
     @property
     def its_columns(self) -> str:
@@ -171,11 +179,11 @@ class Sheet:
         label = f"row {index - self.starts[part] + 1:,}"
         if len(self.parts) > 1 and self.parts[part] != self.name:
             label += f" of {self.parts[part]}"
-        known = self.id_column in self.frame and cells.spell(self.frame[self.id_column].iloc[int(row)])
+        known = cells.spell(self.column(self.id_column).iloc[int(row)])
         return f"{label} (id {cells.quote(known)})" if known else label
 
     def fault(self, column: str, row: int | np.integer, problem: str) -> RarscopeError:
-        value = cells.quote(self.frame[column].iloc[int(row)])
+        value = cells.quote(self.column(column).iloc[int(row)])
         return RarscopeError(f"{self.name}, column '{column}', {self.row_label(row)}: {value} {problem}")
 
     def refuse(self, column: str | None, rows: Mask, problem: str) -> None:
@@ -190,13 +198,11 @@ class Sheet:
         which = f"{count:,} rows, starting with " if count > 1 else ""
         return [Notice(code, f"{before} on {which}{self.row_label(rows.argmax())}. {after}".strip())]
 
-    def read_numbers(self, column: str, meanings: Mapping[str, float] = cells.TRUTHS) -> cells.Numbers:
-        return cells.read_numbers(self.frame[column], self.decimal, meanings)
+    def read_numbers(self, column: str | None, meanings: Mapping[str, float] = cells.TRUTHS) -> cells.Numbers:
+        return cells.read_numbers(self.column(column), self.decimal, meanings)
 
     def numbers(self, column: str | None, meanings: Mapping[str, float] = cells.TRUTHS) -> Floats:
-        """Read a column that the results rest on, so that a cell which is no number stops it. None gives all NaN."""
-        if column is None:
-            return np.broadcast_to(np.nan, len(self.frame))
+        """Read a column that the results rest on, so that a cell which is no number stops it."""
         read = self.read_numbers(column, meanings)
         self.refuse(column, read.stray, "is not a number. Correct it, or empty the cell.")
         self.refuse(column, read.ambiguous, "could have a decimal comma or a thousands comma. Write it without one.")
@@ -208,27 +214,20 @@ class Sheet:
         self.refuse(column, wrong, f"is not a count of samples. Use a whole number up to {limits.MAX_SAMPLES:,}.")
         return values
 
-    def stripped(self, column: str) -> pd.Series:
-        return cells.series(pc.utf8_trim_whitespace(cells.text(self.frame[column])))
+    def stripped(self, column: str | None) -> pd.Series:
+        return cells.series(pc.utf8_trim_whitespace(cells.text(self.column(column))))
 
     def holds_lists(self, column: str) -> bool:
-        return cells.holds_lists(self.frame[column])
+        return cells.holds_lists(self.column(column))
 
     def glance(self, column: str) -> Floats:
         """Return the numbers or grades on rows spread through a column, or none if it mostly holds other things."""
         spread = np.arange(len(self.frame)) % (len(self.frame) // cells.HEAD_ROWS + 1) == 0
-        some = cells.filled_head(self.frame[column][spread])
-        if cells.holds_lists(some):
-            try:
-                return read_lists(some).values.astype(np.float64)
-            except BrokenList:
-                return np.empty(0)
-        read = cells.read_numbers(some, None, cells.GRADE_WORDS)
-        return read.values[np.isfinite(read.values) & cells.are_slips(read.stray)]
+        return numbers_of(cells.filled_head(self.column(column)[spread]))
 
     def lists(self, column: str) -> Lists:
         try:
-            lists = read_lists(self.frame[column])
+            lists = read_lists(self.column(column))
         except BrokenList as broken:
             raise self.fault(column, broken.row, broken.problem) from None
         too_long = f"is longer than the limit of {limits.MAX_SAMPLES:,} samples. Give correct counts and k instead."
@@ -237,21 +236,24 @@ class Sheet:
 
     def is_set(self, column: str | None) -> Mask:
         """Return the rows on which a column such as `error` says something other than no."""
-        if column is None:
-            return np.zeros(len(self.frame), dtype=bool)
-        codes, spelled = spellings(self.frame[column])
-        return np.append(~cells.mask(pc.is_in(pc.utf8_lower(spelled), _NOT_SET)), False)[codes]
+        rows = self.column(column).notna().to_numpy(copy=True)
+        codes, spelled = spellings(self.column(column)[rows])
+        rows[rows] = np.append(~cells.mask(pc.is_in(pc.utf8_lower(spelled), _NOT_SET)), False)[codes]
+        return rows
 
-    def labels(self, column: str) -> tuple[Ints, list[str]]:
+    @memoized(keep=2)
+    def labels(self, column: str | None) -> tuple[Ints, list[str]]:
         """Return each row's label as a number, -1 where it is empty, and the labels. Case and padding do not count."""
-        codes, spelled = spellings(self.frame[column])
+        codes, spelled = spellings(self.column(column))
         merged = _numbered(pc.utf8_lower(spelled))[0].astype(np.int64)
         return np.append(merged, -1)[codes], spelled.take(np.unique(merged, return_index=True)[1]).to_pylist()
 
-    def rows_with(self, column: str, values: Iterable[str]) -> Mask:
+    def rows_with(self, column: str | None, values: Iterable[str]) -> Mask:
         """Return the rows whose label in this column is one of the values. Every filter is matched this way."""
         codes, labels = self.labels(column)
-        return np.append(pd.Index(labels).isin(set(map(partial(names.find_label, labels), values))), False)[codes]
+        return np.append(
+            pd.Index(labels, dtype=object).isin(set(map(partial(names.find_label, labels), values))), False
+        )[codes]
 
     def check_labels(self, column: str, values: Iterable[str]) -> None:
         """Ask about a filter's value that no row has."""
@@ -283,12 +285,13 @@ class Sheet:
                 raise RarscopeError(
                     f"{self.name} has no rows of '{run.name}' with {column}={values[0]}. Widen the filter."
                 )
-        if SAMPLE_UUID in part.frame:
-            part = part.keep(np.asarray(part.frame[SAMPLE_UUID].isna() | ~part.frame[SAMPLE_UUID].duplicated("last")))
-        return part, notices
+        is_again = part.column(SAMPLE_UUID).dropna().duplicated("last")
+        return part.keep(~part.frame.index.isin(is_again.index[is_again])), notices
 
     def question_numbers(self, roles: Roles, *apart: str) -> Ints:
         """Number the rows by question, and by any further columns. With nothing to know one by, each row is one."""
+        if 0 < (ids := self.column(roles.get("id"))).count() < len(ids):  # Merged cells give an id only once.
+            return self.on(self.frame.assign(**{roles["id"]: ids.ffill()})).groups(*_identifying(roles), *apart)
         return self.groups(*_identifying(roles), *apart) if names.has_key(roles) else np.arange(len(self.frame))
 
     def repeats(self, roles: Roles, *apart: str) -> bool:
@@ -310,14 +313,14 @@ class Sheet:
     def groups(self, *columns: str | None) -> Ints:
         """Number the rows, in order of appearance, so that those which agree in these columns share a number."""
         groups = np.zeros(len(self.frame), dtype=np.int64)
-        for column in filter(None, columns):
+        for column in self.frame.columns.intersection(pd.Index(columns)):
             codes, spelled = spellings(self.frame[column])
             groups = pd.factorize(groups * (len(spelled) + 1) + codes + 1)[0]
         return groups
 
-    def varies(self, column: str, groups: Ints) -> Mask:
+    def varies(self, column: str | None, groups: Ints) -> Mask:
         """Return, for each group, whether its rows hold several values in this column. Empty cells do not count."""
-        filled = self.frame[column].notna().to_numpy()
+        filled = self.column(column).notna().to_numpy()
         return pd.Series(self.groups(column)).where(filled).groupby(groups).nunique().to_numpy() > 1
 
 
@@ -329,7 +332,8 @@ def _identifying(roles: Roles) -> list[str]:
 def spellings(column: pd.Series) -> tuple[Ints, pa.Array]:
     """Return each row's place among a column's distinct values, -1 if it is empty, and those values as tidy text."""
     if cells.is_number(column):  # Only the distinct numbers need to be written out.
-        places, numbers = pd.factorize(column)
+        places, filled = np.full(len(column), -1), column.notna().to_numpy()
+        places[filled], numbers = pd.factorize(column[filled])
         return places, cells.text(pd.Series(numbers))
     codes, distinct = _numbered(cells.text(column))
     tidy = pc.utf8_trim_whitespace(pc.replace_substring(pc.utf8_normalize(distinct, "NFC"), "\u00a0", " "))

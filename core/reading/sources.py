@@ -1,7 +1,6 @@
 """Where bytes come from: a path, an upload, a folder, a pattern or the Hugging Face hub."""
 
 import bz2
-import csv
 import glob
 import gzip
 import hashlib
@@ -11,11 +10,11 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,15 +22,18 @@ import pyarrow as pa
 
 from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import hub, limits
-from rarscope.core.reading.spec import Located, Upload
+from rarscope.core.reading.spec import Upload
 
 if sys.version_info >= (3, 14):
+    import zipfile
+
     from compression import zstd
-else:
+else:  # Inspect compresses the members of its logs with zstd, which the standard zipfile reads from Python 3.14.
     from backports import zstd
+    from backports.zstd import zipfile
 
 
-_DAMAGE = (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException, lzma.LZMAError, zstd.ZstdError)
+_DAMAGE = (OSError, EOFError, zlib.error, pa.ArrowException, lzma.LZMAError, zstd.ZstdError)
 DATA_SUFFIX = re.compile(r"\.(parquet|arrow|eval|xlsx|(csv|tsv|jsonl?|ndjson)(\.(gz|bz2|xz|zstd?))?)$", re.IGNORECASE)
 
 _HIDDEN = re.compile(r"(^|[/\\])([._]|~\$)")
@@ -73,6 +75,12 @@ def unpacked(stored: IO[bytes]) -> IO[bytes]:
     start = stored.read(10)
     stored.seek(0)
     return next((unpack(stored) for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), stored)
+
+
+def archive_of(name: str, stored: IO[bytes]) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(stored)
+    check_size(name, sum(member.file_size for member in archive.infolist()))
+    return archive
 
 
 def recoded(name: str, stored: IO[bytes], encoding: str | None) -> tuple[str, bytes | None]:
@@ -133,22 +141,26 @@ def damaged(name: str, error: Exception) -> RarscopeError:
     return RarscopeError(f"{name} is damaged or incomplete ({cause}). Save or download it again.")
 
 
-def locate(source: Located | Sequence[Located]) -> tuple[str, list[File]]:
+def locate(source: object, argument: str = "source") -> tuple[str, list[File]]:
     """Return the name to show for `source`, and its files in order, each named by its path within the source."""
-    if isinstance(source, Upload):
-        name, files = source.name, [File(source.name, bytes(source.data))]
-    elif isinstance(source, str | os.PathLike):
-        name, files = _at(os.fspath(source))
-    elif len(source) == 1:
-        name, files = locate(source[0])
-    else:
-        files = told_apart([file for each in source for file in locate(each)[1]])
+    several = source if isinstance(source, list | tuple) and source else [source]
+    titles, found = zip(*(_at(each, argument) for each in several), strict=True)
+    name, files = titles[0], found[0]
+    if len(titles) > 1:
+        files = told_apart(list(chain(*found)))
         name = f"{files[0].name} and {files[1].name if len(files) == 2 else f'{len(files) - 1} more files'}"
     check_size(name, sum(file.size for file in files), "is")
     return name, files
 
 
-def _at(given: str) -> tuple[str, list[File]]:
+def _at(source: object, argument: str) -> tuple[str, list[File]]:
+    if isinstance(source, Upload):
+        return source.name, [File(source.name, bytes(source.data))]
+    if not isinstance(source, str | os.PathLike):
+        raise RarscopeError(
+            f"{argument} is of type {type(source).__name__}. Give a path, an Upload, a list of those, or a DataFrame."
+        )
+    given = os.fspath(source)
     path = Path(os.path.expanduser(given or "''"))
     name = os.path.basename(os.path.abspath(path))
     if given.startswith("hf://"):
@@ -169,7 +181,7 @@ def _at(given: str) -> tuple[str, list[File]]:
 def told_apart(files: list[File]) -> list[File]:
     """Name files by their paths below the folder that they share. Uploads of one name get a number."""
     paths = {file: os.path.abspath(file.content) for file in files if isinstance(file.content, Path)}
-    shared = os.path.commonpath(list(map(os.path.dirname, paths.values())) or ["."])
+    shared = os.path.commonprefix(list(paths.values())).rpartition(os.sep)[0]  # noqa: RUF071
     named: dict[str, File] = {}
     for file in files:
         name = paths.get(file, file.name).removeprefix(shared + os.sep).replace(os.sep, "/")

@@ -14,6 +14,7 @@ import pandas as pd
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.table import FEWEST_CONDITIONS
 from rarscope.core.reading import limits
+from rarscope.core.reading.cells import words
 from rarscope.core.reading.names import GRADE_KINDS, ROLES
 
 
@@ -120,7 +121,11 @@ class Spec:
     @property
     def names(self) -> set[str]:
         """Every column or condition that the user has named."""
-        return {*filter(None, self.columns.values()), *self.pair, *self.conditions, *self.where}
+        return {*self.roles.values(), *self.pair, *self.conditions, *self.where}
+
+    def mentions(self, column: str) -> bool:
+        """Whether the user has named this column, in any case or spacing."""
+        return words(column) in map(words, self.names)
 
 
 class Doubt(RarscopeError):
@@ -152,14 +157,6 @@ def require(is_right: object, name: str, value: object, advice: str) -> None:
 def check_name(option: str, name: Any) -> str | None:
     require(isinstance(name, str | None), option, name, "Give a name, as text.")
     return name or None
-
-
-def check_source(name: str, source: object) -> None:
-    several = source if isinstance(source, list | tuple) and source else [source]
-    if not isinstance(source, pd.DataFrame) and not all(isinstance(one, str | os.PathLike | Upload) for one in several):
-        raise RarscopeError(
-            f"{name} is of type {type(source).__name__}. Give a path, an Upload, a list of those, or a DataFrame."
-        )
 
 
 def _columns(option: str, columns: Any) -> dict[str, str | None]:

@@ -1,14 +1,14 @@
 """CSV and Excel files, to which people add titles, totals and notes."""
 
-import csv
-import io
+import codecs
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
-from itertools import islice, zip_longest
-from operator import attrgetter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from itertools import chain, islice, zip_longest
 from typing import IO, Any
 
 import numpy as np
@@ -27,11 +27,20 @@ from rarscope.core.reading.sources import check_shape
 # apostrophes there gets one more, which makes the escape reversible.
 FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 
+Text = bytes | memoryview
+
 _HEAD_BYTES = 2**17
 _HEAD_ROWS = 200
-_BLOCK_BYTES = 2**18
-_BLOCKS_AT_ONCE = 32
+_HEADER_ROWS = 50  # The header is among this many rows.
+_BLOCK_BYTES = 2**19
+_BYTES_A_COLUMN = 2**13  # Each column of a block also costs a few calls, so a wide file gets larger ones.
+_BLOCKS_PACKED_AT_ONCE = 16  # Long-lived pieces that are small would keep the memory between them from being freed.
 _LONGEST_ROW = 2**27
+# For a moment Arrow sets a whole block's size aside for each column. In a file of more columns than this, that would
+# scatter the system allocator's heap.
+_WIDE = 64
+_WIDE_POOL = pa.mimalloc_memory_pool() if "mimalloc" in pa.supported_memory_backends() else pa.default_memory_pool()
+_GRADES = pa.large_list(pa.uint8())
 _EDGE_ROWS = 6
 _FEWEST_SUMMED = 4
 _TOTAL = re.compile(
@@ -41,212 +50,287 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _SUBTOTAL = pa.array(["Subtotal", "SUBTOTAL"])  # This is the one label that is no question wherever it stands.
+_QUOTED = rb'"[^"]*+(?:""[^"]*+)*"?'  # The text may end before the cell does.
+_ANY_CELL = _QUOTED + b"|"
+_WHOLE_LINES = re.compile(rb"(?s).*(?:\n|\r(?=.))")  # A line feed may yet follow a carriage return at the end.
+_BREAK = re.compile(rb"[\r\n]")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _EMPTY = {*cells.MISSING, "[]"}
 _UNITS = re.compile(r"[\W_]+|\([a-z% ]+\)|\[[a-z% ]+\]")
 _WORDS = re.compile(r"^\[|^(?!#).*[^\W\d_]{2}", re.DOTALL)  # A spreadsheet's errors, such as #DIV/0!, are no words.
 
 
-class _Blocks(io.RawIOBase):
-    """A stream in small blocks that end where a row seems to.
+@dataclass(frozen=True, order=True)
+class _Layout:
+    """How a CSV file begins under one separator. Of two layouts, the greater is the likelier.
 
-    Arrow reads 32 blocks ahead, and needs a row to fit in two. This keeps that memory small and allows long rows.
+    Attributes:
+        known: How many known names the header holds.
+        is_grid: Whether the header and most rows under it have several cells.
+        earliness: Minus the number of rows above the header.
+        width: The header's cells.
+        start: The byte at which the rows begin.
+        is_padded: Whether a space follows each separator.
     """
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, most: int = -1) -> bytes:
-        pieces = [self.stream.read(_BLOCK_BYTES), self.stream.readline(most // 2)]
-        quotes = np.count_nonzero(np.frombuffer(pieces[0], np.uint8) == ord('"')) + pieces[1].count(b'"')
-        size = len(pieces[0]) + len(pieces[1])
-        while quotes % 2 and size < most // 2 and (line := self.stream.readline(most // 2)):
-            pieces.append(line)
-            quotes, size = quotes + line.count(b'"'), size + len(line)
-        return b"".join(pieces)
+    known: int
+    is_grid: bool
+    earliness: int
+    width: int
+    separator: str = field(compare=False)
+    header: list[str] = field(compare=False)
+    start: int = field(compare=False)
+    is_padded: bool = field(compare=False)
 
 
 def read_csv(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> Part:
     """Read UTF-8 text with commas, semicolons, tabs or pipes. `wanted` are the names that the user gave."""
-    head = stream.read(_HEAD_BYTES).decode(errors="ignore").removeprefix("\ufeff")
-    separator, header, skipped = _layout(name, head, wanted)
-    lines = io.StringIO(head, newline="").readlines()
-    if not "".join(lines[skipped:]).strip():
-        raise no_rows(name)
-    is_padded = 2 * lines[skipped - 1].count(f"{separator} ") >= len(header)
-    places, uneven = list(map(str, range(len(header)))), list[Any]()
-    stream.seek(0)
-    batches = arrow_csv.open_csv(
-        _Blocks(stream),
-        arrow_csv.ReadOptions(column_names=places, skip_rows=skipped, block_size=2 * _LONGEST_ROW, use_threads=False),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=lambda row: uneven.append(row) or "skip",  # type: ignore[func-returns-value]
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(places, pa.large_string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
-    )
-    tables, rows, is_suspect = [batches.schema.empty_table().select([])], 0, False
-    while blocks := list(islice(batches, _BLOCKS_AT_ONCE)):
+    head = stream.read(_HEAD_BYTES)
+    layout = _layout(name, head, frozenset(wanted))
+    header, kinds = layout.header, [pa.large_string()] * layout.width
+    tables, short = list[pa.Table](), list[str]()
+    stream.seek(layout.start)
+    blocks = _blocks(name, stream, layout, short)
+    at_once = _BLOCKS_PACKED_AT_ONCE // (layout.width // 32 + 1) + 1  # A wide file's blocks are large already.
+    while some := list(islice(blocks, at_once)):
         tick()
-        batch = pa.concat_batches(blocks)
-        rows += len(batch)
-        check_shape(name, rows=rows)
-        columns = batch.columns
-        if len(head) > _HEAD_BYTES / 2:  # Only a large file is worth compacting as it is read.
-            columns = list(map(partial(_compact, wanted=wanted), header, columns))
-        is_suspect |= any(map(partial(_may_hold_rows, separator, len(header)), columns))
-        tables.append(pa.table(columns, places))
-    if is_suspect or '"' in "".join(map(attrgetter("text"), uneven)):
-        _check_quotes(name, stream, separator, skipped)
-    table, notices = _with_uneven_rows(name, tables, uneven, separator, skipped, len(header))
-    columns = table.columns
-    if is_padded:
-        header, columns = _edited(header, columns, r'(?s)^ +"(.*)"$|^ +')
+        block = pa.concat_tables(some)
+        if not tables and len(head) == _HEAD_BYTES:  # Only a large file is worth packing as it is read.
+            kinds = list(map(partial(_packed_type, wanted), header, block.columns))
+        tables.append(pa.table(list(map(_packed, kinds, block.columns)), block.column_names))
+        del some, block
+    _WIDE_POOL.release_unused()
+    if not tables:
+        raise no_rows(name)
+    columns = stacked(tables).columns
     if "rarscope_format" in header:
-        header, columns = _edited(header, columns, f"^'({FORMULA_START})")
-    return _without_totals(name, table_of(name, header, columns), notices)
+        unescaped = partial(pc.replace_substring_regex, pattern=f"^'({FORMULA_START})", replacement=r"\1")
+        header = unescaped(header).to_pylist()
+        columns = [unescaped(each) if each.type == pa.large_string() else each for each in columns]
+    else:
+        _refuse_swallowed_rows(name, columns, layout.separator)
+    message = (
+        f"{name} has {phrases.count(len(short))} with fewer cells than the header: {cells.some(short, 1)}. The last "
+        "cells were read as empty: check that no separator was lost and that the file is not cut off."
+    )
+    return _without_totals(name, table_of(name, header, columns), notice_if(short, "short_rows", message))
 
 
-def _edited(header: list[str], columns: list[Any], pattern: str) -> tuple[list[str], list[Any]]:
-    """Return the names and the cells of text with each match of the pattern replaced by its first group."""
-    edit = partial(pc.replace_substring_regex, pattern=pattern, replacement=r"\1")
-    return edit(header).to_pylist(), [edit(each) if each.type == pa.large_string() else each for each in columns]
-
-
-def _layout(name: str, head: str, wanted: Collection[str]) -> tuple[str, list[str], int]:
-    """Return the separator, the header, and the number of lines up to the header's end.
-
-    Each separator is tried. The one whose header has the most known names wins, then one that gives a regular grid.
-    """
-    if re.match(r"(?i)\s*<(!doctype|html|\?xml)|[^\0]*\0", head):
+def _layout(name: str, head: bytes, wanted: frozenset[str]) -> _Layout:
+    """Try each separator on the first line, and then on the first rows unless that line is plainly the header."""
+    if re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml)|[^\0]*\0", head):
         raise RarscopeError(
-            f"{name} is not a table in a known format. If it was downloaded, check that it is the file and not a web "
-            "page about it. Otherwise save it as CSV (UTF-8), Parquet or xlsx, or name its encoding (--encoding)."
+            f"{name} is not a table in a known format: it is a web page, or holds NUL bytes. If it was downloaded, "
+            "check that it is the file itself. Otherwise save it as CSV (UTF-8), Parquet or xlsx, or name its encoding "
+            "(--encoding)."
         )
-    if not head.strip():
+    if not (text := head.decode("utf-8-sig", errors="ignore")).strip():
         raise RarscopeError(f"{name} is empty. Give a file with a header and a row a question.")
-    candidates = []
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
-        rows, ends = [], []
-        for row in islice(reader, _HEAD_ROWS):
-            rows.append(row)
-            ends.append(reader.line_num)
-            if len(rows) == 1 and sum(map(names.is_known, row)) > 1:
-                return separator, row, reader.line_num
-        place, known = _find_header(rows, wanted)
-        widths = Counter(map(len, filter(None, rows[place:])))
-        is_grid = len(rows[place]) > 1 and 2 * widths[1] < widths.total()
-        candidates.append(((known, is_grid, -place, len(rows[place])), separator, rows[place], ends[place]))
-    (known, is_grid, *_), separator, header, end = max(candidates, key=lambda candidate: candidate[0])
-    if not (known or is_grid):
-        raise NoSamples(f"{name} is not a table: it has no header over columns. It begins {cells.quote(head[:60])}.")
-    check_shape(name, columns=len(header))
-    return separator, header, end
+    lines = head.decode(errors="ignore").encode().splitlines(keepends=True)
+
+    def likeliest(count: int, wanted: frozenset[str]) -> _Layout:
+        return max(_layout_under(separator, b"".join(lines[:count]), wanted) for separator in ",;\t|")
+
+    # A title may hold the user's own words, and a header with an open quote goes on in the next line.
+    if (layout := likeliest(1, frozenset())).known < 2 or lines[0].count(b'"') % 2:
+        layout = likeliest(_HEAD_ROWS, wanted)
+    if not (layout.known or layout.is_grid):
+        raise NoSamples(f"{name} is not a table: it has no header over columns. It begins {cells.quote(text[:60])}.")
+    check_shape(name, columns=layout.width)
+    return layout
+
+
+@lru_cache(maxsize=8)  # The files of a folder share their first line.
+def _layout_under(separator: str, head: bytes, wanted: frozenset[str]) -> _Layout:
+    text = _unpadded(head.removeprefix(codecs.BOM_UTF8), separator, _ANY_CELL) + b"\n"
+    widths = {row.number - 1: row.actual_columns for row in _parsed(text, separator, 1)[1]}
+    grid = _evened("", text, separator, max(widths.values(), default=1), 0)[0]
+    rows = [list(map(cells.spell_or_blank, row.values())) for row in [*grid.to_pylist(), dict[str, str]()]]
+    place, known = _find_header(rows, wanted)
+    header, with_several = rows[place][: widths.get(place, 1)], np.count_nonzero(np.array([*widths]) >= place)
+    is_grid = len(header) > 1 and 2 * with_several > sum(map(any, rows[place:]))
+    # Each row up to the header takes a line, and one more for each line break inside its cells.
+    inner_breaks = re.findall(r"\r\n?|\n", " ".join(chain(*rows[: place + 1])))
+    lines = head.splitlines(keepends=True)[: place + 1 + len(inner_breaks)]
+    is_padded = 2 * lines[-1].count(f"{separator} ".encode()) >= len(header)
+    return _Layout(known, bool(is_grid), -place, len(header), separator, header, sum(map(len, lines)), is_padded)
 
 
 def _find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, int]:
     """Return which of a file's first rows is the header, and how many known names it holds."""
     filled = [list(filter(None, map(str.strip, row))) for row in rows]
-    width = max(Counter(map(len, filter(None, filled))).most_common(1), default=(0, 0))[0]
+    sizes, first = np.array(list(map(len, filled))), list(map(set, filled[:_HEADER_ROWS]))
     # A name that recurs down the rows is a value, such as a condition, and no column.
-    seen = Counter(cell for row in filled for cell in set(row))
-    is_wide = np.array(list(map(len, filled))) >= max(width - 1, min(width, 2), 1)
-    known = []
-    for place, row in enumerate(filled[:50]):
-        count = sum((cell in wanted or names.is_known(cell)) and (seen[cell] < 3 or not place) for cell in row)
-        # A title, a setting such as "k,32", or a row of data may hold one known word too.
-        is_data = any(map(_NUMBER.fullmatch, row)) or 0 < place == len(filled) - 1
-        known.append(count if count > 1 or (is_wide[place] and not is_data) else 0)
-    if any(known):
-        return int(np.argmax(known)), max(known)
-    return int(np.append(is_wide, False).argmax()), 0
+    seen = Counter(chain(*first[1:]))
+    titles = names.known_among(first[0].union(cell for cell in seen if seen[cell] < 3), wanted)
+    known = np.array([len(titles & row) for row in first])
+    width = np.bincount(sizes, sizes > 0).argmax()
+    is_wide = sizes >= max(width - 1, min(width, 2), 1)
+    # A title, a setting such as "k,32", or a row of data may hold one known word too.
+    for place in np.flatnonzero(known == 1):
+        if not is_wide[place] or any(map(_NUMBER.fullmatch, filled[place])) or 0 < place == np.flatnonzero(sizes)[-1]:
+            known[place] = 0
+    return int(np.argmax(2 * known + is_wide[:_HEADER_ROWS])), int(known.max())
 
 
-def _compact(title: str, text: pa.Array, wanted: Collection[str]) -> pa.Array:
-    """Return a block of grades or measurements as numbers, which take a fraction of the memory of their text."""
-    if text.null_count == len(text):
-        return pa.nulls(len(text))
-    if names.stays_text(title) or title in wanted:
-        return text
-    if names.says(title, names.RESULT) and (grades := usual_grades(text)):
-        return grades.to_arrow()
-    numbers, head = cells.plain_numbers(text), text[:256]
-    if numbers is None:
-        return text
-    if numbers.type == pa.int64():  # 007 and a long key are labels.
-        return numbers if numbers.cast(text.type).equals(text) and pc.max(numbers).as_py() < 10**15 else text
-    # Among decimal commas 1.234 may be a whole number, which takes the whole file to judge.
-    is_plain = cells.matches(head, r"^-?0\.|\.(\d\d?|\d{4,})$").any()
-    return numbers if is_plain and not cells.are_labels(head) else text
-
-
-def _may_hold_rows(separator: str, width: int, column: pa.Array) -> bool:
-    """Whether some cell has a line break, and beside it as many separators as a row that a stray quote swallowed."""
-    if column.type != pa.large_string() or b"\n" not in (data := bytes(column.buffers()[2] or b"")):
-        return False
-    raw, offsets = np.frombuffer(data, np.uint8), np.frombuffer(column.buffers()[1], np.int64)[: len(column) + 1]
-    breaks = np.diff(np.flatnonzero(raw == ord("\n")).searchsorted(offsets))
-    separators = np.diff(np.flatnonzero(raw == ord(separator)).searchsorted(offsets))
-    return bool(((breaks > 0) & (separators >= np.maximum(breaks - 1, 1) * (width - 1))).any())
-
-
-def _check_quotes(name: str, stream: IO[bytes], separator: str, skipped: int) -> None:
-    """Refuse a quote that runs on past its line and does not close at the end of a cell."""
-    stream.seek(0)
-    csv.field_size_limit(2**31 - 1)
-    lines = islice(map(bytes.decode, stream), skipped, None)
-    reader, row = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 0
-    while True:
-        row, start = row + 1, reader.line_num
-        try:
-            if next(reader, None) is None:
-                return
-        except csv.Error:
-            if reader.line_num > start + 1 or next(lines, None) is None:
-                raise RarscopeError(
-                    f"{name}, row {row:,}: a quote opens and never closes, so the rows after it would be lost. "
-                    "Close it, or copy the file again if it was cut off."
-                ) from None
-
-
-def _with_uneven_rows(
-    name: str, tables: list[pa.Table], uneven: list[Any], separator: str, skipped: int, width: int
-) -> tuple[pa.Table, list[Notice]]:
-    """Put back the rows that have fewer or more cells than the header. A filled cell under no column is refused."""
-    if not uneven:
-        return stacked(tables), []
-    places = np.array(list(map(attrgetter("number"), uneven))) - skipped - 1
-    rows, short = list(csv.reader(map(attrgetter("text"), uneven), delimiter=separator, skipinitialspace=True)), []
-    for place, row in zip(places, rows, strict=True):
-        if extra := "".join(row[width:]).strip():
+def _blocks(name: str, stream: IO[bytes], layout: _Layout, short: list[str]) -> Iterator[pa.Table]:
+    """Yield the rows a block at a time as columns of text. Those with too few cells are also added to `short`."""
+    # One buffer serves every block, as fresh memory is slow. Only the part that is used takes any.
+    buffer, held, rows = np.empty(_LONGEST_ROW, np.uint8).data, 0, 0
+    size = max(_BLOCK_BYTES, _BYTES_A_COLUMN * layout.width)
+    while (more := stream.readinto(buffer[held : held + max(size, held)])) or held:  # type: ignore[attr-defined]
+        text = buffer[: held + more] if more else bytes(buffer[:held]) + b"\n"
+        if layout.is_padded:
+            text = _unpadded(text, layout.separator, _ANY_CELL)
+        text, end = _whole_rows(text, layout.separator)
+        held = len(text) - end
+        if end:
+            block, shorter = _evened(name, text[:end], layout.separator, layout.width, rows)
+            rows += len(block)
+            check_shape(name, rows=rows)
+            short += shorter
+            yield block
+        elif not more or held >= _LONGEST_ROW:
+            cause = f"it is over the limit of {_LONGEST_ROW >> 20} MiB, or a quote" if more else "a quote"
             raise RarscopeError(
-                f"{name}, row {place + 1:,} has more cells than the header: {cells.quote(extra)} is under no column. "
-                "Name the column, or put quotes around text and numbers that hold the separator."
+                f"{name}, row {rows + 1:,}: {cause} opens and never closes at the end of a cell, so the rows after it "
+                "would be lost. Close it, double any quote inside the cell, or copy the file again if it was cut off."
             )
-        if len(row) < width and len(list(filter(str.strip, row))) > 1:
-            short.append(separator.join(row))
-        row[:] = [*row, *[""] * width][:width]
-    grid = np.array(rows, dtype=object).T
-    grid[grid == ""] = None
-    added = pa.table(list(map(cells.array_of, grid.tolist())), list(map(str, range(width))))
-    table = stacked([*tables, added])
-    order = np.argsort(np.append(np.delete(np.arange(len(table)), places), places))
-    message = (
-        f"{name} has {phrases.count(len(short))} with fewer cells than the header: {cells.some(short, 1)}. The last "
-        "cells were read as empty: check that no separator was lost and that the file is not cut off."
+        buffer[:held] = text[end:]
+
+
+def _unpadded(text: Text, separator: str, cell: bytes) -> bytes:
+    """Remove the spaces around the quotes of such cells, and before them. Arrow would take those quotes for text."""
+    edge = b"%b\r\n" % separator.encode()
+    return re.sub(rb"(?<![^%b]) *(%b)(?: +(?=[%b]))?" % (edge, cell, edge), rb"\1", bytes(text))
+
+
+def _whole_rows(text: Text, separator: str) -> tuple[Text, int]:
+    """Return the text, with no spaces around quoted cells, and where its last whole row ends, or 0.
+
+    A row is not whole if a stray quote in it would swallow others.
+    """
+    raw, is_edge = np.frombuffer(text, np.uint8), np.zeros(256, dtype=bool)
+    is_edge[list(f'{separator}"\r\n'.encode())] = True
+    quotes, end = np.flatnonzero(raw == ord('"')), len(text)
+    # As programs write quotes, they open and close in turn, and a doubled one closes and opens again.
+    opens, closes = quotes[::2], np.append(quotes[1::2] + 1, end)
+    if not is_edge.take(raw.take(np.append(opens - 1, closes[:-1]), mode="clip")).all():
+        # As people type them, one opens only at the start of a cell. Any other is text, as in 5" nail.
+        text = _unpadded(text, separator, _QUOTED)
+        raw, end = np.frombuffer(text, np.uint8), len(text)
+        quoted = re.finditer(rb"(?<![^%b\r\n])%b" % (separator.encode(), _QUOTED), text)
+        opens, closes = np.array([(0, 0), *map(re.Match.span, quoted)]).T
+        for cell in np.flatnonzero(~is_edge[raw.take(closes, mode="clip")])[::-1]:
+            if _BREAK.search(text, opens[cell], closes[cell]):  # It closes in the middle of a cell of a later line.
+                end = opens[cell]
+    while lines := _WHOLE_LINES.match(text, 0, end + 1):
+        cell = np.searchsorted(closes, lines.end())
+        if cell == len(opens) or opens[cell] >= lines.end():
+            return text, lines.end()
+        end = opens[cell]  # The last line break is inside this cell.
+    return text, 0
+
+
+def _parsed(text: Text, separator: str, width: int) -> tuple[pa.Table, list[Any]]:
+    """Return the rows that have this many cells as columns of text, and the other rows as Arrow reports them."""
+    places, uneven = list(map(str, range(width))), []
+
+    def set_aside(row: Any) -> str:
+        uneven.append(row)
+        return "skip"
+
+    reading = arrow_csv.ReadOptions(column_names=places, block_size=len(text) + 1, use_threads=False)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
     )
-    return table.take(order), notice_if(short, "short_rows", message)
+    as_text = dict.fromkeys(places, pa.large_string())
+    typing = arrow_csv.ConvertOptions(
+        column_types=as_text, null_values=[""], strings_can_be_null=True, check_utf8=False
+    )
+    return arrow_csv.read_csv(
+        pa.py_buffer(text), reading, parsing, typing, _WIDE_POOL if width > _WIDE else None
+    ), uneven
+
+
+def _evened(name: str, text: Text, separator: str, width: int, before: int) -> tuple[pa.Table, list[str]]:
+    """Return every row with this many cells, and the text of those that had some but too few.
+
+    A filled cell under no column is refused. `before` counts the rows above this text.
+    """
+    table, uneven = _parsed(text, separator, width)
+    if not uneven:
+        return table, []
+    lines, places, short = [], [], []
+    for row in uneven:
+        lacking = width - row.actual_columns
+        kept, *extra = row.text.rsplit(separator, max(-lacking, 0))
+        if cell := "".join(extra).replace('""', "").strip():
+            raise RarscopeError(
+                f"{name}, row {before + row.number:,} has more cells than the header: {cells.quote(cell)} is under no "
+                "column. Name the column, or put quotes around text and numbers that hold the separator."
+            )
+        lines.append(f"{kept}{separator * lacking}\n")
+        places.append(row.number - 1)
+        if 1 < row.actual_columns < width and separator in kept.strip(f"{separator} "):
+            short.append(kept)
+    added = _parsed("".join(lines).encode(), separator, width)[0]
+    table, places = pa.concat_tables([table, added]), places[: len(added)]  # A file's head may end inside a cell.
+    return table.take(np.argsort(np.append(np.delete(np.arange(len(table)), places), places))), short
+
+
+def _refuse_swallowed_rows(name: str, columns: Sequence[pa.ChunkedArray], separator: str) -> None:
+    """Two stray quotes in one column, such as ditto marks, make valid CSV with the rows between them in one cell.
+
+    Such a cell has a number between two separators, and just the separators that its lines would have as rows.
+    """
+    number = re.compile(rf"[{separator}\n][-\d.]+[{separator}\r\n]")
+    for place, column in enumerate(columns):
+        if column.type != pa.large_string() or not any(map(_has_line_break, column.chunks)):
+            continue
+        rows = np.flatnonzero(cells.mask(pc.match_substring(column, "\n")))[:_HEAD_ROWS]
+        suspects = []
+        for row in rows:
+            text = column[row].as_py()
+            lines = f"{separator * place}{text}{separator * (len(columns) - 1 - place)}".split("\n")
+            if number.search(text) and {line.count(separator) for line in lines} == {len(columns) - 1}:
+                suspects.append(row)
+        if 2 * len(suspects) >= len(rows) > 0:  # Among many true texts of several lines, a few fit by chance.
+            raise RarscopeError(
+                f"{name}, row {suspects[0] + 1:,}: the cell {cells.quote(column[suspects[0]].as_py())} seems to hold "
+                "whole rows between two stray quotes. Remove those, or save the file as xlsx or Parquet if it is right."
+            )
+
+
+def _has_line_break(text: pa.Array) -> bool:
+    """A search of the bytes is several times quicker than one of each cell."""
+    return re.search(b"\n", memoryview(text.buffers()[-1])) is not None
+
+
+def _packed_type(wanted: Collection[str], title: str, text: pa.ChunkedArray) -> pa.DataType:
+    """Return the type that a column's first cells show. Grades and numbers take far less memory than their text."""
+    head = cells.joined(text[: cells.HEAD_ROWS].drop_null())
+    if names.stays_text(title) or title in wanted or not len(head) or cells.are_labels(head):
+        return text.type
+    if (is_result := names.says(title, names.RESULT)) and usual_grades(head):
+        return _GRADES
+    kind = getattr(cells.plain_numbers(head), "type", text.type)
+    # Among decimal commas 1.234 may be a whole number, and among a few versions such as 3.9 there may be a 3.10.
+    is_plain = cells.matches(head, r"^-?0\.|\.(\d\d?|\d{4,})$").any()
+    is_measured = is_result or len(head.unique()) > cells.MOST_LABELS
+    return kind if kind == pa.int64() or (is_plain and is_measured) else text.type
+
+
+def _packed(kind: pa.DataType, column: pa.ChunkedArray) -> pa.Array:
+    """Return a block of a column under this type, or as it is if anything would be lost, as in 007 or a long key."""
+    text = cells.joined(column)
+    if kind == _GRADES:
+        return grades.to_arrow() if (grades := usual_grades(text)) else text
+    with suppress(pa.ArrowInvalid):
+        packed = text.cast(kind)
+        if kind != pa.int64() or packed.cast(pa.float64()).cast(kind).cast(text.type).equals(text):
+            return packed
+    return text
 
 
 def read_workbook(name: str, stream: IO[bytes], wanted: Collection[str], tick: Callable[[], None]) -> Iterator[Part]:
@@ -259,7 +343,7 @@ def read_workbook(name: str, stream: IO[bytes], wanted: Collection[str], tick: C
         tick()
         page.reset_dimensions()  # Some writers state them wrongly.
         rows = list(page.iter_rows(values_only=True)) if page.sheet_state == "visible" else []
-        place, _ = _find_header([list(map(cells.spell_or_blank, row)) for row in rows[:_HEAD_ROWS]], wanted)
+        place, _ = _find_header([list(map(cells.spell_or_blank, row)) for row in (*rows[:_HEAD_ROWS], ())], wanted)
         if len(rows) > place + 1:
             header, columns = zip(
                 *((top, cells.array_of(rest)) for top, *rest in zip_longest(*rows[place:])), strict=True

@@ -58,7 +58,7 @@ class StoredTexts:
         return frame.where(filled & frame.notna(), None)
 
 
-def stored_texts(sheet: Sheet, two: Sequence[Run], others: Sequence[str]) -> StoredTexts | None:
+def stored_texts(sheet: Sheet, two: Sequence[Run], others: Sequence[str]) -> StoredTexts:
     """Return where a pair's answers are among a source's columns of texts. `others` go by their own names."""
     rows = list(map(_source_rows, two))
     sources = {
@@ -70,7 +70,7 @@ def stored_texts(sheet: Sheet, two: Sequence[Run], others: Sequence[str]) -> Sto
     if PROMPT in sheet.frame:
         sources["student_prompt"] = PROMPT, rows[0]
     sources = {name: (name, rows[0]) for name in rest} | sources
-    return StoredTexts(sheet, sources) if sources else None
+    return StoredTexts(sheet, sources)
 
 
 def _source_rows(run: Run) -> Lists:

@@ -24,6 +24,9 @@ from rarscope.core.data.reading import FileRead
 from rarscope.core.data.table import Table
 from rarscope.core.data.vectors import MOST_LAYERS, Rows, Vectors, numbered
 from rarscope.core.reading import cells
+from rarscope.core.reading.joins import places_in
+from rarscope.core.reading.names import pick
+from rarscope.core.reading.sheet import Sheet
 from rarscope.core.reading.sources import File, damaged, digest_of, locate
 from rarscope.core.reading.spec import Source
 
@@ -43,17 +46,29 @@ def vectors_of(table: Table) -> dict[str, Vectors]:
 def with_vector_origins(table: Table, origins: Mapping[str, Origin]) -> Table:
     """The table with the origins declared of the vectors that these names or patterns match."""
     found = {name: each for name, each in vectors_of(table).items() if not each.are_scores}
-    declared = {name: origin for pattern, origin in origins.items() for name in matching(pattern, found)}
-    changed = {name: replace(found[name], origin=declared[name]) for name in declared.keys() & found.keys()}
+    changed = {
+        name: replace(found[name], origin=origin)
+        for pattern, origin in origins.items()
+        for name in pick(found, matching(pattern, found))
+    }
     return replace(table, _vectors={**table._vectors, **changed})
 
 
-def with_vectors(table: Table, source: Source | None) -> Table:
-    """The table with the vectors of another file, if there is one."""
-    if source is None:
-        return table
-    found, file = read_vectors(source, table.frame, table.roles.get("id"))
-    return replace(table, _vectors=found, reading=replace(table.reading, files=(*table.reading.files, file)))
+def with_vectors(table: Table, source: Source) -> Table:
+    """Return the table with a file's vectors, joined by id. Only the ids are read for now, and pickles never."""
+    if isinstance(source, pd.DataFrame) or len((located := locate(source, "vectors"))[1]) > 1:
+        raise RarscopeError("Give the vectors as one .npz or Parquet file.")
+    name, (file,) = located
+    with _readable(name), file.stored() as stored:
+        ids, arrays = (_npz if stored.read(2) == b"PK" else _parquet)(file, [table.roles.get("id"), "id"])
+    if not arrays:
+        raise RarscopeError(f"{name} holds no vectors. It needs an array of (questions, width), or a column of lists.")
+    ours, roles = Sheet(table.name, table.frame), pick(table.roles, ["id"])
+    place, _ = places_in(ours, roles, Sheet(name, pd.DataFrame({"id": ids, "row": ids.index})), {"id": "id"})
+    ours.refuse(roles["id"], ours.keys(roles).duplicated(), "appears twice. Keep one row an id to join on it.")
+    found = _with_families({key: Vectors({0: rows}, place) for key, rows in arrays.items()})
+    files = (*table.reading.files, FileRead("vectors", name, digest_of([file])))
+    return replace(table, _vectors=found, reading=replace(table.reading, files=files))
 
 
 def vectors_in(frame: pd.DataFrame) -> dict[str, Vectors]:
@@ -69,33 +84,6 @@ def vectors_in(frame: pd.DataFrame) -> dict[str, Vectors]:
         rows = partial(_side_by_side, frame[list(columns)])
         found[name] = Vectors({0: rows}, place, len(columns), columns, are_scores=len(columns) <= MOST_LAYERS)
     return found
-
-
-def read_vectors(source: Source, frame: pd.DataFrame, id_column: str | None) -> tuple[dict[str, Vectors], FileRead]:
-    """Join a file's vectors to a frame's rows by id. Only the ids are read for now, and pickles never."""
-    if isinstance(source, pd.DataFrame) or len((located := locate(source))[1]) > 1:
-        raise RarscopeError("Give the vectors as one .npz or Parquet file.")
-    name, (file,) = located
-    with _readable(name), file.stored() as stored:
-        ids, arrays = (_npz if stored.read(2) == b"PK" else _parquet)(file, [id_column, "id"])
-    if not arrays:
-        raise RarscopeError(f"{name} holds no vectors. It needs an array of (questions, width), or a column of lists.")
-    if id_column is None:
-        raise RarscopeError(f"{name} is joined by id, and the questions have none. Add an id column to them.")
-    ours, theirs = _as_ids(frame[id_column]), _as_ids(ids)
-    if len(repeated := ours[ours.duplicated()].append(theirs[theirs.duplicated()])):
-        raise RarscopeError(f"{name} cannot be joined: the id {cells.quote(repeated[0])} names two rows.")
-    if ((place := theirs.get_indexer(ours)) < 0).all():
-        raise RarscopeError(
-            f"{name} shares no id with the questions: it has {cells.some(theirs)} and they have {cells.some(ours)}. "
-            "Write the ids the same way in both."
-        )
-    found = _with_families({key: Vectors({0: rows}, place) for key, rows in arrays.items()})
-    return found, FileRead("vectors", name, digest_of([file]))
-
-
-def _as_ids(column: pd.Series) -> pd.Index:
-    return pd.Index(cells.series(cells.text(column)).str.strip())
 
 
 def _with_families(single: Mapping[str, Vectors]) -> dict[str, Vectors]:

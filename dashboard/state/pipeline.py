@@ -144,7 +144,8 @@ def load(
         )
     if runs.are_many:
         _GATHERED[inputs] = unpaired, runs
-    return with_vectors(pair_table(runs, *(choices.pair or runs.usual_pair), gate=choices.gate), inputs.vectors)
+    table = pair_table(runs, *(choices.pair or runs.usual_pair), gate=choices.gate)
+    return table if inputs.vectors is None else with_vectors(table, inputs.vectors)
 
 
 def applied_when_read(table: Table, choices: Choices) -> tuple[str, ...]:

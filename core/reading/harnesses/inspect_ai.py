@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 from rarscope.core.data.errors import RarscopeError
@@ -39,7 +39,7 @@ def rows(name: str, log: Record, samples: Iterable[Any]) -> Iterator[Record]:
             str(each[0]["sample"]).zfill(9),
         ),
     )
-    metrics = dict.fromkeys(metric for _, scores in found for metric in scores)
+    metrics = dict.fromkeys(chain.from_iterable(scores for _, scores in found))
     if not metrics:
         raise RarscopeError(
             f"{name} is an Inspect log with no scores. Score it with 'inspect score', or run it again with a scorer "

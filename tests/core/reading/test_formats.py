@@ -104,6 +104,11 @@ def test_dataframes(change):
     assert_same(read_table(change(pd.DataFrame(ROWS))), CLEAN)
 
 
+def test_two_levels_of_headers_gain_no_column_of_row_numbers():
+    frame = pd.DataFrame({("student", "reward"): [0, 0.5], ("teacher", "reward"): [1, 0.5]})
+    assert list(read_table(frame).frame) == ["student_reward", "teacher_reward"]
+
+
 def test_a_table_does_not_follow_later_edits_of_its_frame():
     frame = pd.DataFrame(ROWS)
     table = read_table(frame)

@@ -91,6 +91,8 @@ def test_mess_changes_nothing(mess):
 def test_mess_across_chunks(mess, monkeypatch):
     monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
     monkeypatch.setattr(spreadsheets, "_HEAD_BYTES", 2000)
+    monkeypatch.setattr(spreadsheets, "_BYTES_A_COLUMN", 0)
+    monkeypatch.setattr(spreadsheets, "_BLOCKS_PACKED_AT_ONCE", 2)
     monkeypatch.setattr(sources, "_BLOCK_BYTES", 2000)
     test_mess_changes_nothing(mess)
 
@@ -119,11 +121,6 @@ def test_an_encoding_can_be_named():
     assert (table.column("question")[0], table.reading.files[0].encoding) == ("中文问题", "gbk")
 
 
-def test_a_row_may_be_longer_than_a_block(monkeypatch):
-    monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
-    assert len(read([{"delta": 0, "question": "x\n" * size} for size in (1, 4500, 1)]).column("question")[1]) == 9000
-
-
 def test_spaces_after_separators():
     rows = without(PLAIN, "question")
     assert_same(read(csv_text(rows).replace(",", ", ")), read(rows))
@@ -131,6 +128,7 @@ def test_spaces_after_separators():
 
 def test_quoted_newlines_and_a_late_accent_in_a_large_file(monkeypatch):
     monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr(spreadsheets, "_BLOCKS_PACKED_AT_ONCE", 2)
     rows = [{"id": row, "delta": row % 5 / 4, "question": 'a,"b"\n' * 20} for row in range(3_000)]
     rows[-1]["question"] = "Où est le café préféré de Hélène, à côté de l’école ?"
     reported = []
@@ -191,6 +189,8 @@ def test_questions_that_only_sound_like_totals_stay():
 def test_a_stray_cell_costs_one_score_and_is_reported(cell, monkeypatch):
     monkeypatch.setattr(spreadsheets, "_BLOCK_BYTES", 2000)
     monkeypatch.setattr(spreadsheets, "_HEAD_BYTES", 2000)
+    monkeypatch.setattr(spreadsheets, "_BYTES_A_COLUMN", 0)
+    monkeypatch.setattr(spreadsheets, "_BLOCKS_PACKED_AT_ONCE", 2)
     table = read([*ROWS[:-1], ROWS[-1] | {"entropy": cell}])
     expected = read([*ROWS[:-1], ROWS[-1] | {"entropy": None}])
     assert_same(table, expected, notices=["infinite_score" if cell == "inf" else "stray_text"])

@@ -139,6 +139,13 @@ def test_a_row_a_question_for_each_of_two_models_is_asked_about(column):
     assert mean(read([row | {"rarscope_format": 1} for row in rows])) == 0.5
 
 
+def test_an_id_in_merged_cells_does_not_hide_that_there_are_two_models():
+    pairs = zip(wide(model="a"), wide(model="b", id=None, teacher_reward=1), strict=True)
+    rows = [row for pair in pairs for row in pair]
+    assert question(rows).offers[0].flags == ("--where", "model=a")
+    assert [mean(read(rows, where={"model": model})) for model in "ab"] == [0.25, 0.75]
+
+
 def test_ids_that_recur_for_other_questions_are_not_asked_about():
     texts = [row | {"question": f"{row['llm']}{row['id']}"} for row in wide(llm="a") + wide(llm="b")]
     assert [codes(read(rows)) for rows in (texts, wide(subject="a") + wide(subject="b"))] == [["duplicate_ids"]] * 2

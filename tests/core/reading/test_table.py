@@ -1,9 +1,13 @@
 """What a table with one row a question is taken to mean."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from rarscope.core.reading import SHARED_STEM, Unclear, check_table, cluster_choices, read_frame, with_cluster
+from rarscope.core.reading.lists import read_lists
 from tests.core.reading.helpers import (
     assert_same,
     automatic,
@@ -117,6 +121,24 @@ def test_half_credit_is_not_twice_the_samples():
 def test_graded_lists_give_means():
     table = read('k_original,student_samples,teacher_samples\n2,"[0.5,0,1]","[1,0.5,0.25]"\n')
     assert (table.original.delta[0], table.heldout.delta[0], table.original.counts) == (0.5, -0.75, None)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(["0", "1", "0.0", "1.0", "1.", "0.1", "1.1", "0.01", "10", "11"]), min_size=1, max_size=4)
+)
+def test_a_written_list_holds_the_numbers_that_python_reads_in_it(items):
+    found = read_lists(pd.Series(["[1, 0]", f"[{', '.join(items)}]"], dtype="str"))
+    assert (found.values.tolist(), found.lengths.tolist()) == ([1, 0, *map(float, items)], [2, len(items)])
+
+
+def test_a_tenth_of_credit_is_not_two_grades():
+    table = read('student_samples,teacher_samples\n"[1.0, 0.0]","[1.0, 1.0]"\n"[0.1, 0.1]","[1.0, 0.1]"\n')
+    assert (table.original.student.tolist(), table.original.teacher.tolist()) == ([0.5, 0.1], [1, 0.55])
+
+
+def test_lists_under_another_name_beside_no_reward_are_not_grades():
+    assert read('id,student_correct,teacher_correct,k,student_marks\nq1,1,2,2,"[0,0]"\n').original.delta[0] == 0.5
 
 
 def test_a_delta_and_a_score_are_enough():
