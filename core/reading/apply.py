@@ -185,8 +185,7 @@ def _in_unit_range(sheet: Sheet, run: Condition) -> tuple[Sheet, list[Notice]]:
             frame[column] = frame[column][~failed].reindex(frame.index)
         own = sheet.on(frame)
         if not cells.is_number(frame[column]):
-            spelled = " ".join(cells.distinct(cells.filled_head(frame[column]).head(50))).lower()
-            words = ", ".join(map(_meaning, sorted(cells.VERDICTS.keys() & cells.words(spelled))))
+            words = ", ".join(map(_meaning, sorted(cells.VERDICTS.keys() & own.words_in(column))))
             notices += notice_if(words, "grade_scale", f"The words in '{column}' were read as grades: {words}.")
         if kind == "reward":
             values = own.numbers(column, cells.GRADE_WORDS)

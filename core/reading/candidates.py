@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,62 +19,93 @@ _FEWEST_TO_VARY = 6  # In fewer rows a grade may be constant by chance.
 _PLAINLY_GRADES = names.ACCURACY | {"correct", "passed"}
 
 
-def grade_columns(sheet: Sheet, roles: Roles) -> dict[str, tuple[bool, bool, bool, bool]]:
-    """Return the columns that could hold results, the likeliest first.
+class _Against(NamedTuple):
+    """What speaks against a column's holding results, the gravest first."""
 
-    Each comes with what speaks against it: that it is constant, is out of range, is not named like a result, and is
-    no share of k samples.
-    """
-    ranked = {}
-    # A predicted class is no grade, and the label beside it is the gold answer.
+    is_constant: bool
+    is_out_of_range: bool
+    is_unnamed: bool
+    is_no_share: bool  # Its values are not shares of some k samples.
+
+
+def number_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
+    """Return the columns that a user might choose as results, the likeliest first."""
+    ranked, has_few_questions = {}, names.has_key(roles) and len(sheet.frame) < _FEWEST_TO_VARY
+    gold = [name for name in sheet.columns if name == roles.get("target") or names.is_gold(name)]
+    # A `label` is the gold answer if there is a prediction beside it. Otherwise it may be the grade.
     predicts = any(names.says(name, names.ANSWER) for name in sheet.columns)
-    classes = names.ANSWER | ({"label", "labels", "gold", "true"} if predicts else set())
     for name in sheet.columns_but(*omit(roles, (*GRADE_ROLES, *GRADE_KINDS)).values(), *sheet.file_columns):
-        values, is_named, is_listed = sheet.glance(name), names.says(name, names.RESULT), sheet.holds_lists(name)
+        values, is_named = sheet.glance(name), names.says(name, names.RESULT)
         # A setting is one number, so lists or accuracies with a name like `top_k` are the results of a condition.
-        is_setting = names.is_setting(name) and not is_listed
         if (
             not len(values)
-            or is_setting
+            or (names.is_setting(name) and not sheet.holds_lists(name))
             or names.is_id(name)
             or names.says(name, names.FLAG)
             or names.holds_texts(name)
-            or (names.says(name, classes) and not is_named)
+            or (predicts and not is_named and (name in gold or names.says(name, names.ANSWER)))
+            or any(may_be_answers(sheet, name, each) for each in gold)
         ):
             continue
         in_range, is_share = outside(values).mean() <= 0.1, infer_k(values) is not None
         if is_binary(values):
             in_range = is_share = True
-        varies = np.ptp(values) > 0 or len(sheet.frame) < _FEWEST_TO_VARY
-        if is_named or (in_range and varies and (is_share or not is_listed)):
-            ranked[name] = (not varies, not in_range, not is_named, not is_share)
+        varies = np.ptp(values) > 0 or has_few_questions
+        ranked[name] = _Against(not varies, not in_range, not is_named, not is_share)
     return dict(sorted(ranked.items(), key=lambda item: item[1]))
+
+
+def grade_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
+    """Return the columns that may be proposed: those named like results, and those that vary as shares of samples do.
+
+    Lying between 0 and 1 is not enough, as a price or a confidence does so too.
+    """
+    found = number_columns(sheet, roles).items()
+    return {name: against for name, against in found if not against.is_unnamed or sum(against) == 1}
+
+
+def may_be_answers(sheet: Sheet, name: str, gold: str | None) -> bool:
+    """Whether a column that reads as right or wrong may be answers instead, being written as two gold answers are."""
+    choices = sheet.words_in(gold)
+    return len(choices) == 2 and name != gold and not names.measure(name) and sheet.words_in(name) <= choices
 
 
 def column_pairs(sheet: Sheet, roles: Roles) -> list[tuple[str, str]]:
     """Return the likeliest pairs of columns to hold two results of one question: those alike in name or kind."""
     ranked, found = grade_columns(sheet, roles), {}
     for a, b in combinations(sorted(list(ranked)[:10], key=sheet.columns.index), 2):
-        share_a_word = bool(set(cells.words(a)) & set(cells.words(b)) - set(SIDES))
+        against, share_a_word = max(ranked[a], ranked[b]), bool(set(cells.words(a)) & set(cells.words(b)) - set(SIDES))
         has_order = names.student_first(a, b) == names.student_first(b, a)
-        # `acc` and `acc_norm` are two metrics of one run, where `acc` and `acc_cot` are two runs.
-        are_runs = has_order or roles.get("correct") not in (a, b, next(iter(ranked)))
-        if (share_a_word or ranked[a] == ranked[b]) and are_runs and sheet.frame[[a, b]].notna().all(axis=1).any():
-            found[names.student_first(a, b)] = (not share_a_word, *max(ranked[a], ranked[b]), not has_order)
+        fewer, more = sorted(map(names.measure, (a, b)), key=len)
+        if (
+            (share_a_word or ranked[a] == ranked[b])
+            and not against.is_constant
+            # A condition's own name may add a word of measure, as `self_correct_acc` does to `direct_acc`.
+            and fewer <= more
+            # `acc` and `acc_norm` are two metrics of one run, where `acc` and `acc_cot` are two runs.
+            and (has_order or roles.get("correct") not in (a, b, next(iter(ranked))))
+            and sheet.holds_lists(a) == sheet.holds_lists(b)
+            and sheet.frame[[a, b]].notna().all(axis=1).any()
+        ):
+            found[names.student_first(a, b)] = (not share_a_word, *against, fewer != more, not has_order)
     return names.likeliest(found)
 
 
 def several_columns(sheet: Sheet, roles: Roles, given: Spec) -> tuple[str, ...]:
-    """Return three or more columns of one kind that plainly hold grades. Any shares count if conditions are needed."""
+    """Return three or more columns of one kind that plainly hold grades.
+
+    If conditions are needed, so do shares of samples that are not named for different measures.
+    """
     ranked = grade_columns(sheet, roles)
     columns = sorted(ranked, key=sheet.columns.index)
-    commonest = dict(Counter(filter(_PLAINLY_GRADES.__contains__, cells.words(" ".join(columns)))).most_common(1))
-    kinds = [
-        filter(sheet.holds_lists, columns),
-        filter(lambda name: names.says(name, commonest), columns),
-        filter(lambda name: given.needs == "conditions" and not any(ranked[name][1::2]), columns),
-    ]
-    return next(filter(lambda kind: len(kind) >= FEWEST_CONDITIONS, map(tuple, kinds)), ())
+    plainest = dict(Counter(filter(_PLAINLY_GRADES.__contains__, cells.words(" ".join(columns)))).most_common(1))
+    kinds = [list(filter(sheet.holds_lists, columns)), [name for name in columns if names.says(name, plainest)]]
+    if given.needs == "conditions":
+        shares = [name for name in columns if not (ranked[name].is_out_of_range | ranked[name].is_no_share)]
+        measures = Counter(filter(None, map(names.measure, shares)))
+        commonest = max(measures, key=measures.__getitem__, default=frozenset[str]())
+        kinds += [[name for name in shares if names.measure(name) >= commonest], shares if len(measures) == 1 else []]
+    return next((tuple(kind) for kind in kinds if len(kind) >= FEWEST_CONDITIONS), ())
 
 
 def column_holding(sheet: Sheet, roles: Roles, conditions: Sequence[str]) -> str | None:

@@ -115,7 +115,7 @@ def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pa.types.is_dictionary(kind):
         return plain(array.cast(kind.value_type))
     if re.search(r"\b(struct|map)<", str(kind)):
-        return array_of(array.to_pylist())
+        return _as_json(array.to_pylist())
     # A float would change the digits of a long key, and pandas makes floats of integers with gaps.
     too_long = pa.types.is_integer(kind) and array.null_count and (pc.max(array).as_py() or 0) > 2**53
     return array.cast(pa.large_string()) if too_long or str(kind).startswith(("decimal", "string_view")) else array
@@ -124,12 +124,16 @@ def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 def array_of(values: list[Any]) -> pa.Array:
     """Return Python values as a column: typed where they are of one kind, else each written as text."""
     if any(map(_holds_objects, values)):
-        spelled = [None if value is None else json.dumps(value, default=_plain) for value in values]
-        return pa.array(spelled, pa.json_(pa.large_string()))
+        return _as_json(values)
     try:
         return plain(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         return pa.array(map(spell, values), pa.large_string())
+
+
+def _as_json(values: list[Any]) -> pa.Array:
+    spelled = [None if value is None else json.dumps(value, default=_plain) for value in values]
+    return pa.array(spelled, pa.json_(pa.large_string()))
 
 
 def _holds_objects(value: Any) -> bool:

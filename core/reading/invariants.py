@@ -56,12 +56,16 @@ def dividing(sheet: Sheet, groups: Ints, used: Iterable[str], *, share: float = 
 
 
 def _alike(sheet: Sheet, column: str, groups: Ints) -> float:
-    """Return the share of the groups that hold the commonest mix of several values."""
-    codes = sheet.labels(column)[0]
+    """Return the share of the groups that hold the commonest mix of several values.
+
+    Each tier of questions may have values of its own, so the commonest mix is found for each lowest value.
+    """
+    codes, questions = sheet.labels(column)[0], groups.max() + 1
     # Sums of random numbers are equal only where the same values occur equally often.
     weights = np.random.default_rng(0).integers(2**30, size=codes.max() + 2)
-    mixes = np.bincount(groups, weights[codes])[sheet.varies(column, groups)]
-    return float(np.unique(mixes, return_counts=True)[1].max(initial=0) / (groups.max() + 1))
+    mixes = pd.DataFrame({"lowest": pd.Series(codes).groupby(groups).min(), "mix": np.bincount(groups, weights[codes])})
+    sizes = mixes[sheet.varies(column, groups)].value_counts().groupby("lowest").max()
+    return float(sizes[sizes >= min(_FEWEST_QUESTIONS, questions)].sum() / questions)
 
 
 def check_undivided(sheet: Sheet, roles: Roles, groups: Ints, exempt: Iterable[str]) -> None:

@@ -155,6 +155,10 @@ RESULT = (
         "student teacher"
     )
 )
+# What is measured. Columns that differ in these words are two metrics, and not two conditions.
+_MEASURES = (RESULT - {*SIDES, *_PERCENT}) | _set(
+    "hit hits precision recall f1 mrr ndcg auc bleu rouge rouge1 rouge2 rougel meteor chrf strict loose"
+)
 FLAG = _set("capped truncated finished valid parsed skipped simulated errors")
 SETTING = _set("temperature gate k")
 ANSWER = _set("answer answers ans prediction predictions predicted pred preds choice choices")
@@ -223,6 +227,12 @@ def condition_in(grades: str) -> str:
     return re.sub(r"_(samples|grades|correct|rewards?|scores?|acc|accuracy)$", "", grades)
 
 
+def measure(name: str) -> frozenset[str]:
+    """Return the words that say what a column measures: `hit` and `@5` in `bm25_Hit@5`, and none in `few_shot`."""
+    cutoffs = re.findall(r"(?:@|_at_)\d+", name)
+    return _MEASURES.intersection(words(name.replace("accuracy", "acc"))).union(cutoffs)
+
+
 def is_setting(name: str) -> bool:
     """Whether a name such as `top_k` or `seed` says how samples were drawn, rather than how they did."""
     return (says(name, SETTING) or subject(name) in REPEATS) and not says(name, ACCURACY)
@@ -240,6 +250,11 @@ def claimed_role(name: str) -> str | None:
 
 def in_percent(name: str) -> bool:
     return says(name, _PERCENT)
+
+
+def is_gold(name: str) -> bool:
+    """Whether a column may hold the gold answers, as `label`, `y_true` or a bare `answer` may."""
+    return bool(re.search(r"(^|_)(labels?|gold|true(?!_false)|truth|expected|reference)($|_)|^answer$", slug(name)))
 
 
 def is_id(name: str) -> bool:

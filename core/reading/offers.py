@@ -94,7 +94,7 @@ def ask(sheet: Sheet, given: Spec, doubt: Doubt, read: Callable[[Sheet, Spec], R
     with suppress(Doubt):
         found = roles.find_roles(sheet, given.columns)
     listed = []
-    for name in islice(candidates.grade_columns(sheet, found), _MOST_CANDIDATES):
+    for name in islice(candidates.number_columns(sheet, found), _MOST_CANDIDATES):
         values = roles.all_values(sheet, name)
         listed.append(f"{name}: mean {values.mean():.3g}, from {values.min():g} to {values.max():g}")
     reading = described(sheet, replace(given, columns=found, where={}))

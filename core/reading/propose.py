@@ -109,12 +109,15 @@ def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
         runs = list(map(partial(guess.condition_named, sheet, roles, given), found))
         return _wide(sheet, roles, given.noting(Notice("conditions_preset", message)), runs)
     pairs = [] if is_one_run else candidates.column_pairs(sheet, roles)
-    needs_run = not pairs and bool(candidates.grade_columns(kept, roles))
+    has_grades = bool(candidates.grade_columns(kept, roles))
+    needs_run = has_grades and not pairs
     problem = f"does not say which columns hold the student's and the teacher's results. {sheet.its_columns}"
     if lacking := [name for name in given.wanted if not guess.condition_named(sheet, roles, given, name).graded]:
         problem = f"has no results for {cells.some(lacking)}, in columns or as values of one. {sheet.its_columns}"
     elif needs_run:
         problem = "holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
+    elif not has_grades:
+        problem = f"has no column that looks like grades. Answers must be marked right or wrong. {sheet.its_columns}"
     raise Doubt(f"{sheet.name} {problem}", *as_setting("pair", pairs), needs_run=needs_run)
 
 

@@ -14,7 +14,7 @@ from rarscope.core.reading.lists import BrokenList, parse_lists
 from rarscope.core.reading.names import GRADE_KINDS, GRADE_ROLES, ROLES, ROLES_OF, ROW_ROLES, SIDES, Roles, omit, pick
 from rarscope.core.reading.runs import is_binary, outside
 from rarscope.core.reading.sheet import METRIC, Sheet
-from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role, as_setting
+from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role
 
 # Whole numbers up to here are counts of right answers if k is stated, and only larger ones prove a percentage.
 _LARGEST_USUAL_K = 64
@@ -185,6 +185,7 @@ def with_grades(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     for sheet, run in zip(parts, spec.runs, strict=True):
         spec = spec.noting(*_check_score(sheet, run, given))
         _check_errors(sheet, run, spec, given)
+        _check_answers(sheet, run, given)
     _check_copies(parts, spec, given)
     return _with_scale(parts, spec, given)
 
@@ -230,6 +231,11 @@ def _check_score(sheet: Sheet, run: Condition, given: Spec) -> list[Notice]:
     score = run.graded
     if not names.says(score, names.SCORE) or given.mentions(score) or is_binary(sheet.glance(score)):
         return []
+    if sheet.holds_lists(score) and run.label is not None and sheet.lists(score).lengths.max() == 2:
+        raise Doubt(
+            f"{sheet.name}: '{score}' holds two marks a row, as when a judge compares two models. If so, give each a "
+            f"column. If they are two samples of one model, name it as the grade (--column correct={score})."
+        )
     for name in candidates.grade_columns(sheet, run.roles):
         if run.label is not None and is_binary(sheet.glance(name)) and np.ptp(sheet.glance(name)):
             problem = f"{sheet.name} has a '{score}' that may be a detector: '{name}' looks like right or wrong."
@@ -250,6 +256,17 @@ def _check_errors(sheet: Sheet, run: Condition, spec: Spec, given: Spec) -> None
             f"{sheet.name}: wrong answers have '{error}' set. If it says why they are wrong, "
             "they count. If it says that the request or the grading failed, they are left out.",
             *as_role(names.inverted(spec.roles).get(error, "error"), [None, error]),
+        )
+
+
+def _check_answers(sheet: Sheet, run: Condition, given: Spec) -> None:
+    """The share of answers that say yes would pass for an accuracy. A column that the user calls a grade is one."""
+    gold = run.roles.get("target")
+    if run.graded not in ("", *given.roles.values()) and candidates.may_be_answers(sheet, run.graded, gold):
+        raise Doubt(
+            f"{sheet.name}: '{run.graded}' is written as the gold answers in '{gold}' are, so it may hold answers and "
+            "not grades. If so, add columns that say whether each is right. If not, switch the gold answer's role off "
+            "(--column target=)."
         )
 
 
@@ -295,9 +312,11 @@ def _with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     if top <= high and (all(map(names.in_percent, graded)) or (is_one_scale and (low < 0 or mostly_large))):
         message = f"In {listed}, {low:g} was read as wrong and {high:g} as right."
         return spec.on_scale((low, high)).noting(Notice("grade_scale", message))
-    answers = as_setting("scale", [(0.0, end) for end in (5.0, 10.0) if 0.9 * end <= top <= end and is_one_scale])
+    scales = [(0.0, end) for end in (5.0, 10.0) if 0.9 * end <= top <= end and is_one_scale]
     if (values.min(), top) == (1, 5):
-        answers = [{"scale": (1.0, 5.0), "k": given.k or "none"}]
+        scales = [(1.0, 5.0)]
+    # A mark of 7 in 10 would otherwise be taken for seven right answers in ten samples.
+    answers = [{"scale": scale, "k": given.k or "none"} for scale in scales]
     for name, own in off:
         if not cells.are_slips(own > 1):
             raise Doubt(

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from rarscope.core.data import phrases
 from rarscope.core.data.arrays import Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import candidates, cells, names
@@ -103,8 +104,9 @@ def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str
         )
     if not names.has_key(own):
         raise Doubt(
-            f"{part.name} has no id and no question's text. {part.its_columns} If line n of every run is the same "
-            "question, choose 'line' as the id (--column id=line).",
+            f"{part.name} has no id and no question's text in its {phrases.count(len(part.frame))}. "
+            f"{part.its_columns} If line n of every run is the same question, choose 'line' as the id "
+            "(--column id=line).",
             *as_role("id", candidates.likeliest_id(sheet, {**roles, **run.roles}).values()),
         )
     _check_numbering(part, run.roles, given)

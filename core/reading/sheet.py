@@ -204,7 +204,7 @@ class Sheet:
     def numbers(self, column: str | None, meanings: Mapping[str, float] = cells.TRUTHS) -> Floats:
         """Read a column that the results rest on, so that a cell which is no number stops it."""
         read = self.read_numbers(column, meanings)
-        self.refuse(column, read.stray, "is not a number. Correct it, or empty the cell.")
+        self.refuse(column, read.stray, "is not a number. Write it as one, or empty it if it means no result.")
         self.refuse(column, read.ambiguous, "could have a decimal comma or a thousands comma. Write it without one.")
         return read.values
 
@@ -224,6 +224,10 @@ class Sheet:
         """Return the numbers or grades on rows spread through a column, or none if it mostly holds other things."""
         spread = np.arange(len(self.frame)) % (len(self.frame) // cells.HEAD_ROWS + 1) == 0
         return numbers_of(cells.filled_head(self.column(column)[spread]))
+
+    def words_in(self, column: str | None) -> set[str]:
+        """Return the words and numbers that a column's first cells are written in."""
+        return set(cells.words(" ".join(cells.distinct(cells.filled_head(self.column(column)).head(50))).lower()))
 
     def lists(self, column: str) -> Lists:
         try:

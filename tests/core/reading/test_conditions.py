@@ -68,7 +68,7 @@ def test_a_pair_of_list_columns_and_of_counts():
         ("id,acc_rephrased,acc_base,grade\na,0,1,1\nb,1,1,0\n", "columns", "--pair acc_base acc_rephrased"),
         ("id,before,after,entropy\na,0,1,.3\nb,1,1,.5\n", "columns", "--pair before after"),
         ("id,model,correct\na,x,1\na,y,0\n", "condition", "--column side=model --pair x y"),
-        ("id,score_a,score_b\na,2,7\nb,9,10\n", "columns", "--pair score_a score_b --scale 0 10"),
+        ("id,score_a,score_b\na,2,7\nb,9,10\n", "columns", "--pair score_a score_b --scale 0 10 --k none"),
     ],
 )
 def test_an_unclear_file_gets_a_best_reading(text, shape, flags):
@@ -289,7 +289,7 @@ def test_plain_files_that_resemble_another_shape(text):
 
 
 def test_an_unknown_header_settles_the_separator():
-    assert question("a;b;note\n0;1;x, y, z, w\n1;1;p, q, r, s\n").offers[0].flags == ("--pair", "a", "b")
+    assert question("a;b;note\n0;1;x, y, z, w\n1;0;p, q, r, s\n").offers[0].flags == ("--pair", "a", "b")
 
 
 def test_counts_out_of_k_in_two_runs():
