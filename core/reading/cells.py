@@ -123,7 +123,7 @@ def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 def array_of(values: list[Any]) -> pa.Array:
     """Return Python values as a column: typed where they are of one kind, else each written as text."""
-    if any(map(_holds_objects, values)):
+    if _hold_objects(values):
         return _as_json(values)
     try:
         return plain(pa.array(values, from_pandas=True))
@@ -136,8 +136,12 @@ def _as_json(values: list[Any]) -> pa.Array:
     return pa.array(spelled, pa.json_(pa.large_string()))
 
 
-def _holds_objects(value: Any) -> bool:
-    return isinstance(next(iter(value), None) if isinstance(value, list) else value, dict)
+def _hold_objects(values: list[Any]) -> bool:
+    """Whether some values are objects, or lists that start with one."""
+    kinds = set(map(type, values))
+    if list in kinds:
+        kinds |= {type(value[0]) for value in values if isinstance(value, list) and value}
+    return any(issubclass(kind, dict) for kind in kinds)
 
 
 def spell(value: Any) -> str | None:
@@ -240,15 +244,14 @@ def holds_numbers(column: pd.Series) -> bool:
 
 def are_labels(cells: pa.Array) -> bool:
     """Whether reading these strings as numbers would lose something, as with 007, a 20-digit key or version 3.10."""
-    if matches(cells, r"^(0[\dxX]|\d{16,}$)").any():
+    spellings = cells.unique().drop_null()
+    if matches(spellings, r"^(0[\dxX]|\d{16,}$)").any():
         return True
-    if not matches(cells, r"^\d+\.\d+0$").any():
+    if not matches(spellings, r"^\d+\.\d+0$").any():
         return False
     # A measurement ends in a zero only where all are written with the same number of decimals.
-    decimals = pc.utf8_length(pc.struct_field(pc.extract_regex(cells, r"\.(?P<decimals>\d+)$"), 0))
-    return pc.count_distinct(decimals).as_py() > 1 or pc.count_distinct(cells).as_py() <= min(
-        MOST_LABELS, len(cells) / 2
-    )
+    decimals = pc.utf8_length(pc.struct_field(pc.extract_regex(spellings, r"\.(?P<decimals>\d+)$"), 0))
+    return pc.count_distinct(decimals).as_py() > 1 or len(spellings) <= min(MOST_LABELS, len(cells) / 2)
 
 
 def plain_numbers(cells: pa.Array) -> pa.Array | None:

@@ -222,8 +222,11 @@ class Sheet:
 
     def glance(self, column: str) -> Floats:
         """Return the numbers or grades on rows spread through a column, or none if it mostly holds other things."""
-        spread = np.arange(len(self.frame)) % (len(self.frame) // cells.HEAD_ROWS + 1) == 0
-        return numbers_of(cells.filled_head(self.column(column)[spread]))
+        return numbers_of(cells.filled_head(self.spread(column)))
+
+    def spread(self, column: str) -> pd.Series:
+        """Return enough cells from all over a column to tell what kind it is."""
+        return self.column(column).iloc[:: len(self.frame) // cells.HEAD_ROWS + 1]
 
     def words_in(self, column: str | None) -> set[str]:
         """Return the words and numbers that a column's first cells are written in."""
