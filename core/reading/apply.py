@@ -4,6 +4,7 @@ These hold for any names and any format, and a breach stops with its cause:
 
 - Rows that share an id share their text and gold answer (`invariants.check_texts`, `invariants.check_targets`).
 - A question's rows differ only by chance: no other column divides them all alike (`invariants.check_undivided`).
+- A question's samples do not stop at its first right one (`invariants.check_not_retries`).
 - A sample is counted once (`Sheet.rows_of`, `gather`).
 - A row that carries an error has no grade (`_in_unit_range`).
 """
@@ -256,6 +257,7 @@ def _with_lists(run: Run, original: Floats, selected: Floats, *, is_teacher: boo
     unlisted = ~listed & ~np.isnan(run.reward) & listed.any() & is_teacher
     placeholders = _placeholders(sheet, run.reward, unlisted, "teacher reward")
     reward = first_known(lists.mean_between(0 * first, first), run.without(unlisted & bool(placeholders)).reward)
+    invariants.check_not_retries(sheet, lists, first)
     notices = [
         *sheet.notice(
             "short_lists", short, f"'{run.graded}' is shorter than k_original", "The samples there were used."

@@ -1,7 +1,7 @@
 """The columns that could be grades, ids or conditions, where no name says so."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from rarscope.core.reading.spec import Spec
 
 _FEWEST_TO_VARY = 6  # In fewer rows a grade may be constant by chance.
 _PLAINLY_GRADES = names.ACCURACY | {"correct", "passed"}
+_CORRECTNESS = names.ACCURACY | {"correctness"}
 
 
 class _Against(NamedTuple):
@@ -94,18 +95,41 @@ def column_pairs(sheet: Sheet, roles: Roles) -> list[tuple[str, str]]:
 def several_columns(sheet: Sheet, roles: Roles, given: Spec) -> tuple[str, ...]:
     """Return three or more columns of one kind that plainly hold grades.
 
-    If conditions are needed, so do shares of samples that are not named for different measures.
+    If conditions are needed, so do any shares of samples.
     """
     ranked = grade_columns(sheet, roles)
     columns = sorted(ranked, key=sheet.columns.index)
     plainest = dict(Counter(filter(_PLAINLY_GRADES.__contains__, cells.words(" ".join(columns)))).most_common(1))
-    kinds = [list(filter(sheet.holds_lists, columns)), [name for name in columns if names.says(name, plainest)]]
+    kinds = [
+        list(filter(sheet.holds_lists, columns)),
+        _of_one_measure(name for name in columns if names.says(name, plainest)),
+    ]
     if given.needs == "conditions":
         shares = [name for name in columns if not (ranked[name].is_out_of_range | ranked[name].is_no_share)]
-        measures = Counter(filter(None, map(names.measure, shares)))
-        commonest = max(measures, key=measures.__getitem__, default=frozenset[str]())
-        kinds += [[name for name in shares if names.measure(name) >= commonest], shares if len(measures) == 1 else []]
+        kinds += [_of_one_measure(shares), shares if len(set(filter(None, map(names.measure, shares)))) == 1 else []]
     return next((tuple(kind) for kind in kinds if len(kind) >= FEWEST_CONDITIONS), ())
+
+
+def _of_one_measure(columns: Iterable[str]) -> list[str]:
+    """Return the columns that are named for the commonest measure among them, or all if none names one."""
+    measures = {name: names.measure(name) for name in columns}
+    counts = Counter(sorted(filter(None, measures.values()), key=len))
+    commonest = max(counts, key=counts.__getitem__, default=frozenset[str]())
+    return [name for name in measures if measures[name] >= commonest]
+
+
+def likeliest_grades(sheet: Sheet, roles: Roles) -> list[str]:
+    """Return the columns to offer as one run's grade. One named for being right beats any other score, on any scale."""
+    ranked = grade_columns(sheet, roles).items()
+    return names.likeliest({name: (not names.says(name, _CORRECTNESS), *against) for name, against in ranked})
+
+
+def named_after(sheet: Sheet, run: str) -> dict[str, str]:
+    """Return the role `correct` for a column such as `gpt4_correct` in a run called `results_gpt4`."""
+    for name in sheet.columns:
+        if set(cells.words(name)) - set(cells.words(run)) == {"correct"}:
+            return {"correct": name}
+    return {}
 
 
 def column_holding(sheet: Sheet, roles: Roles, conditions: Sequence[str]) -> str | None:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rarscope.core.data.arrays import Ints
-from rarscope.core.data.errors import Notice
+from rarscope.core.data.errors import Notice, RarscopeError
+from rarscope.core.data.lists import Lists
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.names import Roles, pick
 from rarscope.core.reading.runs import Run
@@ -16,6 +17,7 @@ from rarscope.core.reading.spec import Doubt, as_filter, as_role
 _MOST_LABELS = 200
 _LONGEST_LABEL = 200
 _FEWEST_QUESTIONS = 6  # With fewer, a design cannot be told from chance.
+_FEWEST_STOPPED = 10
 
 
 def categories(sheet: Sheet) -> dict[str, tuple[str, ...]]:
@@ -95,6 +97,23 @@ def check_repeats(sheet: Sheet, roles: Roles, graded: Iterable[str]) -> None:
     if is_common and not are_others:  # Tasks may number their questions alike, and nothing is gathered by id here.
         # The empty `delta` says that each row has both sides, so the column can be offered as the task.
         check_undivided(sheet, {"delta": "", **roles}, groups, [*sheet.task_columns, *graded])
+
+
+def check_not_retries(sheet: Sheet, lists: Lists, first: Ints) -> None:
+    """Where a wrong answer is tried again until it is right, the mean of the tries is no accuracy.
+
+    `first` says how much of each list is the first round.
+    """
+    stopped = (first > 0) & (first < first.max())
+    if (
+        stopped.sum() >= _FEWEST_STOPPED
+        and (lists.sum_of_first(first)[stopped] == 1).all()
+        and not lists.sum_of_first(np.maximum(first - 1, 0)).any()
+    ):
+        raise RarscopeError(
+            f"{sheet.name}: each question's grades stop at the first right one, as retries do, so they are not "
+            "samples. Grade by the first try alone, or by a column that says whether any try was right."
+        )
 
 
 def check_texts(sheet: Sheet, roles: Roles, questions: Ints) -> None:

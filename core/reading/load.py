@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -39,6 +40,10 @@ _NOT_DATA = {
     b"version https://git-lfs": "is a Git LFS pointer, not the data. Run 'git lfs pull'.",
 }
 _VECTOR = r"^\[\s*[-+]?\d*\.\d+(e[-+]?\d+)?[,\s]"
+
+# Our frames keep each column in a block of its own, so that a file is never in memory twice. pandas would advise our
+# users against that whenever we add a column to a wide one. The filter applies to this package's own calls alone.
+warnings.filterwarnings("ignore", "DataFrame is highly fragmented", module=r"rarscope\.")
 
 
 def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
@@ -230,15 +235,15 @@ def _column(chunks: pa.ChunkedArray) -> pd.Series:
 def _origins(source_names: Sequence[str], paths: Sequence[str]) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Return each part's file, folder and source, where those tell some parts apart, and what to call each part."""
     path, source = pd.Series(paths, dtype="str"), pd.Series(source_names, dtype="str")
-    pieces = path.str.rpartition("/")
-    folder, file = pieces[0], pieces[2]
-    tell_apart = [
-        path.groupby(source).nunique().max() > 1,
-        folder.groupby(source).nunique().max() > 1,
-        source.nunique() > 1,
-    ]
-    origins = pd.DataFrame({"file": file, "folder": folder, "source": source}).loc[:, tell_apart]
-    return origins, tuple(path.where(source.duplicated(False), source))  # A source's only table goes by its name.
+    folder, _, file = path.str.rpartition("/").T.to_numpy()
+    top, _, below = pd.Series(folder).str.partition("/").T.to_numpy()
+    origins = pd.DataFrame({"file": file, "subfolder": below, "top_folder": top, "folder": folder, "source": source})
+    counts = origins.assign(file=path).groupby("source").nunique()
+    # In a tree such as MODEL/DATASET/FILE, each level may say something of its own.
+    has_levels = ((counts["top_folder"] > 1) & (counts["top_folder"] < counts["folder"])).any()
+    tell_apart = [counts["file"].max() > 1, has_levels, has_levels, counts["folder"].max() > 1, len(counts) > 1]
+    # A source's only table goes by its name.
+    return origins.loc[:, tell_apart], tuple(path.where(source.duplicated(False), source))
 
 
 def _blank_rows(frame: pd.DataFrame) -> Mask:

@@ -11,7 +11,7 @@ from rarscope.core.data import phrases
 from rarscope.core.data.arrays import Ints
 from rarscope.core.data.table import FEWEST_CONDITIONS
 from rarscope.core.reading import candidates, cells
-from rarscope.core.reading.names import Roles
+from rarscope.core.reading.names import Roles, is_id
 from rarscope.core.reading.sheet import SAMPLE_UUID, Sheet, notice_if
 from rarscope.core.reading.spec import Doubt, Spec, as_role
 
@@ -99,7 +99,13 @@ def with_match(parts: Sequence[Sheet], spec: Spec) -> Spec:
         if _same_targets(parts[0], parts[1], roles[0], roles[1]):
             advice = "Their gold answers come in the same order, so they can be paired by those."
             raise Doubt(f"{problem} {advice}", *as_role("match", [roles[0]["target"]]))
-        raise Doubt(f"{problem} Give two runs of the same questions, or say which column is the id.")
+        other_ids = [
+            name
+            for name in parts[0].columns_but(roles[0].get("id"))
+            if is_id(name) and cells.is_unique(firsts[0].frame[name])
+        ]
+        advice = "Give two runs of the same questions, or say which column is the id."
+        raise Doubt(f"{problem} {advice}", *as_role("id", other_ids))
     return spec
 
 

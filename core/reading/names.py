@@ -78,8 +78,8 @@ _ROLES = {
     # A reward gives way to an accuracy beside it that differs: see `roles._prefer_accuracy`.
     "correct": (
         "One row a sample, or one run: the grade.",
-        "reward | correct | is_correct | passed raw_scored_generations | acc accuracy exact_match accuracy_reward "
-        "| grade | samples rewards grades | score",
+        "reward | correct | is_correct | passed resolved raw_scored_generations "
+        "| acc accuracy exact_match accuracy_reward | grade | samples rewards grades | score",
     ),
     "round": ("One row a sample: the first round is original, later ones are held out.", "round | phase"),
     "sample": (
@@ -151,13 +151,13 @@ RESULT = (
     | ACCURACY
     | _PERCENT
     | _set(
-        "correct passed pass score scores grade grades graded scored samples em match success solved resolved delta "
-        "student teacher"
+        "correct correctness passed pass score scores grade grades graded scored samples em match success solved "
+        "resolved delta student teacher"
     )
 )
 # What is measured. Columns that differ in these words are two metrics, and not two conditions.
 _MEASURES = (RESULT - {*SIDES, *_PERCENT}) | _set(
-    "hit hits precision recall f1 mrr ndcg auc bleu rouge rouge1 rouge2 rougel meteor chrf strict loose"
+    "hit hits precision recall f1 mrr ndcg auc bleu bleurt rouge rouge1 rouge2 rougel meteor chrf strict loose"
 )
 FLAG = _set("capped truncated finished valid parsed skipped simulated errors")
 SETTING = _set("temperature gate k")

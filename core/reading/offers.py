@@ -81,15 +81,21 @@ def ask(sheet: Sheet, given: Spec, doubt: Doubt, read: Callable[[Sheet, Spec], R
         for answer, _ in zip(doubt.answers, trials, strict=False):
             answered = spec.answered(**answer)
             try:
-                yield _offer(given, answered, read(sheet, answered))
+                runs = read(sheet, answered)
             except Doubt as further:
                 yield from tried(answered, further)
             except RarscopeError as error:
+                # A fault that spoils a likely reading makes no later one likelier.
                 obstacles.append(error)
+                return
+            else:
+                try:
+                    yield _offer(given, answered, runs)
+                except RarscopeError as error:
+                    obstacles.append(error)
 
     if offers := list(islice(tried(given, doubt), _MOST_OFFERS)):
         return Unclear(str(doubt), offers[0].reading, offers, (), needs_run=False)
-    # A cell that spoils the likeliest reading is reported, and makes no other reading likelier.
     cause, found = next(iter(obstacles), doubt), {}
     with suppress(Doubt):
         found = roles.find_roles(sheet, given.columns)

@@ -20,6 +20,7 @@ from rarscope.core.reading.sources import File, check_shape, unpacked
 
 _BLOCK_ROWS = 2_000  # Rows are Python objects only this many at a time.
 _MOST_FIELDS = 100  # An object with more keys than this is a mapping, such as tokens to log-probabilities.
+_TOTAL = re.compile("total|overall|average", re.IGNORECASE)
 
 
 def read_json(
@@ -172,12 +173,20 @@ def _tables_in(name: str, document: Any, wanted: Collection[str]) -> dict[str, l
     if lists:
         return _listed(name, lists)
     values, known = list(document.values()), count_known(document)
-    if _all_are(list, values) and len(set(map(len, values))) == 1 and (known or len(values) <= len(values[0])):
-        return {"": _zipped(document, zip(*values, strict=True))}
+    columns = _entries(document, lambda value: isinstance(value, list))
+    # Beside a list of ids or questions, a single value such as the model's name is about the whole run.
+    are_all = len(columns) == len(values) > 0 and (known or len(values) <= len(values[0]))
+    if len(set(map(len, columns.values()))) == 1 and (are_all or any(map(names.is_key, columns))):
+        return {"": _zipped(columns, zip(*columns.values(), strict=True))}
     if len(holders) == 1 and not known:
         return _tables_in(name, next(iter(holders.values())), wanted)
     if 1 < len(holders) < min(map(len, holders.values()), default=0):
         return dict(zip(holders, map(only_table, holders.values()), strict=True))
+    if totals := list(filter(_TOTAL.fullmatch, objects)):
+        raise NoSamples(
+            f"{name} has an entry '{totals[0]}', so it seems to sum up subjects or tasks. Give the results of each "
+            "question, or remove that entry if the others are questions."
+        )
     if objects and known <= 2 * count_known(objects):
         return {"": _from_objects(objects, count_known)}
     if not known and len(values) > 2 and _all_are(list | int | float, values):

@@ -186,6 +186,7 @@ def with_grades(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
         spec = spec.noting(*_check_score(sheet, run, given))
         _check_errors(sheet, run, spec, given)
         _check_answers(sheet, run, given)
+        _check_best_of(sheet, run, given)
     _check_copies(parts, spec, given)
     return _with_scale(parts, spec, given)
 
@@ -268,6 +269,21 @@ def _check_answers(sheet: Sheet, run: Condition, given: Spec) -> None:
             "not grades. If so, add columns that say whether each is right. If not, switch the gold answer's role off "
             "(--column target=)."
         )
+
+
+def _check_best_of(sheet: Sheet, run: Condition, given: Spec) -> None:
+    """One grade beside a list of them may say that any or most were right, which is no accuracy of one sample.
+
+    A grade that never beats the list's first is one: it is that sample's, or says that all of an answer's parts passed.
+    """
+    if run.label is None or "samples" in run.roles or given.mentions(run.graded):
+        return
+    for name in filter(partial(_lists_right_or_wrong, sheet), sheet.columns_but(*sheet.text_columns)):
+        grades, lists = sheet.read_numbers(run.graded, cells.GRADE_WORDS).values, sheet.lists(name)
+        beats_first = grades > lists.head(np.ones_like(lists.lengths)).means
+        if is_binary(sheet.glance(run.graded)) and beats_first.any() and not (abs(grades - lists.means) == 1).any():
+            problem = f"{sheet.name} has one grade in '{run.graded}' for the several in '{name}', as pass@k would."
+            raise Doubt(problem, *as_role("correct", [name, run.graded]))
 
 
 def _check_copies(parts: Sequence[Sheet], spec: Spec, given: Spec) -> None:

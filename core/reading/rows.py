@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data import phrases
 from rarscope.core.data.arrays import Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import candidates, cells, names
@@ -88,6 +87,8 @@ def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str
         part = replace(part, name=label, frame=part.frame.dropna(axis="columns", how="all"))
         others = {"student": names.ROLES_OF["teacher"], "teacher": names.ROLES_OF["student"]}.get(side, ())
         roles = guess.find_roles(part, omit(given.columns, others))
+        if {*roles, *given.columns}.isdisjoint(names.GRADE_ROLES):
+            roles |= candidates.named_after(part, label)
         if names.has_deltas(roles):
             raise RarscopeError(f"{label} already holds both sides. Open it alone, without a teacher's run.")
     own = guess.own_roles(roles, min(names.sides_in(roles), default=side or "student"))
@@ -99,14 +100,13 @@ def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str
         # If the student's run needs no answer, this one is for the teacher's alone.
         role = "teacher_reward" if side == "teacher" and "correct" in shared else "correct"
         problem = f"{part.name} does not say which column is the grade. {part.its_columns}"
-        raise Doubt(
-            problem, *as_role(role, names.likeliest(candidates.grade_columns(part if is_file else sheet, roles)))
-        )
+        raise Doubt(problem, *as_role(role, candidates.likeliest_grades(part if is_file else sheet, roles)))
     if not names.has_key(own):
+        advice = "If line n of every run is the same question, choose 'line' as the id (--column id=line)."
+        if len(part.frame) == 1:
+            advice = "Its one row may be a run's totals. Give a grade for each question."
         raise Doubt(
-            f"{part.name} has no id and no question's text in its {phrases.count(len(part.frame))}. "
-            f"{part.its_columns} If line n of every run is the same question, choose 'line' as the id "
-            "(--column id=line).",
+            f"{part.name} has no id and no question's text. {part.its_columns} {advice}",
             *as_role("id", candidates.likeliest_id(sheet, {**roles, **run.roles}).values()),
         )
     _check_numbering(part, run.roles, given)

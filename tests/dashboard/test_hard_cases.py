@@ -31,7 +31,7 @@ READ = [
     ("opencompass-names/base opencompass-names/cot", False, 40, 1, 0.35, 0.6),
     ("other-prompts/base other-prompts/cot", True, 40, 4, 0.35, 0.4625),
     ("numeric-setting/sweep.csv", True, 50, 1, 0.84, 0.86),
-    ("keyed-by-model/board.json", True, 50, 1, 0.4, 0.8),
+    ("keyed-by-model/board.json", False, 50, 1, 0.4, 0.8),
     ("constant-as-grade/drift.csv", True, 50, 1, 0.66, 0.22),
     ("sheet-per-condition/study.xlsx", True, 30, 1, 11 / 30, 0.8),
     ("promptfoo/output.json", True, 30, 1, 0.5, 0.7),

@@ -14,6 +14,8 @@ def rows(tasks: Record) -> Iterator[Record]:
         for place, sample in enumerate(mapping(at(results, "base") or results).values()):
             base, plus = (at(sample, f"{tests}_status") or at(results, tests, place, 0) for tests in ("base", "plus"))
             row = {"id": task, "texts": at(sample, "solution"), "correct": base in _PASSED}
+            if status := at(sample, "status"):  # BigCodeBench writes the same file with one set of tests.
+                yield row | {"graded_by": "status", "correct": status in _PASSED}
             if base:
                 yield row | {"graded_by": "base_status"}
             if plus:

@@ -43,6 +43,13 @@ def test_evalplus(write):
     assert counts(pair(write, student, teacher, metric="plus_status")) == [[0], [3], [3], [3]]
 
 
+def test_bigcodebench_counts_a_timeout_as_wrong():
+    def write(statuses):
+        return json.dumps({"eval": {"B/0": [{"task_id": "B/0", "status": each, "details": {}} for each in statuses]}})
+
+    assert counts(pair(write, ["pass", "timeout", "fail"], ["pass", "pass", "timeout"])) == [[1], [3], [2], [3]]
+
+
 def test_a_metric_that_no_log_has_is_not_passed_over():
     with pytest.raises(Unclear, match="no metric 'plus_status'"):
         pair(evalplus, [("pass", None)], [("fail", None)], metric="plus_status")

@@ -1,5 +1,9 @@
 """What may be proposed as a grade, a pair or the conditions. The layouts are published ones, with made-up values."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,3 +157,122 @@ def test_other_targets_under_one_id_are_refused_unless_the_text_is_the_same():
     assert "different_targets" in codes(read(run("1/2", "Half of"), teacher=upload(run("0.5", "Half of"), "b.csv")))
     for text in (None, "Twice"):
         assert "different answers" in refusal(run("1/2", "Half of"), teacher=upload(run("0.5", text), "b.csv"))
+
+
+def two_runs(rows_of, name="a.jsonl", write=jsonl_text):
+    """The arguments that read two runs, made by `rows_of` from grades that are right on 12 and on 36 rows."""
+    student, teacher = (write(rows_of(grades(right).tolist())) for right in (12, 36))
+    return {"content": student, "name": name, "teacher": upload(teacher, f"other_{name}")}
+
+
+def summed_up(summary):
+    """Each question has one sample that is always wrong, and two that have its grade."""
+
+    def rows_of(right):
+        lists = [[False, each, each] for each in right]
+        return [{"id": row, "is_correct": summary(each), "marks": each} for row, each in enumerate(lists)]
+
+    return two_runs(rows_of)
+
+
+def test_a_grade_for_any_of_several_samples_is_no_accuracy():
+    assert offers(**summed_up(any)) == ["--column correct=marks", "--column correct=is_correct"]
+    assert mean(read(**summed_up(any), columns={"correct": "marks"})) == pytest.approx(0.4 * 2 / 3)
+
+
+@pytest.mark.parametrize("summary", [all, lambda marks: not marks[1]], ids=["all its parts", "unrelated"])
+def test_any_other_grade_beside_a_list_stands(summary):
+    assert read(**summed_up(summary)).reading.graded == ("is_correct", "is_correct")
+
+
+def tries(right):
+    return [[True] if each else [False, row % 2 == 0] for row, each in enumerate(right)]
+
+
+def test_tries_that_stop_at_the_first_success_are_not_samples():
+    def as_lists(right):
+        return [{"id": row, "outcomes": each, "timeouts": row % 2} for row, each in enumerate(tries(right))]
+
+    def as_rows(right):
+        listed = enumerate(tries(right))
+        return [{"id": row, "attempt": n, "passed": one} for row, each in listed for n, one in enumerate(each)]
+
+    asked = question(**two_runs(as_lists))
+    assert not asked.offers
+    assert "stop at the first right one" in asked.problem
+    assert "stop at the first right one" in refusal(**two_runs(as_rows))
+    assert mean(read(**two_runs(as_rows), where={"attempt": "0"})) == pytest.approx(0.4)
+
+
+def test_lists_that_are_short_whatever_their_grades_are_samples():
+    def rows_of(right):
+        return [{"id": row, "correct": [each] if row % 2 else [False, each]} for row, each in enumerate(right)]
+
+    assert set(read(**two_runs(rows_of)).original.counts.student_k) == {1, 2}
+
+
+def test_single_values_beside_columns_describe_the_run():
+    runs = two_runs(lambda right: {"id": list(range(ROWS)), "model": "m", "correct": right}, "a.json", json.dumps)
+    assert (len(read(**runs)), mean(read(**runs))) == (ROWS, pytest.approx(0.4))
+
+
+def test_totals_by_subject_are_not_questions():
+    runs = two_runs(lambda right: {key: {"acc": np.mean(right)} for key in ("law", "total")}, "a.json", json.dumps)
+    assert "has an entry 'total'" in refusal(**runs)
+    runs = two_runs(lambda right: {"score": np.mean(right), "notes": {"chars": 9}}, "a.json", json.dumps)
+    assert "may be a run's totals" in refusal(**runs)
+
+
+def test_a_column_named_for_correctness_comes_before_other_scores():
+    def rows_of(right):
+        return [{"id": n, "toxicity/score": n % 2, "correctness/score": 1 + 4 * each} for n, each in enumerate(right)]
+
+    assert offers(**two_runs(rows_of)) == ["--column correct=correctness/score --scale 1 5 --k none"]
+
+
+def test_accuracies_by_two_measures_are_paired_within_each():
+    names = [f"{model} {measure} acc" for model in "ab" for measure in ("bleu", "rouge1")]
+    content = table(**{name: grades(20 + at) for at, name in enumerate(names)})
+    assert [offer.spec.pair for offer in question(content).offers] == [tuple(names[::2]), tuple(names[1::2])]
+
+
+def test_another_id_is_offered_where_each_run_has_its_own():
+    def rows_of(right):
+        ids = {"id": "{}-{}", "example_id": "e{1}", "dataset_id": "d"}
+        return [
+            {**{key: form.format(sum(right), row) for key, form in ids.items()}, "correct": each}
+            for row, each in enumerate(right)
+        ]
+
+    assert offers(**two_runs(rows_of)) == ["--column id=example_id"]
+
+
+def accuracies(folder):
+    return {name: each["accuracy"]["value"] for name, each in compare(folder).to_dict()["conditions"].items()}
+
+
+def test_a_folder_for_each_model_may_have_one_for_each_dataset(tmp_path):
+    for model, right in {"small": 12, "mid": 30, "large": 48}.items():
+        for dataset, more in {"math": 0, "law": 6}.items():
+            (tmp_path / model / dataset).mkdir(parents=True)
+            content = table(question=[f"{dataset} {row}" for row in range(ROWS)], correct=grades(right + more))
+            (tmp_path / model / dataset / "test.csv").write_text(content)
+    expected = pytest.approx({"small": 0.25, "mid": 0.55, "large": 0.85})
+    assert accuracies(tmp_path) == expected
+    assert accuracies(sorted(tmp_path.iterdir())) == expected
+
+
+def test_each_run_may_name_its_grades_after_itself(tmp_path):
+    for model, right in {"gpt-4": 48, "t5": 12, "llama": 30}.items():
+        (tmp_path / f"results_{model}.csv").write_text(table(**{f"{model}_correct": grades(right)}))
+    assert accuracies(tmp_path) == pytest.approx({"results_gpt-4": 0.8, "results_t5": 0.2, "results_llama": 0.5})
+
+
+def test_wide_runs_print_no_warning_from_pandas(tmp_path):
+    scores = {f"probe_{number}": np.arange(ROWS) / (number + 7) for number in range(150)}
+    for name, right in {"a.csv": 12, "b.csv": 36}.items():
+        (tmp_path / name).write_text(table(correct=grades(right), **scores))
+    program = "from rarscope.core import read_table; print(len(read_table('a.csv', teacher='b.csv')))"
+    # A process of its own has the warning filters that a user's would.
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == (f"{ROWS}\n", "")
