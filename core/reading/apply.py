@@ -185,9 +185,8 @@ def _in_unit_range(sheet: Sheet, run: Condition) -> tuple[Sheet, list[Notice]]:
         if failed.any():
             frame[column] = frame[column][~failed].reindex(frame.index)
         own = sheet.on(frame)
-        if not cells.is_number(frame[column]):
-            words = ", ".join(map(_meaning, sorted(cells.VERDICTS.keys() & own.words_in(column))))
-            notices += notice_if(words, "grade_scale", f"The words in '{column}' were read as grades: {words}.")
+        words = ", ".join(map(_meaning, sorted(cells.VERDICTS.keys() & own.words_in(column))))
+        notices += notice_if(words, "grade_scale", f"The words in '{column}' were read as grades: {words}.")
         if kind == "reward":
             values = own.numbers(column, cells.GRADE_WORDS)
             if run.scale or ((values < 0) | (values > 1)).any():  # Otherwise a large file is spared a copy.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data.arrays import Ints
+from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.lists import Lists
 from rarscope.core.reading import cells, names
@@ -49,12 +49,18 @@ def dividing(sheet: Sheet, groups: Ints, used: Iterable[str], *, share: float = 
             may_divide = not names.varies_by_chance(name) and questions >= _FEWEST_QUESTIONS
             return may_divide and _alike(sheet, name, groups) >= share
         if cells.is_text(sheet.frame[name]):
-            return bool(sheet.varies(name, groups).any())
+            return bool(_are_mixed(sheet, name, groups).any())
         return _alike(sheet, name, groups) >= share  # Even a `step` may only count each sample's own steps.
 
     if len(groups) == questions:
         return []
     return list(filter(divides, categories(sheet.without(*used, METRIC, SAMPLE_UUID))))
+
+
+def _are_mixed(sheet: Sheet, column: str, groups: Ints) -> Mask:
+    """Return which groups hold several labels in this column. Two spellings of one, such as `CoT` and `cot`, do not."""
+    codes = pd.Series(sheet.labels(column)[0])
+    return codes.where(codes >= 0).groupby(groups).nunique().to_numpy() > 1
 
 
 def _alike(sheet: Sheet, column: str, groups: Ints) -> float:
@@ -66,7 +72,7 @@ def _alike(sheet: Sheet, column: str, groups: Ints) -> float:
     # Sums of random numbers are equal only where the same values occur equally often.
     weights = np.random.default_rng(0).integers(2**30, size=codes.max() + 2)
     mixes = pd.DataFrame({"lowest": pd.Series(codes).groupby(groups).min(), "mix": np.bincount(groups, weights[codes])})
-    sizes = mixes[sheet.varies(column, groups)].value_counts().groupby("lowest").max()
+    sizes = mixes[_are_mixed(sheet, column, groups)].value_counts().groupby("lowest").max()
     return float(sizes[sizes >= min(_FEWEST_QUESTIONS, questions)].sum() / questions)
 
 

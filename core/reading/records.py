@@ -29,7 +29,7 @@ def read_json(
     """Read one JSON document, or many in a row. Whole answers in JSON Lines are left on disk if `leave_texts`."""
     values = _values(file.name, stream)
     start = list(islice(values, 2))
-    document = start[0][1] if start else []
+    document = start[0][1]
     if len(start) < 2 and not harnesses.adapter_of(document):
         tables = harnesses.rows_in(file.name, document) or _tables_in(file.name, document, wanted)
         return [part_of(f"{file.name}/{key}".rstrip("/"), rows, tick) for key, rows in tables.items()]

@@ -207,11 +207,12 @@ def _scale(option: str, scale: Any) -> tuple[float, float]:
 
 
 def _encoding(option: str, encoding: Any) -> str | None:
+    name = check_name(option, encoding)
     try:
-        io.TextIOWrapper(io.BytesIO(), encoding or None)  # This also refuses codecs that are not for text.
-    except (LookupError, ValueError, TypeError):
-        raise RarscopeError(f"There is no text encoding '{encoding}'. Try utf-8, cp1252, utf-16 or gbk.") from None
-    return encoding and codecs.lookup(encoding).name
+        io.TextIOWrapper(io.BytesIO(), name)  # This also refuses codecs that are not for text.
+    except (LookupError, ValueError):
+        raise RarscopeError(f"There is no text encoding '{name}'. Try utf-8, cp1252, utf-16 or gbk.") from None
+    return name and codecs.lookup(name).name
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {

@@ -139,6 +139,17 @@ def test_a_column_that_varies_by_chance_divides_nothing(values, k):
     assert read_table(frame).original.counts.student_k.tolist() == [k] * 200
 
 
+@pytest.mark.parametrize("column", ["side", "model"])
+def test_a_label_in_other_case_divides_nothing(column):
+    rows = [
+        {"id": row, "side": side, "model": "small", "correct": int(side == "teacher")}
+        for row in range(8)
+        for side in ("student", "teacher") * 2
+    ]
+    rows[0][column] = rows[0][column].upper()
+    assert read(rows).original.counts.student_k.tolist() == [2] * 8
+
+
 @pytest.mark.parametrize("first", [[], [None], [[]]], ids=str)
 def test_lists_of_objects_inside_lists_of_objects_are_not_too_deep(first):
     logprobs = {"content": [{"token": "M", "top": [{"token": "M", "logprob": -0.1}]}]}
