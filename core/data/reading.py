@@ -41,7 +41,7 @@ class Reading:
         runs: The student's and the teacher's files, if they are two.
         graded: The columns or metrics that the grades came from, the student's first.
         metrics: The ways in which a harness log grades its samples.
-        scale: The lowest and highest grade, if they are not 0 and 1.
+        scale: The worst and best grade, if they are not 0 and 1.
         where: The filters that were applied before rows were gathered.
         slices: The filters that have been applied since.
         files: Every source.

@@ -21,7 +21,7 @@ MOST_LAYERS = 129  # No model has more, so a longer family of numbered columns i
 Rows = Callable[[], Iterable[NDArray[Any]]]
 
 
-def numbered(names: Iterable[str]) -> dict[str, dict[int, str]]:
+def numbered(names: Iterable[str], fewest: int = FEWEST_NUMBERED) -> dict[str, dict[int, str]]:
     """Find the families of names that differ only in their last number. Each is called by its pattern.
 
     >>> numbered(["h2.mean", "h10.mean", "h0.mean", "h1.mean", "probe_1"])
@@ -30,7 +30,7 @@ def numbered(names: Iterable[str]) -> dict[str, dict[int, str]]:
     families: dict[str, dict[int, str]] = {}
     for found in filter(None, map(re.compile(r"(.*?)(\d{1,9})(\D*)", re.ASCII).fullmatch, names)):
         families.setdefault(f"{found[1]}*{found[3]}", {})[int(found[2])] = found[0]
-    return {name: dict(sorted(each.items())) for name, each in families.items() if len(each) >= FEWEST_NUMBERED}
+    return {name: dict(sorted(each.items())) for name, each in families.items() if len(each) >= fewest}
 
 
 @dataclass(frozen=True, eq=False)

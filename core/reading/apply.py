@@ -4,7 +4,7 @@ These hold for any names and any format, and a breach stops with its cause:
 
 - Rows that share an id share their text and gold answer (`invariants.check_texts`, `invariants.check_targets`).
 - A question's rows differ only by chance: no other column divides them all alike (`invariants.check_undivided`).
-- A question's samples do not stop at its first right one (`invariants.check_not_retries`).
+- How many samples a question has does not follow from their grades (`invariants.check_drawn`).
 - A sample is counted once (`Sheet.rows_of`, `gather`).
 - A row that carries an error has no grade (`_in_unit_range`).
 """
@@ -37,7 +37,7 @@ def apply(sheet: Sheet, spec: Spec) -> Runs:
         RarscopeError: For a bad cell.
     """
     used = spec.names.union(*(run.roles.values() for run in spec.runs))
-    sheet = replace(sheet, nested=sheet.nested - used)
+    sheet = replace(sheet, nested=sheet.nested.union(*pick(sheet.families, used).values()) - used)
     texts = sheet.frame.columns.intersection([*sheet.text_columns, *(run.roles.get("texts", "") for run in spec.runs)])
     runs = (_from_columns if spec.runs[0].label is None else _from_rows)(sheet, spec, sheet.on(sheet.frame[texts]))
     if len(runs.runs) == 1:  # Questions that have only the student's results get a teacher who answered none.
@@ -191,7 +191,7 @@ def _in_unit_range(sheet: Sheet, run: Condition) -> tuple[Sheet, list[Notice]]:
             values = own.numbers(column, cells.GRADE_WORDS)
             if run.scale or ((values < 0) | (values > 1)).any():  # Otherwise a large file is spared a copy.
                 own.refuse(column, outside(values := (values - low) / (high - low)), advice)
-                values = np.clip(values, 0, 1)
+                values = np.abs(np.clip(values, 0, 1))  # A scale that runs backwards gives -0.
             frame[column] = pd.Series(values, frame.index, copy=False)
         elif kind == "samples":
             lists = own.lists(column)
@@ -256,7 +256,7 @@ def _with_lists(run: Run, original: Floats, selected: Floats, *, is_teacher: boo
     unlisted = ~listed & ~np.isnan(run.reward) & listed.any() & is_teacher
     placeholders = _placeholders(sheet, run.reward, unlisted, "teacher reward")
     reward = first_known(lists.mean_between(0 * first, first), run.without(unlisted & bool(placeholders)).reward)
-    invariants.check_not_retries(sheet, lists, first)
+    invariants.check_drawn(sheet, lists, first)
     notices = [
         *sheet.notice(
             "short_lists", short, f"'{run.graded}' is shorter than k_original", "The samples there were used."

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,7 @@ def number_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
             or names.is_id(name)
             or names.says(name, names.FLAG)
             or names.holds_texts(name)
+            or names.is_spread(name)
             or (predicts and not is_named and (name in gold or names.says(name, names.ANSWER)))
             or any(may_be_answers(sheet, name, each) for each in gold)
         ):
@@ -65,6 +66,16 @@ def grade_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
     return {name: against for name, against in found if not against.is_unnamed or sum(against) == 1}
 
 
+def _condition_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
+    """Return the grades that may each be a condition's: no mean of the others, and no single sample of several.
+
+    `prompt_1` to `prompt_5` may be five conditions. Beside `cot_1` to `cot_5`, `base_1` to `base_5` are one.
+    """
+    means = filter(lambda name: name.lower() in names.MEANS, sheet.columns)
+    samples = chain(*sheet.families.values()) if len(sheet.families) > 1 else sheet.families
+    return omit(grade_columns(sheet, roles), {*means, *samples})
+
+
 def may_be_answers(sheet: Sheet, name: str, gold: str | None) -> bool:
     """Whether a column that reads as right or wrong may be answers instead, being written as two gold answers are."""
     choices = sheet.words_in(gold)
@@ -73,7 +84,7 @@ def may_be_answers(sheet: Sheet, name: str, gold: str | None) -> bool:
 
 def column_pairs(sheet: Sheet, roles: Roles) -> list[tuple[str, str]]:
     """Return the likeliest pairs of columns to hold two results of one question: those alike in name or kind."""
-    ranked, found = grade_columns(sheet, roles), {}
+    ranked, found = _condition_columns(sheet, roles), {}
     for a, b in combinations(sorted(list(ranked)[:10], key=sheet.columns.index), 2):
         against, share_a_word = max(ranked[a], ranked[b]), bool(set(cells.words(a)) & set(cells.words(b)) - set(SIDES))
         has_order = names.student_first(a, b) == names.student_first(b, a)
@@ -97,7 +108,7 @@ def several_columns(sheet: Sheet, roles: Roles, given: Spec) -> tuple[str, ...]:
 
     If conditions are needed, so do any shares of samples.
     """
-    ranked = grade_columns(sheet, roles)
+    ranked = _condition_columns(sheet, roles)
     columns = sorted(ranked, key=sheet.columns.index)
     plainest = dict(Counter(filter(_PLAINLY_GRADES.__contains__, cells.words(" ".join(columns)))).most_common(1))
     kinds = [
@@ -120,7 +131,7 @@ def _of_one_measure(columns: Iterable[str]) -> list[str]:
 
 def likeliest_grades(sheet: Sheet, roles: Roles) -> list[str]:
     """Return the columns to offer as one run's grade. One named for being right beats any other score, on any scale."""
-    ranked = grade_columns(sheet, roles).items()
+    ranked = omit(grade_columns(sheet, roles), set(chain(*sheet.families.values()))).items()
     return names.likeliest({name: (not names.says(name, _CORRECTNESS), *against) for name, against in ranked})
 
 

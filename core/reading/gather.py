@@ -110,7 +110,7 @@ def by_question(
         is_listed = varies or (name == "capped" and METRIC in sheet.frame)
         if not is_listed or name in map(roles.get, _IDENTIFYING):
             columns[name] = values.array
-        elif "samples" not in roles and _is_short(name, sheet.frame[name]):
+        elif "samples" not in roles and not spec.share_rows and _is_short(name, sheet.frame[name]):
             columns[PER_SAMPLE + name] = listed(cells.arrow(sheet.frame[name]))
     own = {role: name for role, name in pick(roles, _CARRIED_ROLES).items() if name in columns}
     frame, graded = pd.DataFrame(columns, sheet.frame.index[firsts]), ", ".join(sheet.metrics) or condition.graded
@@ -124,8 +124,7 @@ def _graded_rows(
     roles, has_grade = condition.roles, grades.lengths > 0
     sample, again = roles.get("sample"), np.zeros(len(questions), dtype=bool)
     numbered, numbers = has_grade & sheet.column(sample).notna().to_numpy(), sheet.read_numbers(sample).values
-    numbering = filter(lambda name: names.subject(name) in names.REPEATS, sheet.columns)
-    samples = rounds[numbered] * len(rounds) + sheet.keep(numbered).groups(sample, SAMPLE_UUID, *numbering)
+    samples = rounds[numbered] * len(rounds) + sheet.keep(numbered).groups(sample, SAMPLE_UUID, *sheet.sample_columns)
     again[numbered] = pd.Index(samples).duplicated("last")  # Of the rows that are numbered alike, the last counts.
     orphans = later & (np.bincount(questions, has_grade & ~later) == 0)[questions]
     rows = np.flatnonzero(has_grade & ~again & ~orphans)

@@ -10,14 +10,13 @@ from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.lists import Lists
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.names import Roles, pick
-from rarscope.core.reading.runs import Run
-from rarscope.core.reading.sheet import METRIC, SAMPLE_UUID, Sheet
+from rarscope.core.reading.runs import NOISE, Run
+from rarscope.core.reading.sheet import FEWEST_QUESTIONS, METRIC, SAMPLE_UUID, Sheet
 from rarscope.core.reading.spec import Doubt, as_filter, as_role
 
 _MOST_LABELS = 200
 _LONGEST_LABEL = 200
-_FEWEST_QUESTIONS = 6  # With fewer, a design cannot be told from chance.
-_FEWEST_STOPPED = 10
+_FEWEST_OF_A_KIND = 10  # Fewer questions could look like retries, tallies or a merge by chance.
 
 
 def categories(sheet: Sheet) -> dict[str, tuple[str, ...]]:
@@ -46,7 +45,7 @@ def dividing(sheet: Sheet, groups: Ints, used: Iterable[str], *, share: float = 
 
     def divides(name: str) -> bool:
         if name not in sheet.file_columns and names.subject(name) not in names.GROUPS:
-            may_divide = not names.varies_by_chance(name) and questions >= _FEWEST_QUESTIONS
+            may_divide = not names.varies_by_chance(name) and questions >= FEWEST_QUESTIONS
             return may_divide and _alike(sheet, name, groups) >= share
         if cells.is_text(sheet.frame[name]):
             return bool(_are_mixed(sheet, name, groups).any())
@@ -73,7 +72,7 @@ def _alike(sheet: Sheet, column: str, groups: Ints) -> float:
     weights = np.random.default_rng(0).integers(2**30, size=codes.max() + 2)
     mixes = pd.DataFrame({"lowest": pd.Series(codes).groupby(groups).min(), "mix": np.bincount(groups, weights[codes])})
     sizes = mixes[_are_mixed(sheet, column, groups)].value_counts().groupby("lowest").max()
-    return float(sizes[sizes >= min(_FEWEST_QUESTIONS, questions)].sum() / questions)
+    return float(sizes[sizes >= min(FEWEST_QUESTIONS, questions)].sum() / questions)
 
 
 def check_undivided(sheet: Sheet, roles: Roles, groups: Ints, exempt: Iterable[str]) -> None:
@@ -105,20 +104,39 @@ def check_repeats(sheet: Sheet, roles: Roles, graded: Iterable[str]) -> None:
         check_undivided(sheet, {"delta": "", **roles}, groups, [*sheet.task_columns, *graded])
 
 
-def check_not_retries(sheet: Sheet, lists: Lists, first: Ints) -> None:
-    """Where a wrong answer is tried again until it is right, the mean of the tries is no accuracy.
+def check_uncrossed(sheet: Sheet, questions: Ints, first: str, second: str) -> None:
+    """A merge on the id alone sets each sample beside all of the other side's, which would pass for k² samples.
+
+    Only then are the two grades exactly unrelated within every question.
+    """
+    grades = pd.DataFrame({name: sheet.read_numbers(name, cells.GRADE_WORDS).values for name in (first, second)})
+    products = (grades - grades.groupby(questions).transform("mean")).fillna(0).prod(axis="columns")
+    both_vary = np.bincount(questions, products.abs()) > NOISE
+    if both_vary.sum() >= _FEWEST_OF_A_KIND and np.allclose(np.bincount(questions, products), 0):
+        raise RarscopeError(
+            f"{sheet.name} has each grade in '{first}' beside every one in '{second}', as after a merge on the id "
+            "alone. Merge on the sample's number too, or give the two runs as two files."
+        )
+
+
+def check_drawn(sheet: Sheet, lists: Lists, first: Ints) -> None:
+    """The mean of a question's grades is no accuracy if they are tries until one is right, or each distinct grade once.
 
     `first` says how much of each list is the first round.
     """
-    stopped = (first > 0) & (first < first.max())
-    if (
-        stopped.sum() >= _FEWEST_STOPPED
-        and (lists.sum_of_first(first)[stopped] == 1).all()
-        and not lists.sum_of_first(np.maximum(first - 1, 0)).any()
-    ):
+    is_longest, is_shorter = first == first.max(), (first > 0) & (first < first.max())
+    if min(is_longest.sum(), is_shorter.sum()) < _FEWEST_OF_A_KIND:
+        return
+    has_one_right = lists.sum_of_first(first) == 1
+    if has_one_right[is_shorter].all() and not lists.sum_of_first(np.maximum(first - 1, 0)).any():
         raise RarscopeError(
             f"{sheet.name}: each question's grades stop at the first right one, as retries do, so they are not "
             "samples. Grade by the first try alone, or by a column that says whether any try was right."
+        )
+    if first.max() == 2 and has_one_right[is_longest].all():
+        raise RarscopeError(
+            f"{sheet.name}: no question has the same grade twice, as in a tally from value_counts, so these are not "
+            "samples. Give a row for each sample, or each question's number right and its k."
         )
 
 

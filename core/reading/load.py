@@ -23,10 +23,13 @@ import pyarrow.compute as pc
 from rarscope.core.data.arrays import Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.data.export_record import EXPORT_FORMAT
+from rarscope.core.data.lists import Lists
 from rarscope.core.data.reading import FileRead
+from rarscope.core.data.vectors import numbered
 from rarscope.core.reading import cells, columnar, names, records, sources, spreadsheets
 from rarscope.core.reading.harnesses import inspect_ai, log
 from rarscope.core.reading.lists import BrokenList, lengths_of, parse_lists
+from rarscope.core.reading.runs import is_binary
 from rarscope.core.reading.sheet import NoSamples, Part, Sheet, no_rows, notice_if, stacked, table_of
 from rarscope.core.reading.sources import File
 from rarscope.core.reading.spec import Progress, Source, Spec
@@ -70,7 +73,7 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
         student, teacher = _told_apart(files[0].name, given)
         files = [replace(files[0], name=student), replace(files[1], name=teacher)]
     with sources.as_our_error(files[0].name):
-        sheet = _typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec)
+        sheet = _with_families(_typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec))
     pa.default_memory_pool().release_unused()
     return log.with_k(sheet) if "log_averages" in sheet.frame else sheet
 
@@ -291,6 +294,19 @@ def _typed(sheet: Sheet, spec: Spec) -> Sheet:
     for name in others:
         frame[name] = _numbers(frame[name], decimal)
     return replace(sheet, frame=frame, decimal=decimal)
+
+
+def _with_families(sheet: Sheet) -> Sheet:
+    """Add a column of lists for each family of numbered columns of right and wrong, which may be samples."""
+    lists, families = {}, {}
+    for pattern, by_number in numbered(sheet.frame.select_dtypes(["number", "bool"]).columns, fewest=3).items():
+        members = list(by_number.values())
+        # Samples are numbered without gaps, where versions of a model and the k of pass@k mostly are not.
+        if max(by_number) <= len(members) and "@" not in pattern and all(map(is_binary, map(sheet.glance, members))):
+            grades, name = sheet.frame[members].to_numpy(np.float64, na_value=np.nan), f"{members[0]}..{members[-1]}"
+            known = ~np.isnan(grades)
+            lists[name], families[name] = cells.series(Lists.of(grades[known], known.sum(1)).to_arrow()).array, members
+    return replace(sheet, frame=sheet.frame.assign(**lists), nested=sheet.nested.union(lists), families=families)
 
 
 def _numbers(column: pd.Series, decimal: str | None) -> pd.api.extensions.ExtensionArray | np.ndarray:

@@ -92,6 +92,11 @@ def with_match(parts: Sequence[Sheet], spec: Spec) -> Spec:
         spec = spec.noting(*notice_if(moved, "runs_mismatched", message))
     if is_moved:
         return replace(spec, runs=tuple(map(lambda run, name: run.with_roles(match=name), spec.runs, columns)))
+    if not all(columns) and set(keys[0].symmetric_difference(keys[1])) == {"0", str(len(keys[0]))}:
+        raise Doubt(
+            f"{both} seem to number their questions from 0 and from 1, so each would be paired with the next. Number "
+            "them alike. If the ids are right, name their column to pair on it (--column match=NAME)."
+        )
     if len(roles) == 2 and keys[0].intersection(keys[1]).empty:
         problem = (
             f"{both} share no id or question: one has {cells.some(keys[0], 2)}, the other {cells.some(keys[1], 2)}."

@@ -51,11 +51,11 @@ _ROLES = {
     ),
     "student_k": (
         "The student's k, where the sides differ.",
-        "student_k | k_student student_n n_student student_n_samples student_num_samples",
+        "student_k | k_student student_n n_student student_n_samples student_num_samples student_total",
     ),
     "teacher_k": (
         "The teacher's k, where the sides differ.",
-        "teacher_k | k_teacher teacher_n n_teacher teacher_n_samples teacher_num_samples",
+        "teacher_k | k_teacher teacher_n n_teacher teacher_n_samples teacher_num_samples teacher_total",
     ),
     "teacher_k_original": ("The teacher's k_original, where the sides differ.", "teacher_k_original"),
     "error": ("Set on a row whose request or grading failed. Such a row has no grade.", "error | error_message"),
@@ -159,6 +159,8 @@ RESULT = (
 _MEASURES = (RESULT - {*SIDES, *_PERCENT}) | _set(
     "hit hits precision recall f1 mrr ndcg auc bleu bleurt rouge rouge1 rouge2 rougel meteor chrf strict loose"
 )
+_ERRORS = _set("err error errors wrong incorrect loss fail failed failure failures hallucinated hallucination")
+MEANS = _set("mean avg average all overall total")  # A column of one of these whole names averages the others.
 FLAG = _set("capped truncated finished valid parsed skipped simulated errors")
 SETTING = _set("temperature gate k")
 ANSWER = _set("answer answers ans prediction predictions predicted pred preds choice choices")
@@ -170,7 +172,7 @@ VECTOR = _set("emb embedding embeddings hidden activation activations vector vec
 TASKS = _set("task dataset subset split subject benchmark source")
 GROUPS = TASKS | _set(
     "model filter checkpoint step method template variant strategy scorer style technique approach intervention "
-    "treatment metric temperature shots shot fewshot condition side arm setting system"
+    "treatment metric temperature shots shot fewshot condition side arm setting system prompt"
 )
 REPEATS = _set("sample seed run trial rep repeat replica epoch rollout attempt iteration generation gen draw")
 
@@ -219,7 +221,7 @@ def says(name: str, any_of: Iterable[str]) -> bool:
 @lru_cache(maxsize=4096)
 def subject(name: str) -> str:
     """Return what a column is about: a model in `judge_model` and `model_name`, but an answer in `model_answer`."""
-    return re.sub(r"(_(name|id|index|idx|number))+$", "", slug(name)).rpartition("_")[2]
+    return re.sub(r"(_(name|id|index|idx|number|x|y))+$", "", slug(name)).rpartition("_")[2]
 
 
 def condition_in(grades: str) -> str:
@@ -250,6 +252,16 @@ def claimed_role(name: str) -> str | None:
 
 def in_percent(name: str) -> bool:
     return says(name, _PERCENT)
+
+
+def counts_errors(name: str) -> bool:
+    """Whether a column is named for wrong answers, as `error_rate` is and `wrong_hint_acc` is not."""
+    return (says(name, _ERRORS) or "not_correct" in slug(name)) and not says(name, ACCURACY)
+
+
+def is_spread(name: str) -> bool:
+    """Whether a column sums up others by something other than their mean, as `max` and `25%` do."""
+    return bool(re.fullmatch(r"(?i)best|worst|any|max|min|std|sd|var|diff|\d+%", name))
 
 
 def is_gold(name: str) -> bool:

@@ -70,6 +70,9 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
         for kind, name in pick(run.roles, (*GRADE_KINDS, "k", "k_original")).items():
             frame[name] = run.sheet.frame[name]
             roles[kind if roles.get(kind) == name else f"{side}_{kind}"] = name
+    if (scale := runs.spec.runs[0].scale) and scale[0] > scale[1]:  # Error rates have become accuracies.
+        titles = {run.graded: f"{run.graded} (reversed)" for run in two}
+        frame, roles = frame.rename(columns=titles), {role: titles.get(name, name) for role, name in roles.items()}
     if delta := runs.roles.get("delta"):
         roles["delta"], frame[delta] = delta, pd.Series(runs.delta_from(two[0]), frame.index, copy=False)
     # A column that has lost the role that its name claims is marked, or an export would be read by that name again.

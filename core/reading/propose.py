@@ -20,6 +20,7 @@ from rarscope.core.reading.sheet import METRIC, Sheet
 from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role, as_setting
 
 _MOST_QUESTIONS = 0.6  # A condition column divides at least this share of them alike. A gate may spare the rest.
+_MOST_GRADES = 20  # A file with more columns of grades than this, and with fewer rows, may be transposed.
 
 
 def propose(sheet: Sheet, given: Spec) -> Spec:
@@ -87,7 +88,8 @@ def _check_lone_score(sheet: Sheet, roles: Roles, given: Spec) -> None:
 def _wide(sheet: Sheet, roles: Roles, given: Spec, runs: Sequence[Condition]) -> Spec:
     roles = omit(roles, ROW_ROLES)
     roles |= guess.task_among(sheet, roles, sheet.file_columns, given)
-    return replace(given, columns=roles, where=guess.early_filters(sheet, roles, given), runs=tuple(runs))
+    spec = replace(given, columns=roles, where=guess.early_filters(sheet, roles, given), runs=tuple(runs))
+    return rows.as_samples(sheet.keep(sheet.passing(spec.where)), spec, given) or spec
 
 
 def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
@@ -104,6 +106,11 @@ def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
     is_one_run = METRIC in sheet.frame or ("correct" in roles and kept.repeats(roles))
     if given.needs == "questions":
         return _only_questions(sheet, roles, given, is_one_run=is_one_run)
+    if not given.wanted and len(candidates.grade_columns(sheet, roles)) > max(len(sheet.frame), _MOST_GRADES):
+        raise Doubt(
+            f"{sheet.name} has more columns of grades than rows. If each column is a question, transpose it, so that "
+            "each question has a row."
+        )
     if not given.wanted and not is_one_run and (found := candidates.several_columns(sheet, roles, given)):
         message = f"The columns {cells.some(found, 20)} were each taken for a condition. If not, name the conditions."
         runs = list(map(partial(guess.condition_named, sheet, roles, given), found))
@@ -117,7 +124,10 @@ def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
     elif needs_run:
         problem = "holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
     elif not has_grades:
-        problem = f"has no column that looks like grades. Answers must be marked right or wrong. {sheet.its_columns}"
+        problem = (
+            "has no column that looks like grades from 0 to 1. Mark each answer right or wrong, or name two columns "
+            f"of counts and give their k (--pair A B --k K). {sheet.its_columns}"
+        )
     raise Doubt(f"{sheet.name} {problem}", *as_setting("pair", pairs), needs_run=needs_run)
 
 

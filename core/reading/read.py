@@ -62,7 +62,7 @@ def read_table(
         pair: The student and the teacher: two values of the condition column, two columns, or names for two runs.
         where: Column -> the values to keep. Case does not matter.
         k: Samples a side, for a file without sample lists. "none" says that rewards are scores, not counts.
-        scale: The lowest and the highest grade, such as (0, 10).
+        scale: The worst and the best grade, such as (0, 10), or (1, 0) for error rates.
         gate: Skip the rows whose student reward is above this.
         cluster: A column whose equal values mark questions that are not independent. By default a theory or passage
             that questions share is found and applied; "none" turns that off.

@@ -103,23 +103,29 @@ def condition_named(sheet: Sheet, roles: Roles, given: Spec, name: str) -> Condi
     column = sheet.named(name)
     if column and sheet.frame[column].dtype != object:
         own = {f"student_{_kind_of(sheet, column)}": column}
-        # Grades take their texts with them, whether those are a side's or are named alike.
+        # Grades take their k and their texts with them, whether those are a side's or are named alike.
         side = names.inverted(roles).get(column, "").partition("_")[0]
         if texts := roles.get(f"{side}_texts", sheet.named(f"{names.condition_in(column)}_texts")):
             own["student_texts"] = texts
+        own |= _roles_named_after(sheet, names.condition_in(column), ["student_k"])
     else:
-        # A capital starts a word in `baseAcc`, but not in `CoT`, so each name is split both ways.
-        stem = f"_{cells.slug(name.lower())}_"
-        aliases = {
-            padded.replace(stem, "_student_", 1): title
-            for title in sheet.columns
-            for padded in (f"_{cells.slug(title.lower())}_", f"_{cells.slug(title)}_")
-            if stem in padded
-        }
-        renamed = sheet.on(sheet.frame[list(aliases.values())].set_axis(list(aliases), axis=1))
-        own = {role: aliases[alias] for role, alias in find_roles(renamed, {}, ROLES_OF["student"]).items()}
+        own = _roles_named_after(sheet, name, ROLES_OF["student"])
     displaced = filter(lambda role: roles[role] in own.values(), roles)
     return Condition(name, own_roles(omit(roles, (*_SIDED, *displaced)) | own, "student"))
+
+
+def _roles_named_after(sheet: Sheet, name: str, wanted: Collection[str]) -> dict[str, str]:
+    """Return the student's roles for the columns that would have them if this name in theirs were `student`."""
+    # A capital starts a word in `baseAcc`, but not in `CoT`, so each name is split both ways.
+    stem = f"_{cells.slug(name.lower())}_"
+    aliases = {
+        padded.replace(stem, "_student_", 1): title
+        for title in sheet.columns
+        for padded in (f"_{cells.slug(title.lower())}_", f"_{cells.slug(title)}_")
+        if stem in padded
+    }
+    renamed = sheet.on(sheet.frame[list(aliases.values())].set_axis(list(aliases), axis=1))
+    return {role: aliases[alias] for role, alias in find_roles(renamed, {}, wanted).items()}
 
 
 def _roles_of_side(sheet: Sheet, roles: Roles, given: Spec, side: str) -> dict[str, str]:
@@ -153,7 +159,7 @@ def _kind_of(sheet: Sheet, grades: str) -> str:
 
 def task_among(sheet: Sheet, roles: Roles, columns: Sequence[str], given: Spec) -> dict[str, str]:
     """Return the role `task` for the first of these columns across whose values one id means different questions."""
-    if "task" in given.columns or not names.has_key(roles):
+    if "task" in given.columns or given.roles.get("sample") in columns or not names.has_key(roles):
         return {}
     side, question = roles.get("side"), roles.get("question")
     for column in columns:
@@ -312,6 +318,12 @@ def _with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
                 off.append((name, own))
             else:
                 others.append(own)
+    if graded and not given.scale and all(map(names.counts_errors, graded)):
+        raise Doubt(
+            f"{parts[0].name}: '{graded[0]}' is named for wrong answers, so less may be better. Give its worst grade "
+            "and then its best (--scale 1 0).",
+            {"scale": (1.0, 0.0)},
+        )
     if given.scale or not off:
         return spec.on_scale(given.scale)
     values, listed = np.concatenate([own for _, own in off]), cells.some(sorted(set(graded)))
@@ -337,7 +349,7 @@ def _with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
         if not cells.are_slips(own > 1):
             raise Doubt(
                 f"{parts[0].name}: '{name}' runs from {own.min():g} to {own.max():g}, which is not a grade from 0 to "
-                "1. Give its scale (--scale LOW HIGH), give k if it counts right answers, or choose another column.",
+                "1. Give its scale (--scale WORST BEST), give k if it counts right answers, or choose another column.",
                 *answers,
             )
     return spec  # The few cells that are off the scale are reported when the grades are read.

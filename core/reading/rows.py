@@ -9,10 +9,10 @@ import pandas as pd
 
 from rarscope.core.data.arrays import Mask
 from rarscope.core.data.errors import Notice, RarscopeError
-from rarscope.core.reading import candidates, cells, names
+from rarscope.core.reading import candidates, cells, invariants, names
 from rarscope.core.reading import roles as guess
 from rarscope.core.reading.names import SIDES, Roles, omit, pick
-from rarscope.core.reading.sheet import Sheet
+from rarscope.core.reading.sheet import FEWEST_QUESTIONS, Sheet
 from rarscope.core.reading.sources import DATA_SUFFIX
 from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role
 
@@ -113,8 +113,42 @@ def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str
     return run
 
 
+def as_samples(sheet: Sheet, wide: Spec, given: Spec) -> Spec | None:
+    """Return the reading of a sheet with a column for each condition, if its rows are samples and not questions."""
+    roles, graded = wide.roles, [run.graded for run in wide.runs]
+    key = roles.get("id", roles.get("question"))
+    # The rows of an export were checked when its source was read.
+    if not (key and all(graded)) or sheet.named("rarscope_format") or cells.is_unique(sheet.frame[key]):
+        return None
+    numbering = pick(guess.find_roles(sheet, given.columns, ("round", "sample")), ("round", "sample"))
+    questions = sheet.question_numbers(roles)
+
+    is_numbered = sheet.question_numbers(roles, *numbering.values(), *sheet.sample_columns).max() > questions.max()
+    # Tasks may number their questions alike, but their rows would not be side by side or have the same text.
+    is_one_question = "id" in roles and ("question" in roles or (np.diff(questions) >= 0).all())
+    if (
+        questions.max() + 1 < FEWEST_QUESTIONS
+        or (np.bincount(questions)[questions] > 1).mean() <= 0.5
+        or not (is_numbered or (is_one_question and sheet.varies(graded[0], questions).any()))
+        or sheet.varies(roles.get("question"), questions).any()
+        or invariants.dividing(sheet, questions, [*roles.values(), *numbering.values(), *graded])
+    ):
+        return None
+    invariants.check_uncrossed(sheet, questions, graded[0], graded[-1])
+    _check_numbering(sheet, {**wide.runs[0].roles, **numbering}, given)
+    runs = [
+        guess.with_grade(sheet, run, run.graded).with_roles(**numbering, **pick(roles, ["task"])) for run in wide.runs
+    ]
+    message = (
+        f"{sheet.name} has several rows for each '{key}', which were read as its samples. Other columns that vary "
+        "among them were left out. If each row is a question, switch the id off (--column id=)."
+    )
+    spec = replace(wide, columns=roles | numbering, runs=tuple(replace(run, label=run.name) for run in runs))
+    return spec.noting(Notice("rows_as_samples", message))
+
+
 def _check_numbering(sheet: Sheet, roles: Roles, given: Spec) -> None:
-    """An `id` or a `round` that the user has not named may only number the samples."""
+    """An `id` or a `round` that the user has not named may only number the samples, and a `seed` may do so."""
     frame, guessed = sheet.frame, omit(roles, given.columns)
     for name in sheet.columns_but(roles.get("id")):
         if (
@@ -126,6 +160,15 @@ def _check_numbering(sheet: Sheet, roles: Roles, given: Spec) -> None:
             raise Doubt(
                 f"{sheet.name} has no repeats in '{roles['id']}' but has some in '{name}': either could be the id.",
                 *as_role("id", [name, roles["id"]]),
+            )
+    if "sample" not in {*roles, *given.columns} and (seeds := sheet.sample_columns):
+        rows_a_seed = np.bincount(sheet.question_numbers(roles, *pick(roles, ["round"]).values(), *seeds))
+        if rows_a_seed.min() == 1 < rows_a_seed.max() and len(rows_a_seed) > sheet.question_numbers(roles).max() + 1:
+            raise Doubt(
+                f"{sheet.name} has one row for each '{seeds[0]}' of some questions, and several of others. If those "
+                f"were written again, only the last should count (--column sample={seeds[0]}). If they are further "
+                "samples, all should (--column sample=).",
+                *as_role("sample", [seeds[0], None]),
             )
     rounds = sheet.column(column := guessed.get("round", ""))
     if (

@@ -142,7 +142,8 @@ class Run:
             f"{first.label} is graded by '{first.graded}' and {self.label} by '{self.graded}'. Unless the two grade "
             "alike, the delta measures the scorers as well as the conditions."
         )
-        differ = (set(cells.words(first.graded)) ^ set(cells.words(self.graded))) - set(SIDES)
+        own_names = {*SIDES, *cells.words(f"{first.label} {self.label}")}
+        differ = (set(cells.words(first.graded)) ^ set(cells.words(self.graded))) - own_names
         return notice_if(differ and self.label is not None, "runs_mismatched", message)
 
 

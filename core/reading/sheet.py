@@ -27,6 +27,7 @@ from rarscope.core.reading.spec import Condition, Doubt, Spec, as_filter
 Fetch = Callable[[list[int]], list[dict[str, Any]]]
 METRIC = "graded_by"  # A harness's log has a row for each sample and metric, and this column names the metric.
 SAMPLE_UUID = "sample_uuid"  # Rows that share one are the same sample, written again.
+FEWEST_QUESTIONS = 6  # With fewer, a design cannot be told from chance.
 
 _NOT_SET = pa.array([*cells.MISSING, "false", "no", "0", "0.0", "ok", "not skipped", "not_skipped", "[]", "{}"])
 
@@ -71,13 +72,22 @@ def table_of(name: str, header: Sequence[object], columns: Iterable[pa.Array | p
         if names.is_unnamed(title) and _only_counts(cells.series(column).dropna()):
             continue
         if not kept.setdefault(title, column).equals(column):
-            raise RarscopeError(f"{name} has two different columns named '{title}'. Rename or remove one.")
+            raise RarscopeError(
+                f"{name} has two different columns named '{title}'. "
+                "Rename one. If the header takes several rows, as a pandas MultiIndex does, join them into one."
+            )
     return pa.table(kept)
 
 
 def _only_counts(filled: pd.Series) -> bool:
-    """Whether these cells are whole numbers, but for a label such as `Total` here and there."""
-    return bool(np.count_nonzero(cells.read_numbers(filled).values % 1 == 0) >= 0.9 * len(filled) - (len(filled) > 2))
+    """Whether these cells are whole numbers, but for a label such as `Total` here and there.
+
+    Many numbers that each stay for a few rows are ids, as after a pandas `explode`.
+    """
+    values = cells.read_numbers(filled).values
+    are_whole = np.count_nonzero(values % 1 == 0) >= 0.9 * len(filled) - (len(filled) > 2)
+    are_ids = np.count_nonzero(np.diff(values) == 0) > len(filled) / 4 and filled.nunique() >= FEWEST_QUESTIONS
+    return bool(are_whole) and not are_ids
 
 
 def stacked(tables: Sequence[pa.Table]) -> pa.Table:
@@ -111,7 +121,9 @@ class Sheet:
         notices: What was worked around.
         decimal: The decimal mark, for columns that do not prove their own.
         file_columns: The columns that were added to say which file, folder and source a row is from, in that order.
-        nested: The columns that were taken out of objects, under dotted names.
+        nested: The columns that are dropped unless they are used: the fields of objects, under dotted names, and
+            those of `families`.
+        families: Each list column that was made of numbered ones, as `base_1..base_8` is, with those.
         id_column: The id that messages give beside a row's number.
     """
 
@@ -125,6 +137,7 @@ class Sheet:
     decimal: str | None = None
     file_columns: tuple[str, ...] = ()
     nested: frozenset[str] = field(default_factory=frozenset)
+    families: Mapping[str, Sequence[str]] = field(default_factory=dict)
     id_column: str | None = None
 
     def on(self, frame: pd.DataFrame) -> "Sheet":
@@ -157,6 +170,11 @@ class Sheet:
     def task_columns(self) -> list[str]:
         """The columns that are named like a task or a dataset."""
         return list(filter(lambda name: names.subject(name) in names.TASKS, self.columns))
+
+    @property
+    def sample_columns(self) -> list[str]:
+        """The columns that are named like a sample's number or seed."""
+        return list(filter(lambda name: names.subject(name) in names.REPEATS, self.columns))
 
     @property
     def metrics(self) -> tuple[str, ...]:

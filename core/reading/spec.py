@@ -43,7 +43,7 @@ class Condition:
         roles: Its column for each role, with no side in the role's name. Its grades are `samples`, `correct` (a count
             out of k) or `reward`.
         label: Its value in the condition column, or None if it has columns of its own on every row.
-        scale: Its lowest and highest grade, if they are not 0 and 1.
+        scale: Its worst and best grade, if they are not 0 and 1.
         side: Which of the file's own student and teacher it is, if it is one of those.
     """
 
@@ -113,6 +113,11 @@ class Spec:
     def wanted(self) -> tuple[str, ...]:
         """The conditions that the user has named."""
         return self.conditions or self.pair
+
+    @property
+    def share_rows(self) -> bool:
+        """Whether each row has several conditions' results."""
+        return len(self.runs) > 1 and "side" not in self.roles
 
     @property
     def samples_a_side(self) -> int | None:
@@ -201,9 +206,9 @@ def _k(option: str, k: Any) -> int | str:
 
 def _scale(option: str, scale: Any) -> tuple[float, float]:
     match scale:
-        case [Real() as low, Real() as high] if 0 < float(high) - float(low) < math.inf:
+        case [Real() as low, Real() as high] if 0 < abs(float(high) - float(low)) < math.inf:
             return float(low), float(high)
-    raise RarscopeError(f"The scale is {scale!r}. Give the lowest grade and then the highest, such as 0 and 10.")
+    raise RarscopeError(f"The scale is {scale!r}. Give the worst grade and then the best, such as 0 and 10.")
 
 
 def _encoding(option: str, encoding: Any) -> str | None:

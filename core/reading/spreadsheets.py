@@ -19,6 +19,7 @@ import pyarrow.csv as arrow_csv
 from rarscope.core.data import phrases
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import cells, names
+from rarscope.core.reading.harnesses.log import at
 from rarscope.core.reading.lists import usual_grades
 from rarscope.core.reading.sheet import NoSamples, Part, no_rows, notice_if, stacked, table_of
 from rarscope.core.reading.sources import check_shape
@@ -45,7 +46,7 @@ _EDGE_ROWS = 6
 _FEWEST_SUMMED = 4
 _TOTAL = re.compile(
     r"(?:grand |sub-? ?)?(?:(?P<total>totals?)|(?P<task>sum|count|n|min|max)"
-    r"|mean|average|avg|overall|median|std(?: ?dev)?|sd|sem|gesamt|summe|mittelwert|moyenne)"
+    r"|mean|average|avg|overall|median|std|st(?:d|andard)?\.? ?dev(?:iation)?|sd|sem|gesamt|summe|mittelwert|moyenne)"
     r"(?: ?\(.*\)| (?:mean|average|accuracy|reward|delta))?[:.]?",
     re.IGNORECASE,
 )
@@ -268,7 +269,8 @@ def _evened(name: str, text: Text, separator: str, width: int, before: int) -> t
         if cell := "".join(extra).replace('""', "").strip():
             raise RarscopeError(
                 f"{name}, row {before + row.number:,} has more cells than the header: {cells.quote(cell)} is under no "
-                "column. Name the column, or put quotes around text and numbers that hold the separator."
+                "column. Name every column (R's write.table leaves out the first), or put quotes around text and "
+                "numbers that hold the separator."
             )
         lines.append(f"{kept}{separator * lacking}\n")
         places.append(row.number - 1)
@@ -342,7 +344,7 @@ def read_workbook(name: str, stream: IO[bytes], wanted: Collection[str], tick: C
     for page in book.worksheets:
         tick()
         page.reset_dimensions()  # Some writers state them wrongly.
-        rows = list(page.iter_rows(values_only=True)) if page.sheet_state == "visible" else []
+        rows = _unmerged(page) if page.sheet_state == "visible" else []
         place, _ = _find_header([list(map(cells.spell_or_blank, row)) for row in (*rows[:_HEAD_ROWS], ())], wanted)
         if len(rows) > place + 1:
             header, columns = zip(
@@ -350,6 +352,20 @@ def read_workbook(name: str, stream: IO[bytes], wanted: Collection[str], tick: C
             )
             title = f"{name}/{page.title}" if len(book.worksheets) > 1 else name
             yield _without_totals(title, table_of(title, header, columns), [])
+
+
+def _unmerged(page: Any) -> list[list[Any]]:
+    """Return a worksheet's rows. A cell that spans several, as pandas writes an index, is repeated on each."""
+    from openpyxl.utils import range_boundaries
+
+    rows = list(map(list, page.iter_rows(values_only=True)))
+    with page._get_source() as source:  # When openpyxl only reads, it has no other way to the merged ranges.
+        merged = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read())
+    for column, top, _, bottom in map(range_boundaries, map(bytes.decode, merged)):
+        for row in rows[top:bottom]:
+            row += [None] * (column - len(row))
+            row[column - 1] = at(rows, top - 1, column - 1)
+    return rows
 
 
 def _without_totals(name: str, table: pa.Table, notices: list[Notice]) -> Part:

@@ -96,7 +96,13 @@ _OPTIONS = (
     click.option(
         "--condition", multiple=True, metavar="NAME", help="One of three or more conditions to compare. Repeatable."
     ),
-    click.option("--scale", nargs=2, type=float, metavar="LOW HIGH", help="The range of the grades, such as 0 10."),
+    click.option(
+        "--scale",
+        nargs=2,
+        type=float,
+        metavar="WORST BEST",
+        help="The range of the grades: 0 10, or 1 0 for error rates.",
+    ),
     click.option("--encoding", metavar="NAME", help="The encoding of a text file that is not read right."),
     click.option("--column", multiple=True, metavar="ROLE=NAME", help="Give a column its role. Repeatable."),
     click.option(

@@ -20,7 +20,7 @@ class Choices:
     condition: tuple[str, ...] = ()  # three or more to compare, where not all are wanted or found
     pair: tuple[str, ...] = ()  # the student and the teacher
     k: int | str | None = None  # "none": the rewards are scores
-    scale: tuple[float, ...] = ()  # the lowest grade and the highest
+    scale: tuple[float, ...] = ()  # the worst grade and the best
     encoding: str | None = None
     gate: float | None = None
     metric: str | None = None

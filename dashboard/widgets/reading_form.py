@@ -170,12 +170,15 @@ class ReadingForm:
 
     def _scale(self) -> tuple[float, ...]:
         found = self.reading.scale or (0.0, 1.0)
-        preset, help = self.choices.scale or found, "Change these for grades such as 1 to 5, or 0 to 10."
+        preset, help = (
+            self.choices.scale or found,
+            "Change these for grades such as 1 to 5. Error rates run from 1 to 0.",
+        )
         ends = tuple(
             st.number_input(
                 label, value=float(end), step=1.0, format="%g", key=f"{self.key}-{label}", help=help, width=130
             )
-            for label, end in zip(("Lowest grade", "Highest grade"), preset, strict=True)
+            for label, end in zip(("Worst grade", "Best grade"), preset, strict=True)
         )
         is_found = ends == found and not self.choices.scale
         return () if is_found or (ends == (0, 1) and not self.reading.scale) else ends
