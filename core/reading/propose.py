@@ -89,7 +89,11 @@ def _wide(sheet: Sheet, roles: Roles, given: Spec, runs: Sequence[Condition]) ->
     roles = omit(roles, ROW_ROLES)
     roles |= guess.task_among(sheet, roles, sheet.file_columns, given)
     spec = replace(given, columns=roles, where=guess.early_filters(sheet, roles, given), runs=tuple(runs))
-    return rows.as_samples(sheet.keep(sheet.passing(spec.where)), spec, given) or spec
+    key = roles.get("id", roles.get("question"))
+    # The rows of an export were checked when its source was read.
+    if not key or sheet.named("rarscope_format") or cells.is_unique(sheet.frame[key]):
+        return spec
+    return rows.as_samples(sheet.keep(sheet.passing(spec.where)), spec, given)
 
 
 def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:

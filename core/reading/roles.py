@@ -269,7 +269,7 @@ def _check_errors(sheet: Sheet, run: Condition, spec: Spec, given: Spec) -> None
 def _check_answers(sheet: Sheet, run: Condition, given: Spec) -> None:
     """The share of answers that say yes would pass for an accuracy. A column that the user calls a grade is one."""
     gold = run.roles.get("target")
-    if run.graded not in ("", *given.roles.values()) and candidates.may_be_answers(sheet, run.graded, gold):
+    if gold and run.graded not in ("", *given.roles.values()) and candidates.may_be_answers(sheet, run.graded, gold):
         raise Doubt(
             f"{sheet.name}: '{run.graded}' is written as the gold answers in '{gold}' are, so it may hold answers and "
             "not grades. If so, add columns that say whether each is right. If not, switch the gold answer's role off "

@@ -113,38 +113,36 @@ def condition_of(sheet: Sheet, rows: Mask, shared: Roles, given: Spec, name: str
     return run
 
 
-def as_samples(sheet: Sheet, wide: Spec, given: Spec) -> Spec | None:
-    """Return the reading of a sheet with a column for each condition, if its rows are samples and not questions."""
+def as_samples(sheet: Sheet, wide: Spec, given: Spec) -> Spec:
+    """Return the reading of a sheet with a column for each condition and repeated ids. Its rows may be samples."""
     roles, graded = wide.roles, [run.graded for run in wide.runs]
-    key = roles.get("id", roles.get("question"))
-    # The rows of an export were checked when its source was read.
-    if not (key and all(graded)) or sheet.named("rarscope_format") or cells.is_unique(sheet.frame[key]):
-        return None
     numbering = pick(guess.find_roles(sheet, given.columns, ("round", "sample")), ("round", "sample"))
-    questions = sheet.question_numbers(roles)
-
-    is_numbered = sheet.question_numbers(roles, *numbering.values(), *sheet.sample_columns).max() > questions.max()
-    # Tasks may number their questions alike, but their rows would not be side by side or have the same text.
-    is_one_question = "id" in roles and ("question" in roles or (np.diff(questions) >= 0).all())
-    if (
-        questions.max() + 1 < FEWEST_QUESTIONS
-        or (np.bincount(questions)[questions] > 1).mean() <= 0.5
-        or not (is_numbered or (is_one_question and sheet.varies(graded[0], questions).any()))
-        or sheet.varies(roles.get("question"), questions).any()
-        or invariants.dividing(sheet, questions, [*roles.values(), *numbering.values(), *graded])
-    ):
-        return None
-    invariants.check_uncrossed(sheet, questions, graded[0], graded[-1])
+    if not (all(graded) and _are_samples(sheet, roles, graded, list(numbering.values()))):
+        return wide
+    invariants.check_uncrossed(sheet, sheet.question_numbers(roles), graded[0], graded[-1])
     _check_numbering(sheet, {**wide.runs[0].roles, **numbering}, given)
-    runs = [
-        guess.with_grade(sheet, run, run.graded).with_roles(**numbering, **pick(roles, ["task"])) for run in wide.runs
-    ]
+    own = numbering | pick(roles, ["task"])
+    runs = [replace(guess.with_grade(sheet, run, run.graded), label=run.name).with_roles(**own) for run in wide.runs]
     message = (
-        f"{sheet.name} has several rows for each '{key}', which were read as its samples. Other columns that vary "
-        "among them were left out. If each row is a question, switch the id off (--column id=)."
+        f"{sheet.name} has several rows for each question, which were read as its samples. Other columns that vary "
+        "among them were left out. If each row is a question of its own, switch the id off (--column id=)."
     )
-    spec = replace(wide, columns=roles | numbering, runs=tuple(replace(run, label=run.name) for run in runs))
-    return spec.noting(Notice("rows_as_samples", message))
+    return replace(wide, columns=roles | numbering, runs=tuple(runs)).noting(Notice("rows_as_samples", message))
+
+
+def _are_samples(sheet: Sheet, roles: Roles, graded: Sequence[str], numbering: Sequence[str]) -> bool:
+    """Whether most questions have several rows, which differ only by chance."""
+    questions = sheet.question_numbers(roles)
+    is_numbered = sheet.question_numbers(roles, *numbering, *sheet.sample_columns).max() > questions.max()
+    # Tasks may number their questions alike, but their rows would not come together or have the same text.
+    are_the_same = "id" in roles and ("question" in roles or (np.diff(questions) >= 0).all())
+    return bool(
+        questions.max() + 1 >= FEWEST_QUESTIONS
+        and (np.bincount(questions)[questions] > 1).mean() > 0.5
+        and (is_numbered or (are_the_same and sheet.varies(graded[0], questions).any()))
+        and not sheet.varies(roles.get("question"), questions).any()
+        and not invariants.dividing(sheet, questions, [*roles.values(), *numbering, *graded])
+    )
 
 
 def _check_numbering(sheet: Sheet, roles: Roles, given: Spec) -> None:

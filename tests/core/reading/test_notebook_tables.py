@@ -96,6 +96,12 @@ def test_rows_with_both_sides_may_be_samples(shape):
     assert set(automatic(table)) <= {"headroom", "uncertainty", "question_length"}
 
 
+def test_such_rows_may_come_in_a_file_for_each_task(tmp_path):
+    for number, task in enumerate((SIDED[: N * K // 2], SIDED[N * K // 2 :])):
+        task.assign(qid=np.repeat(range(N // 2), K)).to_csv(tmp_path / f"task{number}.csv", index=False)
+    assert_true_counts(read_table(tmp_path))
+
+
 def test_such_rows_may_have_any_names_and_a_stated_k():
     assert_true_counts(offered(csv(SAMPLES)))
     assert_true_counts(read(csv(SIDED), k=K))
