@@ -119,6 +119,8 @@ def _offer(given: Spec, answered: Spec, runs: Runs) -> Offer:
     if original.student is not None and original.teacher is not None:
         labels = table.reading.pair or table.reading.runs or names.SIDES
         outcome = f"{labels[0]} {original.student[rows].mean():.1%} → {labels[1]} {original.teacher[rows].mean():.1%}"
+    if runs.spec.is_reversed:
+        outcome += ", as accuracies"
     outcome += f", on {questions}"
     if original.counts and runs.runs[0].label is not None:
         outcome += f" at k = {original.counts.student_k.max()}"

@@ -70,7 +70,7 @@ def _own_columns(runs: Runs, two: Sequence[Run]) -> tuple[Sheet, dict[str, str]]
         for kind, name in pick(run.roles, (*GRADE_KINDS, "k", "k_original")).items():
             frame[name] = run.sheet.frame[name]
             roles[kind if roles.get(kind) == name else f"{side}_{kind}"] = name
-    if (scale := runs.spec.runs[0].scale) and scale[0] > scale[1]:  # Error rates have become accuracies.
+    if runs.spec.is_reversed:
         titles = {run.graded: f"{run.graded} (reversed)" for run in two}
         frame, roles = frame.rename(columns=titles), {role: titles.get(name, name) for role, name in roles.items()}
     if delta := runs.roles.get("delta"):

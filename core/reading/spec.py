@@ -115,6 +115,11 @@ class Spec:
         return self.conditions or self.pair
 
     @property
+    def is_reversed(self) -> bool:
+        """Whether the grades count errors, and are turned into accuracies."""
+        return self.scale is not None and self.scale[0] > self.scale[1]
+
+    @property
     def share_rows(self) -> bool:
         """Whether each row has several conditions' results."""
         return len(self.runs) > 1 and "side" not in self.roles

@@ -46,7 +46,9 @@ def offered(content, name="data.csv", **options):
 
 @pytest.mark.parametrize("word", ["error_rate", "loss", "is_wrong", "not_correct"])
 def test_error_rates_are_turned_round(word):
-    assert_true_counts(offered((1 - MEANS).add_suffix(f"_{word}").to_csv()))
+    content = (1 - MEANS).add_suffix(f"_{word}").to_csv()
+    assert_true_counts(offered(content))
+    assert f"cot_{word} {GRADES['cot'].mean():.1%}, as accuracies" in question(content).offers[0].outcome
 
 
 def test_a_column_of_wrong_answers_is_turned_round_in_rows_too():
