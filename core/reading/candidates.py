@@ -63,7 +63,8 @@ def grade_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
     Lying between 0 and 1 is not enough, as a price or a confidence does so too.
     """
     found = number_columns(sheet, roles).items()
-    return {name: against for name, against in found if not against.is_unnamed or sum(against) == 1}
+    only_unnamed = _Against(is_constant=False, is_out_of_range=False, is_unnamed=True, is_no_share=False)
+    return {name: against for name, against in found if not against.is_unnamed or against == only_unnamed}
 
 
 def _condition_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
@@ -72,8 +73,9 @@ def _condition_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
     `prompt_1` to `prompt_5` may be five conditions. Beside `cot_1` to `cot_5`, `base_1` to `base_5` are one.
     """
     means = filter(lambda name: name.lower() in names.MEANS, sheet.columns)
-    samples = chain(*sheet.families.values()) if len(sheet.families) > 1 else sheet.families
-    return omit(grade_columns(sheet, roles), {*means, *samples})
+    families = names.pick(sheet.families, ranked := grade_columns(sheet, roles))
+    samples = chain(*families.values()) if len(families) > 1 else families
+    return omit(ranked, {*means, *samples})
 
 
 def may_be_answers(sheet: Sheet, name: str, gold: str | None) -> bool:
@@ -93,7 +95,7 @@ def column_pairs(sheet: Sheet, roles: Roles) -> list[tuple[str, str]]:
             (share_a_word or ranked[a] == ranked[b])
             and not against.is_constant
             # A condition's own name may add a word of measure, as `self_correct_acc` does to `direct_acc`.
-            and fewer <= more
+            and (fewer.issubset(more) or has_order)
             # `acc` and `acc_norm` are two metrics of one run, where `acc` and `acc_cot` are two runs.
             and (has_order or roles.get("correct") not in (a, b, next(iter(ranked))))
             and sheet.holds_lists(a) == sheet.holds_lists(b)

@@ -44,10 +44,10 @@ def find_detectors(
         role, key = role_of.get(name), cells.slug(name)
         if role in _UNSCORED_ROLES or not cells.holds_numbers(sheet.frame[name]):
             continue
-        if is_export:
-            key = re.sub(f"^({_EXPORTED})$", r"rarscope_\1", key)
-        set_aside = f"It is read as {role}." if role else _why_set_aside(key)
         scores, noticed = _scores(sheet, name)
+        if is_export:
+            key, role = re.sub(f"^({_EXPORTED})$", r"rarscope_\1", key), role or _reward_held(scores, original)
+        set_aside = f"It is read as {role}." if role else _why_set_aside(key)
         if set_aside is None:
             notices += noticed
         # A name that begins with one of these words presets the teacher's origin. No other name says anything of it.
@@ -65,6 +65,14 @@ def find_detectors(
         for name, detector in found.items()
         if not np.isnan(detector.scores).all()
     }, notices
+
+
+def _reward_held(scores: Floats, original: Measurement) -> str | None:
+    """An export keeps the columns that its rewards came from. Return the role of the one that these scores repeat."""
+    for role, rewards in (("teacher_reward", original.teacher), ("student_reward", original.student)):
+        if rewards is not None and np.allclose(scores, rewards, atol=0.0051, equal_nan=True):
+            return role
+    return None
 
 
 def _why_set_aside(name: str) -> str | None:

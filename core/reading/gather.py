@@ -102,7 +102,10 @@ def by_question(
     titles = dict(zip(results, map("({})".format, results), strict=True))
     columns = dict(zip(titles.values(), results.values(), strict=True)) | {ROWS: listed(pa.array(sheet.frame.index))}
     used = omit(roles, (*_CARRIED_ROLES, "texts")).values()
-    others = sheet.without(*used, *sheet.nested, *log.BOOKKEEPING, METRIC, SAMPLE_UUID, spec.columns.get("side"))
+    outcomes = [*(run.graded for run in spec.runs), spec.roles.get("delta")]  # Conditions may share their rows.
+    others = sheet.without(
+        *used, *outcomes, *sheet.nested, *log.BOOKKEEPING, METRIC, SAMPLE_UUID, spec.columns.get("side")
+    )
     firsts = np.unique(questions, return_index=True)[1]
     for name in others.columns_but(*sheet.text_columns):
         values, varies = _per_question(sheet.frame[name], questions, firsts)

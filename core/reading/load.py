@@ -42,6 +42,7 @@ _NOT_DATA = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file. Save it as plain .xlsx or CSV.",
     b"version https://git-lfs": "is a Git LFS pointer, not the data. Run 'git lfs pull'.",
 }
+_LARGEST_FAMILY = 128  # More numbered columns than this are features, and not samples.
 _VECTOR = r"^\[\s*[-+]?\d*\.\d+(e[-+]?\d+)?[,\s]"
 
 # Our frames keep each column in a block of its own, so that a file is never in memory twice. pandas would advise our
@@ -240,11 +241,11 @@ def _origins(source_names: Sequence[str], paths: Sequence[str]) -> tuple[pd.Data
     path, source = pd.Series(paths, dtype="str"), pd.Series(source_names, dtype="str")
     folder, _, file = path.str.rpartition("/").T.to_numpy()
     top, _, below = pd.Series(folder).str.partition("/").T.to_numpy()
-    origins = pd.DataFrame({"file": file, "subfolder": below, "top_folder": top, "folder": folder, "source": source})
+    origins = pd.DataFrame({"file": file, "folder": folder, "subfolder": below, "top_folder": top, "source": source})
     counts = origins.assign(file=path).groupby("source").nunique()
     # In a tree such as MODEL/DATASET/FILE, each level may say something of its own.
     has_levels = ((counts["top_folder"] > 1) & (counts["top_folder"] < counts["folder"])).any()
-    tell_apart = [counts["file"].max() > 1, has_levels, has_levels, counts["folder"].max() > 1, len(counts) > 1]
+    tell_apart = [counts["file"].max() > 1, counts["folder"].max() > 1, has_levels, has_levels, len(counts) > 1]
     # A source's only table goes by its name.
     return origins.loc[:, tell_apart], tuple(path.where(source.duplicated(False), source))
 
@@ -302,8 +303,12 @@ def _with_families(sheet: Sheet) -> Sheet:
     for pattern, by_number in numbered(sheet.frame.select_dtypes(["number", "bool"]).columns, fewest=3).items():
         members = list(by_number.values())
         # Samples are numbered without gaps, where versions of a model and the k of pass@k mostly are not.
-        if max(by_number) <= len(members) and "@" not in pattern and all(map(is_binary, map(sheet.glance, members))):
-            grades, name = sheet.frame[members].to_numpy(np.float64, na_value=np.nan), f"{members[0]}..{members[-1]}"
+        if (
+            max(by_number) <= len(members) <= _LARGEST_FAMILY
+            and "@" not in pattern
+            and all(map(is_binary, map(sheet.glance, members)))
+        ):
+            grades, name = sheet.frame[members].to_numpy(np.float32, na_value=np.nan), f"{members[0]}..{members[-1]}"
             known = ~np.isnan(grades)
             lists[name], families[name] = cells.series(Lists.of(grades[known], known.sum(1)).to_arrow()).array, members
     return replace(sheet, frame=sheet.frame.assign(**lists), nested=sheet.nested.union(lists), families=families)

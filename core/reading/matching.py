@@ -23,17 +23,19 @@ _CONTENT = re.compile(r"((question|problem|prompt|input|doc)_)?(hash|text|statem
 def column_of_runs(sheet: Sheet, roles: Roles, given: Spec) -> str | None:
     """Return the column of folders or of files, if the first two of them are runs of the same questions."""
     fewest = FEWEST_CONDITIONS if given.needs == "conditions" else 2
-    for column in reversed(sheet.file_columns):
+    for column in (*sheet.file_columns[1:], *sheet.file_columns[:1]):
         codes, labels = sheet.labels(column)
-        if len(labels) >= fewest and _are_runs(sheet.keep(codes < 2), codes[codes < 2], roles, len(labels)):
+        is_pair = len(labels) == 2 and not column.endswith(("top_folder", "subfolder"))
+        if len(labels) >= fewest and _are_runs(sheet.keep(codes < 2), codes[codes < 2], roles, is_pair=is_pair):
             return column
     return None
 
 
-def _are_runs(two: Sheet, run: Ints, roles: Roles, runs: int) -> bool:
-    """Whether two of `runs` files or folders are about the same questions. `run` says which each row is from.
+def _are_runs(two: Sheet, run: Ints, roles: Roles, *, is_pair: bool) -> bool:
+    """Whether two files or folders are about the same questions. `run` says which each row is from.
 
     Texts are the best evidence, then ids together with gold answers, then gold answers alone, then ids alone.
+    Only a lone pair may have equal ids and other texts, as when one run's questions were rephrased.
     """
 
     def shared(*columns: str | None) -> float:
@@ -53,7 +55,7 @@ def _are_runs(two: Sheet, run: Ints, roles: Roles, runs: int) -> bool:
     if np.isnan(shared(ids)) and shared(texts) >= 0:
         return _same_targets(two.keep(run == 0), two.keep(run == 1), roles, roles)
     is_wide = "correct" not in roles and candidates.column_pairs(two, roles)
-    return shared(ids) != 0 and (runs == 2 or np.isnan(shared(texts))) and not is_wide
+    return shared(ids) != 0 and (is_pair or np.isnan(shared(texts))) and not is_wide
 
 
 def _same_targets(first: Sheet, second: Sheet, ours: Roles, theirs: Roles) -> bool:

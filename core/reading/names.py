@@ -51,11 +51,11 @@ _ROLES = {
     ),
     "student_k": (
         "The student's k, where the sides differ.",
-        "student_k | k_student student_n n_student student_n_samples student_num_samples student_total",
+        "student_k | k_student student_n n_student student_n_samples student_num_samples",
     ),
     "teacher_k": (
         "The teacher's k, where the sides differ.",
-        "teacher_k | k_teacher teacher_n n_teacher teacher_n_samples teacher_num_samples teacher_total",
+        "teacher_k | k_teacher teacher_n n_teacher teacher_n_samples teacher_num_samples",
     ),
     "teacher_k_original": ("The teacher's k_original, where the sides differ.", "teacher_k_original"),
     "error": ("Set on a row whose request or grading failed. Such a row has no grade.", "error | error_message"),
@@ -78,8 +78,8 @@ _ROLES = {
     # A reward gives way to an accuracy beside it that differs: see `roles._prefer_accuracy`.
     "correct": (
         "One row a sample, or one run: the grade.",
-        "reward | correct | is_correct | passed resolved raw_scored_generations "
-        "| acc accuracy exact_match accuracy_reward | grade | samples rewards grades | score",
+        "reward | correct | is_correct | passed raw_scored_generations "
+        "| acc accuracy exact_match accuracy_reward | grade | samples rewards grades | score | resolved",
     ),
     "round": ("One row a sample: the first round is original, later ones are held out.", "round | phase"),
     "sample": (
@@ -160,6 +160,7 @@ _MEASURES = (RESULT - {*SIDES, *_PERCENT}) | _set(
     "hit hits precision recall f1 mrr ndcg auc bleu bleurt rouge rouge1 rouge2 rougel meteor chrf strict loose"
 )
 _ERRORS = _set("err error errors wrong incorrect loss fail failed failure failures hallucinated hallucination")
+_NOT_ERRORS = ACCURACY | REWARD | _set("correct pass passed success no reversed")
 MEANS = _set("mean avg average all overall total")  # A column of one of these whole names averages the others.
 FLAG = _set("capped truncated finished valid parsed skipped simulated errors")
 SETTING = _set("temperature gate k")
@@ -172,9 +173,9 @@ VECTOR = _set("emb embedding embeddings hidden activation activations vector vec
 TASKS = _set("task dataset subset split subject benchmark source")
 GROUPS = TASKS | _set(
     "model filter checkpoint step method template variant strategy scorer style technique approach intervention "
-    "treatment metric temperature shots shot fewshot condition side arm setting system prompt"
+    "treatment metric temperature shots shot fewshot condition side arm setting system"
 )
-REPEATS = _set("sample seed run trial rep repeat replica epoch rollout attempt iteration generation gen draw")
+REPEATS = _set("sample seed run trial rep repeat replica epoch rollout attempt iteration generation gen draw batch")
 
 
 @lru_cache(maxsize=2**16)
@@ -240,6 +241,11 @@ def is_setting(name: str) -> bool:
     return (says(name, SETTING) or subject(name) in REPEATS) and not says(name, ACCURACY)
 
 
+def is_seed(name: str) -> bool:
+    """Whether a column such as `seed` or `run_id` may number a question's samples, or may have several under each."""
+    return subject(name) in ("seed", "run", "rep", "repeat")
+
+
 def varies_by_chance(name: str) -> bool:
     """Whether a column numbers a question's samples, or holds what came of them."""
     return subject(name) in REPEATS or says(name, OUTPUT) or holds_texts(name)
@@ -256,7 +262,7 @@ def in_percent(name: str) -> bool:
 
 def counts_errors(name: str) -> bool:
     """Whether a column is named for wrong answers, as `error_rate` is and `wrong_hint_acc` is not."""
-    return (says(name, _ERRORS) or "not_correct" in slug(name)) and not says(name, ACCURACY)
+    return "not_correct" in slug(name) or (says(name, _ERRORS) and not says(name, _NOT_ERRORS))
 
 
 def is_spread(name: str) -> bool:

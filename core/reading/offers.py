@@ -85,9 +85,10 @@ def ask(sheet: Sheet, given: Spec, doubt: Doubt, read: Callable[[Sheet, Spec], R
             except Doubt as further:
                 yield from tried(answered, further)
             except RarscopeError as error:
-                # A fault that spoils a likely reading makes no later one likelier.
                 obstacles.append(error)
-                return
+                # A fault that spoils a likely reading makes no later one likelier. A filter's values are all alike.
+                if "where" not in answer:
+                    return
             else:
                 try:
                     yield _offer(given, answered, runs)

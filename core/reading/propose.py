@@ -129,8 +129,8 @@ def _in_rows(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
         problem = "holds one run, and a delta needs two. Give the teacher's run as a second file (--teacher)."
     elif not has_grades:
         problem = (
-            "has no column that looks like grades from 0 to 1. Mark each answer right or wrong, or name two columns "
-            f"of counts and give their k (--pair A B --k K). {sheet.its_columns}"
+            "has no column that is plainly a grade. Name two (--pair A B), and give k if they are counts. Answers must "
+            f"first be marked right or wrong. {sheet.its_columns}"
         )
     raise Doubt(f"{sheet.name} {problem}", *as_setting("pair", pairs), needs_run=needs_run)
 
@@ -139,10 +139,12 @@ def _by_dividing_column(sheet: Sheet, kept: Sheet, roles: Roles, given: Spec) ->
     """A column that divides most questions' rows may hold the conditions. Only a plain case is taken without asking."""
     key = {} if names.has_key(roles) else candidates.likeliest_id(kept, roles)
     groups = kept.question_numbers({**roles, **key})
-    # Beside an id, a column called `prompt` may name the prompts rather than hold the questions.
+    # Beside an id, a column called `prompt` may name the prompts rather than hold the questions, even on uneven rows.
     used = omit({**roles, **key}, ["question"] if "id" in roles else []).values()
     passed_over = [*used, *list(candidates.grade_columns(kept, roles))[:1], *sheet.file_columns, *sheet.task_columns]
     found = invariants.dividing(kept, groups, passed_over, share=_MOST_QUESTIONS)
+    if "id" in roles and 1 < kept.column(roles.get("question")).nunique() <= min(cells.MOST_LABELS, groups.max() / 2):
+        found = found or [roles["question"]]
     if not (found := [name for name in found if kept.varies(name, groups).mean() >= 0.5]):
         return None
     column, labels = found[0], kept.labels(found[0])[1]

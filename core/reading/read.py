@@ -173,6 +173,8 @@ def _fresh(source: Source, given: Spec, main: Runs) -> Runs:
         sheet = sheet.without(first)
     columns = {role: name for role, name in given.columns.items() if sheet.named(name)}
     own = replace(given, columns=columns, conditions=(), k=None if given.samples_a_side else given.k, needs="any pair")
+    if given.is_reversed and not any(sheet.named(run.graded) for run in main.runs):
+        own = replace(own, scale=None)
     # The main file's names are tried first, then the user's pair, and then whatever the fresh file itself shows.
     for spec in (replace(own, conditions=main.names), own) if main.are_many else (own,):
         with suppress(Doubt):

@@ -1,5 +1,6 @@
 """Proposing which column plays which role, which one is the grade, and on what scale."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -99,22 +100,28 @@ def own_roles(roles: Roles, side: str) -> dict[str, str]:
 def condition_named(sheet: Sheet, roles: Roles, given: Spec, name: str) -> Condition:
     """Return a condition with columns of its own: a side's, the one of this name, or those such as `NAME_acc`."""
     if name.lower() in SIDES:
-        return Condition(name, _roles_of_side(sheet, roles, given, name.lower()))
+        return _with_total(sheet, Condition(name, _roles_of_side(sheet, roles, given, name.lower())))
     column = sheet.named(name)
     if column and sheet.frame[column].dtype != object:
         own = {f"student_{_kind_of(sheet, column)}": column}
-        # Grades take their k and their texts with them, whether those are a side's or are named alike.
+        # Grades take their texts with them, whether those are a side's or are named alike.
         side = names.inverted(roles).get(column, "").partition("_")[0]
         if texts := roles.get(f"{side}_texts", sheet.named(f"{names.condition_in(column)}_texts")):
             own["student_texts"] = texts
-        own |= _roles_named_after(sheet, names.condition_in(column), ["student_k"])
     else:
-        own = _roles_named_after(sheet, name, ROLES_OF["student"])
+        own = _roles_named_after(sheet, name)
     displaced = filter(lambda role: roles[role] in own.values(), roles)
-    return Condition(name, own_roles(omit(roles, (*_SIDED, *displaced)) | own, "student"))
+    return _with_total(sheet, Condition(name, own_roles(omit(roles, (*_SIDED, *displaced)) | own, "student")))
 
 
-def _roles_named_after(sheet: Sheet, name: str, wanted: Collection[str]) -> dict[str, str]:
+def _with_total(sheet: Sheet, run: Condition) -> Condition:
+    """Counts in `cot_correct` are out of `cot_total`. Beside any other grade, a total may be one of tokens."""
+    total = sheet.named(re.sub("_correct$", "_total", cells.slug(run.graded)))
+    is_out_of_total = total not in (None, run.graded) and "k" not in run.roles and (sheet.glance(run.graded) > 1).any()
+    return run.with_roles(k=str(total)) if is_out_of_total else run
+
+
+def _roles_named_after(sheet: Sheet, name: str) -> dict[str, str]:
     """Return the student's roles for the columns that would have them if this name in theirs were `student`."""
     # A capital starts a word in `baseAcc`, but not in `CoT`, so each name is split both ways.
     stem = f"_{cells.slug(name.lower())}_"
@@ -125,7 +132,7 @@ def _roles_named_after(sheet: Sheet, name: str, wanted: Collection[str]) -> dict
         if stem in padded
     }
     renamed = sheet.on(sheet.frame[list(aliases.values())].set_axis(list(aliases), axis=1))
-    return {role: aliases[alias] for role, alias in find_roles(renamed, {}, wanted).items()}
+    return {role: aliases[alias] for role, alias in find_roles(renamed, {}, ROLES_OF["student"]).items()}
 
 
 def _roles_of_side(sheet: Sheet, roles: Roles, given: Spec, side: str) -> dict[str, str]:
@@ -284,7 +291,7 @@ def _check_best_of(sheet: Sheet, run: Condition, given: Spec) -> None:
     """
     if run.label is None or "samples" in run.roles or given.mentions(run.graded):
         return
-    for name in filter(partial(_lists_right_or_wrong, sheet), sheet.columns_but(*sheet.text_columns)):
+    for name in filter(partial(_lists_right_or_wrong, sheet), sheet.columns_but(*sheet.text_columns, *sheet.families)):
         grades, lists = sheet.read_numbers(run.graded, cells.GRADE_WORDS).values, sheet.lists(name)
         beats_first = grades > lists.head(np.ones_like(lists.lengths)).means
         if is_binary(sheet.glance(run.graded)) and beats_first.any() and not (abs(grades - lists.means) == 1).any():
@@ -321,9 +328,11 @@ def _with_scale(parts: Sequence[Sheet], spec: Spec, given: Spec) -> Spec:
     if graded and not given.scale and all(map(names.counts_errors, graded)):
         raise Doubt(
             f"{parts[0].name}: '{graded[0]}' is named for wrong answers, so less may be better. Give its worst grade "
-            "and then its best (--scale 1 0).",
-            {"scale": (1.0, 0.0)},
+            "and then its best (--scale 1 0 for an error rate, or --scale 0 1 if more is better).",
+            *([] if off else [{"scale": (1.0, 0.0)}]),
         )
+    if given.is_reversed:  # Counts of right answers have no scale, so a column in that role is read as a reward.
+        spec = replace(spec, runs=tuple(map(with_grade, parts, spec.runs, (run.graded for run in spec.runs))))
     if given.scale or not off:
         return spec.on_scale(given.scale)
     values, listed = np.concatenate([own for _, own in off]), cells.some(sorted(set(graded)))

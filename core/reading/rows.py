@@ -12,6 +12,7 @@ from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import candidates, cells, invariants, names
 from rarscope.core.reading import roles as guess
 from rarscope.core.reading.names import SIDES, Roles, omit, pick
+from rarscope.core.reading.runs import is_binary
 from rarscope.core.reading.sheet import FEWEST_QUESTIONS, Sheet
 from rarscope.core.reading.sources import DATA_SUFFIX
 from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role
@@ -22,7 +23,9 @@ _RARE = 0.2  # A condition with less than this share of the commonest one's rows
 def by_condition(sheet: Sheet, roles: Roles, given: Spec) -> Spec:
     """Return the reading of a sheet whose role `side` has two values or more."""
     side = roles["side"]
-    tasks = [name for name in (*sheet.task_columns, *sheet.file_columns) if name != side]
+    # A folder lies within one top folder, so where those are the conditions it cannot be a task that they share.
+    within_one = (side, side.replace("top_folder", "folder"))
+    tasks = [name for name in (*sheet.task_columns, *sheet.file_columns) if name not in within_one]
     roles = {**roles, **guess.task_among(sheet, roles, tasks, given)}
     where = guess.early_filters(sheet, roles, given)
     codes, labels = sheet.labels(side)
@@ -117,30 +120,32 @@ def as_samples(sheet: Sheet, wide: Spec, given: Spec) -> Spec:
     """Return the reading of a sheet with a column for each condition and repeated ids. Its rows may be samples."""
     roles, graded = wide.roles, [run.graded for run in wide.runs]
     numbering = pick(guess.find_roles(sheet, given.columns, ("round", "sample")), ("round", "sample"))
-    if not (all(graded) and _are_samples(sheet, roles, graded, list(numbering.values()))):
+    if not _are_samples(sheet, roles, graded, list(numbering.values())):
         return wide
     invariants.check_uncrossed(sheet, sheet.question_numbers(roles), graded[0], graded[-1])
     _check_numbering(sheet, {**wide.runs[0].roles, **numbering}, given)
-    own = numbering | pick(roles, ["task"])
+    own, key = numbering | pick(roles, ["task"]), min(roles.keys() & {"id", "question"})
     runs = [replace(guess.with_grade(sheet, run, run.graded), label=run.name).with_roles(**own) for run in wide.runs]
     message = (
         f"{sheet.name} has several rows for each question, which were read as its samples. Other columns that vary "
-        "among them were left out. If each row is a question of its own, switch the id off (--column id=)."
+        f"among them were left out. If each row is a question of its own, switch the {key} role off (--column {key}=)."
     )
     return replace(wide, columns=roles | numbering, runs=tuple(runs)).noting(Notice("rows_as_samples", message))
 
 
 def _are_samples(sheet: Sheet, roles: Roles, graded: Sequence[str], numbering: Sequence[str]) -> bool:
-    """Whether most questions have several rows, which differ only by chance."""
+    """Whether most questions have several rows of one right or wrong a condition, which differ only by chance."""
     questions = sheet.question_numbers(roles)
     is_numbered = sheet.question_numbers(roles, *numbering, *sheet.sample_columns).max() > questions.max()
     # Tasks may number their questions alike, but their rows would not come together or have the same text.
     are_the_same = "id" in roles and ("question" in roles or (np.diff(questions) >= 0).all())
     return bool(
         questions.max() + 1 >= FEWEST_QUESTIONS
+        and len(graded) > 1
+        and all(is_binary(sheet.glance(name)) and not sheet.holds_lists(name) for name in graded)
         and (np.bincount(questions)[questions] > 1).mean() > 0.5
         and (is_numbered or (are_the_same and sheet.varies(graded[0], questions).any()))
-        and not sheet.varies(roles.get("question"), questions).any()
+        and not (sheet.varies(roles.get("question"), questions) | sheet.varies(roles.get("rewrite"), questions)).any()
         and not invariants.dividing(sheet, questions, [*roles.values(), *numbering, *graded])
     )
 
@@ -159,8 +164,11 @@ def _check_numbering(sheet: Sheet, roles: Roles, given: Spec) -> None:
                 f"{sheet.name} has no repeats in '{roles['id']}' but has some in '{name}': either could be the id.",
                 *as_role("id", [name, roles["id"]]),
             )
-    if "sample" not in {*roles, *given.columns} and (seeds := sheet.sample_columns):
-        rows_a_seed = np.bincount(sheet.question_numbers(roles, *pick(roles, ["round"]).values(), *seeds))
+    seeds = list(filter(names.is_seed, sheet.columns))
+    if seeds and "sample" not in {*roles, *given.columns}:
+        rows_a_seed = np.bincount(
+            sheet.question_numbers(roles, *pick(roles, ["round"]).values(), *sheet.sample_columns)
+        )
         if rows_a_seed.min() == 1 < rows_a_seed.max() and len(rows_a_seed) > sheet.question_numbers(roles).max() + 1:
             raise Doubt(
                 f"{sheet.name} has one row for each '{seeds[0]}' of some questions, and several of others. If those "

@@ -158,7 +158,7 @@ def test_runs_that_could_be_misread_are_asked_about_with_the_right_reading_first
 
 def test_predicted_classes_are_never_offered_as_grades():
     frame = pd.DataFrame({"id": range(60), "label": [0, 1] * 30} | {f"pred_{name}": _RIGHT[name] for name in _RIGHT})
-    with pytest.raises(ValueError, match="no column that looks like grades") as refusal:
+    with pytest.raises(ValueError, match="no column that is plainly a grade") as refusal:
         read_table(frame)
     assert "This gives" not in str(refusal.value)
 

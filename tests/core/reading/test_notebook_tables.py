@@ -63,7 +63,9 @@ def test_compare_asks_before_it_ranks_error_rates():
     assert found["cot_err"]["accuracy"]["value"] == pytest.approx(GRADES["cot"].mean())
 
 
-@pytest.mark.parametrize("names", [("wrong_hint_acc", "wrong_label_acc"), ("base", "wrong_hint")])
+@pytest.mark.parametrize(
+    "names", [("wrong_hint_acc", "wrong_label_acc"), ("base", "wrong_hint"), ("a_pass_fail", "b_pass_fail")]
+)
 def test_a_condition_may_be_named_for_a_wrong_hint(names):
     assert_true_counts(read(MEANS.set_axis(names, axis=1).to_csv(), pair=names))
 
@@ -75,7 +77,20 @@ def test_an_export_of_error_rates_says_that_they_were_reversed(names, tmp_path):
     analysis.to_frame(analysis.select(by="delta", threshold=-1)).to_csv(tmp_path / "all.csv", index=False)
     saved = pd.read_csv(tmp_path / "all.csv", index_col="qid").loc[IDS]
     assert saved[f"{names[0]} (reversed)"].tolist() == MEANS["base"].tolist()
-    assert read_table(tmp_path / "all.csv").original.delta.mean() == pytest.approx(table.original.delta.mean())
+    again = read_table(tmp_path / "all.csv")
+    assert again.original.delta.mean() == pytest.approx(table.original.delta.mean())
+    assert automatic(again) == ["headroom", "uncertainty"]  # The columns of rewards are no detectors.
+
+
+def test_a_reversed_scale_holds_for_a_column_in_the_role_of_counts():
+    roles = {"student_correct": "base", "teacher_correct": "cot"}
+    assert_true_counts(read((K - K * MEANS).to_csv(), columns=roles, scale=(K, 0), k=K))
+
+
+def test_a_reversed_scale_leaves_fresh_accuracies_as_they_are():
+    fresh = pd.DataFrame({"qid": IDS, "student_reward": 0.2, "teacher_reward": 0.6, "k": 5})
+    settings = {"pair": ("base_err", "cot_err"), "scale": (1, 0), "k": K, "remeasured": upload(csv(fresh), "b.csv")}
+    assert read((1 - MEANS).add_suffix("_err").to_csv(), **settings).heldout.delta == pytest.approx(0.4)
 
 
 SIDED = SAMPLES.rename(columns={"base": "student_correct", "cot": "teacher_correct"})
@@ -118,11 +133,19 @@ def test_such_rows_may_have_any_names_and_a_stated_k():
         (csv(SIDED.sort_values("seed").drop(columns="seed")), {}),
         (csv(SIDED.drop(columns="seed").assign(question=[f"{row}?" for row in range(N * K)])), {}),
         (SIDED.drop(columns=["qid", "seed"]).set_axis([0] * N * K).to_csv(), {}),
+        (csv(SIDED.assign(rewrite=[f"{row}?" for row in range(N * K)])), {}),
+        (csv(SIDED.assign(student_correct=3, k=8)), {}),
+        (csv(SIDED.drop(columns="teacher_correct")), {"outcomes": False}),
     ],
-    ids=["no id", "tasks that number alike", "other texts", "an index of zeros"],
+    ids=["no id", "tasks that number alike", "other texts", "an index of zeros", "rewrites", "counts", "one run"],
 )
 def test_rows_that_are_not_shown_to_be_samples_stay_questions(content, options):
     assert len(read(content, **options)) == N * K
+
+
+def test_a_teacher_with_one_grade_for_all_its_rows_is_no_detector():
+    content = csv(SAMPLES.assign(cot=np.repeat(GRADES["cot"][:, 0], K)))
+    assert automatic(read(content, **PAIR)) == ["headroom", "uncertainty"]
 
 
 def test_a_merge_on_the_id_alone_is_refused():
@@ -139,6 +162,35 @@ def test_a_run_that_was_partly_written_again_is_asked_about():
 @pytest.mark.parametrize("seeds", [0, LONG["seed"] // 2], ids=["one seed", "two samples a seed"])
 def test_a_seed_may_have_several_samples(seeds):
     assert_true_counts(read(csv(LONG.assign(seed=seeds)), **PAIR))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"tokens_gen": np.arange(2 * N * K) ** 2 % 7},
+        {"resolved": np.arange(2 * N * K) % 9 > 0},
+        {f"topic_{at}": np.arange(2 * N * K) // K % 3 == at for at in range(3)},
+        {"system_prompt": np.random.default_rng(0).choice(["Be brief.", "Be kind."], 2 * N * K)},
+        {"batch": np.arange(2 * N * K) // (10 * K) * K + LONG["seed"]},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_a_column_that_only_resembles_a_seed_a_grade_or_a_condition_changes_nothing(columns):
+    frame = LONG.drop(columns="seed").rename(columns={"correct": "accuracy"})
+    assert_true_counts(read(csv(frame.assign(**columns)), **PAIR))
+
+
+def test_tasks_may_be_two_folders_deep(tmp_path):
+    for number, folder in enumerate(("code/easy", "code/hard", "math/easy", "math/hard")):
+        (tmp_path / folder).mkdir(parents=True)
+        task = LONG[LONG["qid"].isin(IDS[number * N // 4 : (number + 1) * N // 4])]
+        task.assign(question=task["qid"], qid=pd.factorize(task["qid"])[0]).to_csv(tmp_path / folder / "r.csv")
+    assert_true_counts(read_table(tmp_path, **PAIR))
+
+
+def test_a_filter_that_fails_leaves_the_others_on_offer():
+    models = pd.concat([LONG[: N * K].assign(model="a"), LONG.assign(model="b"), LONG.assign(model="c")])
+    assert offers(csv(models), **PAIR) == ["--where model=b", "--where model=c"]
 
 
 def test_a_tally_of_grades_is_refused():
@@ -184,7 +236,8 @@ def test_a_column_for_each_seed_of_a_run_may_have_gaps():
 
 def test_one_family_of_numbered_columns_may_be_the_conditions():
     prompts = pd.DataFrame(GRADES["base"], IDS).add_prefix("prompt_")
-    assert set(compare(upload(prompts.to_csv())).to_dict()["conditions"]) == set(prompts)
+    cut_short = pd.DataFrame(GRADES["cot"], IDS).add_prefix("truncated_")
+    assert set(compare(upload(prompts.join(cut_short).to_csv())).to_dict()["conditions"]) == set(prompts)
 
 
 def test_a_transposed_table_is_called_so():
@@ -197,6 +250,12 @@ def test_counts_take_their_own_totals():
     counts = pd.DataFrame({"id": IDS, "base_correct": GRADES["base"].sum(axis=1), "base_total": K})
     table = offered(csv(counts.assign(cot_correct=GRADES["cot"][:, :3].sum(axis=1), cot_total=3)))
     assert table.original.teacher.tolist() == GRADES["cot"][:, :3].mean(axis=1).tolist()
+
+
+def test_a_total_beside_one_grade_is_no_k():
+    frame = pd.DataFrame({"base_correct": GRADES["base"][:, 0], "cot_correct": GRADES["cot"][:, 0]})
+    table = read(csv(frame.assign(base_total=range(200, 200 + N), cot_total=900)), **PAIR)
+    assert set(table.original.counts.student_k) == {1}
 
 
 @pytest.mark.parametrize("label", ["STDEV", "St. Dev", "Standard deviation"])
