@@ -33,9 +33,9 @@ Text = bytes | memoryview
 _HEAD_BYTES = 2**17
 _HEAD_ROWS = 200
 _HEADER_ROWS = 50  # The header is among this many rows.
-_BLOCK_BYTES = 2**19
+_BLOCK_BYTES = 2**20
 _BYTES_A_COLUMN = 2**13  # Each column of a block also costs a few calls, so a wide file gets larger ones.
-_BLOCKS_PACKED_AT_ONCE = 16  # Long-lived pieces that are small would keep the memory between them from being freed.
+_BLOCKS_PACKED_AT_ONCE = 6  # Long-lived pieces that are small would keep the memory between them from being freed.
 _LONGEST_ROW = 2**27
 # For a moment Arrow sets a whole block's size aside for each column. In a file of more columns than this, that would
 # scatter the system allocator's heap.
