@@ -302,9 +302,10 @@ def _with_families(sheet: Sheet) -> Sheet:
     lists, families = {}, {}
     for pattern, by_number in numbered(sheet.frame.select_dtypes(["number", "bool"]).columns, fewest=3).items():
         members = list(by_number.values())
-        # Samples are numbered without gaps, where versions of a model and the k of pass@k mostly are not.
+        # Samples are numbered from 0 or 1 without gaps, where versions of a model and the k of pass@k mostly are not.
         if (
-            max(by_number) <= len(members) <= _LARGEST_FAMILY
+            min(by_number) <= 1
+            and max(by_number) - min(by_number) < len(members) <= _LARGEST_FAMILY
             and "@" not in pattern
             and all(map(is_binary, map(sheet.glance, members)))
         ):

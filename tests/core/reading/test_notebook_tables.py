@@ -234,6 +234,12 @@ def test_a_column_for_each_seed_of_a_run_may_have_gaps():
     assert table.original.teacher.tolist() == cot.mean(axis=1).tolist()
 
 
+def test_a_family_with_a_column_that_cannot_be_read_is_not_taken_without_it():
+    runs = [pd.DataFrame(each, IDS).add_prefix("seed").astype(str) for each in GRADES.values()]
+    runs[0].iloc[0, 1] = "timeout"
+    assert "seed0..seed3" not in refusal(runs[0].to_csv(), teacher=upload(runs[1].to_csv(), "b.csv"))
+
+
 def test_one_family_of_numbered_columns_may_be_the_conditions():
     prompts = pd.DataFrame(GRADES["base"], IDS).add_prefix("prompt_")
     cut_short = pd.DataFrame(GRADES["cot"], IDS).add_prefix("truncated_")
