@@ -31,7 +31,8 @@ class _Against(NamedTuple):
 
 def number_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
     """Return the columns that a user might choose as results, the likeliest first."""
-    ranked, has_few_questions = {}, names.has_key(roles) and len(sheet.frame) < _FEWEST_TO_VARY
+    ranked, fewest_rows = {}, 1 if names.has_key(roles) else 2  # One row that names no question holds totals.
+    has_few_questions = fewest_rows <= len(sheet.frame) < _FEWEST_TO_VARY
     gold = [name for name in sheet.columns if name == roles.get("target") or names.is_gold(name)]
     # A `label` is the gold answer if there is a prediction beside it. Otherwise it may be the grade.
     predicts = any(names.says(name, names.ANSWER) for name in sheet.columns)

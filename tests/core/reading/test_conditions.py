@@ -289,7 +289,7 @@ def test_plain_files_that_resemble_another_shape(text):
 
 
 def test_an_unknown_header_settles_the_separator():
-    assert question("a;b;note\n0;1;x, y, z, w\n1;0;p, q, r, s\n").offers[0].flags == ("--pair", "a", "b")
+    assert question("a;b;note\n0;1;x, y, z, w\n1;1;p, q, r, s\n").offers[0].flags == ("--pair", "a", "b")
 
 
 def test_counts_out_of_k_in_two_runs():
