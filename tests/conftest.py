@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,11 @@ settings.load_profile("seeded")
 
 NAMED_DATA = os.environ.get("RARSCOPE_REAL_DATA")
 REAL_DATA = Path(NAMED_DATA or Path(__file__).parents[2] / "shared" / "data")
+
+
+def pytest_collection_finish():
+    """Every library is imported by now, and the garbage collector would otherwise keep searching them all."""
+    gc.freeze()
 
 
 def require(available, reason):

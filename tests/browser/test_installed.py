@@ -34,17 +34,21 @@ def repository(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wheel(repository):
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "."], cwd=repository, check=True)
+    """Built from a clone, as pip does when it installs from a git address."""
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", f"git+{repository.as_uri()}"]
+    subprocess.run(build, cwd=repository, check=True)
     return next(repository.glob("*.whl"))
 
 
-def install(requirement, folder):
-    """Return the command in a new environment that borrows this one's libraries."""
+@pytest.fixture(scope="module")
+def command(wheel, tmp_path_factory):
+    """The command in a new environment that borrows this one's libraries."""
+    folder = tmp_path_factory.mktemp("installed")
     # Its own .pth is a plain path, so the editable rarscope, which hooks in through the borrowed folder's, stays out.
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
     python = folder / "env" / "bin" / "python"
     pip = [sys.executable, "-m", "pip", "--python", python]
-    subprocess.run([*pip, "install", "-q", "--no-deps", requirement], check=True)
+    subprocess.run([*pip, "install", "-q", "--no-deps", wheel], check=True)
     next(folder.glob("env/lib/*/site-packages")).joinpath("borrowed.pth").write_text(sysconfig.get_path("purelib"))
     where = subprocess.check_output([python, "-c", "import rarscope.core as c; print(c.__file__)"], cwd=folder)
     assert where.decode().startswith(str(folder))
@@ -62,17 +66,15 @@ def test_the_wheel_holds_every_file(wheel):
     assert {name for name in wanted if not name.endswith(".DS_Store")} <= set(zipfile.ZipFile(wheel).namelist())
 
 
-def test_the_wheel_runs_with_its_sample_and_theme(wheel, browser, tmp_path):
-    with serve([install(wheel, tmp_path), "dashboard", "--no-browser"], cwd=tmp_path) as server:
+def test_the_wheel_runs_with_its_sample_and_theme(command, browser, tmp_path):
+    with serve([command, "dashboard", "--no-browser"], cwd=tmp_path) as server:
         tab = Dashboard(browser, server.url)
         expect_sample_and_theme(tab)
         assert "Simulated data" in tab.download(tab.sidebar.get_by_role("button", name="report"), tmp_path).read_text()
         tab.close()
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_the_commands_run_once_installed(way, repository, request, tmp_path):
-    command = install(request.getfixturevalue("wheel") if way == "wheel" else f"git+{repository.as_uri()}", tmp_path)
+def test_the_commands_run_once_installed(command, tmp_path):
     frame = simulate(rows=600, k=8, gate=1, remeasure="none")
     frame.to_csv(tmp_path / "in.csv", index=False)
     np.savez(tmp_path / "states.npz", id=np.array(frame["id"], dtype=str), hidden=frame[["probe_strong"] * 3])

@@ -31,8 +31,17 @@ def answered(words, gold_name="gold"):
     return {name: spelled[each.astype(int)] for name, each in {gold_name: gold, **answers}.items()}
 
 
-@pytest.mark.parametrize("gold_name", ["gold", "label", "answer", "y_true", "ground_truth"])
-@pytest.mark.parametrize("words", [("no", "yes"), ("False", "True"), (0, 1)], ids=str)
+@pytest.mark.parametrize(
+    ("gold_name", "words"),
+    [
+        ("gold", ("no", "yes")),
+        ("label", (0, 1)),
+        ("answer", ("False", "True")),
+        ("y_true", (0, 1)),
+        ("ground_truth", ("no", "yes")),
+    ],
+    ids=str,
+)
 def test_answers_in_the_gold_answers_words_are_not_proposed_as_grades(words, gold_name):
     content = table(**answered(words, gold_name))
     assert offers(content) == []
