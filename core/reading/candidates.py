@@ -36,7 +36,7 @@ def number_columns(sheet: Sheet, roles: Roles) -> dict[str, _Against]:
     gold = [name for name in sheet.columns if name == roles.get("target") or names.is_gold(name)]
     # A `label` is the gold answer if there is a prediction beside it. Otherwise it may be the grade.
     predicts = any(names.says(name, names.ANSWER) for name in sheet.columns)
-    for name in sheet.columns_but(*omit(roles, (*GRADE_ROLES, *GRADE_KINDS)).values(), *sheet.file_columns):
+    for name in sheet.columns_but(*omit(roles, (*GRADE_ROLES, *GRADE_KINDS)).values(), *sheet.file_columns, METRIC):
         values, is_named = sheet.glance(name), names.says(name, names.RESULT)
         # A setting is one number, so lists or accuracies with a name like `top_k` are the results of a condition.
         if (

@@ -25,7 +25,9 @@ from rarscope.core.reading.spec import Condition, Doubt, Spec, as_filter
 
 # Gives the rows of a file at some places in it, with the texts that were left there.
 Fetch = Callable[[list[int]], list[dict[str, Any]]]
-METRIC = "graded_by"  # A harness's log has a row for each sample and metric, and this column names the metric.
+# A harness's log has a row for each sample and metric, and this column names the metric. The brackets keep it apart
+# from a user's own `graded_by`.
+METRIC = "(graded by)"
 SAMPLE_UUID = "sample_uuid"  # Rows that share one are the same sample, written again.
 FEWEST_QUESTIONS = 6  # With fewer, a design cannot be told from chance.
 

@@ -1,6 +1,6 @@
 """An adapter for each evaluation tool. It turns the tool's records into rows under the reader's own column names.
 
-A row is one sample under one metric: `correct` is its grade, and `graded_by` names the metric. It may also have `id`,
+A row is one sample under one metric: `correct` is its grade, and `METRIC` names the metric. It may also have `id`,
 `question`, `target`, `task`, `sample`, `k`, `error`, `answer`, `capped`, and the long `texts` and `prompt_sent`.
 """
 

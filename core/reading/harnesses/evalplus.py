@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rarscope.core.reading.harnesses.log import Record, at, mapping
+from rarscope.core.reading.sheet import METRIC
 
 _PASSED = ("pass", "success")  # Early versions wrote the second. A timeout is a failure.
 
@@ -15,8 +16,8 @@ def rows(tasks: Record) -> Iterator[Record]:
             base, plus = (at(sample, f"{tests}_status") or at(results, tests, place, 0) for tests in ("base", "plus"))
             row = {"id": task, "texts": at(sample, "solution"), "correct": base in _PASSED}
             if status := at(sample, "status"):  # BigCodeBench writes the same file with one set of tests.
-                yield row | {"graded_by": "status", "correct": status in _PASSED}
+                yield row | {METRIC: "status", "correct": status in _PASSED}
             if base:
-                yield row | {"graded_by": "base_status"}
+                yield row | {METRIC: "base_status"}
             if plus:
-                yield row | {"graded_by": "plus_status", "correct": row["correct"] & (plus in _PASSED)}
+                yield row | {METRIC: "plus_status", "correct": row["correct"] & (plus in _PASSED)}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rarscope.core.reading.harnesses.log import Record, at, listed
+from rarscope.core.reading.sheet import METRIC
 
 # HELM's basic metrics record these about every request. None of them grades the answer.
 _BOOKKEEPING = re.compile(
@@ -21,6 +22,6 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
                     "id": record.get("instance_id"),
                     "sample": record.get("train_trial_index"),
                     "split": at(stat, "name", "split"),
-                    "graded_by": metric,
+                    METRIC: metric,
                     "correct": at(stat, "mean"),
                 }

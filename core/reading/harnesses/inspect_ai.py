@@ -10,6 +10,7 @@ from rarscope.core.data.errors import RarscopeError
 from rarscope.core.reading import names
 from rarscope.core.reading.cells import spell
 from rarscope.core.reading.harnesses.log import Record, at, first_of, listed, mapping
+from rarscope.core.reading.sheet import METRIC
 
 # As Inspect's own value_to_float reads them: correct, partial, incorrect, no answer.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -47,7 +48,7 @@ def rows(name: str, log: Record, samples: Iterable[Any]) -> Iterator[Record]:
         )
     for row, scores in found:
         for metric in metrics:
-            yield row | {"graded_by": metric, "correct": None, "answer": None} | scores.get(metric, {})
+            yield row | {METRIC: metric, "correct": None, "answer": None} | scores.get(metric, {})
 
 
 def _scores(sample: Any) -> dict[str, Record]:

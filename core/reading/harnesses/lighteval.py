@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from rarscope.core.reading.harnesses.log import Record, at, first_of, mapping, task_in
+from rarscope.core.reading.sheet import METRIC
 
 # The metrics that are the share right of n samples, such as avg@n:n=4, pass@k:k=1&n=4 and math_pass@1:4_samples.
 _AVERAGE = re.compile(r"(?:\w+_)?(?:avg@[kn]:[kn]=|pass@k:k=1&n=|pass@k:n=(?=\d+&k=1$)|pass@1:)(\d+)(?:_samples|&k=1)?")
@@ -31,7 +32,7 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
                     "id": key or None,
                     "question": query or record.get("example"),
                     "task": task_in(name),
-                    "graded_by": metric,
+                    METRIC: metric,
                     "correct": score,
                     # The name says how many samples were asked for, and the row how many there were.
                     "k": (len(texts) if len(texts or ()) > 1 else int(average[1])) if average else 1,

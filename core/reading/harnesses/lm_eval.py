@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from rarscope.core.reading.cells import spell
 from rarscope.core.reading.harnesses.log import Record, at, first_of, listed, task_in
 from rarscope.core.reading.names import omit
+from rarscope.core.reading.sheet import METRIC
 
 _FIXED_FIELDS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 # A document is the dataset's own row, so its question may have any of these names.
@@ -41,5 +42,5 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
                 for place, grade in enumerate(grades):
                     is_share = 0 < grade < 1 and round(grade * len(responses), 6).is_integer()
                     averages = len(grades) == 1 and (is_share or (keeps_all and not _BEST_OR_VOTE.search(metric)))
-                    found = {"graded_by": f"{metric},{filtered}", "correct": grade, "log_averages": averages}
+                    found = {METRIC: f"{metric},{filtered}", "correct": grade, "log_averages": averages}
                     yield row | found | {"texts": None if place else row["texts"]}

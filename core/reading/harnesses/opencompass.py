@@ -7,6 +7,7 @@ from typing import Any
 from rarscope.core.reading import names
 from rarscope.core.reading.cells import spell
 from rarscope.core.reading.harnesses.log import Record, at, first_of, listed, mapping
+from rarscope.core.reading.sheet import METRIC
 
 _GRADES = ("correct", "is_correct", "cascade_correct")  # These are the keys that OpenCompass itself counts.
 _ANSWERS = ("pred", "predictions")
@@ -38,4 +39,4 @@ def rows(name: str, details: Any) -> Iterator[Record]:
             # The plain accuracy evaluator writes no grade: it counts the predictions that equal their references.
             grades = names.pick(sample, _GRADES) or {"predictions=references": answer == target}
             for metric, grade in grades.items():
-                yield row | {"graded_by": metric, "correct": grade}
+                yield row | {METRIC: metric, "correct": grade}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from rarscope.core.reading.cells import spell
 from rarscope.core.reading.harnesses.log import Record, at, first_of, mapping
 from rarscope.core.reading.names import omit
+from rarscope.core.reading.sheet import METRIC
 
 _RUNTIME_VARS = ("__evalId", "__evalStepId", "__repeatIndex")  # promptfoo adds these to a test's own.
 _ERROR = 2  # This is promptfoo's ResultFailureReason.ERROR.
@@ -20,7 +21,7 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
             "target": spell(at(record, "testCase", "assert")),
             "variant": first_of(record.get("prompt"), "label", "display", "raw"),
             "model": at(record, "provider", "label") or at(record, "provider", "id"),
-            "graded_by": "success",
+            METRIC: "success",
             "correct": record.get("success"),
             "error": spell(record.get("error")) if reason == _ERROR else None,
             "texts": spell(at(record, "response", "output")),

@@ -43,6 +43,11 @@ def test_evalplus(write):
     assert counts(pair(write, student, teacher, metric="plus_status")) == [[0], [3], [3], [3]]
 
 
+def test_a_metrics_name_is_not_taken_for_a_grade():
+    log = CASES / "opencompass-names" / "base" / "gsm8k.json"
+    assert mean(read_table(log, teacher=log)) == 0
+
+
 def test_bigcodebench_counts_a_timeout_as_wrong():
     def write(statuses):
         return json.dumps({"eval": {"B/0": [{"task_id": "B/0", "status": each, "details": {}} for each in statuses]}})

@@ -168,6 +168,8 @@ def test_a_seed_may_have_several_samples(seeds):
     "columns",
     [
         {"tokens_gen": np.arange(2 * N * K) ** 2 % 7},
+        {"graded_by": np.arange(2 * N * K) // K % 2},
+        {"graded_by": np.resize(np.repeat(["ann", "bob"], K), 2 * N * K)},
         {"resolved": np.arange(2 * N * K) % 9 > 0},
         {f"topic_{at}": np.arange(2 * N * K) // K % 3 == at for at in range(3)},
         {"system_prompt": np.random.default_rng(0).choice(["Be brief.", "Be kind."], 2 * N * K)},
