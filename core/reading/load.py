@@ -76,7 +76,7 @@ def load(given: Mapping[str, Source], spec: Spec, progress: Progress) -> Sheet:
     with sources.as_our_error(files[0].name):
         sheet = _with_families(_typed(_flattened(_sheet(tuple(files), parts, source_of, notices)), spec))
     pa.default_memory_pool().release_unused()
-    return log.with_k(sheet) if "log_averages" in sheet.frame else sheet
+    return log.with_k(sheet) if "(log averages)" in sheet.frame else sheet
 
 
 def _report_step(progress: Progress, done: int, of: int, fraction: float, message: str) -> None:

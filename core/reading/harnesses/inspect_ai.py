@@ -83,8 +83,8 @@ def _row(sample: Any, log: Record) -> Record:
         or at(choice, "stop_reason") in ("max_tokens", "model_length"),
         "texts": _text(at(choice, "message", "content")),
         "prompt_sent": sent or None,
-        "log_status": None if log.get("status") == "success" else str(log.get("status")),
-        "log_seed": spell(first_of(seeds, *seeds)),
+        "(log status)": None if log.get("status") == "success" else str(log.get("status")),
+        "(log seed)": spell(first_of(seeds, *seeds)),
     }
     for key, field in _metadata(at(sample, "metadata")):
         has_role = key in (*row, "answer") or names.has_role(key)

@@ -30,8 +30,8 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
             "target": spell(record.get("target")),
             "doc_hash": record.get("doc_hash"),
             "task": task_in(name),
-            "log_seed": at(record, "arguments", "gen_args_0", "arg_1", "seed"),
-            "log_repeats": len(responses),
+            "(log seed)": at(record, "arguments", "gen_args_0", "arg_1", "seed"),
+            "(log repeats)": len(responses),
             "prompt_sent": at(record, "arguments", "gen_args_0", "arg_0") or at(record, "arguments", 0, 0),
             "texts": responses if isinstance(at(responses, 0), str) else None,
         }
@@ -42,5 +42,5 @@ def rows(name: str, records: Iterable[Record]) -> Iterator[Record]:
                 for place, grade in enumerate(grades):
                     is_share = 0 < grade < 1 and round(grade * len(responses), 6).is_integer()
                     averages = len(grades) == 1 and (is_share or (keeps_all and not _BEST_OR_VOTE.search(metric)))
-                    found = {METRIC: f"{metric},{filtered}", "correct": grade, "log_averages": averages}
+                    found = {METRIC: f"{metric},{filtered}", "correct": grade, "(log averages)": averages}
                     yield row | found | {"texts": None if place else row["texts"]}

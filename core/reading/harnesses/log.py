@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rarscope.core.data.errors import Notice
 from rarscope.core.reading import cells
@@ -13,7 +12,8 @@ from rarscope.core.reading.sheet import METRIC, Sheet
 
 Record = dict[str, Any]
 # Columns in which an adapter says how a run went. They become notices, and are not passed on.
-BOOKKEEPING = ("log_status", "log_seed", "log_repeats", "log_averages")
+# The brackets keep them apart from a user's own columns.
+BOOKKEEPING = ("(log status)", "(log seed)", "(log repeats)", "(log averages)")
 
 
 def at(record: Any, *path: str | int) -> Any:
@@ -50,15 +50,20 @@ def task_in(name: str) -> str | None:
 def with_k(sheet: Sheet) -> Sheet:
     """Give a metric that averages a question's responses their number as its k. One row may show it for all runs."""
     frame = sheet.frame
-    averages = frame["log_averages"].eq(True).groupby(frame[METRIC], dropna=False).transform("any")
-    return sheet.on(frame.assign(k=frame["log_repeats"].where(averages, 1)))
+    averages = frame["(log averages)"].eq(True).groupby(frame[METRIC], dropna=False).transform("any")
+    return sheet.on(frame.assign(k=frame["(log repeats)"].where(averages, 1)))
 
 
 def notices(run: Sheet, samples: int) -> list[Notice]:
     """Return what one run's log says about itself. `samples` is the most rows that a question has."""
-    about = run.frame.reindex(columns=[*BOOKKEEPING, "k", "capped"])
-    status, seed, responses, capped = about["log_status"], about["log_seed"], about["log_repeats"], about["capped"]
-    k = pd.to_numeric(about["k"], errors="coerce")
+    about = run.frame.reindex(columns=[*BOOKKEEPING, "capped"])
+    status, seed, responses, capped = (
+        about["(log status)"],
+        about["(log seed)"],
+        about["(log repeats)"],
+        about["capped"],
+    )
+    k = run.read_numbers("k").values
     return [
         *run.notice(
             "unfinished_run",
@@ -74,7 +79,7 @@ def notices(run: Sheet, samples: int) -> list[Notice]:
         ),
         *run.notice(
             "samples_repeat",
-            seed.notna().to_numpy() & (np.fmax(k.to_numpy(dtype=float), samples) > 1),
+            seed.notna().to_numpy() & (np.fmax(k, samples) > 1),
             f"{run.name} sends the same seed with every sample",
             "A question's samples may be copies of one. Run it again without a seed.",
         ),

@@ -170,6 +170,7 @@ def test_a_seed_may_have_several_samples(seeds):
         {"tokens_gen": np.arange(2 * N * K) ** 2 % 7},
         {"graded_by": np.arange(2 * N * K) // K % 2},
         {"graded_by": np.resize(np.repeat(["ann", "bob"], K), 2 * N * K)},
+        {"log_repeats": "none", "log_averages": 1},
         {"resolved": np.arange(2 * N * K) % 9 > 0},
         {f"topic_{at}": np.arange(2 * N * K) // K % 3 == at for at in range(3)},
         {"system_prompt": np.random.default_rng(0).choice(["Be brief.", "Be kind."], 2 * N * K)},
@@ -177,7 +178,7 @@ def test_a_seed_may_have_several_samples(seeds):
     ],
     ids=lambda columns: next(iter(columns)),
 )
-def test_a_column_that_only_resembles_a_seed_a_grade_or_a_condition_changes_nothing(columns):
+def test_a_column_that_only_resembles_one_with_a_role_changes_nothing(columns):
     frame = LONG.drop(columns="seed").rename(columns={"correct": "accuracy"})
     assert_true_counts(read(csv(frame.assign(**columns)), **PAIR))
 
