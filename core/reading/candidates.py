@@ -17,7 +17,6 @@ from rarscope.core.reading.spec import Spec
 
 _FEWEST_TO_VARY = 6  # In fewer rows a grade may be constant by chance.
 _PLAINLY_GRADES = names.ACCURACY | {"correct", "passed"}
-_CORRECTNESS = names.ACCURACY | {"correctness"}
 
 
 class _Against(NamedTuple):
@@ -135,7 +134,7 @@ def _of_one_measure(columns: Iterable[str]) -> list[str]:
 def likeliest_grades(sheet: Sheet, roles: Roles) -> list[str]:
     """Return the columns to offer as one run's grade. One named for being right beats any other score, on any scale."""
     ranked = omit(grade_columns(sheet, roles), set(chain(*sheet.families.values()))).items()
-    return names.likeliest({name: (not names.says(name, _CORRECTNESS), *against) for name, against in ranked})
+    return names.likeliest({name: (not names.says(name, names.CORRECTNESS), *against) for name, against in ranked})
 
 
 def named_after(sheet: Sheet, run: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ from rarscope.core.data.lists import Lists
 from rarscope.core.reading import cells, names
 from rarscope.core.reading.names import Roles, pick
 from rarscope.core.reading.runs import NOISE, Run
-from rarscope.core.reading.sheet import FEWEST_QUESTIONS, METRIC, SAMPLE_UUID, Sheet
+from rarscope.core.reading.sheet import FEWEST_QUESTIONS, METRIC, SAMPLE_UUID, Sheet, differ_within, mostly_repeated
 from rarscope.core.reading.spec import Doubt, as_filter, as_role
 
 _MOST_LABELS = 200
@@ -58,8 +58,8 @@ def dividing(sheet: Sheet, groups: Ints, used: Iterable[str], *, share: float = 
 
 def _are_mixed(sheet: Sheet, column: str, groups: Ints) -> Mask:
     """Return which groups hold several labels in this column. Two spellings of one, such as `CoT` and `cot`, do not."""
-    codes = pd.Series(sheet.labels(column)[0])
-    return codes.where(codes >= 0).groupby(groups).nunique().to_numpy() > 1
+    codes = sheet.labels(column)[0]
+    return differ_within(groups, codes, codes >= 0)
 
 
 def _alike(sheet: Sheet, column: str, groups: Ints) -> float:
@@ -97,7 +97,7 @@ def check_undivided(sheet: Sheet, roles: Roles, groups: Ints, exempt: Iterable[s
 def check_repeats(sheet: Sheet, roles: Roles, graded: Iterable[str]) -> None:
     """In a file with a row a question, most questions do not come again under another model or setting."""
     groups = sheet.question_numbers(roles)
-    is_common = "id" in roles or (np.bincount(groups)[groups] > 1).mean() > 0.5
+    is_common = "id" in roles or mostly_repeated(groups)
     are_others = sheet.varies(roles.get("question"), groups).mean() > 0.5
     if is_common and not are_others:  # Tasks may number their questions alike, and nothing is gathered by id here.
         # The empty `delta` says that each row has both sides, so the column can be offered as the task.

@@ -145,6 +145,7 @@ REWARD = _set("reward rewards")
 SCORE = _set("score")
 ACCURACY = _set("acc accuracy")
 VERDICT = _set("correct is_correct passed exact_match")  # These whole names serve as an accuracy beside a reward.
+CORRECTNESS = ACCURACY | {"correctness"}
 COUNT = _set("correct passed successes solved count n num")
 RESULT = (
     REWARD
@@ -161,13 +162,16 @@ _MEASURES = (RESULT - {*SIDES, *_PERCENT}) | _set(
 )
 _ERRORS = _set("err error errors wrong incorrect loss fail failed failure failures hallucinated hallucination")
 _NOT_ERRORS = ACCURACY | REWARD | _set("correct pass passed success no reversed")
-MEANS = _set("mean avg average all overall total")  # A column of one of these whole names averages the others.
 FLAG = _set("capped truncated finished valid parsed skipped simulated errors")
 SETTING = _set("temperature gate k")
 ANSWER = _set("answer answers ans prediction predictions predicted pred preds choice choices")
 SHORT_ANSWER = ANSWER | _set("extracted parsed")
 OUTPUT = SHORT_ANSWER | RESULT | FLAG | _set("output response completion reason result status")
 VECTOR = _set("emb embedding embeddings hidden activation activations vector vectors vec dim")
+
+# Whole names, in lower case.
+TOTALS = _set("total overall average")  # An entry of a JSON object under one of these sums up the others.
+MEANS = TOTALS | _set("mean avg all")  # A column under one of these averages the others.
 
 # What a column is about. Test for them with `subject`.
 TASKS = _set("task dataset subset split subject benchmark source")

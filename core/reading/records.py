@@ -20,7 +20,6 @@ from rarscope.core.reading.sources import File, check_shape, unpacked
 
 _BLOCK_ROWS = 2_000  # Rows are Python objects only this many at a time.
 _MOST_FIELDS = 100  # An object with more keys than this is a mapping, such as tokens to log-probabilities.
-_TOTAL = re.compile("total|overall|average", re.IGNORECASE)
 
 
 def read_json(
@@ -182,7 +181,7 @@ def _tables_in(name: str, document: Any, wanted: Collection[str]) -> dict[str, l
         return _tables_in(name, next(iter(holders.values())), wanted)
     if 1 < len(holders) < min(map(len, holders.values()), default=0):
         return dict(zip(holders, map(only_table, holders.values()), strict=True))
-    if totals := list(filter(_TOTAL.fullmatch, objects)):
+    if totals := [key for key in objects if key.lower() in names.TOTALS]:
         raise NoSamples(
             f"{name} has an entry '{totals[0]}', so it seems to sum up subjects or tasks. Give the results of each "
             "question, or remove that entry if the others are questions."

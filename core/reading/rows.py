@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from rarscope.core.data.arrays import Mask
+from rarscope.core.data.arrays import Ints, Mask
 from rarscope.core.data.errors import Notice, RarscopeError
 from rarscope.core.reading import candidates, cells, invariants, names
 from rarscope.core.reading import roles as guess
 from rarscope.core.reading.names import SIDES, Roles, omit, pick
 from rarscope.core.reading.runs import is_binary
-from rarscope.core.reading.sheet import FEWEST_QUESTIONS, Sheet
+from rarscope.core.reading.sheet import FEWEST_QUESTIONS, Sheet, mostly_repeated
 from rarscope.core.reading.sources import DATA_SUFFIX
 from rarscope.core.reading.spec import Condition, Doubt, Spec, as_role
 
@@ -120,9 +120,10 @@ def as_samples(sheet: Sheet, wide: Spec, given: Spec) -> Spec:
     """Return the reading of a sheet with a column for each condition and repeated ids. Its rows may be samples."""
     roles, graded = wide.roles, [run.graded for run in wide.runs]
     numbering = pick(guess.find_roles(sheet, given.columns, ("round", "sample")), ("round", "sample"))
-    if not _are_samples(sheet, roles, graded, list(numbering.values())):
+    questions = sheet.question_numbers(roles)
+    if not _are_samples(sheet, roles, questions, graded, list(numbering.values())):
         return wide
-    invariants.check_uncrossed(sheet, sheet.question_numbers(roles), graded[0], graded[-1])
+    invariants.check_uncrossed(sheet, questions, graded[0], graded[-1])
     _check_numbering(sheet, {**wide.runs[0].roles, **numbering}, given)
     own, key = numbering | pick(roles, ["task"]), min(roles.keys() & {"id", "question"})
     runs = [replace(guess.with_grade(sheet, run, run.graded), label=run.name).with_roles(**own) for run in wide.runs]
@@ -133,9 +134,8 @@ def as_samples(sheet: Sheet, wide: Spec, given: Spec) -> Spec:
     return replace(wide, columns=roles | numbering, runs=tuple(runs)).noting(Notice("rows_as_samples", message))
 
 
-def _are_samples(sheet: Sheet, roles: Roles, graded: Sequence[str], numbering: Sequence[str]) -> bool:
+def _are_samples(sheet: Sheet, roles: Roles, questions: Ints, graded: Sequence[str], numbering: Sequence[str]) -> bool:
     """Whether most questions have several rows of one right or wrong a condition, which differ only by chance."""
-    questions = sheet.question_numbers(roles)
     is_numbered = sheet.question_numbers(roles, *numbering, *sheet.sample_columns).max() > questions.max()
     # Tasks may number their questions alike, but their rows would not come together or have the same text.
     are_the_same = "id" in roles and ("question" in roles or (np.diff(questions) >= 0).all())
@@ -143,7 +143,7 @@ def _are_samples(sheet: Sheet, roles: Roles, graded: Sequence[str], numbering: S
         questions.max() + 1 >= FEWEST_QUESTIONS
         and len(graded) > 1
         and all(is_binary(sheet.glance(name)) and not sheet.holds_lists(name) for name in graded)
-        and (np.bincount(questions)[questions] > 1).mean() > 0.5
+        and mostly_repeated(questions)
         and (is_numbered or (are_the_same and sheet.varies(graded[0], questions).any()))
         and not (sheet.varies(roles.get("question"), questions) | sheet.varies(roles.get("rewrite"), questions)).any()
         and not invariants.dividing(sheet, questions, [*roles.values(), *numbering, *graded])

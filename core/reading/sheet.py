@@ -122,7 +122,7 @@ class Sheet:
         fetchers: How each of those gives the texts that were left on disk.
         notices: What was worked around.
         decimal: The decimal mark, for columns that do not prove their own.
-        file_columns: The columns that were added to say which file, folder and source a row is from, in that order.
+        file_columns: The columns that were added to say where a row is from: the file first, and the source last.
         nested: The columns that are dropped unless they are used: the fields of objects, under dotted names, and
             those of `families`.
         families: Each list column that was made of numbered ones, as `base_1..base_8` is, with those.
@@ -242,12 +242,10 @@ class Sheet:
 
     def glance(self, column: str) -> Floats:
         """Return the numbers or grades on rows spread through a column, or none if it mostly holds other things."""
-        return numbers_of(cells.filled_head(self.spread(column)))
+        spread = self.column(column).iloc[:: len(self.frame) // cells.HEAD_ROWS + 1]
+        return numbers_of(cells.filled_head(spread))
 
-    def spread(self, column: str) -> pd.Series:
-        """Return enough cells from all over a column to tell what kind it is."""
-        return self.column(column).iloc[:: len(self.frame) // cells.HEAD_ROWS + 1]
-
+    @memoized(keep=None)
     def words_in(self, column: str | None) -> set[str]:
         """Return the words and numbers that a column's first cells are written in."""
         return set(cells.words(" ".join(cells.distinct(cells.filled_head(self.column(column)).head(50))).lower()))
@@ -347,8 +345,17 @@ class Sheet:
 
     def varies(self, column: str | None, groups: Ints) -> Mask:
         """Return, for each group, whether its rows hold several values in this column. Empty cells do not count."""
-        filled = self.column(column).notna().to_numpy()
-        return pd.Series(self.groups(column)).where(filled).groupby(groups).nunique().to_numpy() > 1
+        return differ_within(groups, self.groups(column), self.column(column).notna().to_numpy())
+
+
+def differ_within(groups: Ints, codes: Ints, filled: Mask) -> Mask:
+    """Return, for each group, whether its filled rows have several codes."""
+    return pd.Series(codes).where(filled).groupby(groups).nunique().to_numpy() > 1
+
+
+def mostly_repeated(questions: Ints) -> bool:
+    """Whether most rows share their question with another."""
+    return bool((np.bincount(questions)[questions] > 1).mean() > 0.5)
 
 
 def _identifying(roles: Roles) -> list[str]:

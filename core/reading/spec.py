@@ -42,7 +42,8 @@ class Condition:
         name: What it is called.
         roles: Its column for each role, with no side in the role's name. Its grades are `samples`, `correct` (a count
             out of k) or `reward`.
-        label: Its value in the condition column, or None if it has columns of its own on every row.
+        label: Its value in the condition column, or its name where each row is a sample of every condition. It is
+            None if each row is a question.
         scale: Its worst and best grade, if they are not 0 and 1.
         side: Which of the file's own student and teacher it is, if it is one of those.
     """
